@@ -1,0 +1,77 @@
+"""Where a study keeps things, and how a file is put there whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+CUSTOM = "custom"
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def datasets(self) -> Path:
+        return self.root / "data" / "datasets"
+
+    @property
+    def scores(self) -> Path:
+        return self.root / "data" / "scores"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    @property
+    def private(self) -> Path:
+        """What no checkout or experiment may remove. In a temporary experiment it is the parent repository's."""
+        parent = Path(os.environ.get("DVC_ROOT") or self.root).resolve()
+        temporary = self.root.resolve().is_relative_to(parent / ".dvc")
+        return (parent if temporary else self.root.resolve()) / ".cotscope"
+
+    def record(self, model: str) -> Path:
+        return self.root / "data" / "replies" / model
+
+    def journal(self, model: str) -> Path:
+        return self.private / "journal" / model
+
+
+def find_study(start: Path | None = None) -> Layout:
+    """The nearest folder with a params.yaml, from here upwards."""
+    here = (start or Path.cwd()).resolve()
+    return Layout(next((folder for folder in (here, *here.parents) if (folder / "params.yaml").exists()), here))
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, and move it to `path` once it is written and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = scratch_in(path.parent)
+    try:
+        yield scratch
+        settle(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def scratch_in(folder: Path) -> Path:
+    return folder / f".{uuid4().hex}.partial"
+
+
+def settle(scratch: Path, path: Path) -> None:
+    with scratch.open("rb+") as file:
+        os.fsync(file.fileno())
+    scratch.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomically(path) as scratch:
+        scratch.write_bytes(text.encode())
