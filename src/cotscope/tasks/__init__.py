@@ -1,0 +1,43 @@
+"""The tasks. A built-in one is a file of this package, named in `BUILT_IN`."""
+
+import inspect
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from cotscope.errors import UserError, unknown
+from cotscope.tasks.base import Fold, Step, Task, Template
+
+__all__ = ["BUILT_IN", "Fold", "Step", "Task", "Template", "built_in", "tasks_in"]
+
+BUILT_IN = (
+    "count",
+    "parity",
+    "cycle",
+    "modular-sum",
+    "word-parity",
+    "word-cycle",
+    "stack",
+    "reverse",
+    "modular-expression",
+    "odds-first",
+    "addition",
+    "multiplication",
+    "sort",
+)
+
+
+@cache
+def built_in(name: str) -> Task[Any]:
+    if name not in BUILT_IN:
+        raise UserError(f"{unknown('task', name, BUILT_IN)} Name a task of your own by its file: custom/my_task.py.")
+    (task,) = tasks_in(import_module(f"{__name__}.{name.replace('-', '_')}"))
+    return task()
+
+
+def tasks_in(module: ModuleType) -> list[type[Task[Any]]]:
+    """The task classes that a module defines, less those that others in it derive from."""
+    classes = [cls for _, cls in inspect.getmembers(module, inspect.isclass) if cls.__module__ == module.__name__]
+    tasks = [cls for cls in classes if issubclass(cls, Task)]
+    return [cls for cls in tasks if not any(other is not cls and issubclass(other, cls) for other in tasks)]

@@ -1,0 +1,54 @@
+"""Items: each depends only on the seed, the task, its cell's lengths and its index."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from hashlib import sha256
+from random import Random
+from typing import Any, NamedTuple
+
+from cotscope.params import Span
+from cotscope.tasks.base import Task
+from cotscope.values import to_json
+
+# Enough draws to meet every answer that a length can reach.
+_SURVEY = 400
+# Answers are dealt from a shuffled deck that holds each this many times, so that even a small cell is balanced.
+_DECK_COPIES = 2
+
+
+class Item(NamedTuple):
+    id: str
+    input: Any
+    truth: Any
+
+
+def draw_item(task: Task[Any], seed: int, span: Span, index: int) -> Item:
+    cell = f"{task.name}-L{span}-s{seed}"
+    rng = Random(f"{cell}-{index}")
+    length = rng.randint(span.min, span.max)
+    given = task.instance(rng, length)
+    if task.balanced:
+        deck = list(_reachable(task, length)) * _DECK_COPIES
+        deal, card = divmod(index, len(deck))
+        Random(f"{cell}-deck-{deal}").shuffle(deck)
+        while to_json(task.truth(given)) != deck[card]:
+            given = task.instance(rng, length)
+    return Item(f"{cell}-{index}", given, task.truth(given))
+
+
+def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
+    """Items for inputs from elsewhere. Ids follow content, so that adding or moving a row changes no other item."""
+    seen: Counter[str] = Counter()
+    items = []
+    for given in inputs:
+        digest = sha256(to_json(given).encode()).hexdigest()[:12]
+        items.append(Item(f"{task.name}-{digest}-{seen[digest]}", given, task.truth(given)))
+        seen[digest] += 1
+    return items
+
+
+@lru_cache(maxsize=4096)
+def _reachable(task: Task[Any], length: int) -> tuple[str, ...]:
+    rng = Random(f"{task.name}-{length}-answers")
+    return tuple(sorted({to_json(task.truth(task.instance(rng, length))) for _ in range(_SURVEY)}))

@@ -1,0 +1,125 @@
+"""Prompts for one task under one step template."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from random import Random
+from typing import Any
+
+from cotscope.replies import Message, assistant, user
+from cotscope.tasks.base import Fold, Task, Template
+from cotscope.tasks.templates import worked_lines
+from cotscope.tasks.wording import fill, with_overrides
+
+
+class Prompter:
+    """`part` is a run of elements for a fold and the whole input otherwise. `final` asks for the answer."""
+
+    def __init__(
+        self,
+        task: Task[Any],
+        template: Template | None = None,
+        examples: int = 0,
+        overrides: Mapping[str, str] | None = None,
+    ) -> None:
+        self.task = task
+        self.template = template
+        self.examples = examples if template else 0
+        self.prompts = with_overrides(overrides or {})
+        self.question = self.prompts.get("question", task.question)
+        self._one_ending = not isinstance(task, Fold) or task.carries_answer
+        self._fixed = {final: self._fixed_values(final) for final in (False, True)}
+        self._system = [{"role": "system", "content": self.prompts["system"]}] if self.prompts["system"] else []
+
+    def opening(self) -> list[Message]:
+        """The turns before any about the item."""
+        return self._system + self._worked_examples
+
+    def solve(self, state: Any, part: Any, final: bool) -> str:
+        if not self.examples:
+            return self.render("solve", state, part, final)
+        layout = self._layout(state, part)
+        return layout if self._one_ending else f"{self._fixed[final]['ending']}\n\n{layout}"
+
+    def single(self, name: str, state: Any, part: Any, final: bool = True, **values: Any) -> list[Message]:
+        """A call of one turn."""
+        return [*self._system, user(self.render(name, state, part, final, **values))]
+
+    def render(self, name: str, state: Any, part: Any, final: bool, **values: Any) -> str:
+        def value_of(placeholder: str) -> Any:
+            if placeholder == "input":
+                return self._layout(state, part)
+            if placeholder == "list":
+                return self.task.inline(self.task.elements(part) if isinstance(self.task, Fold) else part)
+            if placeholder == "start":
+                return self.task.show_state(state) if isinstance(self.task, Fold) else ""
+            return values[placeholder] if placeholder in values else self._fixed[final][placeholder]
+
+        return fill(self.prompts[name], value_of)
+
+    def worked(self, state: Any, part: Any, final: bool = True) -> str:
+        """The reply that follows the template without fault."""
+        task = self.task
+        if isinstance(task, Fold):
+            steps = task.walk(state, part)
+            result = (task.answer if final else task.report)(steps[-1].after)
+        else:
+            steps, result = task.steps(part), task.truth(part)
+        lines = worked_lines(self.template, steps) if self.template else []
+        return "\n".join([*lines, f"{{Result: {task.show(result)}}}"])
+
+    def _layout(self, state: Any, part: Any) -> str:
+        if isinstance(self.task, Fold):
+            return self.task.layout(state, part, numbered=self.examples > 0)
+        return self.task.present(part)
+
+    def _fixed_values(self, final: bool) -> dict[str, str]:
+        task = self.task
+        given = _telling_example(task)
+        asks, answer = task.asks, task.truth(given)
+        if isinstance(task, Fold) and not (final or task.carries_answer):
+            asks, answer = f"the whole {task.state_name}, written as the start is", task.steps(given)[-1].after
+        values = {"asks": asks, "given": task.inline(given), "answer": task.show(answer)}
+        values["writes"] = self.template.writes if self.template else ""
+        return {
+            "question": self.question,
+            "method": fill(self.prompts["template" if self.template else "method"], values.get),
+            "ending": fill(self.prompts["ending"], values.get),
+            "example": fill(self.prompts["example"], values.get),
+        }
+
+    @cached_property
+    def _worked_examples(self) -> list[Message]:
+        turns = []
+        for index in range(self.examples):
+            state, part = self._example(index)
+            final = self._one_ending or index % 2 == 0
+            prompt = self.solve(state, part, final) if index else self.render("solve", state, part, final)
+            turns += [user(prompt), assistant(self.worked(state, part, final))]
+        return turns
+
+    def _example(self, index: int) -> tuple[Any, Any]:
+        """Most examples of a fold start midway, as chunks do.
+
+        They open with each element in turn, since a small model copies a first step that the examples share.
+        """
+        task, rng = self.task, Random(f"{self.task.name}-worked-example-{index}")
+        length = task.example_lengths[index % len(task.example_lengths)]
+        if not isinstance(task, Fold):
+            return None, task.instance(rng, length)
+        lead = rng.randint(1, 2 * length) if index % 6 not in (1, 2) else 0
+        elements = task.elements(task.instance(rng, lead + length))
+        if task.alphabet:
+            elements[lead] = task.alphabet[index % len(task.alphabet)]
+        return task.resume(task.report(task.fold(task.start, elements[:lead]))), elements[lead:]
+
+
+def _telling_example(task: Task[Any]) -> Any:
+    """A short input with varied elements, whose answer is neither the input itself nor the empty input's."""
+    rng = Random(f"{task.name}-inline-example")
+    if not isinstance(task, Fold):
+        return task.instance(rng, 2)
+    idle = task.answer(task.start)
+    return max(
+        (task.instance(rng, 4) for _ in range(20)),
+        key=lambda given: (task.truth(given) not in (given, idle), min(3, len(set(map(task.show_element, given))))),
+    )
