@@ -1,0 +1,23 @@
+"""Graph of thought: our reconstruction, since the paper gives no procedure."""
+
+from cotscope.params import Graph
+from cotscope.protocols.problem import Call, Problem, Reading, numbered, together
+from cotscope.protocols.vote import sample_solutions
+from cotscope.replies import Ask
+
+
+async def graph_of_thought(problem: Problem, ask: Ask, shape: Graph) -> Reading:
+    """Sample solutions, have the model revisit the steps of each, then have it merge them."""
+
+    async def revisit(solution: Call, sample: int) -> Call:
+        for lap in range(shape.rounds):
+            again = await problem.prompt(ask, "got_revisit", lap * shape.width + sample, work=solution.reply.answer)
+            solution = solution if again.reading.failure else again
+        return solution
+
+    drawn = await sample_solutions(problem, ask, shape.width)
+    finished = [call for call in drawn if not call.reply.failure]
+    if not finished:
+        return drawn[0].reading
+    solutions = await together(revisit(call, sample) for sample, call in enumerate(finished, 1))
+    return (await problem.prompt(ask, "got_merge", candidates=numbered(c.reply.answer for c in solutions))).reading

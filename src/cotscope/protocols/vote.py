@@ -1,0 +1,15 @@
+"""Self-consistency: more tokens and nothing else."""
+
+from cotscope.protocols.problem import Call, Problem, Reading, together
+from cotscope.replies import Ask
+
+
+async def vote(problem: Problem, ask: Ask, samples: int) -> Reading:
+    """The commonest answer among samples of `cot`; of two as common, the earlier."""
+    readings = [call.reading for call in await sample_solutions(problem, ask, samples)]
+    answers = [reading for reading in readings if not reading.failure] or readings
+    return max(answers, key=answers.count)
+
+
+async def sample_solutions(problem: Problem, ask: Ask, samples: int) -> list[Call]:
+    return await together(problem.solve(ask, problem.start, problem.whole, sample=n + 1) for n in range(samples))
