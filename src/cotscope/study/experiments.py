@@ -1,0 +1,159 @@
+"""One experiment's params, checked against its tasks and conditions and with the defaults filled in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from cotscope.errors import UserError, at, unknown
+from cotscope.files import CUSTOM
+from cotscope.params import Experiment, Params, Span
+from cotscope.protocols.conditions import CHUNKED, Condition, parse_condition
+from cotscope.study.inputs import read_items
+from cotscope.study.own_tasks import load_task
+from cotscope.tasks import Fold, Task, Template, built_in
+from cotscope.tasks.items import Item
+from cotscope.tasks.templates import templates_of
+from cotscope.tasks.wording import check_prompt
+
+DEFAULT_ITEMS = 100
+DEFAULT_CONDITIONS = {
+    None: ["cot"],
+    "sui": ["cot", "ssq-2", "ssq-5", "ssq-10"],
+    "scot": ["direct", "cot", "cot+correct", "cot+incorrect", "tot", "got"],
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    """The items of one task at one cell's lengths. `given` holds them where they are not drawn."""
+
+    task: Task[Any]
+    span: Span
+    size: int
+    given: list[Item] | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    params: Experiment
+    models: list[str]
+    tasks: dict[str, Task[Any]]
+    groups: dict[tuple[str, str], Group]
+    conditions: list[Condition]
+    templates: dict[str, dict[str, Template]]
+
+    def prompts(self, task: str) -> dict[str, str]:
+        """The study's overrides for this task."""
+        by_task = {name: {task: text} if isinstance(text, str) else text for name, text in self.params.prompts.items()}
+        return {name: texts[task] for name, texts in by_task.items() if task in texts}
+
+
+def design_of(
+    slug: str, params: Params, root: Path, own: Mapping[str, Task[Any]], given: Mapping[str, list[Item]]
+) -> Design:
+    """`own` and `given` are tasks and items that a caller has at hand rather than in files."""
+    experiment, key = params.experiments[slug], f"experiments.{slug}"
+    with at(f"{key}.tasks"):
+        listed = [own.get(name) or _task(name, root) for name in experiment.tasks]
+        tasks = {task.name: task for task in listed}
+        if len(tasks) < len(listed):
+            raise UserError("two of them have the same name; rename one.")
+    _check_names(f"{key}.models", "model", experiment.models or [], params.models)
+    _check_names(f"{key}.lengths", "task", experiment.lengths.keys() - {"default"}, tasks)
+    _check_names(f"{key}.inputs", "task", experiment.inputs, tasks)
+    for name, texts in experiment.prompts.items():
+        _check_names(f"{key}.prompts.{name}", "task", [] if isinstance(texts, str) else texts, tasks)
+        with at(f"{key}.prompts.{name}"):
+            for text in [texts] if isinstance(texts, str) else texts.values():
+                check_prompt(name, text)
+    groups: dict[tuple[str, str], Group] = {}
+    for task in tasks.values():
+        items = given.get(task.name)
+        if file := experiment.inputs.get(task.name):
+            with at(f"{key}.inputs.{task.name}: {file}"):
+                items = read_items(_in_custom(file, root), task)
+        with at(key):
+            groups |= {(task.name, str(group.span)): group for group in _groups(task, experiment, items)}
+    with at(f"{key}.templates"):
+        templates = {name: templates_of(task, experiment.templates) for name, task in tasks.items()}
+    models = experiment.models or list(params.models)
+    with at(f"{key}.conditions"):
+        conditions = [parse_condition(name) for name in experiment.conditions or DEFAULT_CONDITIONS[experiment.report]]
+        examples = [model for model in models if params.models[model].examples]
+        for condition in conditions:
+            for group in groups.values():
+                _check_fit(condition, group, templates[group.task.name], examples)
+    return Design(experiment, models, tasks, groups, conditions, templates)
+
+
+def _check_names(key: str, what: str, names: Any, known: Mapping[str, Any]) -> None:
+    if strange := sorted(set(names) - known.keys()):
+        raise UserError(f"{key}: {unknown(what, strange[0], known)}")
+
+
+def _task(name: str, root: Path) -> Task[Any]:
+    if not name.endswith(".py"):
+        return built_in(name)
+    with at(name):
+        return load_task(_in_custom(name, root))
+
+
+def _in_custom(name: str, root: Path) -> Path:
+    path = root / name
+    if Path(name).parts[:1] != (CUSTOM,) or ".." in Path(name).parts:
+        raise UserError(f"must lie in the folder that DVC watches. Move it, and write {CUSTOM}/{path.name}.")
+    return path
+
+
+def _groups(task: Task[Any], experiment: Experiment, items: list[Item] | None) -> list[Group]:
+    spans = experiment.lengths.get(task.name)
+    if items is None:
+        spans = spans or experiment.lengths.get("default") or [Span.model_validate(span) for span in task.lengths]
+        return [Group(task, span, experiment.items or DEFAULT_ITEMS) for span in sorted(spans, key=_order)]
+    lengths = [task.length(item.input) for item in items]
+    cells: dict[Span, list[Item]] = {span: [] for span in spans or [Span(min=min(lengths), max=max(lengths))]}
+    for number, (item, length) in enumerate(zip(items, lengths, strict=True), 1):
+        span = next((span for span in cells if span.min <= length <= span.max), None)
+        if span is None:
+            raise UserError(f"input {number} of {task.name} has length {length}, which lengths.{task.name} leaves out.")
+        cells[span].append(item)
+    for span, members in cells.items():
+        if not members:
+            raise UserError(f"no input of {task.name} has length {span}; remove that from lengths.{task.name}.")
+        if len(members) > (experiment.items or len(members)):
+            raise UserError(
+                f"items is {experiment.items}, but {task.name} has {len(members)} inputs of length {span}, and none is "
+                "dropped. Remove `items`, or shorten the file."
+            )
+    return [Group(task, span, len(cells[span]), cells[span]) for span in sorted(cells, key=_order)]
+
+
+def _order(span: Span) -> tuple[int, int]:
+    return span.min + span.max, span.min
+
+
+def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Template], examples: list[str]) -> None:
+    task = group.task
+    if condition.protocol in CHUNKED and not isinstance(task, Fold):
+        raise UserError(
+            f'"{condition}" cuts the input into chunks, but {task.name} is not a fold over its input. '
+            "Give that task an experiment of its own."
+        )
+    if condition.chunks > group.span.min:
+        raise UserError(
+            f'"{condition}" needs lengths of {condition.chunks} or more, but {task.name} has {group.span}. '
+            "Lower N or raise the lengths."
+        )
+    if condition.protocol == "foreign" and group.given and group.size < 2:
+        raise UserError(f'"{condition}" needs two inputs of {task.name} or more at length {group.span}.')
+    if not condition.template:
+        return
+    if condition.template not in templates:
+        raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')
+    if examples and not (templates[condition.template].line and task.steps(task.instance(Random(0), 2))):
+        raise UserError(
+            f'"{condition}": {examples[0]} is shown worked examples, but this template has no `line` to write them '
+            f"with for {task.name}. Add one, or set examples: 0."
+        )

@@ -1,0 +1,113 @@
+"""Load a study's own task, and catch its faults before any call."""
+
+import re
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from random import Random
+from types import ModuleType
+from typing import Any
+
+from cotscope.errors import UserError
+from cotscope.extraction import extract
+from cotscope.tasks import BUILT_IN, Fold, Task, tasks_in
+from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.templates import templates_of
+from cotscope.values import NotOfKind, coerce, from_json, to_json
+
+_DRAWS = 20
+_MOST_BALANCED = 5
+
+
+def load_task(path: Path) -> Task[Any]:
+    if not path.is_file():
+        raise UserError("there is no such file.")
+    return _load(path.resolve(), path.read_bytes())
+
+
+@cache
+def _load(path: Path, source: bytes) -> Task[Any]:
+    module = ModuleType(f"cotscope_task_{sha256(bytes(path) + source).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    with blaming(module.__file__):
+        exec(compile(source, path, "exec"), vars(module))
+        classes = tasks_in(module)
+        if len(classes) != 1:
+            raise UserError(f"must define one class derived from cotscope.Fold or cotscope.Task, not {len(classes)}.")
+        task = classes[0]()
+    check_task(task)
+    return task
+
+
+@contextmanager
+def blaming(file: str | None) -> Iterator[None]:
+    """Turn an exception in a task's code into a message that gives the line."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        raise UserError(f"{f'line {lines[-1]}: ' if lines else ''}{type(error).__name__}: {error}") from None
+
+
+def source_of(task: Task[Any]) -> str | None:
+    return getattr(sys.modules.get(type(task).__module__), "__file__", None)
+
+
+def check_task(task: Task[Any]) -> None:
+    for needed in ("name", "question", *(["start"] if isinstance(task, Fold) else [])):
+        if not hasattr(task, needed):
+            raise UserError(f"the task needs a `{needed}`.")
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", str(task.name), re.ASCII) or task.name in (*BUILT_IN, "default"):
+        raise UserError(f'"{task.name}" cannot name the task: use letters, digits and "-", and no built-in name.')
+    with blaming(source_of(task)):
+        inputs = []
+        for seed in range(_DRAWS):
+            inputs.append(task.instance(Random(seed), length := 1 + seed))
+            if task.instance(Random(seed), length) != inputs[-1]:
+                raise UserError("is not deterministic: one seed drew two inputs. Draw only from the `rng` given.")
+        check_inputs(task, inputs)
+        if task.balanced and len({to_json(task.truth(given)) for given in inputs}) > _MOST_BALANCED:
+            raise UserError(f"sets `balanced`, but has more than {_MOST_BALANCED} answers.")
+        for template in (None, *templates_of(task).values()):
+            Prompter(task, template, examples=6).opening()
+
+
+def check_inputs(task: Task[Any], inputs: Iterable[Any]) -> None:
+    """Each input, each state on the way and the answer must come back unchanged from how they are written."""
+    for given in inputs:
+        before = deepcopy((given, getattr(task, "start", None)))
+        truth = deepcopy(task.truth(given))
+        if (given, getattr(task, "start", None)) != before:
+            raise UserError("changes its input or its start state in place. Return a new state from `step`.")
+        if task.truth(given) != truth:
+            raise UserError("is not deterministic: one input gave two answers.")
+        try:
+            same = coerce(from_json(to_json(given)), task.input_kind) == given
+        except NotOfKind:
+            same = False
+        if not same:
+            raise UserError(
+                f"the input {to_json(given)[:80]} cannot be read back. Declare its type: Fold[Element, State]."
+            )
+        _check_read_back(task, "answer", truth, task.kind)
+        if isinstance(task, Fold):
+            for step in task.steps(given)[:_DRAWS]:
+                kind = task.kind if task.carries_answer else task.state_kind
+                _check_read_back(task, "state", task.report(step.after), kind)
+
+
+def _check_read_back(task: Task[Any], what: str, value: Any, kind: Any) -> None:
+    read = extract(marker := f"{{Result: {task.show(value)}}}", kind)
+    if read is None or task.normal(read) != value:
+        raise UserError(
+            f"the {what} {value!r} cannot be read back: {marker[:120]} is read as {read!r}. Use whole numbers, "
+            "Decimal, bool, str, lists and records, and declare the types: Fold[Element, State]."
+        )

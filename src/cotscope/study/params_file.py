@@ -1,0 +1,99 @@
+"""Read params.yaml as DVC does (YAML 1.2), and name whatever is wrong with it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import YAMLError
+
+from cotscope.errors import UserError, at
+from cotscope.params import Params
+
+MAX_BYTES = 1_000_000
+# Aliases can make a small file expand without bound.
+MAX_VALUES = 100_000
+_OLD_TRUTHS = {"yes", "no", "on", "off"}
+
+
+def read_params(path: Path) -> Params:
+    if not path.is_file():
+        raise UserError(
+            f"there is no {path.name} in {path.parent}. Go to a study, or make one with `cotscope init DIR`."
+        )
+    with at(path.name):
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"is over {MAX_BYTES:,} bytes. Put items in a file of their own, under `inputs`.")
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise UserError("is not UTF-8, which DVC needs. Save it as UTF-8.") from None
+        return validate(_parse(text))
+
+
+def validate(data: Any) -> Params:
+    try:
+        return Params.model_validate(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(str(part) for part in fault["loc"] if isinstance(part, str) and _is_users(part))
+        raise UserError(f"{place}: {_explain(fault)}" if place else _explain(fault)) from None
+
+
+def _is_users(part: str) -> bool:
+    """Pydantic's path also holds the branches of unions, and the key that stands for all tasks."""
+    return part not in ("[key]", "str", "default") and "[" not in part
+
+
+def _explain(fault: Any) -> str:
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
+    if fault["type"] == "missing":
+        return "is missing; add it."
+    if fault["type"] in ("model_type", "dict_type"):
+        return "needs keys and values under it, as `key: value` on indented lines."
+    if fault["type"] == "string_type" and not isinstance(fault["input"], list | dict | None):
+        return f"must be text, but YAML reads it as {fault['input']}. Put it in quotes."
+    message = fault["msg"].replace("Input should", "must").split(", unable")[0].removesuffix(" after validation, not 0")
+    return f"{message}, but is {str(fault['input'])[:60]}."
+
+
+def _parse(text: str) -> Any:
+    try:
+        for count, (path, node) in enumerate(_scalars(YAML(typ="safe", pure=True).compose(text))):
+            if count > MAX_VALUES:
+                raise UserError(f"expands to over {MAX_VALUES:,} values; use fewer aliases.")
+            if "extra_body" in path and not node.style and node.value.lower() in _OLD_TRUTHS:
+                raise UserError(
+                    f"line {node.start_mark.line + 1}: `{node.value}` would be sent as a word. "
+                    "Write true or false, or put it in quotes."
+                )
+        return YAML(typ="safe", pure=True).load(text)
+    except RecursionError:
+        raise UserError("is nested too deeply, or an alias holds itself.") from None
+    except (YAMLError, ValueError) as error:
+        raise UserError(_syntax(error, text)) from None
+
+
+def _syntax(error: Exception, text: str) -> str:
+    mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
+    if mark is None:
+        return f"is not valid YAML: {problem.splitlines()[0]}."
+    if isinstance(error, DuplicateKeyError):
+        problem = f"{problem.split(' with value')[0].removeprefix('found ')}; keep one"
+    elif "\t" in "".join(text.splitlines()[mark.line : mark.line + 1]):
+        problem = "YAML does not allow a tab here; use spaces"
+    return f"line {mark.line + 1}: {problem}."
+
+
+def _scalars(node: Node | None, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], ScalarNode]]:
+    if isinstance(node, MappingNode):
+        for key, value in node.value:
+            yield from _scalars(value, (*path, key.value if isinstance(key, ScalarNode) else ""))
+    elif isinstance(node, SequenceNode):
+        for value in node.value:
+            yield from _scalars(value, path)
+    elif isinstance(node, ScalarNode):
+        yield path, node
