@@ -1,0 +1,71 @@
+"""Compare an embedded model's GGUF file with transformers: token ids, and the probabilities of the first token.
+
+uv run --with torch --with transformers python -m benchmarks.conversion HuggingFaceTB/SmolLM2-360M-Instruct
+"""
+
+import asyncio
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from cotscope.models.embedded.engine import Embedded
+from cotscope.models.embedded.weights import PINNED, gguf_file
+from cotscope.params import Model, Span
+from cotscope.replies import Message, user
+from cotscope.tasks import BUILT_IN, Fold, built_in
+from cotscope.tasks.items import draw_item
+from cotscope.tasks.prompter import Prompter
+
+
+def prompts() -> list[list[Message]]:
+    """One for each task; every other one has worked examples."""
+    chats = []
+    for index, task in enumerate(map(built_in, BUILT_IN)):
+        prompter = Prompter(task, task.templates["correct"], examples=2 * (index % 2))
+        given = draw_item(task, 0, Span(min=4, max=4), 0).input
+        start, part = (task.start, task.elements(given)) if isinstance(task, Fold) else (None, given)
+        chats.append([*prompter.opening(), user(prompter.solve(start, part, final=True))])
+    return chats
+
+
+async def converted(name: str, chats: list[list[Message]]) -> list[tuple[list[int], dict[int, float]]]:
+    model = Model(name=name, engine="embedded")
+    engine = Embedded("model", model, gguf_file("model", model, Path()), timeout=600)
+
+    async def post(path: str, **body: Any) -> Any:
+        return (await engine.endpoint.post(engine.address, path, body))[1]
+
+    results = []
+    for chat in chats:
+        text = (await post("/apply-template", messages=chat))["prompt"]
+        ids = (await post("/tokenize", content=text, add_special=True))["tokens"]
+        first = (await post("/completion", prompt=ids, n_predict=1, n_probs=20))["completion_probabilities"][0]
+        results.append((ids, {token["id"]: math.exp(token["logprob"]) for token in first["top_logprobs"]}))
+    await engine.close()
+    return results
+
+
+def main() -> None:
+    name, chats = sys.argv[1], prompts()
+    ours = asyncio.run(converted(name, chats))
+    tokenizer = AutoTokenizer.from_pretrained(name, revision=PINNED[name])
+    reference = AutoModelForCausalLM.from_pretrained(name, revision=PINNED[name], dtype=torch.float32)
+    same_ids = same_top = 0
+    gaps = []
+    for chat, (ids, probabilities) in zip(chats, ours, strict=True):
+        expected = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=True)["input_ids"]
+        with torch.no_grad():
+            truth = reference(torch.tensor([expected]), logits_to_keep=1).logits[0, -1].softmax(-1)
+        same_ids += ids == expected
+        same_top += max(probabilities, key=probabilities.get) == int(truth.argmax())
+        gaps.append(max(abs(probability - float(truth[token])) for token, probability in probabilities.items()))
+    print(f"{name}: same token ids in {same_ids} of {len(chats)} prompts, same likeliest first token in {same_top}")
+    print(f"largest gap in a first token's probability: mean {sum(gaps) / len(gaps):.3f}, at most {max(gaps):.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""One try at one call on an OpenAI-compatible server.
+
+Chat calls go through aiohttp directly: the openai client spends several times as much CPU on each.
+"""
+
+import json
+import os
+import time
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from cotscope.errors import UserError
+from cotscope.models.requests import Request
+from cotscope.models.responses import PassingFault, Responses, Unreachable
+from cotscope.params import OPENAI_URL, Model
+from cotscope.replies import Reply
+
+_CONNECT_SECONDS = 5
+# How long an address that took no connection is passed over in favour of the others.
+_REST_SECONDS = 5
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Engine(Protocol):
+    async def complete(self, request: Request) -> Reply: ...
+
+    async def close(self) -> None: ...
+
+
+def api_key(slug: str, model: Model) -> tuple[str | None, str]:
+    """The variable and its value. OPENAI_API_KEY goes unasked to OpenAI's address only."""
+    variable = model.api_key_env or ("OPENAI_API_KEY" if model.base_url == [OPENAI_URL] else None)
+    if variable is None or model.engine == "embedded":
+        return None, ""
+    if not (secret := os.environ.get(variable, "").strip()):
+        # A key pasted in place of its variable's name must not be shown.
+        name = variable if variable.isupper() or len(variable) < 20 else "the variable named by api_key_env"
+        elsewhere = "" if model.api_key_env else " For another server than OpenAI's, set base_url."
+        raise UserError(f"models.{slug}: there is no API key in {name}. Set that environment variable.{elsewhere}")
+    if not (secret.isascii() and secret.isprintable()):
+        raise UserError(f"models.{slug}: {variable} holds characters that no API key has. Set it again.")
+    return variable, secret
+
+
+class Endpoint:
+    """Spreads calls over the model's addresses, to whichever has fewest in flight."""
+
+    def __init__(self, addresses: list[str], responses: Responses, secret: str, timeout: float) -> None:
+        self._responses = responses
+        self._timeout = timeout
+        self._in_flight = dict.fromkeys(addresses, 0)
+        self._resting_until = dict.fromkeys(addresses, 0.0)
+        self._proxies = {address: _proxy(address) for address in addresses}
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
+            headers={"Authorization": f"Bearer {secret}"} if secret else {},
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    @classmethod
+    def of(cls, slug: str, model: Model, timeout: float) -> "Endpoint":
+        variable, secret = api_key(slug, model)
+        return cls(model.base_url, Responses(slug, model.name, variable, secret), secret, timeout)
+
+    async def complete(self, request: Request) -> Reply:
+        now = time.monotonic()
+        for address in sorted(self._in_flight, key=lambda at: (self._resting_until[at] > now, self._in_flight[at])):
+            self._in_flight[address] += 1
+            try:
+                status, body, headers = await self.post(address, "/chat/completions", request.body)
+            except Unreachable as fault:
+                self._resting_until[address] = time.monotonic() + _REST_SECONDS
+                unreachable = fault
+            else:
+                return self._responses.read(request.key, status, body, headers, address)
+            finally:
+                self._in_flight[address] -= 1
+        raise unreachable
+
+    async def post(self, address: str, path: str, body: Any) -> tuple[int, Any, Any]:
+        try:
+            async with self._session.post(
+                address + path, json=body, proxy=self._proxies.get(address), allow_redirects=False
+            ) as response:
+                text = (await response.read()).decode(errors="replace")
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            cause = getattr(error, "certificate_error", None) or getattr(error, "strerror", None) or "no answer"
+            raise Unreachable(f"nothing takes a connection at {address} ({cause})") from None
+        except TimeoutError:
+            raise PassingFault(f"no reply within run.timeout, {self._timeout:g} s") from None
+        except aiohttp.ClientError as error:
+            raise PassingFault(self._responses.redact(f"{type(error).__name__}: {error}")[:200]) from None
+        try:
+            return response.status, json.loads(text), response.headers
+        except (ValueError, RecursionError):
+            return response.status, text, response.headers
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def _proxy(address: str) -> str | None:
+    parts = urlsplit(address)
+    return None if parts.hostname in _LOOPBACK or proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)

@@ -1,0 +1,88 @@
+"""When a call may go: within the concurrency, the rates, and any pause that the server asked for."""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+
+from cotscope.errors import UserError
+
+# Calls in flight that are won back with each success after throttling.
+_RECOVERY = 0.25
+# Timers wake late. A pacer may make up for this many seconds, or high rates would never be reached.
+_SLACK = 0.02
+
+
+class Stopped(UserError):
+    """The sweep takes no more calls."""
+
+
+class Gate:
+    """Rates are kept by spacing calls evenly, not in bursts, since providers enforce them over short windows."""
+
+    def __init__(self, concurrency: int, requests_per_minute: float | None, tokens_per_minute: float | None) -> None:
+        self.limit = self._most = float(concurrency)
+        self.active = 0
+        self.reason: UserError | None = None
+        self._request_seconds = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._token_seconds = 60 / tokens_per_minute if tokens_per_minute else 0.0
+        self._requests_at = self._tokens_at = self._paused_until = self._cut_at = 0.0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._turn = asyncio.Lock()
+        self._stopped = asyncio.Event()
+
+    async def enter(self) -> None:
+        """Take a place among the calls in flight. `leave` must follow."""
+        if self._waiting or self.active >= int(self.limit):
+            self._waiting.append(place := asyncio.get_running_loop().create_future())
+            try:
+                await place
+            except asyncio.CancelledError:
+                if not place.cancelled():
+                    self.leave()
+                raise
+        else:
+            self.active += 1
+
+    def leave(self) -> None:
+        self.active -= 1
+        while self._waiting and self.active < int(self.limit):
+            if not (place := self._waiting.popleft()).done():
+                self.active += 1
+                place.set_result(None)
+
+    async def pace(self, tokens: float) -> None:
+        """Wait until a call of about this many tokens may be sent."""
+        async with self._turn:
+            while (wait := max(self._requests_at, self._tokens_at, self._paused_until) - time.monotonic()) > 0:
+                await self.sleep(min(wait, 0.25))
+            self.check()
+            since = time.monotonic() - _SLACK
+            self._requests_at = max(self._requests_at, since) + self._request_seconds
+            self._tokens_at = max(self._tokens_at, since) + tokens * self._token_seconds
+
+    def succeeded(self, more_tokens: float) -> None:
+        """`more_tokens` is what the call took beyond what it was paced for."""
+        self._tokens_at += more_tokens * self._token_seconds
+        self.limit = min(self._most, self.limit + _RECOVERY)
+
+    def throttled(self, sent_at: float, wait: float) -> None:
+        now = time.monotonic()
+        self._paused_until = max(self._paused_until, now + wait)
+        # A whole wave is refused at once; that is one piece of news.
+        if sent_at >= self._cut_at:
+            self.limit, self._cut_at = max(1.0, self.limit / 2), now
+
+    def stop(self, reason: UserError) -> None:
+        """Calls in flight go on, since they are paid for."""
+        self.reason = self.reason or reason
+        self._stopped.set()
+
+    def check(self) -> None:
+        if self.reason:
+            raise Stopped(str(self.reason))
+
+    async def sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stopped.wait(), seconds)
+        self.check()
