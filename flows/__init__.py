@@ -1,0 +1,1 @@
+"""Prefect flows. They name, run and publish; the work itself is the library's."""
