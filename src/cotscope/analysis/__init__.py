@@ -1,0 +1,1 @@
+"""From scores to claims: intervals, paired tests and the diagnosis."""

@@ -1,0 +1,127 @@
+"""A diagnosis in plain sentences, and as a record."""
+
+from dataclasses import asdict
+from math import ceil
+from typing import Any
+
+from cotscope.analysis.diagnosis import PARTS, Diagnosis
+from cotscope.analysis.scores import CellScores
+from cotscope.analysis.statistics import Gap, Share
+
+TITLES = {
+    "none": "No fault to explain",
+    "truncation": "Replies are cut off",
+    "format": "Answers are not in the form asked for",
+    "interference": "Old states in the context interfere",
+    "context_length": "A long context harms, whatever it holds",
+    "chunk_size": "Too many elements in one call",
+    "step_errors": "Errors at single steps add up",
+    "inconclusive": "Inconclusive",
+}
+_FINDINGS = {
+    "none": "{cot} is right on {size} of items, which clears the target of {target}.",
+    "truncation": "{size} of items under {cot} hit the token limit or the context: over half of its failures.",
+    "format": "{size} of items under {cot} have no readable result: over half of its failures.",
+    "interference": (
+        "With filler of the same length in place of its own earlier steps, the model gains {size}. "
+        "That is a lower bound, since it covers earlier chunks only."
+    ),
+    "context_length": "With nothing in place of unrelated filler, the model gains {size}.",
+    "chunk_size": (
+        "Given the input in chunks, with all its earlier steps still in view, the model gains {size}. "
+        "That does not rule out interference within one call."
+    ),
+    "step_errors": "{cot} fails on {size} of items, and no control moves that by as much as 10 points.",
+}
+_REMEDIES = {
+    "none": "Nothing needs to change.",
+    "truncation": "Raise max_tokens or the context size, and run again before looking for another cause.",
+    "format": "Show worked examples (`examples`, with a template) or reword the `ending` prompt, and run again.",
+    "interference": "Solve in chunks of about {elements} elements, and pass on nothing but the state.",
+    "context_length": "Keep the context short: chunks of about {elements} elements, with only the state passed on.",
+    "chunk_size": "Give the model about {elements} elements in a call; the history may stay.",
+    "step_errors": "Chunks will not help. Try a step template, a vote among samples, or a stronger model.",
+}
+_POWER = "Finding a 10-point gap at 80% power takes about {items:,} items a cell."
+_WAYS_ON = {
+    "missing_controls": "For a task that is a fold, add them to the experiment's conditions.",
+    "chance": "Try shorter lengths, or more items. {power}",
+    "non_answers": "They could explain a gap by themselves; a higher max_tokens or worked examples may even them out.",
+    "reasoning": "Turn the model's reasoning off, so that its steps are part of the reply.",
+    "few_items": "{power}",
+}
+
+
+def percent(share: Share) -> str:
+    return f"{share.value:.1%} (95% interval {share.low:.1%} to {share.high:.1%})"
+
+
+def points(gap: Gap) -> str:
+    return f"{100 * gap.value:+.1f} points (95% interval {100 * gap.low:+.1f} to {100 * gap.high:+.1f})"
+
+
+def elements_per_chunk(cell: CellScores, chunks: int) -> int:
+    return ceil((cell.mean("length") or 0) / chunks)
+
+
+def finding(diagnosis: Diagnosis) -> str:
+    base, size = diagnosis.base, diagnosis.size
+    accuracy = f"{base.condition} is right on {percent(base.accuracy)} of {base.n:,} items."
+    if size is None:
+        return f"{accuracy} No cause can be named: {diagnosis.reason}."
+    amount = points(size) if isinstance(size, Gap) else percent(size)
+    text = _FINDINGS[diagnosis.cause].format(cot=base.condition, size=amount, target=f"{diagnosis.target:.0%}")
+    return f"{accuracy} {text}" if diagnosis.cause in PARTS else text
+
+
+def remedy(diagnosis: Diagnosis) -> str:
+    if diagnosis.cause != "inconclusive":
+        return _REMEDIES[diagnosis.cause].format(elements=elements_per_chunk(diagnosis.base, diagnosis.chunks or 1))
+    return _WAYS_ON[diagnosis.obstacle or ""].format(power=_POWER.format(items=diagnosis.items_needed or 0))
+
+
+def choice(diagnosis: Diagnosis) -> str:
+    """Which condition to use."""
+    cell, target = diagnosis.cheapest, f"{diagnosis.target:.0%}"
+    if cell is None:
+        best = diagnosis.best or diagnosis.base
+        return f"No condition's interval clears {target}. The best is {best.condition}, at {percent(best.accuracy)}."
+    chunks = cell.parsed.chunks
+    how = f", which is {elements_per_chunk(cell, chunks)} elements a chunk" if chunks > 1 else ""
+    cost = f"{cell.tokens:,.0f} tokens" if cell.tokens is not None else f"{cell.mean('calls') or 0:,.1f} calls"
+    return (
+        f"The cheapest condition whose interval clears {target} is {cell.condition}{how}: {percent(cell.accuracy)} "
+        f"for {cost} an item. It was picked among several, so confirm it: run that condition alone on another seed."
+    )
+
+
+def record(diagnosis: Diagnosis) -> dict[str, Any]:
+    """An entry of diagnosis.json."""
+    base, cheapest = diagnosis.base, diagnosis.cheapest
+    return {
+        "model": base.model,
+        "experiment": diagnosis.experiment,
+        "task": base.task,
+        "length": int(base.length) if base.length.isdigit() else base.length,
+        "chunks": diagnosis.chunks,
+        "template": base.parsed.template,
+        "cause": diagnosis.cause,
+        "obstacle": diagnosis.obstacle,
+        "reason": diagnosis.reason,
+        "size": diagnosis.size and asdict(diagnosis.size),
+        "accuracy": {cell.condition: asdict(cell.accuracy) for cell in diagnosis.rungs.values()},
+        "chance": base.facts["chance"],
+        "gaps": {name: asdict(gap) for name, gap in diagnosis.gaps.items()},
+        "filler_token_ratio": diagnosis.filler_token_ratio,
+        "items_needed": diagnosis.items_needed,
+        "target": diagnosis.target,
+        "cheapest": cheapest
+        and {
+            "condition": cheapest.condition,
+            "elements_per_chunk": elements_per_chunk(cheapest, cheapest.parsed.chunks),
+            "tokens": cheapest.tokens,
+            "accuracy": asdict(cheapest.accuracy),
+        },
+        "finding": finding(diagnosis),
+        "advice": f"{remedy(diagnosis)} {choice(diagnosis)}".strip(),
+    }

@@ -1,0 +1,154 @@
+"""What the score stage wrote, cell by cell."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from cotscope.analysis.statistics import Gap, Rights, Share, gap, share
+from cotscope.errors import UserError
+from cotscope.protocols.conditions import Condition, parse_condition
+from cotscope.replies import OUTCOMES
+
+_LABELS = ["experiment", "model", "task", "lengths", "condition"]
+_NUMBERS = ["item_index", "length", "calls", "prompt_tokens", "completion_tokens", "first_wrong_step"]
+_TRUTHS = ["trace_read", "carries_state", "steps_in_reasoning"]
+
+
+@dataclass(eq=False)
+class CellScores:
+    """`columns` has a number for each item: NaN where unknown, and 0 or 1 for a truth."""
+
+    model: str
+    task: str
+    length: str
+    condition: str
+    facts: dict[str, Any]
+    right: Rights
+    outcomes: Counter[str]
+    error_kinds: Counter[str]
+    columns: dict[str, NDArray[np.float64]]
+
+    @property
+    def n(self) -> int:
+        return len(self.right)
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        return self.model, self.task, self.length
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return {"model": self.model, "task": self.task, "length": self.length, "condition": self.condition}
+
+    @cached_property
+    def accuracy(self) -> Share:
+        return share(int(self.right.sum()), self.n)
+
+    @cached_property
+    def parsed(self) -> Condition:
+        """Recorded replies may carry any label; that is then a protocol of its own."""
+        try:
+            return parse_condition(self.condition)
+        except UserError:
+            return Condition(self.condition)
+
+    @property
+    def non_answers(self) -> float:
+        return sum(self.outcomes[outcome] for outcome in OUTCOMES[2:]) / self.n
+
+    @property
+    def tokens(self) -> float | None:
+        """For each item, prompts and replies together."""
+        prompts, replies = self.mean("prompt_tokens"), self.mean("completion_tokens")
+        return None if prompts is None or replies is None else prompts + replies
+
+    def mean(self, column: str) -> float | None:
+        value = float(self.columns[column].mean())
+        return None if np.isnan(value) else value
+
+    def gap_over(self, base: "CellScores") -> Gap | None:
+        mine, theirs = paired([self, base])
+        return gap(mine, theirs) if len(mine) else None
+
+
+def paired(cells: Sequence[CellScores]) -> list[Rights]:
+    """Right and wrong on the items that all these cells have, in one order."""
+    common = cells[0].columns["item_index"]
+    for cell in cells:
+        common = np.intersect1d(common, cell.columns["item_index"])
+    return [cell.right[np.intersect1d(cell.columns["item_index"], common, return_indices=True)[1]] for cell in cells]
+
+
+class ExperimentScores:
+    def __init__(self, name: str, about: dict[str, Any], models: dict[str, Any], cells: list[CellScores]) -> None:
+        self.name = name
+        self.about = about
+        self.models = {cell.model: models[cell.model] for cell in cells}
+        self.tasks = list(dict.fromkeys(cell.task for cell in cells))
+        self.conditions = {cell.condition: cell.parsed for cell in cells}
+        models_order, conditions_order = list(self.models), list(self.conditions)
+        self.cells = sorted(
+            cells,
+            key=lambda cell: (
+                models_order.index(cell.model),
+                self.tasks.index(cell.task),
+                middle(cell.length),
+                cell.length,
+                conditions_order.index(cell.condition),
+            ),
+        )
+        self._by_labels = {(*cell.place, cell.condition): cell for cell in cells}
+
+    def get(self, model: str, task: str, length: str, condition: str | Condition) -> CellScores | None:
+        return self._by_labels.get((model, task, length, str(condition)))
+
+    def lengths(self, task: str) -> list[str]:
+        return sorted(dict.fromkeys(cell.length for cell in self.cells if cell.task == task), key=middle)
+
+    def places(self) -> Iterator[list[CellScores]]:
+        """The cells that share a model, a task and a length, and so their items."""
+        together = defaultdict(list)
+        for cell in self.cells:
+            together[cell.place].append(cell)
+        return iter(together.values())
+
+
+@dataclass
+class Scores:
+    about: dict[str, Any]
+    experiments: list[ExperimentScores]
+
+
+def middle(length: str) -> float:
+    ends = length.split("-")
+    return (int(ends[0]) + int(ends[-1])) / 2
+
+
+def read_scores(folder: Path) -> Scores:
+    if not (folder / "study.json").is_file():
+        raise UserError(f"there are no scores in {folder}. Run `dvc repro` first.")
+    about = json.loads((folder / "study.json").read_bytes())
+    parts = defaultdict(list)
+    wanted = [*_LABELS, "outcome", "error_kind", *_NUMBERS, *_TRUTHS]
+    for batch in pq.ParquetFile(folder / "items.parquet").iter_batches(20_000, columns=wanted, use_threads=False):
+        for labels, rows in batch.to_pandas().groupby(_LABELS, sort=False):
+            numbers = rows[[*_NUMBERS, *_TRUTHS]].astype(float).to_numpy()
+            counts = [Counter(rows[column].dropna()) for column in ("outcome", "error_kind")]
+            parts[labels].append(((rows["outcome"] == "correct").to_numpy(bool), numbers, *counts))
+    cells = defaultdict(list)
+    for facts in about["cells"]:
+        labels = facts["model"], facts["task"], facts["length"], facts["condition"]
+        right, numbers, outcomes, kinds = zip(*parts.pop((facts["experiment"], *labels)), strict=True)
+        columns = dict(zip([*_NUMBERS, *_TRUTHS], np.concatenate(numbers).T, strict=True))
+        totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
+        cells[facts["experiment"]].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
+    experiments = about["experiments"].items()
+    return Scores(about, [ExperimentScores(name, facts, about["models"], cells[name]) for name, facts in experiments])

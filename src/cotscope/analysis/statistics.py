@@ -1,0 +1,121 @@
+"""Intervals and tests. All are closed forms or exact, so nothing is resampled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil, sqrt
+from statistics import NormalDist, fmean
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import binomtest
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_confint
+
+ALPHA = 0.05
+_Z = NormalDist().inv_cdf(1 - ALPHA / 2)
+
+Rights = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Share:
+    """A proportion with its 95% Wilson interval."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A paired difference with its 95% interval. `gained` and `lost` count the items on which the two sides differ."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+    gained: int
+    lost: int
+    p: float
+    p_holm: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p_holm < ALPHA
+
+
+def share(hits: int, n: int) -> Share:
+    return mean_share([Share(hits / n, 0, 1, n)])
+
+
+def mean_share(shares: Sequence[Share]) -> Share:
+    """The plain mean of cells. With equal n, its interval is that of the pooled items."""
+    value = fmean(one.value for one in shares)
+    effective = len(shares) ** 2 / sum(1 / one.n for one in shares)
+    low, high = proportion_confint(value * effective, effective, ALPHA, "wilson")
+    bounds = 0.0 if value == 0 else float(low), 1.0 if value == 1 else float(high)
+    return Share(value, *bounds, sum(one.n for one in shares))
+
+
+def gap(better: Rights, base: Rights) -> Gap:
+    gained, lost = int((better & ~base).sum()), int((base & ~better).sum())
+    return _mean_of([(gained, lost, len(base))])
+
+
+def mean_gap(gaps: Sequence[Gap]) -> Gap:
+    return _mean_of([(one.gained, one.lost, one.n) for one in gaps])
+
+
+def _mean_of(cells: Sequence[tuple[int, int, int]]) -> Gap:
+    """Agresti and Min's interval (2005), its two added items shared out among the cells, and McNemar's exact test."""
+    half = 0.5 / len(cells)
+    centres, variances = [], []
+    for gained, lost, n in cells:
+        size = n + 4 * half
+        centres.append(centre := (gained - lost) / size)
+        variances.append(((gained + lost + 2 * half) / size - centre**2) / size)
+    value = fmean((gained - lost) / n for gained, lost, n in cells)
+    centre, margin = fmean(centres), _Z * sqrt(sum(variances)) / len(cells)
+    gained, lost, n = map(sum, zip(*cells, strict=True))
+    p = _sign_test(gained, lost)
+    low, high = min(value, max(-1.0, centre - margin)), max(value, min(1.0, centre + margin))
+    return Gap(value, low, high, n, gained, lost, p, p)
+
+
+def trend(rights: Sequence[Rights]) -> Gap:
+    """The mean change in accuracy from each condition to the next, with a sign test on each item's own slope."""
+    if len(rights) == 2:
+        return gap(rights[1], rights[0])
+    ranks = np.arange(len(rights)) - (len(rights) - 1) / 2
+    slopes = ranks @ np.array(rights, dtype=float) / (ranks @ ranks)
+    # As for a gap, one item each way keeps a small or uniform cell from having an interval of no width.
+    steepest = np.abs(ranks).sum() / 2 / (ranks @ ranks)
+    padded = np.append(slopes, [steepest, -steepest])
+    centre, margin = float(padded.mean()), _Z * float(padded.std()) / sqrt(len(padded))
+    value, rising, falling = float(slopes.mean()), int((slopes > 0).sum()), int((slopes < 0).sum())
+    p = _sign_test(rising, falling)
+    return Gap(value, min(value, centre - margin), max(value, centre + margin), len(slopes), rising, falling, p, p)
+
+
+def holm(gaps: Sequence[Gap]) -> list[Gap]:
+    """The gaps of one table, corrected for each other."""
+    corrected = multipletests([one.p for one in gaps], method="holm")[1] if gaps else []
+    return [replace(one, p_holm=float(p)) for one, p in zip(gaps, corrected, strict=True)]
+
+
+def beats_chance(accuracy: Share, chance: float, tests: int) -> bool:
+    hits = round(accuracy.value * accuracy.n)
+    return binomtest(hits, accuracy.n, chance, alternative="greater").pvalue < ALPHA / 2 / tests
+
+
+def items_needed(discordant: float, tests: int, size: float = 0.1, power: float = 0.8) -> int:
+    """Items for McNemar's test to find a gap of this size (Connor, 1987), given the share of items that differ."""
+    discordant, normal = max(discordant, size), NormalDist()
+    z_alpha, z_power = normal.inv_cdf(1 - ALPHA / 2 / tests), normal.inv_cdf(power)
+    # The last term allows for the exact test, which is more cautious than the normal one.
+    return ceil((z_alpha * sqrt(discordant) + z_power * sqrt(discordant - size**2)) ** 2 / size**2 + 2 / size)
+
+
+def _sign_test(up: int, down: int) -> float:
+    return float(binomtest(up, up + down).pvalue) if up + down else 1.0

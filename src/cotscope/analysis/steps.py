@@ -1,0 +1,68 @@
+"""What the steps and chunks of a cell's traces say."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from cotscope.analysis.scores import CellScores
+from cotscope.analysis.statistics import Share, share
+
+
+@dataclass(frozen=True)
+class StepSummary:
+    read: Share
+    step_accuracy: float | None
+    sound: Share | None
+    """Of the right answers whose traces were read, those with no wrong step. The others are right by cancellation."""
+    half_length: float | None
+
+
+def summarise_steps(cell: CellScores) -> StepSummary | None:
+    """None where the condition or the task has no trace of steps."""
+    if np.isnan(cell.columns["trace_read"]).all():
+        return None
+    read = cell.columns["trace_read"] == 1
+    first = cell.columns["first_wrong_step"]
+    clean = np.isnan(first)
+    judged, right = sum(cell.facts["steps_read"]), read & cell.right
+    at_risk = float(np.where(clean, cell.columns["length"], first)[read].sum())
+    return StepSummary(
+        share(int(read.sum()), cell.n),
+        sum(cell.facts["steps_right"]) / judged if judged else None,
+        share(int((right & clean).sum()), int(right.sum())) if right.any() else None,
+        half_length(int((read & ~clean).sum()), at_risk),
+    )
+
+
+def half_length(first_errors: int, steps_at_risk: float) -> float | None:
+    """The length at which half the traces have gone wrong, if every step is as risky as those seen were on average."""
+    if not first_errors:
+        return None
+    return log(0.5) / log(1 - first_errors / steps_at_risk) if first_errors < steps_at_risk else 0.0
+
+
+def independent_chunks(chunks: Sequence[Mapping[str, int]], count: int, state_count: int | None) -> float:
+    """The accuracy that `count` chunks would give if each erred at its own rate, whatever the others did.
+
+    Among few states, a wrong one is taken to be any other with equal chance. In a count, errors add up by their size.
+    """
+    if len(chunks) < count:
+        return 0.0
+    off_by: dict[int, float] = {0: 1.0}
+    for results in chunks:
+        total, errors = sum(results.values()), defaultdict[int, float](float)
+        for result, times in results.items():
+            if result == "wrong" and state_count:
+                for size in range(1, state_count):
+                    errors[size] += times / total / (state_count - 1)
+            elif result not in ("wrong", "ended"):
+                errors[0 if result == "right" else int(result)] += times / total
+        combined = defaultdict[int, float](float)
+        for so_far, chance in off_by.items():
+            for size, rate in errors.items():
+                combined[(so_far + size) % state_count if state_count else so_far + size] += chance * rate
+        off_by = {size: chance for size, chance in combined.items() if chance > 1e-7}
+    return off_by.get(0, 0.0)

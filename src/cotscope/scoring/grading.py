@@ -1,0 +1,141 @@
+"""One item under one condition: its outcome, its calls against the true states, and its first wrong step."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from cotscope.protocols.problem import Call, Problem, Reading
+from cotscope.scoring.traces import carries_state, reader_for
+from cotscope.scoring.verdicts import Verdict
+from cotscope.tasks import Fold, Task
+from cotscope.tasks.items import Item
+from cotscope.values import to_json
+
+# Calls whose reply reports the state at the end of their chunk, or the answer.
+_REPORTING = ("solve", "summary", "sample", "direct", "tot_finish", "got_revisit", "got_merge")
+
+
+class Checked(NamedTuple):
+    call: Call
+    true: Any
+    """What the call should have reported had nothing gone wrong so far."""
+    expected: Any
+    """What it should have reported from the state that it was given."""
+    verdict: Verdict | None
+
+
+class FirstWrong(NamedTuple):
+    step: int
+    kind: str
+    call: int
+    line: int | None
+
+
+@dataclass
+class Graded:
+    item: Item
+    problem: Problem
+    reading: Reading
+    calls: list[Checked]
+    trace_read: bool | None
+    """None where the condition has no trace of steps to read."""
+    first_wrong: FirstWrong | None
+    carries_state: bool | None
+
+    @property
+    def outcome(self) -> str:
+        return self.reading.outcome(self.item.truth)
+
+    def item_row(self) -> dict[str, Any]:
+        replies = [checked.call.reply for checked in self.calls]
+        billed = [reply for reply in replies if reply.finish_reason != "too_long"]
+        hidden = self.trace_read is False and any(reply.reasoning_size > len(reply.answer) for reply in replies)
+        return {
+            "item_id": self.item.id,
+            "length": self.problem.prompter.task.length(self.item.input),
+            "truth": to_json(self.item.truth),
+            "answer": to_json(self.reading.value),
+            "outcome": self.outcome,
+            "calls": len(replies),
+            "prompt_tokens": _total([reply.prompt_tokens for reply in billed]),
+            "completion_tokens": _total([reply.completion_tokens for reply in billed]),
+            "trace_read": self.trace_read,
+            "first_wrong_step": self.first_wrong and self.first_wrong.step,
+            "error_kind": self.first_wrong and self.first_wrong.kind,
+            "carries_state": self.carries_state,
+            "steps_in_reasoning": hidden,
+        }
+
+    def step_rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "item_id": self.item.id,
+                "call": number,
+                "role": call.role,
+                "chunk": call.chunk.number,
+                "key": call.reply.key,
+                "state_given": to_json(call.state),
+                "state_read": to_json(call.reading.value),
+                "true_state": to_json(true),
+                "failure": call.reading.failure,
+                "prompt_tokens": call.reply.prompt_tokens,
+                "completion_tokens": call.reply.completion_tokens,
+            }
+            for number, (call, true, _, _) in enumerate(self.calls, 1)
+        ]
+
+
+def grade(item: Item, problem: Problem, reading: Reading, single_trace: bool) -> Graded:
+    """`single_trace` says that the item is one chain of thought, to which Figure 4's rule applies."""
+    task = problem.prompter.task
+    calls = _check_calls(task, item, problem)
+    read: bool | None = None
+    first = None
+    for number, checked in enumerate(calls):
+        if checked.call.role != "solve" or not isinstance(task, Fold):
+            continue
+        if not (read := checked.verdict is not None):
+            break
+        if first := _first_wrong(checked, number):
+            break
+    carries = None
+    if single_trace:
+        flawless = bool(read) and (first is None or first.kind == "wrong_result")
+        carries = flawless or carries_state(task, item.input, calls[0].call.reply.answer)
+    return Graded(item, problem, reading, calls, read, first, carries)
+
+
+def _check_calls(task: Task[Any], item: Item, problem: Problem) -> list[Checked]:
+    if not isinstance(task, Fold):
+        truths = [item.truth if call.role in _REPORTING else None for call in problem.calls]
+        return [Checked(call, true, true, None) for call, true in zip(problem.calls, truths, strict=True)]
+    checked, true_at = [], {0: task.start}
+    for call in problem.calls:
+        chunk, end = call.chunk, call.chunk.offset + len(call.chunk.part)
+        if end not in true_at:
+            true_at[end] = task.fold(true_at[chunk.offset], chunk.part)
+        report = task.answer if chunk.final else task.report
+        true = expected = report(true_at[end]) if call.role in _REPORTING else None
+        if call.state != true_at[chunk.offset]:
+            try:
+                expected = report(task.fold(call.state, chunk.part))
+            except Exception:
+                # A task need not cope with a state that only a model could have made up.
+                checked.append(Checked(call, true, None, None))
+                continue
+        traced = call.role == "solve" and not call.reply.failure
+        verdict = reader_for(task).read(call.state, chunk.part, call.reply.answer) if traced else None
+        checked.append(Checked(call, true, expected, verdict))
+    return checked
+
+
+def _first_wrong(checked: Checked, number: int) -> FirstWrong | None:
+    call, verdict = checked.call, checked.verdict
+    if verdict and verdict.step and verdict.kind:
+        return FirstWrong(call.chunk.offset + verdict.step, verdict.kind, number, verdict.line)
+    if call.reading.value is not None and call.reading.value != checked.expected:
+        return FirstWrong(call.chunk.offset + len(call.chunk.part), "wrong_result", number, None)
+    return None
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if None in counts else sum(filter(None, counts))

@@ -1,0 +1,96 @@
+"""Grade replies that were recorded elsewhere."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cotscope.errors import UserError, at
+from cotscope.protocols.problem import Problem
+from cotscope.replies import FAILURE_OF_FINISH, Reply, user
+from cotscope.scoring.grading import Graded, grade
+from cotscope.scoring.writer import ScoreWriter, about_task
+from cotscope.study.design import Cell
+from cotscope.study.inputs import read_input
+from cotscope.study.rows import Row, read_rows
+from cotscope.tasks import Task, built_in
+from cotscope.tasks.items import Item, name_items
+from cotscope.tasks.prompter import Prompter
+
+EXPERIMENT = "recorded"
+# Beyond this many lengths, a task's replies form one cell.
+_MOST_LENGTHS = 10
+_FINISHED = ("", "stop", "eos", "end_turn", "stop_sequence", "eos_token", "completed")
+
+
+class _Recorded(NamedTuple):
+    model: str
+    condition: str
+    task: Task[Any]
+    input: Any
+    reply: Reply
+
+
+def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: float = 0.95) -> None:
+    """Replies are paired across conditions by their input."""
+    rows = []
+    with at(str(path)):
+        for line in read_rows(path, ["task", "input", "response"]):
+            with at(line.place):
+                rows.append(_read(line, own))
+    tasks = {row.task.name: row.task for row in rows}
+    lengths = {name: {task.length(row.input) for row in rows if row.task is task} for name, task in tasks.items()}
+    groups: dict[tuple[str, str, str], dict[str, list[_Recorded]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        seen = lengths[row.task.name]
+        label = str(row.task.length(row.input)) if len(seen) <= _MOST_LENGTHS else f"{min(seen)}-{max(seen)}"
+        groups[row.model, row.task.name, label][row.condition].append(row)
+    experiment = {
+        "layout": None,
+        "target": target,
+        "tasks": {name: about_task(task, {}) for name, task in tasks.items()},
+    }
+    about = {"seed": None, "models": {row.model: {"name": row.model} for row in rows}}
+    with ScoreWriter(folder, about | {"experiments": {EXPERIMENT: experiment}}, len(groups)) as writer:
+        for (model, task, length), by_condition in groups.items():
+            by_item: dict[str, dict[str, Graded]] = {}
+            indices: dict[str, int] = {}
+            for condition, members in by_condition.items():
+                items = name_items(tasks[task], [row.input for row in members])
+                graded = [_grade(item, row) for item, row in zip(items, members, strict=True)]
+                numbered = [(indices.setdefault(one.item.id, len(indices)), one) for one in graded]
+                writer.add(Cell(model, EXPERIMENT, task, length, condition), numbered)
+                for one in graded:
+                    by_item.setdefault(one.item.id, {})[condition] = one
+            labels = {"model": model, "experiment": EXPERIMENT, "task": task, "length": length}
+            writer.sample.take_from(labels, list(by_item.values()))
+
+
+def _read(row: Row, own: Mapping[str, Task[Any]]) -> _Recorded:
+    def text(column: str) -> str:
+        value = row.values.get(column)
+        if isinstance(value, list | dict):
+            raise UserError(f"{column}: must be text.")
+        return "" if value is None else str(value).encode(errors="replace").decode()
+
+    name = text("task").strip()
+    task = own.get(name) or built_in(name.lower())
+    if (finish := text("finish_reason").strip().lower()) not in (*_FINISHED, *FAILURE_OF_FINISH):
+        raise UserError(
+            f'finish_reason: "{finish}" is no way for a reply to end, and a failed call is never scored. '
+            "Remove the row, or write stop, length, content_filter or too_long."
+        )
+    reply = Reply(text=text("response"), finish_reason=finish)
+    given = read_input(row.values["input"], task)
+    return _Recorded(text("model").strip() or "model", text("condition").strip() or "cot", task, given, reply)
+
+
+_prompter = cache(Prompter)
+
+
+def _grade(item: Item, row: _Recorded) -> Graded:
+    problem = Problem(_prompter(row.task), item.id, item.input)
+    messages = [user(f"(the prompt was not recorded)\n{row.task.present(item.input)}")]
+    call = problem.note("solve", messages, row.reply, problem.start, problem.whole)
+    return grade(item, problem, call.reading, single_trace=True)

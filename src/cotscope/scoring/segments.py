@@ -1,0 +1,108 @@
+"""Ways to cut a trace into steps. Which of them fits is for the trace reader to find out."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from cotscope.literals import plain
+
+# Longer pieces are no single step, and would make reading slow.
+_LONGEST = 6000
+_NUMBERED = re.compile(
+    r"""[\s>#*_|•-]{0,12}+(?:
+        (\d{1,5})(?:[.)][*_]*+(?:\s|$)|\s*+\||(?:st|nd|rd|th)\b)
+      | (?:after[ ])?(?:step|element|letter|character|move|movement|word|item|operation|index|term)
+        [ ]?\#?(\d{1,5})\b[*_]*+[.:)]?
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SECOND_LABEL = re.compile(r"[*_ ]*+step \d+\b[*_]*+[.:]?", re.IGNORECASE)
+_MARKER = re.compile(r"""[{*'" ]{0,6}+(?:\bresult\b[*'" ]{0,6}+:|\\boxed|<answer>).*""", re.IGNORECASE)
+_CONTINUES = re.compile(r"\s|[-*•→]")
+_ENUMERATOR = re.compile(r"^\W{0,12}+\d{1,5}[.)][*_]*+\s")
+_SENTENCE_END = re.compile(r"(?<=\S)[.;]\s++")
+_COMMA = re.compile(r",\s++(?:and |then )?")
+_SET_UP = re.compile(
+    r"\W*(?:start|initial|begin|(?:the )?(?:list|input|original|sequence)\b|given|we (?:are|have|need|start|begin|will)"
+    r"|let|i (?:will|need|start)|i'll|we'll|ok|sure|to \w+ (?:the|this|how|whether|if)\b|here)",
+    re.IGNORECASE,
+)
+_CONCLUSION = re.compile(
+    r"\W*(?:so\b|therefore|thus|hence|in total|in conclusion|(?:the )?(?:final\b|answer|result)|there (?:are|is|were)"
+    r"|after (?:\w+ ){0,3}(?:all|the (?:whole|entire|list))|since\b|\d+ is (?:even|odd)|we end)",
+    re.IGNORECASE,
+)
+
+
+class Segment(NamedTuple):
+    text: str
+    line: int
+    """Of the reply, from 0."""
+    number: int | None = None
+
+
+def segmentations(text: str, names_element: Callable[[str], bool] | None = None) -> Iterator[list[Segment]]:
+    """The likeliest first: numbered steps, then lines, sentences and clauses."""
+    lines = [line[:_LONGEST] for line in plain(text).split("\n")]
+    yield from reversed(sorted(_numbered_runs(lines), key=len)[-3:])
+    pieces = [Segment(_ENUMERATOR.sub("", _without_marker(line)), index) for index, line in enumerate(lines)]
+    for cut in (None, _SENTENCE_END, _COMMA):
+        finer = [
+            Segment(part, piece.line) for piece in pieces for part in (cut.split(piece.text) if cut else piece[:1])
+        ]
+        if cut and len(finer) == len(pieces):
+            continue
+        pieces = [piece for piece in finer if piece.text.strip()]
+        yield (body := _trimmed(pieces))
+        if names_element:
+            yield _gathered(body, names_element)
+
+
+def _numbered_runs(lines: list[str]) -> list[list[Segment]]:
+    runs: list[list[Segment]] = []
+    last, attached = None, False
+    for index, line in enumerate(lines):
+        if match := _NUMBERED.match(line):
+            number, start = int(match[1] or match[2]), match.end()
+            if label := _SECOND_LABEL.match(line, start):
+                start = label.end()
+            if last is None or number < last:
+                runs.append([])
+            runs[-1].append(Segment(_without_marker(line[start:]), index, number))
+            last, attached = number, True
+        elif attached and line.strip():
+            head = runs[-1][-1]
+            labelled = len(line) < 60 and ":" in line
+            goes_on = _CONTINUES.match(line) or labelled or not head.text.strip("*_: ")
+            if attached := bool(goes_on and not _CONCLUSION.match(line) and len(head.text) < _LONGEST):
+                runs[-1][-1] = head._replace(text=f"{head.text} {_without_marker(line).strip().lstrip('-*• ')}")
+    return [_trimmed(run) for run in runs]
+
+
+def _without_marker(line: str) -> str:
+    # "Result:" inside a step may label its state; only a marker in braces or on its own line ends the trace.
+    if "esult" not in line and "<" not in line and "\\" not in line:
+        return line
+    match = _MARKER.search(line)
+    return line[: match.start()] if match and (match.start() == 0 or not match[0].lstrip("* ")[0].isalpha()) else line
+
+
+def _trimmed(segments: list[Segment]) -> list[Segment]:
+    """Without the remarks that come before the first step and after the last."""
+    first, last = 0, len(segments)
+    while first < last and _SET_UP.match(segments[first].text) and not re.search("->|→", segments[first].text):
+        first += 1
+    while last > first and (_CONCLUSION.match(segments[last - 1].text) or not segments[last - 1].text.strip("`* ")):
+        last -= 1
+    return segments[first:last]
+
+
+def _gathered(pieces: list[Segment], names_element: Callable[[str], bool]) -> list[Segment]:
+    """A step runs from one mention of an element to the next."""
+    steps: list[Segment] = []
+    for piece in pieces:
+        if names_element(piece.text):
+            steps.append(piece)
+        elif steps and len(steps[-1].text) < _LONGEST:
+            steps[-1] = steps[-1]._replace(text=f"{steps[-1].text} {piece.text}")
+    return steps

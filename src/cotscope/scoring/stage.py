@@ -1,0 +1,72 @@
+"""The score stage: replay every protocol on the record, and grade what comes out."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from cotscope.errors import UserError
+from cotscope.models.store import Record, Store
+from cotscope.protocols.conditions import parse_condition
+from cotscope.replay import Replay
+from cotscope.scoring.grading import Graded, grade
+from cotscope.scoring.writer import ScoreWriter, about_task
+from cotscope.study import Shard, Study
+
+_SETTINGS = {"engine", "revision", "temperature", "sample_temperature", "extra_body", "merge", "examples"}
+
+
+def score_study(study: Study, folder: Path) -> None:
+    asyncio.run(_score(study, folder))
+
+
+async def graded_items(replay: Replay, shard: Shard) -> AsyncIterator[Graded]:
+    single_trace = parse_condition(shard.cell.condition).protocol == "cot"
+    async for item, problem, reading, _, _ in replay.run(shard):
+        if reading is None:
+            raise UserError(
+                f"data/replies/{shard.cell.model} has no reply for {item.id} under {shard.cell.condition}. "
+                "Run `dvc pull` if a remote holds the replies, then `dvc repro`."
+            )
+        yield grade(item, problem, reading, single_trace)
+
+
+async def _score(study: Study, folder: Path) -> None:
+    about = _about(study)
+    groups = sum(len(design.groups) * len(design.models) for design in study.designs.values())
+    with ScoreWriter(folder, about, groups) as writer:
+        for model in about["models"]:
+            replay = Replay(study, model, Store(Record(study.layout.record(model))), look=False)
+            about["models"][model]["weights"] = replay.weights
+            for (_, start), shards in groupby(study.shards(model), lambda shard: (shard.cell[:4], shard.start)):
+                by_item: dict[int, dict[str, Graded]] = defaultdict(dict)
+                for shard in shards:
+                    graded = list(enumerate([item async for item in graded_items(replay, shard)], start))
+                    writer.add(shard.cell, graded)
+                    for index, item in graded if start == 0 else ():
+                        by_item[index][shard.cell.condition] = item
+                if by_item:
+                    labels = {name: getattr(shard.cell, name) for name in ("model", "experiment", "task", "length")}
+                    writer.sample.take_from(labels, list(by_item.values()))
+
+
+def _about(study: Study) -> dict[str, Any]:
+    """Addresses and paths are left out: they do not bear on a reply, and reports get published."""
+    models = {
+        slug: {"name": Path(model.name).name if model.is_file else model.name, "max_tokens": model.token_limit}
+        | model.model_dump(include=_SETTINGS)
+        for slug, model in study.params.models.items()
+        if any(slug in design.models for design in study.designs.values())
+    }
+    experiments = {
+        slug: {
+            "layout": design.params.report,
+            "target": design.params.target,
+            "tasks": {name: about_task(task, design.templates[name]) for name, task in design.tasks.items()},
+        }
+        | design.params.model_dump(include={"tot", "got", "prompts"})
+        for slug, design in study.designs.items()
+    }
+    return {"seed": study.params.seed, "models": models, "experiments": experiments}

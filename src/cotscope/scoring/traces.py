@@ -1,0 +1,181 @@
+"""The trace reader: line a reply's steps up with the task's, or say that they cannot be read.
+
+A step is judged from the state that the model itself wrote before it, so one slip does not condemn the rest.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from math import ceil
+from typing import Any
+
+from cotscope.scoring.segments import Segment, segmentations
+from cotscope.scoring.verdicts import Lineup, Verdict, verdict_on
+from cotscope.tasks import Fold, Task
+from cotscope.tasks.templates import templates_of
+
+_MOST = 0.7
+_UNCHANGED = re.compile(r"no change|unchanged|\bsame\b|\bskip|\bignor|\bremain|nothing", re.IGNORECASE)
+_STATE_WORDS = "still|remains|stays|now|becomes"
+_UNSAID = object()
+
+
+@cache
+def reader_for(task: Fold[Any, Any]) -> "TraceReader":
+    return TraceReader(task)
+
+
+def carries_state(task: Task[Any], given: Any, text: str) -> bool:
+    """Figure 4's rule: whether the trace writes a running state of the task at most steps."""
+    length = task.length(given)
+    needed = min(ceil(_MOST * length), max(1, length - 1))
+    if isinstance(task, Fold):
+        return reader_for(task).tracks(task.start, task.elements(given), text, needed)
+    return any(task.tracked(given, [segment.text for segment in cut]) >= needed for cut in segmentations(text))
+
+
+class TraceReader:
+    def __init__(self, task: Fold[Any, Any]) -> None:
+        self._task = task
+        self._incorrect = templates_of(task)["incorrect"].line
+        self._labelled = re.compile(rf"(?:{_STATE_WORDS}|{re.escape(task.state_name)})\W+-?\d|\d ?[-+] ?1 ?=", re.I)
+        self._parse = lru_cache(maxsize=20_000)(lambda text: (task.read_element(text), task.read_states(text)))
+
+    def read(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
+        """None where the steps cannot be read."""
+        best: Lineup | None = None
+        for lineup in self._lineups(start, elements, text):
+            if len(lineup.states) == len(elements) and all(lineup.right):
+                return Verdict(lineup.right)
+            if self._is_readable(start, lineup) and (best is None or _fit(lineup) > _fit(best)):
+                best = lineup
+                if lineup.segments[0].number is not None and lineup.sound >= _MOST * len(lineup.states) >= 2:
+                    break
+        return verdict_on(best) if best else None
+
+    def tracks(self, start: Any, elements: Sequence[Any], text: str, needed: int) -> bool:
+        for lineup in self._lineups(start, elements, text):
+            if sum(lineup.right) == len(elements):
+                return True
+            if max(lineup.sound, self._true_states(start, lineup)) >= needed and not self._is_incorrect(start, lineup):
+                return True
+        return False
+
+    def _lineups(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Lineup]:
+        for cut in segmentations(text, lambda piece: self._parse(piece)[0] is not None):
+            steps = self._steps(cut)
+            if not steps or len(steps) > 2 * len(elements) + 8:
+                continue
+            for column in (-1, -2, 0) if max(len(values) for _, _, values in steps) > 1 else (-1,):
+                for order, update in self._task.routes(elements):
+                    lineup = self._line_up(start, steps, column, order, update)
+                    # Any but the last value of a step is taken for its state on strong evidence only.
+                    if column == -1 or lineup.sound >= max(3, 0.8 * len(steps)):
+                        yield lineup
+
+    def _steps(self, cut: list[Segment]) -> list[tuple[Segment, Any, list[Any]]]:
+        parsed = [(segment, *self._parse(segment.text)) for segment in cut]
+        named = 2 * sum(element is not None for _, element, _ in parsed) > len(parsed)
+
+        def is_step(segment: Segment, element: Any, values: list[Any]) -> bool:
+            if element is None:
+                return bool(values) and not named
+            return bool(values or _UNCHANGED.search(segment.text))
+
+        first, last = 0, len(parsed)
+        while first < last and not is_step(*parsed[first]):
+            first += 1
+        while last > first and not is_step(*parsed[last - 1]):
+            last -= 1
+        return [step for step in parsed[first:last] if step[0].number is not None or step[1] is not None or step[2]]
+
+    def _line_up(self, state: Any, steps: list[Any], column: int, order: Sequence[Any], update: Any) -> Lineup:
+        agree, count = self._task.agree, len(order)
+        states, right, sound = [], [], 0
+        for index, (segment, element, values) in enumerate(steps):
+            before = state
+            if values:
+                said = state = values[column if len(values) > 1 else -1]
+            else:
+                said = state if element is not None and _UNCHANGED.search(segment.text) else _UNSAID
+            states.append(said)
+            if said is _UNSAID:
+                right.append(False)
+                state = _follow(update, before, order[index]) if index < count else before
+                continue
+            right.append(follows := index < count and _leads(agree, update, before, order[index], said))
+            sound += follows or (element is not None and _leads(agree, update, before, element, said))
+        return Lineup([step[0] for step in steps], [step[1] for step in steps], states, order, update, right, sound)
+
+    def _is_readable(self, start: Any, lineup: Lineup) -> bool:
+        count, length = len(lineup.states), len(lineup.elements)
+        if any(state is _UNSAID for state in lineup.states) or self._is_incorrect(start, lineup):
+            return False
+        numbered, named = lineup.segments[0].number is not None, None not in lineup.written
+        if numbered and named:
+            # Where most steps are wrong, only the wording can show that the values are meant as states.
+            labelled = all(self._labelled.search(segment.text) for segment in lineup.segments)
+            enough = labelled or count - lineup.sound <= max(1, count // 2)
+        else:
+            enough = lineup.sound >= max(1, min(count - 1, _MOST * count))
+        if not enough or count == length:
+            return enough
+        if not named or not (numbered or abs(count - length) <= max(1, length // 4)):
+            return False
+        # A trace may leave out on purpose the elements that change nothing.
+        idle = [
+            element for element in lineup.elements if _leads(self._task.agree, lineup.update, start, element, start)
+        ]
+        return count > length or len(idle) < 2 or any(element in idle for element in lineup.written)
+
+    def _is_incorrect(self, start: Any, lineup: Lineup) -> bool:
+        """Whether what is written fits the task's incorrect template better than it fits a running state."""
+        if not self._incorrect:
+            return False
+        lines = [line for step in self._task.walk(start, lineup.elements) if (line := self._incorrect(step))]
+        theirs = [self._parse(line)[1][-1:] for line in lines]
+        hits = sum(values == [state] for values, state in zip(theirs, lineup.states, strict=False))
+        return hits > lineup.sound or (hits == len(lines) == len(lineup.states))
+
+    def _true_states(self, start: Any, lineup: Lineup) -> int:
+        """Steps that are true or follow, counted from the front and then, past one gap, from the back."""
+        truths, state = [], start
+        for element in lineup.elements:
+            truths.append(state := lineup.update(state, element))
+        agree, states = self._task.agree, lineup.states
+        shift, size = len(truths) - len(states), min(len(truths), len(states))
+        if abs(shift) > max(1, len(truths) // 5):
+            return 0
+
+        def holds(said: int, true: int) -> bool:
+            before = states[said - 1] if said else start
+            return states[said] is not _UNSAID and (
+                agree(states[said], truths[true])
+                or _leads(agree, lineup.update, before, lineup.elements[true], states[said])
+            )
+
+        front = [holds(index, index) for index in range(size)]
+        back = [holds(index + max(0, -shift), index + max(0, shift)) for index in range(size)]
+        best = total = sum(back)
+        for ahead, behind in zip(front, back, strict=True):
+            best = max(best, total := total + ahead - behind)
+        return best
+
+
+def _fit(lineup: Lineup) -> int:
+    return 2 * lineup.sound - len(lineup.states) - abs(len(lineup.states) - len(lineup.elements))
+
+
+def _follow(update: Any, state: Any, element: Any) -> Any:
+    """A task's update need not cope with states that cannot exist."""
+    try:
+        return update(state, element)
+    except Exception:
+        return _UNSAID
+
+
+def _leads(agree: Any, update: Any, before: Any, element: Any, after: Any) -> bool:
+    try:
+        return agree(after, update(before, element))
+    except Exception:
+        return False

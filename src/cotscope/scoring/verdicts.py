@@ -1,0 +1,74 @@
+"""The first wrong step of a trace that has been lined up, and its kind."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from cotscope.scoring.segments import Segment
+from cotscope.values import to_json
+
+
+class Verdict(NamedTuple):
+    """`right` says for each step whether it follows from the one before, up to where the model loses its place."""
+
+    right: list[bool]
+    step: int | None = None
+    kind: str | None = None
+    line: int | None = None
+
+
+class Lineup(NamedTuple):
+    """One way to read a trace: a cut into steps, an order of the elements, and which value of a step is its state."""
+
+    segments: list[Segment]
+    written: list[Any]
+    states: list[Any]
+    elements: Sequence[Any]
+    update: Callable[[Any, Any], Any]
+    right: list[bool]
+    sound: int
+    """Steps that follow from the true element or from the written one."""
+
+
+def verdict_on(lineup: Lineup) -> Verdict:
+    count, length = len(lineup.states), len(lineup.elements)
+    at = lineup.right.index(False) if False in lineup.right else count
+    if (slip := _numbering_slip(lineup.segments, count - length)) is not None and slip <= at:
+        at, kind = slip, "skipped" if count < length else "repeated"
+    elif at >= min(count, length):
+        kind = "skipped" if count < length else "repeated"
+    else:
+        kind = _kind(lineup, at)
+    in_place = count == length and kind not in ("skipped", "repeated")
+    right = lineup.right if in_place else [*lineup.right[: min(at, length - 1)], False]
+    return Verdict(right, min(at + 1, length), kind, lineup.segments[min(at, count - 1)].line)
+
+
+def _kind(lineup: Lineup, at: int) -> str:
+    written, elements = lineup.written, lineup.elements
+    checked = [written[i] == elements[i] for i in range(at) if written[i] is not None]
+    if written[at] is None or sum(checked) < 0.6 * len(checked):
+        return "unclear"
+    if written[at] == elements[at]:
+        return "wrong_update"
+    said, true = ([to_json(element) for element in run[at:]] for run in (written, elements))
+    costs = {
+        "misread": Levenshtein.distance(said[1:], true[1:]),
+        "skipped": Levenshtein.distance(said, true[1:]),
+        "repeated": Levenshtein.distance(said[1:], true),
+    }
+    best = [kind for kind, cost in costs.items() if cost == min(costs.values())]
+    if len(said) == len(true):
+        # A skip that a later repeat makes up for is believed only if it explains much more.
+        return best[0] if costs["misread"] > min(costs.values()) + 1 and len(best) == 1 else "misread"
+    return best[0] if len(best) == 1 else "unclear"
+
+
+def _numbering_slip(segments: list[Segment], surplus: int) -> int | None:
+    """Where the step numbers jump in a trace that is too short, or stand still in one that is too long."""
+    for index in range(1, len(segments)) if surplus else ():
+        earlier, later = segments[index - 1].number, segments[index].number
+        if earlier is not None and later is not None and (later - earlier - 1) * surplus < 0:
+            return index
+    return None

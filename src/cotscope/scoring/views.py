@@ -1,0 +1,96 @@
+"""An item as the page and `cotscope show` present it, and the sample of items that the page holds."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cotscope.scoring.grading import Graded
+from cotscope.tasks import Fold
+from cotscope.values import to_json
+
+PAGE_BYTES = 5_000_000
+PAGE_ITEMS_PER_CELL = 40
+_CLIP = 12_000
+
+
+def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
+    """Unless `whole`, a call shows its last message only, and very long texts lose their middle."""
+    task = graded.problem.prompter.task
+
+    def clipped(text: str) -> str:
+        if whole or len(text) <= _CLIP:
+            return text
+        return f"{text[: _CLIP // 2]}\n[… {len(text) - _CLIP:,} characters left out …]\n{text[-_CLIP // 2 :]}"
+
+    def shown(value: Any) -> str | None:
+        return None if value is None else task.show(value)
+
+    calls: list[dict[str, Any]] = [
+        {
+            "role": call.role,
+            "chunk": call.chunk.number,
+            "earlier": call.messages[:-1] if whole else len(call.messages) - 1,
+            "prompt": clipped(call.messages[-1]["content"]),
+            "reply": clipped(call.reply.answer or call.reply.refusal),
+            "reasoning": clipped(call.reply.reasoning or call.reply.text.rpartition("</think>")[0]),
+            "given": task.show_state(call.state) if isinstance(task, Fold) else None,
+            "read": str(call.reading.value) if call.role == "tot_vote" else shown(call.reading.value),
+            "true": shown(true),
+            "failure": None if call.role == "tot_step" and not call.reply.failure else call.reading.failure,
+        }
+        for call, true, _, _ in graded.calls
+    ]
+    view: dict[str, Any] = {
+        "outcome": graded.outcome,
+        "answer": shown(graded.reading.value),
+        "trace_read": graded.trace_read,
+    }
+    first = graded.first_wrong
+    if first and isinstance(task, Fold):
+        call = graded.calls[first.call].call
+        step = task.walk(call.state, call.chunk.part)[first.step - call.chunk.offset - 1]
+        kept = first.line is not None and first.line < calls[first.call]["reply"].partition("\n[… ")[0].count("\n") + 1
+        view["first_wrong"] = first._asdict() | {
+            "line": first.line if kept else None,
+            "element": task.show_element(step.element),
+            "true": task.show_state(step.after),
+        }
+    return view | {"calls": calls}
+
+
+def item_view(by_condition: Mapping[str, Graded], whole: bool = False) -> dict[str, Any]:
+    graded = next(iter(by_condition.values()))
+    return {
+        "item_id": graded.item.id,
+        "input": to_json(graded.item.input),
+        "truth": graded.problem.prompter.task.show(graded.item.truth),
+        "conditions": {condition: view_of(graded, whole) for condition, graded in by_condition.items()},
+    }
+
+
+class Sample:
+    """Whole items, under every condition, within a size that keeps the page small."""
+
+    def __init__(self, groups: int) -> None:
+        self.items: list[dict[str, Any]] = []
+        self._share = PAGE_BYTES / max(1, groups)
+        self._room = 0.0
+
+    def take_from(self, labels: Mapping[str, str], items: Sequence[Mapping[str, Graded]]) -> None:
+        """First the items that show an outcome not yet shown for some condition, then the others in order."""
+        self._room += self._share
+        seen: set[tuple[str, str]] = set()
+        telling: list[Mapping[str, Graded]] = []
+        others: list[Mapping[str, Graded]] = []
+        for item in items:
+            outcomes = {(condition, graded.outcome) for condition, graded in item.items()}
+            (others if outcomes <= seen else telling).append(item)
+            seen |= outcomes
+        for item in [*telling, *others][:PAGE_ITEMS_PER_CELL]:
+            view = {**labels, **item_view(item)}
+            text = json.dumps(view)
+            # In the page, each of these signs takes six bytes.
+            if (size := len(text) + 5 * sum(map(text.count, "<>&'"))) > self._room:
+                break
+            self._room -= size
+            self.items.append(view)

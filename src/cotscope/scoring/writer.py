@@ -1,0 +1,137 @@
+"""data/scores: everything that a report may read."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cotscope.files import atomically, write_text
+from cotscope.scoring.cells import CellCounts
+from cotscope.scoring.grading import Graded
+from cotscope.scoring.views import Sample
+from cotscope.study.design import Cell
+from cotscope.tasks import Task, Template
+
+_TEXT, _WHOLE, _TRUTH = pa.string(), pa.int64(), pa.bool_()
+_CELL = {"model": _TEXT, "experiment": _TEXT, "task": _TEXT, "length": _WHOLE, "lengths": _TEXT, "condition": _TEXT}
+_TOKENS = {"prompt_tokens": _WHOLE, "completion_tokens": _WHOLE}
+ITEMS = pa.schema(
+    _CELL
+    | {"item_id": _TEXT, "item_index": _WHOLE, "truth": _TEXT, "answer": _TEXT, "outcome": _TEXT, "calls": _WHOLE}
+    | _TOKENS
+    | {"trace_read": _TRUTH, "first_wrong_step": _WHOLE, "error_kind": _TEXT}
+    | {"carries_state": _TRUTH, "steps_in_reasoning": _TRUTH}
+)
+STEPS = pa.schema(
+    _CELL
+    | {"item_id": _TEXT, "call": _WHOLE, "role": _TEXT, "chunk": _WHOLE, "key": _TEXT}
+    | {"state_given": _TEXT, "state_read": _TEXT, "true_state": _TEXT, "failure": _TEXT}
+    | _TOKENS
+)
+_GROUP_ROWS = 20_000
+
+
+class _Rows:
+    def __init__(self, writer: Any) -> None:
+        self._writer = writer
+        self._held: list[Any] = []
+
+    def add(self, rows: list[dict[str, Any]]) -> None:
+        self._held.append(pa.Table.from_pylist(rows, self._writer.schema))
+        if sum(map(len, self._held)) >= _GROUP_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._held:
+            self._writer.write_table(pa.concat_tables(self._held))
+            self._held.clear()
+
+
+class ScoreWriter:
+    """`about` holds the seed, the models and the experiments. `groups` counts models × tasks × lengths."""
+
+    def __init__(self, folder: Path, about: dict[str, Any], groups: int) -> None:
+        self.sample = Sample(groups)
+        self._folder = folder
+        self._about = about
+        self._cells: dict[Cell, CellCounts] = {}
+        self._searches: dict[str, tuple[tuple[int, int], dict[str, Any]]] = {}
+        self._times: dict[str, tuple[float, float]] = {}
+        self._hash = sha256()
+        self._files = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._items, self._steps = self._open("items", ITEMS), self._open("steps", STEPS)
+        return self
+
+    def __exit__(self, *fault: Any) -> None:
+        if fault[0] is None:
+            self._items.flush()
+            self._steps.flush()
+        self._files.__exit__(*fault)
+        if fault[0] is None:
+            write_text(self._folder / "study.json", json.dumps(self._summary(), separators=(",", ":")) + "\n")
+            write_text(self._folder / "traces.json", json.dumps(self.sample.items, separators=(",", ":")) + "\n")
+
+    def add(self, cell: Cell, items: Iterable[tuple[int, Graded]]) -> None:
+        """Graded items of one cell, each with the index that pairs it across conditions."""
+        if cell not in self._cells:
+            self._cells[cell] = CellCounts(cell, self._about["models"][cell.model].get("merge", False))
+        item_rows, step_rows = [], []
+        for index, graded in items:
+            item_rows.append(row := item_row(cell, index, graded))
+            labels = {name: row[name] for name in _CELL}
+            step_rows += [labels | step for step in graded.step_rows()]
+            self._cells[cell].add(graded)
+            self._note(cell, graded)
+        self._items.add(item_rows)
+        self._steps.add(step_rows)
+
+    def _open(self, name: str, schema: Any) -> _Rows:
+        path = self._files.enter_context(atomically(self._folder / f"{name}.parquet"))
+        return _Rows(self._files.enter_context(pq.ParquetWriter(path, schema, compression="zstd")))
+
+    def _note(self, cell: Cell, graded: Graded) -> None:
+        for checked in graded.calls:
+            reply = checked.call.reply
+            self._hash.update(f"{graded.item.id}\0{reply.key}\0{reply.text}\0".encode(errors="replace"))
+            if reply.time:
+                first, last = self._times.get(cell.model, (reply.time, reply.time))
+                self._times[cell.model] = min(first, reply.time), max(last, reply.time)
+        # Figure 3 shows the first search that went furthest and had most rounds with votes, right or wrong.
+        if search := graded.problem.search:
+            rank = len(search), sum(any(round_.votes) for round_ in search)
+            if rank > self._searches.get(cell.experiment, ((0, 0),))[0]:
+                task = graded.problem.prompter.task
+                facts = {"item_id": graded.item.id, "input": task.inline(graded.item.input), "outcome": graded.outcome}
+                rounds = [round_._asdict() for round_ in search]
+                self._searches[cell.experiment] = rank, {**cell._asdict(), **facts, "rounds": rounds}
+
+    def _summary(self) -> dict[str, Any]:
+        dates = {
+            model: [datetime.fromtimestamp(time, UTC).date().isoformat() for time in times]
+            for model, times in self._times.items()
+        }
+        return self._about | {
+            "cotscope": version("cotscope"),
+            "data_hash": self._hash.hexdigest(),
+            "dates": dates,
+            "searches": {experiment: search for experiment, (_, search) in self._searches.items()},
+            "cells": [counts.summary() for counts in self._cells.values()],
+        }
+
+
+def item_row(cell: Cell, index: int, graded: Graded) -> dict[str, Any]:
+    return cell._asdict() | {"lengths": cell.length, "item_index": index} | graded.item_row()
+
+
+def about_task(task: Task[Any], templates: Mapping[str, Template]) -> dict[str, Any]:
+    texts = {name: {"writes": t.writes, "reconstructed": t.reconstructed} for name, t in templates.items()}
+    return {"level": task.level, "state_count": getattr(task, "state_count", None), "templates": texts}
