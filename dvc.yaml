@@ -1,0 +1,103 @@
+# Outputs are kept in git (`cache: false`), so that a clone needs no remote. docs/data.md says how a large study
+# moves its replies to DVC's cache.
+stages:
+  datasets:
+    cmd: python -m stages.datasets
+    deps:
+      - stages/datasets.py
+      - custom
+      - uv.lock
+      - src/cotscope/errors.py
+      - src/cotscope/extraction.py
+      - src/cotscope/files.py
+      - src/cotscope/literals.py
+      - src/cotscope/params.py
+      - src/cotscope/replies.py
+      - src/cotscope/values.py
+      - src/cotscope/tasks
+      - src/cotscope/protocols
+      - src/cotscope/study
+    params: [seed, experiments, models]
+    outs:
+      - data/datasets:
+          cache: false
+  generate:
+    foreach: ${models}
+    do:
+      cmd: python -m stages.generate ${key}
+      deps:
+        - stages/generate.py
+        - flows
+        - custom
+        - data/datasets
+        - uv.lock
+        - src/cotscope/errors.py
+        - src/cotscope/extraction.py
+        - src/cotscope/files.py
+        - src/cotscope/literals.py
+        - src/cotscope/params.py
+        - src/cotscope/replay.py
+        - src/cotscope/replies.py
+        - src/cotscope/values.py
+        - src/cotscope/tasks
+        - src/cotscope/protocols
+        - src/cotscope/study
+        - src/cotscope/models
+        - src/cotscope/sweep
+      params: [seed, experiments, "models.${key}"]
+      outs:
+        - data/replies/${key}:
+            cache: false
+            persist: true
+  score:
+    cmd: python -m stages.score
+    deps:
+      - stages/score.py
+      - custom
+      - data/datasets
+      - data/replies
+      - uv.lock
+      - src/cotscope/errors.py
+      - src/cotscope/extraction.py
+      - src/cotscope/files.py
+      - src/cotscope/literals.py
+      - src/cotscope/params.py
+      - src/cotscope/replay.py
+      - src/cotscope/replies.py
+      - src/cotscope/values.py
+      - src/cotscope/tasks
+      - src/cotscope/protocols
+      - src/cotscope/study
+      - src/cotscope/models
+      - src/cotscope/scoring
+    params: [seed, experiments, models]
+    outs:
+      - data/scores:
+          cache: false
+  report:
+    cmd: python -m stages.report
+    deps:
+      - stages/report.py
+      - data/scores
+      - uv.lock
+      - src/cotscope/errors.py
+      - src/cotscope/extraction.py
+      - src/cotscope/files.py
+      - src/cotscope/literals.py
+      - src/cotscope/params.py
+      - src/cotscope/replies.py
+      - src/cotscope/values.py
+      - src/cotscope/tasks
+      - src/cotscope/protocols
+      - src/cotscope/analysis
+      - src/cotscope/report
+    outs:
+      - reports:
+          cache: false
+metrics:
+  - reports/metrics.json
+plots:
+  - reports/accuracy.csv:
+      template: bar_horizontal
+      x: accuracy
+      y: cell

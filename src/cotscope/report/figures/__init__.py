@@ -1,0 +1,1 @@
+"""The figures: each paper's own, and those that every experiment gets."""

@@ -1,0 +1,102 @@
+"""The figures that any experiment gets, where it has the conditions for them."""
+
+from collections.abc import Iterator
+
+from matplotlib.ticker import MaxNLocator
+
+from cotscope.analysis.diagnosis import PARTS, Diagnosis
+from cotscope.analysis.scores import CellScores, ExperimentScores
+from cotscope.analysis.statistics import share
+from cotscope.report.figures import canvas
+from cotscope.report.figures.canvas import Drawing
+from cotscope.report.tables.scot import OURS, is_ours
+
+_MOST_POSITIONS = 20
+
+
+def drawings(experiment: ExperimentScores, diagnoses: list[Diagnosis]) -> Iterator[Drawing]:
+    if split := [one for one in diagnoses if PARTS.keys() <= one.gaps.keys()]:
+        yield _controls(split)
+    longest = list({cells[0].place[:2]: cells for cells in experiment.places()}.values())
+    if priced := [cells for cells in longest if any(cell.tokens for cell in cells)]:
+        yield _cost(experiment, priced)
+    if traced := [cells for cells in longest if any(cell.facts["steps_read"] for cell in cells)]:
+        yield _positions(experiment, traced)
+
+
+def _controls(diagnoses: list[Diagnosis]) -> Drawing:
+    names = {"delta_sui": "Δ_SUI"} | {name: name.replace("_", " ") for name in PARTS}
+    figure, panels = canvas.panels(len(diagnoses), height=1.8)
+    reach = 105 * max(0.1, *(max(-gap.low, gap.high) for one in diagnoses for gap in one.gaps.values()))
+    for axes, diagnosis in zip(panels, diagnoses, strict=True):
+        for row, gap in enumerate(diagnosis.gaps[name] for name in names):
+            style = canvas.look(row, capsize=2, markerfacecolor=None if gap.significant else "white")
+            errors = [[100 * (gap.value - gap.low)], [100 * (gap.high - gap.value)]]
+            axes.errorbar([100 * gap.value], [row], xerr=errors, **style)
+        axes.axvline(0, color="0.3", linewidth=0.8)
+        axes.set_yticks(range(len(names)), list(names.values()))
+        axes.set(xlabel="gain in accuracy (points)", xlim=(-reach, reach), ylim=(len(names) - 0.5, -0.5))
+        model, task, length = diagnosis.base.place
+        canvas.name_panel(axes, model, task, f"L={length}", diagnosis.rungs["ssq"].condition)
+    note = (
+        f"Measured, {canvas.sizes([one.base.n for one in diagnoses])}. Bars are paired 95% intervals; a filled mark is "
+        "significant after Holm's correction. The three lower gaps add up to the first."
+    )
+    canvas.finish(figure, [], note)
+    return Drawing("controls", "Δ_SUI and its three parts", note, figure)
+
+
+def _labels(experiment: ExperimentScores, conditions: list[str]) -> tuple[list[str], str]:
+    ours = {cell.condition for cell in experiment.cells if cell.condition in conditions and is_ours(experiment, cell)}
+    note = f" {OURS.removesuffix('.')}, for some tasks or all." if ours else ""
+    return [condition + " †" * (condition in ours) for condition in conditions], note
+
+
+def _cost(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawing:
+    conditions, target = list(experiment.conditions), experiment.about["target"]
+    figure, panels = canvas.panels(len(places), 4 if len(places) > 9 else 3)
+    for axes, cells in zip(panels, places, strict=True):
+        for cell in cells:
+            if cell.tokens:
+                canvas.plot_shares(axes, [cell.tokens], [cell.accuracy], conditions.index(cell.condition), linestyle="")
+        axes.axhline(target, color="0.3", linewidth=0.8, linestyle="--")
+        axes.set(xlabel="tokens for one item", xlim=(0, 1.08 * max(cell.tokens or 0 for cell in cells)))
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        canvas.accuracy_axis(axes)
+        canvas.name_panel(axes, cells[0].model, cells[0].task, f"L={cells[0].length}")
+    labels, ours = _labels(experiment, conditions)
+    note = (
+        f"Measured at each task's longest length, {canvas.sizes([cell.n for cells in places for cell in cells])} a "
+        f"point, with 95% Wilson intervals. Tokens include prompts. The dashed line is the target, {target:.0%}.{ours}"
+    )
+    canvas.finish(figure, labels, note, lines=False)
+    return Drawing("cost", "Accuracy against tokens", note, figure)
+
+
+def _positions(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawing:
+    traced = [[cell for cell in cells if cell.facts["steps_read"]] for cells in places]
+    shown = {cell.condition for cells in traced for cell in cells}
+    conditions = [condition for condition in experiment.conditions if condition in shown]
+    figure, panels = canvas.panels(len(places), 4 if len(places) > 9 else 3)
+    for axes, cells in zip(panels, traced, strict=True):
+        longest = max(len(cell.facts["steps_read"]) for cell in cells)
+        width, lowest = -(-longest // _MOST_POSITIONS), 1.0
+        for cell in cells:
+            read, right, index = cell.facts["steps_read"], cell.facts["steps_right"], conditions.index(cell.condition)
+            starts = [start for start in range(0, len(read), width) if sum(read[start : start + width])]
+            shares = [share(sum(right[at : at + width]), sum(read[at : at + width])) for at in starts]
+            xs = [at + (width + 1) / 2 + canvas.dodge(index, len(conditions), 0.4 * width) for at in starts]
+            canvas.plot_shares(axes, xs, shares, index, markersize=3, linewidth=0.9, capsize=0, elinewidth=0.4)
+            lowest = min(lowest, *(one.low for one in shares))
+        margin = 0.04 * (1 - lowest)
+        axes.set(xlabel="position in the input", ylabel="step accuracy", ylim=(lowest - margin, 1 + margin))
+        axes.set_xlim(0.5, longest + 0.5)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        canvas.name_panel(axes, cells[0].model, cells[0].task, f"L={cells[0].length}")
+    labels, ours = _labels(experiment, conditions)
+    note = (
+        "Measured at each task's longest length, on the traces that could be read. A step is judged from the model's "
+        f"own previous state. Bars are 95% Wilson intervals; neighbouring positions of long inputs are pooled.{ours}"
+    )
+    canvas.finish(figure, labels, note)
+    return Drawing("positions", "Step accuracy by position", note, figure)

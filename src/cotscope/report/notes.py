@@ -1,0 +1,49 @@
+"""What a reader must know before trusting a table."""
+
+from collections import defaultdict
+
+from cotscope.analysis.scores import ExperimentScores
+from cotscope.replies import CUT_PROMPT_WARNING
+
+INTERVALS = "Brackets hold 95% Wilson intervals."
+GAPS = (
+    "Gaps are paired by item, with 95% intervals; p is from McNemar's exact test, Holm-corrected within this table, "
+    "and * marks p < 0.05."
+)
+
+
+def provenance(experiment: ExperimentScores) -> str:
+    """Ends the caption of every measured table and figure."""
+    sentences = []
+    templated = any(condition.template for condition in experiment.conditions.values())
+    for slug, model in experiment.models.items():
+        facts = []
+        if model.get("examples") and templated:
+            facts.append(f"{model['examples']} worked examples with each template")
+        if model.get("merge"):
+            facts.append("equal prompts share one reply, so items are not independent draws of the model's noise")
+        name = slug if model["name"] == slug else f"{slug} ({model['name']})"
+        sentences.append(f"{name}, {'; '.join(facts)}" if facts else name)
+    prompts = " This study overrides some prompts." if experiment.about.get("prompts") else ""
+    return f"Measured on {' and on '.join(sentences)}.{prompts}"
+
+
+def warnings(experiment: ExperimentScores) -> list[str]:
+    found = []
+    cut: dict[str, int] = defaultdict(int)
+    too_long: dict[str, int] = defaultdict(int)
+    for cell in experiment.cells:
+        cut[cell.model] += cell.facts["cut_prompts"]
+        too_long[cell.model] += cell.outcomes["too_long"]
+        if len(served := cell.facts["served_models"]) > 1:
+            where = f"{cell.model}, {cell.task}, L = {cell.length}, {cell.condition}"
+            found.append(
+                f"{where}: several models served this cell ({', '.join(served)}). Pin one in name or extra_body."
+            )
+    found += [f"{model}: in {calls:,} calls, {CUT_PROMPT_WARNING}" for model, calls in cut.items() if calls]
+    return found + [
+        f"{model}: {items:,} items of {experiment.name} overflowed the context, and count as failures. Lower "
+        "max_tokens, or raise the server's context and run `cotscope run --retry-too-long`."
+        for model, items in too_long.items()
+        if items
+    ]

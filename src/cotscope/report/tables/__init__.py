@@ -1,0 +1,1 @@
+"""The tables: each paper's own, and those that every experiment gets."""

@@ -1,0 +1,185 @@
+"""The tables that any experiment gets, where it has the conditions for them."""
+
+from collections import defaultdict
+from itertools import combinations, pairwise
+from typing import Any
+
+from cotscope.analysis.diagnosis import PARTS, Diagnosis
+from cotscope.analysis.scores import CellScores, ExperimentScores, paired
+from cotscope.analysis.statistics import Gap, holm, trend
+from cotscope.analysis.steps import independent_chunks, summarise_steps
+from cotscope.protocols.conditions import Condition
+from cotscope.replies import ERROR_KINDS, OUTCOMES
+from cotscope.report import notes
+from cotscope.report.tables.scot import OURS, is_ours
+from cotscope.report.tables.sui import ladders
+from cotscope.report.tables.table import Table, entry, listing
+
+# What a control is compared with, besides cot.
+_AGAINST = {"foreign": "history", "oracle": "ssq", "summary": "ssq"}
+
+Row = dict[str, Any]
+
+
+def tables(experiment: ExperimentScores, diagnoses: list[Diagnosis]) -> list[Table]:
+    made = [
+        _accuracy(experiment),
+        _controls(diagnoses),
+        _gaps(experiment),
+        _trend(experiment),
+        _ranking(experiment),
+        _steps(experiment),
+    ]
+    for table in made:
+        _mark_ours(experiment, table)
+        table.caption += f" {notes.provenance(experiment)}"
+    return [table for table in made if table.rows]
+
+
+def cell_record(experiment: ExperimentScores, cell: CellScores) -> Row:
+    """A row of cells.csv."""
+    accuracy = cell.accuracy
+    return (
+        cell.labels
+        | {"n": cell.n, "accuracy": accuracy.value, "low": accuracy.low, "high": accuracy.high}
+        | {outcome: cell.outcomes[outcome] for outcome in OUTCOMES}
+        | {"chance": cell.facts["chance"], "independent_chunks": _predicted(experiment, cell)}
+        | {f"mean_{column}": cell.mean(column) for column in ("calls", "prompt_tokens", "completion_tokens")}
+        | {"distinct_calls": cell.facts["distinct_calls"]}
+    )
+
+
+def _mark_ours(experiment: ExperimentScores, table: Table) -> None:
+    named = [index for index, (_, name) in enumerate(table.columns) if name in ("condition", "against")]
+    ours = False
+    for row, record in zip(table.rows, table.records, strict=True):
+        for index in named:
+            cell = experiment.get(record["model"], record["task"], record["length"], row[index].text)
+            if cell and is_ours(experiment, cell):
+                row[index], ours = entry(f"{cell.condition} †"), True
+    table.caption += f" {OURS}" * ours
+
+
+def _predicted(experiment: ExperimentScores, cell: CellScores) -> float | None:
+    if cell.parsed.protocol != "ssq" or len(cell.facts["chunks"]) < min(2, cell.parsed.chunks):
+        return None
+    states = experiment.about["tasks"][cell.task]["state_count"]
+    return independent_chunks(cell.facts["chunks"], cell.parsed.chunks, states)
+
+
+def _accuracy(experiment: ExperimentScores) -> Table:
+    rows = []
+    for cell in experiment.cells:
+        row = cell.labels | {"n": cell.n}
+        if cell.facts["distinct_calls"] is not None:
+            row["distinct calls"] = cell.facts["distinct_calls"]
+        row |= {"accuracy": cell.accuracy, "chance": cell.facts["chance"]}
+        if any(condition.protocol == "ssq" for condition in experiment.conditions.values()):
+            row["independent chunks"] = _predicted(experiment, cell)
+        row |= {outcome: cell.outcomes[outcome] for outcome in OUTCOMES[1:]}
+        rows.append(row | {"tokens": cell.tokens and round(cell.tokens)})
+    caption = (
+        'Chance is always giving the commonest answer. "Independent chunks" is the accuracy that the error rates of '
+        f"the single chunks predict, allowing for errors that cancel. Tokens are for one item. {notes.INTERVALS}"
+    )
+    return listing("accuracy", "Every cell", caption, rows)
+
+
+def _controls(diagnoses: list[Diagnosis]) -> Table:
+    rows = [
+        one.base.labels
+        | {"chunks": one.chunks, "Δ_SUI": one.gaps.get("delta_sui")}
+        | {name.replace("_", " "): one.gaps.get(name) for name in PARTS}
+        | {"n": one.base.n, "filler token ratio": one.filler_token_ratio, "cause": one.cause}
+        for one in diagnoses
+        if one.gaps.keys() & PARTS.keys()
+    ]
+    caption = (
+        "Δ_SUI (ssq less cot) is the sum of chunk size (history less cot), interference (filler less history) and "
+        "context length (ssq less filler). The token ratio is of prompts, filler over history, and should be near 1. "
+        f"{notes.GAPS}"
+    )
+    return listing("controls", "Δ_SUI and its three parts", caption, rows, stub=5)
+
+
+def _baselines(cell: CellScores, cells: list[CellScores]) -> list[CellScores]:
+    by_name = {other.condition: other for other in cells}
+    protocol, count, template = cell.parsed
+    plain = by_name.get("cot") or next((other for other in cells if other.parsed.protocol == "cot"), cells[0])
+    found = [plain if protocol == "cot" else by_name.get(str(Condition("cot", None, template)), plain)]
+    if protocol in _AGAINST:
+        found += [other for other in cells if other.parsed == (_AGAINST[protocol], count, template)]
+    if protocol in ("tot", "got", "ssq"):
+        found += [other for other in cells if other.parsed.protocol == "vote" and other.parsed.template == template]
+    if template == "correct":
+        found += [other for other in cells if other.parsed == (protocol, count, "neutral")]
+    return [other for other in dict.fromkeys(found) if other is not cell]
+
+
+def _gaps(experiment: ExperimentScores) -> Table:
+    rows = [
+        cell.labels | {"against": base.condition, "n": gap.n, "gap": gap, "gained": gap.gained, "lost": gap.lost}
+        for cells in experiment.places()
+        for cell in cells
+        for base in _baselines(cell, cells)
+        if (gap := cell.gap_over(base))
+    ]
+    caption = f"Gained and lost count the items that only one of the two got right. {notes.GAPS}"
+    return listing("gaps", "Each condition against its baseline", caption, rows, stub=5)
+
+
+def _trend(experiment: ExperimentScores) -> Table:
+    rows = []
+    for cells in experiment.places():
+        for base, chunked in ladders(experiment):
+            rungs = [base, *(one for one in chunked if one.chunks > 1)]
+            found = [cell for condition in rungs if (cell := experiment.get(*cells[0].place, condition))]
+            if len(found) > 2 and len((rights := paired(found))[0]):
+                rising = all(a.accuracy.value <= b.accuracy.value for a, b in pairwise(found))
+                chunks = ", ".join(str(cell.parsed.chunks) for cell in found)
+                row = {"chunks": chunks, "n": len(rights[0]), "slope": trend(rights), "never falls": rising}
+                rows.append(found[0].labels | row)
+    caption = (
+        "The slope is the mean change in accuracy from one N to the next, with cot as N = 1, and has a 95% interval. "
+        "p is from a sign test on the items' own slopes, Holm-corrected within this table; * marks p < 0.05."
+    )
+    return listing("trend", "The trend in N", caption, rows, stub=5)
+
+
+def _ranking(experiment: ExperimentScores) -> Table:
+    families = defaultdict(list)
+    for cell in experiment.cells:
+        families[cell.place, cell.parsed[:2]].append(cell)
+    ranked = [
+        sorted(cells, key=lambda cell: -cell.accuracy.value)
+        for cells in families.values()
+        if sum(bool(cell.parsed.template) for cell in cells) > 1
+    ]
+    # The best is picked after the fact, so every pair counts towards the correction.
+    pairs = {(a, b): gap for cells in ranked for a, b in combinations(cells, 2) if (gap := b.gap_over(a))}
+    gaps: dict[tuple[CellScores, CellScores], Gap] = dict(zip(pairs, holm(list(pairs.values())), strict=True))
+    rows = []
+    for cells in ranked:
+        for cell in cells:
+            rank = 1 + sum(other.accuracy.value > cell.accuracy.value for other in cells)
+            gap = gaps.get((cells[0], cell))
+            rows.append(cell.labels | {"rank": rank, "n": cell.n, "accuracy": cell.accuracy, "gap to the best": gap})
+    caption = f"{notes.INTERVALS} {notes.GAPS} The correction counts every pair of templates."
+    return listing("templates", "Step templates, ranked", caption, rows)
+
+
+def _steps(experiment: ExperimentScores) -> Table:
+    rows = []
+    for cell in experiment.cells:
+        if summary := summarise_steps(cell):
+            half = None if summary.half_length is None else round(summary.half_length)
+            row = {"n": cell.n, "traces read": summary.read, "step accuracy": summary.step_accuracy}
+            row |= {"right by right steps": summary.sound, "half length": half}
+            rows.append(cell.labels | row | {kind.replace("_", " "): cell.error_kinds[kind] for kind in ERROR_KINDS})
+    caption = (
+        "The figures rest on the traces that could be read. A step is judged from the model's own "
+        'previous state. "Right by right steps" is the share of right answers with no wrong step; in the others, '
+        "errors cancelled. At the half length, half the traces would have gone wrong, at this cell's rate of first "
+        f"errors. The last six columns count first wrong steps by kind. {notes.INTERVALS}"
+    )
+    return listing("steps", "Where traces first go wrong", caption, rows)

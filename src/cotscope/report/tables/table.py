@@ -1,0 +1,79 @@
+"""A table that knows no format: entries to show, and the same numbers as tidy records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cotscope.analysis.scores import CellScores
+from cotscope.analysis.statistics import Gap, Share, holm
+
+Column = tuple[str, str]
+"""A heading over several columns, which may be empty, and this column's own."""
+
+
+class Entry(NamedTuple):
+    text: str
+    details: tuple[str, ...] = ()
+
+
+@dataclass
+class Table:
+    name: str
+    title: str
+    caption: str
+    columns: list[Column]
+    stub: int
+    """How many columns, from the left, name the row."""
+    rows: list[list[Entry]] = field(default_factory=list)
+    records: list[dict[str, Any]] = field(default_factory=list)
+
+
+def listing(name: str, title: str, caption: str, rows: Sequence[Mapping[str, Any]], stub: int = 4) -> Table:
+    """A table with one record for each row. Its gaps are corrected for each other, unless they already are."""
+    rows = corrected(rows)
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    table = Table(name, title, caption, [("", heading) for heading in headings], stub)
+    for row in rows:
+        table.rows.append([entry(row.get(heading)) for heading in headings])
+        table.records.append({key: value for pair in row.items() for key, value in fields(*pair).items()})
+    return table
+
+
+def corrected(rows: Sequence[Mapping[Any, Any]]) -> list[dict[Any, Any]]:
+    places = [(index, key) for index, row in enumerate(rows) for key, value in row.items() if isinstance(value, Gap)]
+    gaps = [rows[index][key] for index, key in places]
+    result = [dict(row) for row in rows]
+    for (index, key), before, after in zip(places, gaps, holm(gaps), strict=True):
+        result[index][key] = max(before, after, key=lambda gap: gap.p_holm)
+    return result
+
+
+def entry(value: Any, *details: str) -> Entry:
+    if isinstance(value, Share):
+        return Entry(f"{value.value:.3f}", (f"[{value.low:.3f}, {value.high:.3f}]", *details))
+    if isinstance(value, Gap):
+        p = "p < 0.001" if value.p_holm < 0.001 else f"p = {value.p_holm:.3f}"
+        interval = f"[{signed(value.low)}, {signed(value.high)}]"
+        return Entry(signed(value.value) + "*" * value.significant, (interval, p, *details))
+    if isinstance(value, float):
+        return Entry(f"{value:.3f}", details)
+    return Entry("–" if value is None else f"{value:,}" if type(value) is int else str(value), details)
+
+
+def signed(number: float) -> str:
+    return f"{number:+.3f}".replace("-0.000", "+0.000").replace("-", "−")
+
+
+def fields(heading: str, value: Any) -> dict[str, Any]:
+    """The columns of the CSV file that one entry becomes."""
+    name = heading.lower().replace("δ", "delta").replace(" ", "_").replace(",", "")
+    if not isinstance(value, Share | Gap):
+        return {name: value}
+    prefix = "" if name in ("accuracy", "gap") else f"{name}_"
+    numbers = {name: value.value, f"{prefix}low": value.low, f"{prefix}high": value.high, f"{prefix}n": value.n}
+    return numbers | ({f"{prefix}p": value.p, f"{prefix}p_holm": value.p_holm} if isinstance(value, Gap) else {})
+
+
+def sample_size(cell: CellScores) -> str:
+    distinct = cell.facts["distinct_calls"]
+    return f"n = {cell.n:,}" + (f", {distinct:,} distinct calls" if distinct is not None else "")

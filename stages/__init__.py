@@ -1,0 +1,1 @@
+"""The stages of dvc.yaml: read params, call the library, write outputs."""
