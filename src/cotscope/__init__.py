@@ -1,0 +1,35 @@
+"""Find out why a language model fails a long step-by-step task, and what fixes it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cotscope.api import Solution, load_scores, run, solve
+    from cotscope.errors import UserError
+    from cotscope.extraction import extract
+    from cotscope.params import Model
+    from cotscope.tasks import Fold, Step, Task, Template
+
+__all__ = [
+    "Fold",
+    "Model",
+    "Solution",
+    "Step",
+    "Task",
+    "Template",
+    "UserError",
+    "extract",
+    "load_scores",
+    "run",
+    "solve",
+]
+
+_HOMES = {"extract": "extraction", "Model": "params", "UserError": "errors"}
+_HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line starts at once.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)

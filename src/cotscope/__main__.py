@@ -1,0 +1,3 @@
+from cotscope.cli import main
+
+main()

@@ -1,0 +1,155 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` answers at once."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from cotscope.errors import note, plain_errors
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+batch = Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(batch, name="batch", help="Run a sweep through a batch API or batch files.")
+
+ModelSlug = Annotated[str, Argument(help="The model's key in params.yaml.")]
+
+
+class Preset(StrEnum):
+    quick = "quick"
+    paper = "paper"
+    diagnose = "diagnose"
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from cotscope.study.pin import installed
+
+        print(installed().release)
+        raise Exit
+
+
+@app.callback()
+def cotscope(
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the release.")] = False,
+) -> None:
+    """Find out why a language model fails a long step-by-step task, and what fixes it."""
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    preset: Annotated[Preset | None, Option(help="By default quick, or diagnose when a model is named.")] = None,
+    model: Annotated[str | None, Option(help="The name that the server knows it by, or a .gguf file.")] = None,
+    base_url: Annotated[str | None, Option(help="Such as http://localhost:8000/v1. By default OpenAI's.")] = None,
+    api_key_env: Annotated[str | None, Option(help="The environment variable that holds the API key.")] = None,
+) -> None:
+    """Make a study: a git and DVC repository. Overwrites nothing."""
+    from cotscope.commands.init import init_study
+
+    init_study(folder, preset or ("diagnose" if model else "quick"), model, base_url, api_key_env)
+
+
+@app.command()
+def run(
+    offline: Annotated[bool, Option("--offline", help="Fail on a missing reply instead of asking.")] = False,
+    force: Annotated[bool, Option("--force", help="Run every stage. Stored replies are not bought again.")] = False,
+    afresh: Annotated[bool, Option("--afresh", help="Buy anew the replies that dvc.lock lists but are gone.")] = False,
+    retry_too_long: Annotated[bool, Option("--retry-too-long", help="Ask again after context overflows.")] = False,
+) -> None:
+    """Run `dvc repro` in cotscope's own environment."""
+    from cotscope.commands.launch import repro
+
+    repro(offline, force, afresh, retry_too_long)
+
+
+@app.command()
+def plan(as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
+    """Show the calls, tokens and cost still to be paid. Asks no model."""
+    from cotscope.commands.plan import print_plan
+
+    print_plan(as_json)
+
+
+@app.command()
+def show(
+    item_id: str,
+    condition: Annotated[list[str] | None, Option(help="Only this condition; may be repeated.")] = None,
+    model: Annotated[str | None, Option(help="Only this model.")] = None,
+    full: Annotated[bool, Option("--full", help="Also show earlier turns and reasoning.")] = False,
+) -> None:
+    """Show an item's prompts, replies and states under each condition."""
+    from cotscope.commands.show import print_item
+
+    print_item(item_id, condition or [], model, full)
+
+
+@app.command()
+def score(
+    file: Annotated[Path, Argument(help="JSON Lines, CSV or parquet with task, input and response.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the scores and the page go.")],
+    task: Annotated[list[Path] | None, Option(help="The file of a task of your own; may be repeated.")] = None,
+) -> None:
+    """Grade replies that were recorded elsewhere."""
+    from cotscope.commands.score import score_replies
+
+    score_replies(file, out, task or [])
+
+
+@app.command()
+def ui(port: Annotated[int, Option(min=1, max=65535)] = 4200) -> None:
+    """Serve the Prefect UI for this study. Sweeps that start while it runs report to it."""
+    from cotscope.commands.launch import serve_ui
+
+    serve_ui(port)
+
+
+@app.command()
+def pin() -> None:
+    """Pin the study to this release of cotscope."""
+    from cotscope.files import find_study
+    from cotscope.study.params_file import read_params
+    from cotscope.study.pin import write_pin
+
+    read_params((layout := find_study()).params)
+    note(f"Pinned to cotscope {write_pin(layout.root).release}. `cotscope run` will score the stored replies anew.")
+
+
+@batch.command("run")
+def batch_run(
+    model: ModelSlug,
+    wait: Annotated[bool, Option(help="Wait for each round; or submit or collect once, and return.")] = True,
+    poll: Annotated[float, Option(min=0.01, help="Seconds between looks at a batch.")] = 60,
+) -> None:
+    """Ask for what is missing through OpenAI's Batch API, round after round."""
+    from cotscope.study import load_study
+    from cotscope.sweep.batch import run_batches
+
+    done = run_batches(load_study(), model, poll, wait)
+    note("Nothing is missing. Now run `cotscope run`." if done else "A batch is running. Run this again to collect it.")
+
+
+@batch.command("export")
+def batch_export(model: ModelSlug, folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Write the next round's requests for `vllm run-batch`, and print the files' paths."""
+    from cotscope.study import load_study
+    from cotscope.sweep.batch import export_round
+
+    files = export_round(load_study(), model, folder)
+    note(f"{files.count:,} calls are exported." if files.count else "Nothing is missing. Now run `cotscope run`.")
+    for path in files.paths:
+        print(path)
+
+
+@batch.command("import")
+def batch_import(model: ModelSlug, files: list[Path]) -> None:
+    """Store the replies in these result files."""
+    from cotscope.study import load_study
+    from cotscope.sweep.batch import import_results
+
+    import_results(load_study(), model, files)
+
+
+def main() -> None:
+    with plain_errors():
+        app()

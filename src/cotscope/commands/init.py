@@ -1,0 +1,100 @@
+"""Make a study from the pipeline that the wheel carries."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from cotscope.errors import UserError, note
+from cotscope.files import write_text
+from cotscope.params import PINNED
+from cotscope.study import pin
+from cotscope.study.params_file import validate
+
+_PACKAGE = Path(__file__).parents[1]
+_QUICK_MODEL, _API_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct", "gpt-4o-mini"
+_FILES = {
+    ".gitignore": "__pycache__/\n/.cotscope/\n/.venv/\n/dvc_plots/\n*.partial\n",
+    ".dvcignore": "__pycache__\n*.partial\n.DS_Store\n",
+    ".gitattributes": "# DVC hashes these bytes, so git must not convert line ends.\n* -text\n",
+    "README.md": (
+        "# A cotscope study\n\nEdit `params.yaml`. `cotscope plan` shows what it will cost, `cotscope run` runs it, "
+        "and `reports/index.html` has the results.\nCommit everything after a run, and that commit keeps its tables.\n"
+    ),
+}
+
+
+def init_study(folder: Path, preset: str, model: str | None, base_url: str | None, api_key_env: str | None) -> None:
+    if not model and (base_url or api_key_env):
+        raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
+    name = model or (_QUICK_MODEL if preset == "quick" else _API_MODEL)
+    files = {"params.yaml": _params(preset, name, base_url, api_key_env), **_FILES, **_pipeline()}
+    if folder.is_file():
+        raise UserError(f"{folder} is a file. Name a new folder.")
+    tops = dict.fromkeys([*(Path(file).parts[0] for file in files), pin.FILE, ".dvc", "dvc.lock", "data", "reports"])
+    if taken := [top for top in tops if os.path.lexists(folder / top)]:
+        raise UserError(f"{folder} already has {taken[0]}, and init overwrites nothing. Name a new folder.")
+    if not shutil.which("git"):
+        raise UserError("a study is a git repository, but git is not installed.")
+    for file, text in files.items():
+        write_text(folder / file, text)
+    pin.write_pin(folder)
+    _track(folder)
+    note(f"Made the {preset} study for {name}. Next:\n  cd {shlex.quote(str(folder))}\n  cotscope plan\n  cotscope run")
+
+
+def _params(preset: str, name: str, base_url: str | None, api_key_env: str | None) -> str:
+    settings: dict[str, Any] = {"name": name, "base_url": base_url, "api_key_env": api_key_env}
+    if not base_url and name in PINNED:
+        settings |= {"engine": "embedded", "examples": 6, "merge": True}
+        settings |= {"max_tokens": 192} if preset == "quick" else {"context": 8192}
+    elif not base_url and name.lower().endswith(".gguf"):
+        settings |= {"name": str(Path(name).expanduser().resolve()), "engine": "embedded", "context": 8192}
+    slug = re.sub(r"[^a-z0-9]+", "-", Path(name).name.lower().removesuffix(".gguf")).strip("-")[:64] or "model"
+    lines = [f"    {key}: {json.dumps(value)}" for key, value in settings.items() if value is not None]
+    key = slug if re.match(r"[a-z].*-", slug) else json.dumps(slug)
+    text = (Path(__file__).parent / "presets" / f"{preset}.yaml").read_text(encoding="utf-8")
+    text = text.replace("models: {}", "\n".join(["models:", f"  {key}:", *lines]))
+    validate(YAML(typ="safe").load(text))
+    return text
+
+
+def _pipeline() -> dict[str, str]:
+    """A checkout has the template at its top level. A study has no library source, so its stages depend on the pin."""
+    source = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
+    paths = [
+        *source.glob("stages/*.py"),
+        *source.glob("flows/*.py"),
+        source / "custom/README.md",
+        source / "custom/balance.py",
+    ]
+    files = {path.relative_to(source).as_posix(): path.read_text(encoding="utf-8") for path in sorted(paths)}
+    stages = re.sub(r"(?m)^ +- src/cotscope\S*\n", "", (source / "dvc.yaml").read_text(encoding="utf-8"))
+    return files | {"dvc.yaml": stages.replace("- uv.lock", f"- {pin.FILE}")}
+
+
+def _track(folder: Path) -> None:
+    def call(*command: str) -> None:
+        environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise UserError(f"`{shlex.join(command)}` failed in {folder}: {done.stderr.strip()}")
+
+    if new := not (folder / ".git").exists():
+        call("git", "init", "--quiet")
+    call(sys.executable, "-m", "dvc", "init", "--quiet")
+    write_text(folder / ".dvc" / "config", "[core]\n    analytics = false\n    check_update = false\n")
+    ours = [*_FILES, "params.yaml", "dvc.yaml", pin.FILE, ".dvc", "stages", "flows", "custom"]
+    call("git", "add", *ours)
+    try:
+        if new:
+            call("git", "commit", "--quiet", "--message", "Start a cotscope study")
+    except UserError:
+        note("The files are staged, but git could not commit them. Set user.name and user.email, and commit.")

@@ -1,0 +1,84 @@
+"""`cotscope show`: the page's view of one item, in the terminal."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from cotscope.errors import UserError, printable, unknown
+from cotscope.replay import Replay
+from cotscope.scoring.grading import grade
+from cotscope.scoring.views import item_view
+from cotscope.study import Shard, Study, load_study
+from cotscope.sweep.keeping import read_store
+
+
+def print_item(item_id: str, conditions: list[str], model: str | None, full: bool) -> None:
+    study = load_study()
+    if model:
+        study.check_model(model)
+    found = [shard for slug in ([model] if model else study.params.models) for shard in study.locate(slug, item_id)]
+    if not found:
+        example = next(
+            item.id for slug in study.params.models for s in study.shards(slug) for item, _ in study.problems(s)
+        )
+        raise UserError(
+            f'no item of this study has the id "{item_id}". Ids are in data/datasets, and look like {example}.'
+        )
+    known = dict.fromkeys(shard.cell.condition for shard in found)
+    if strange := [condition for condition in conditions if condition not in known]:
+        raise UserError(unknown("condition", strange[0], known))
+    asyncio.run(_print(study, [shard for shard in found if shard.cell.condition in (conditions or known)], full))
+
+
+async def _views(study: Study, shards: list[Shard]) -> AsyncIterator[tuple[Shard, dict[str, Any] | None]]:
+    models = dict.fromkeys(shard.cell.model for shard in shards)
+    replays = {model: Replay(study, model, read_store(study.layout, model), look=False) for model in models}
+    for shard in shards:
+        async for item, problem, reading, _, _ in replays[shard.cell.model].run(shard):
+            yield shard, reading and item_view({shard.cell.condition: grade(item, problem, reading, False)}, whole=True)
+
+
+async def _print(study: Study, shards: list[Shard], full: bool) -> None:
+    console = Console(soft_wrap=True)
+
+    def say(text: str, style: str = "") -> None:
+        console.print(Text(printable(text), style))
+
+    async for shard, item in _views(study, shards):
+        cell = shard.cell
+        view: dict[str, Any] = item["conditions"][cell.condition] if item else {"outcome": "not yet asked"}
+        say(f"\n== {cell.model}, {cell.experiment}, {cell.condition}: {view['outcome']}", "bold")
+        if item is None:
+            continue
+        say(f"Input: {item['input']}\nTruth: {item['truth']}\nAnswer: {view['answer'] or 'none'}")
+        if view["trace_read"] is False:
+            say("Its steps are unreadable.")
+        for number, call in enumerate(view["calls"]):
+            for text, style in _call_lines(call, number, view.get("first_wrong", {}), full):
+                say(text, style)
+
+
+def _call_lines(call: dict[str, Any], number: int, wrong: dict[str, Any], full: bool) -> list[tuple[str, str]]:
+    states = [f"{name} {call[name]}" for name in ("given", "read", "true") if call[name] is not None]
+    lines = [(" · ".join(filter(None, [f"\n-- call {number + 1} ({call['role']})", *states, call["failure"]])), "cyan")]
+    if full:
+        lines += [(f"[{message['role']}]\n{message['content']}", "dim") for message in call["earlier"]]
+    elif call["earlier"]:
+        lines.append((f"[{len(call['earlier'])} earlier messages; --full shows them]", "dim"))
+    lines.append((f"[user]\n{call['prompt']}", "dim"))
+    if full and call["reasoning"]:
+        lines.append((f"[reasoning]\n{call['reasoning']}", "dim"))
+    lines.append(("[reply]", "dim"))
+    here = wrong.get("call") == number
+    for index, line in enumerate(call["reply"].split("\n")):
+        marked = here and index == wrong["line"]
+        lines.append((f"{'>> ' if marked else '   '}{line.rstrip()}", "bold yellow" if marked else ""))
+    if here:
+        text = (
+            f"First wrong step: {wrong['step']} ({wrong['kind'].replace('_', ' ')}). The element is {wrong['element']}"
+        )
+        lines.append((f"{text}; the true state after it is {wrong['true']}.", "bold yellow"))
+    return lines
