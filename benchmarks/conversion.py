@@ -13,8 +13,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from cotscope.models.embedded.engine import Embedded
-from cotscope.models.embedded.weights import PINNED, gguf_file
-from cotscope.params import Model, Span
+from cotscope.models.embedded.weights import gguf_file
+from cotscope.params import PINNED, Model, Span
 from cotscope.replies import Message, user
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item
@@ -61,7 +61,7 @@ def main() -> None:
         with torch.no_grad():
             truth = reference(torch.tensor([expected]), logits_to_keep=1).logits[0, -1].softmax(-1)
         same_ids += ids == expected
-        same_top += max(probabilities, key=probabilities.get) == int(truth.argmax())
+        same_top += max(probabilities, key=probabilities.__getitem__) == int(truth.argmax())
         gaps.append(max(abs(probability - float(truth[token])) for token, probability in probabilities.items()))
     print(f"{name}: same token ids in {same_ids} of {len(chats)} prompts, same likeliest first token in {same_top}")
     print(f"largest gap in a first token's probability: mean {sum(gaps) / len(gaps):.3f}, at most {max(gaps):.3f}")

@@ -155,8 +155,8 @@ def _with_replies(study: Study, read: Callable[[Replay], Awaitable[T]]) -> T:
     async def buy_and_read() -> T:
         with own_store(study.layout, _SLUG) as store:
             replay = Replay(study, _SLUG, store)
-            if (lacking := await replay.unfinished(study.shards(_SLUG))) and store.journal:
-                buyer, loop = Buyer(replay, store.journal, study.params.run), asyncio.get_running_loop()
+            if lacking := await replay.unfinished(study.shards(_SLUG)):
+                buyer, loop = Buyer(replay, study.params.run), asyncio.get_running_loop()
                 stops.append(lambda: loop.call_soon_threadsafe(buyer.client.gate.stop, UserError("interrupted")))
                 job = Job(replay, buyer, list(lacking))
                 try:

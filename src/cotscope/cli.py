@@ -120,12 +120,13 @@ def batch_run(
     model: ModelSlug,
     wait: Annotated[bool, Option(help="Wait for each round; or submit or collect once, and return.")] = True,
     poll: Annotated[float, Option(min=0.01, help="Seconds between looks at a batch.")] = 60,
+    round_size: Annotated[int | None, Option(min=1, help="The most calls to have queued at once.")] = None,
 ) -> None:
     """Ask for what is missing through OpenAI's Batch API, round after round."""
     from cotscope.study import load_study
     from cotscope.sweep.batch import run_batches
 
-    done = run_batches(load_study(), model, poll, wait)
+    done = run_batches(load_study(), model, poll, wait, round_size)
     note("Nothing is missing. Now run `cotscope run`." if done else "A batch is running. Run this again to collect it.")
 
 

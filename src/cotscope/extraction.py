@@ -4,6 +4,7 @@ Each marker is read only as far as the next, and every pattern is possessive or 
 """
 
 import re
+from decimal import Decimal
 from typing import Any
 
 from cotscope.literals import parse, plain
@@ -13,7 +14,7 @@ _MARKER = re.compile(
     r"""
       \\boxed\s?\{
     | <answer>
-    | (?<![a-z0-9])(?<![a-z0-9]_)result[*_`'"} ]{0,8}+:
+    | (?<![a-z0-9])(?<![a-z0-9]_)(?<!partial[ ])(?<!intermediate[ ])result[*_`'"} ]{0,8}+:
     | (?<![a-z0-9])(?<![a-z0-9]_)(?-i:Result|RESULT)[*_`'"} ]{0,8}+=   # `result = 0` is code
     | (?<=\{)result[ ](?![ :=])
     | ^[#* ]{0,8}+(?:final[ ])?result[* \r]{0,8}+$
@@ -31,25 +32,31 @@ _SCALARS = {
 }
 _DRESS = r"""[ \t*_`'"$]*+"""
 _VALUE = r"(?:[-+]?\.?\d|true\b|false\b|\[)"
-_GLUED = re.compile(r"[^\W_]|[%?!^]|_\d|[.,]\d|\.\.")
+_GLUED = re.compile(r"[^\W_]|[%?^]|_\d|[.,]\d|\.\.")
 _HEDGE = re.compile(
     rf"""
-      [ \t*_`'"$}},;(]*+(?:or|maybe|perhaps|possibly)\b(?:[ ,]++[a-z]++(?<!true)(?<!false)){{0,3}}+
+      [ \t*_`'"$}},;(—-]*+(?:or|maybe|perhaps|possibly)\b(?:[ ,]++[a-z]++(?<!true)(?<!false)){{0,3}}+
       [ ,{{]*+{_DRESS}{_VALUE}
     | {_DRESS}(?:and\b|to\b|[,;/|~])?{_DRESS}{_VALUE}
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_MODULUS = re.compile(r"[ (]*+(?:\\[pb]?mod|mod(?:ulo)?)[ {]*+(\d{1,9})[})]?")
 _UNFINISHED = re.compile(
-    rf"{_DRESS}(?:[-+×÷x%=±^]|mod\b|\\times|\\cdot|\\[pb]?mod)[ ({{]*+(?:-?\d++(?![ ]?[a-ln-z])|\[)|{_DRESS}->"
+    rf"""
+      {_DRESS}(?:[-+×÷x%=±^≡≈]|\\times|\\cdot|\\equiv|->|→)[ ({{]*+(?:-?\d++(?![ ]?[a-ln-z])|\[)
+    | (?<=[eE]){_DRESS}if\b   # "True if the count is even" repeats the instruction
+    """,
+    re.VERBOSE,
 )
 _BETWEEN_ALTERNATIVES = re.compile(r"""(?:</answer>)?[\s*_`'"$},]*+or[\s*_`'"${]*+""", re.IGNORECASE)
 _NUMBERED_LINE = re.compile(r"[.)] ++\S")
+_PROSE = re.compile(r"^(?:or|and|as) | .* |:")
 _UNBRACKETED = re.compile(r"[^\n{}<]*+")
 
 
 class _Hedge(Exception):
-    """The marker offers more than one value."""
+    """The marker offers several values, or a sum still to be done. No earlier marker may then stand in for it."""
 
 
 def answer_text(text: str) -> str:
@@ -113,10 +120,13 @@ def _read(marker: str, text: str, kind: Kind) -> tuple[Any, str]:
         data, end = parse(text, start)
     else:
         data, end = _unbracketed(text, start, kind, tagged=marker.lower() == "<answer>")
-    if _HEDGE.match(text, end):
+    if shape == "number" and (modulus := _MODULUS.match(text, end)):
+        # "2 mod 5" is a value; "7 mod 5" is still to be worked out.
+        if not 0 <= coerce(data, Decimal) < int(modulus[1]):
+            raise _Hedge
+        end = modulus.end()
+    if _HEDGE.match(text, end) or _UNFINISHED.match(text, end):
         raise _Hedge
-    if _UNFINISHED.match(text, end):
-        raise NotOfKind
     return coerce(data, kind), text[end:]
 
 
@@ -129,7 +139,7 @@ def _unbracketed(text: str, start: int, kind: Kind, tagged: bool) -> tuple[Any, 
     if fields_of(kind):
         return parse("{" + words + "}")[0], start + len(line)
     data, end = parse(f"[{words}]")
-    prose = any(not isinstance(word, str) or word.count(" ") > 1 or word.startswith(("or ", "and ")) for word in data)
+    prose = any(not isinstance(word, str) or _PROSE.search(word) for word in data)
     if end != len(words) + 2 or len(data) < (1 if tagged else 2) or prose:
         raise NotOfKind
     return data, start + len(line)

@@ -17,15 +17,16 @@ _OPENER = re.compile(r"[\[{]")
 _ELISION = re.compile(r"\.\.|…|\\[lc]?dots|^etc\b")
 _LATEX_TEXT = re.compile(r"\\(?:text\w{0,4}|math\w{2,4}|operatorname)\s?\{((?:[^{}]|\{,\})*+)\}")
 _LATEX_NOISE = re.compile(r"\\(?:left|right|quad|displaystyle)\b|\\[,;! ()\[\]]|\\(?=[{}$_])")
+_THIN_SPACE = re.compile(r"(?<=\d)[\u202f\u2009\u00a0](?=\d{3})")
 _TYPOGRAPHY = str.maketrans("−–‘’“”：\u00a0", "--''\"\": ")
 
 
 def plain(text: str) -> str:
     """The text without LaTeX's wrappers and with plain signs and quotes."""
     if not text.isascii():
-        text = text.translate(_TYPOGRAPHY)
+        text = _THIN_SPACE.sub("", text).translate(_TYPOGRAPHY)
     if "\\" in text:
-        text = _LATEX_NOISE.sub("", _LATEX_TEXT.sub(r"\1", _LATEX_TEXT.sub(r"\1", text)))
+        text = _LATEX_NOISE.sub("", _LATEX_TEXT.sub(r"\1", _LATEX_TEXT.sub(r"\1", text))).replace(",~", ", ")
     return text.replace("{,}", ",")
 
 

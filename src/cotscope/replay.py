@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cotscope.errors import at
 from cotscope.models.embedded.weights import identify
 from cotscope.models.requests import Request, Requests
-from cotscope.models.store import Store
+from cotscope.models.store import Journal, Store
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.replies import Message, Reply
 from cotscope.study.design import Shard, Study
@@ -44,6 +44,12 @@ class Replay:
         with at("params.yaml"):
             self.weights = identify(slug, self.model, study.layout.root, store.record.about.get("weights"), look)
         self.requests = Requests(self.model, self.weights)
+
+    @property
+    def journal(self) -> Journal:
+        if self.store.journal is None:
+            raise TypeError("this store is the record alone")
+        return self.store.journal
 
     def stored(self, key: str) -> Reply | None:
         reply = self.store.get(key)

@@ -36,7 +36,7 @@ _FINDINGS = {
 _REMEDIES = {
     "none": "Nothing needs to change.",
     "truncation": "Raise max_tokens or the context size, and run again before looking for another cause.",
-    "format": "Show worked examples (`examples`, with a template) or reword the `ending` prompt, and run again.",
+    "format": "Show more worked examples, with a template, or reword the prompt's ending, and run again.",
     "interference": "Solve in chunks of about {elements} elements, and pass on nothing but the state.",
     "context_length": "Keep the context short: chunks of about {elements} elements, with only the state passed on.",
     "chunk_size": "Give the model about {elements} elements in a call; the history may stay.",
@@ -45,9 +45,11 @@ _REMEDIES = {
 _POWER = "Finding a 10-point gap at 80% power takes about {items:,} items a cell."
 _WAYS_ON = {
     "missing_controls": "For a task that is a fold, add them to the experiment's conditions.",
-    "chance": "Try shorter lengths, or more items. {power}",
+    "chance": "Try shorter lengths. {power}",
     "non_answers": "They could explain a gap by themselves; a higher max_tokens or worked examples may even them out.",
     "reasoning": "Turn the model's reasoning off, so that its steps are part of the reply.",
+    "few_failures": "Run more items to be sure of it.",
+    "harm": "Look at how chunks fail in the traces: the model may be misusing the start state or the earlier turns.",
     "few_items": "{power}",
 }
 
@@ -70,19 +72,21 @@ def finding(diagnosis: Diagnosis) -> str:
     if size is None:
         return f"{accuracy} No cause can be named: {diagnosis.reason}."
     amount = points(size) if isinstance(size, Gap) else percent(size)
-    text = _FINDINGS[diagnosis.cause].format(cot=base.condition, size=amount, target=f"{diagnosis.target:.0%}")
+    text = _FINDINGS[diagnosis.cause].format(cot=base.condition, size=amount, target=f"{100 * diagnosis.target:g}%")
     return f"{accuracy} {text}" if diagnosis.cause in PARTS else text
 
 
 def remedy(diagnosis: Diagnosis) -> str:
     if diagnosis.cause != "inconclusive":
         return _REMEDIES[diagnosis.cause].format(elements=elements_per_chunk(diagnosis.base, diagnosis.chunks or 1))
-    return _WAYS_ON[diagnosis.obstacle or ""].format(power=_POWER.format(items=diagnosis.items_needed or 0))
+    needed = diagnosis.items_needed or 0
+    power = _POWER.format(items=needed) if needed > diagnosis.base.n else "More items would narrow the intervals."
+    return _WAYS_ON[diagnosis.obstacle or ""].format(power=power)
 
 
 def choice(diagnosis: Diagnosis) -> str:
     """Which condition to use."""
-    cell, target = diagnosis.cheapest, f"{diagnosis.target:.0%}"
+    cell, target = diagnosis.cheapest, f"{100 * diagnosis.target:g}%"
     if cell is None:
         best = diagnosis.best or diagnosis.base
         return f"No condition's interval clears {target}. The best is {best.condition}, at {percent(best.accuracy)}."

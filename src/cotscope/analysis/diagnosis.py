@@ -12,6 +12,7 @@ LADDER = ("cot", "history", "filler", "ssq")
 # Each rung over the one before it. The three add up to Δ_SUI.
 PARTS = {"chunk_size": ("history", "cot"), "interference": ("filler", "history"), "context_length": ("ssq", "filler")}
 NEGLIGIBLE = 0.10
+_FEW_FAILURES = 10
 _NON_ANSWER_SPREAD = 0.05
 # These need the truth, another item or padding, so nobody would use them to solve a problem.
 _NEVER_ADVISED = ("oracle", "foreign", "filler")
@@ -110,11 +111,14 @@ def _decide(diagnosis: Diagnosis, tests: int) -> None:
         diagnosis.obstacle, diagnosis.reason = obstacle
     elif found:
         diagnosis.cause, diagnosis.size = max(found.items(), key=lambda part: part[1].value)
-    elif base.accuracy.value >= diagnosis.target:
-        diagnosis.obstacle = "few_items"
-        diagnosis.reason = "the accuracy reaches the target, but there are too few items for its interval to do so"
+    elif base.accuracy.value >= diagnosis.target and failures < _FEW_FAILURES:
+        diagnosis.obstacle = "few_failures"
+        diagnosis.reason = "the accuracy reaches the target, on too few items for its interval to do so"
     elif all(gap.low > -NEGLIGIBLE and gap.high < NEGLIGIBLE for gap in parts.values()):
         diagnosis.cause, diagnosis.size = "step_errors", share(failures, base.n)
+    elif harmful := [name for name, gap in parts.items() if gap.significant]:
+        diagnosis.obstacle = "harm"
+        diagnosis.reason = "no control is a significant gain, and {} does worse than {}".format(*PARTS[harmful[0]])
     else:
         diagnosis.obstacle = "few_items"
         diagnosis.reason = "no control is a significant gain, and not every gap is known to lie within 10 points"

@@ -18,7 +18,7 @@ from cotscope.protocols.conditions import Condition, parse_condition
 from cotscope.replies import OUTCOMES
 
 _LABELS = ["experiment", "model", "task", "lengths", "condition"]
-_NUMBERS = ["item_index", "length", "calls", "prompt_tokens", "completion_tokens", "first_wrong_step"]
+_NUMBERS = ["item_index", "length", "calls", "prompt_tokens", "completion_tokens", "steps_followed", "first_wrong_step"]
 _TRUTHS = ["trace_read", "carries_state", "steps_in_reasoning"]
 
 

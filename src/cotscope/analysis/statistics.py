@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil, sqrt
+from math import ceil, erfc, sqrt
 from statistics import NormalDist, fmean
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 ALPHA = 0.05
@@ -84,7 +83,7 @@ def _mean_of(cells: Sequence[tuple[int, int, int]]) -> Gap:
 
 
 def trend(rights: Sequence[Rights]) -> Gap:
-    """The mean change in accuracy from each condition to the next, with a sign test on each item's own slope."""
+    """The mean change in accuracy from each condition to the next, with a z-test on the items' own slopes."""
     if len(rights) == 2:
         return gap(rights[1], rights[0])
     ranks = np.arange(len(rights)) - (len(rights) - 1) / 2
@@ -92,15 +91,18 @@ def trend(rights: Sequence[Rights]) -> Gap:
     # As for a gap, one item each way keeps a small or uniform cell from having an interval of no width.
     steepest = np.abs(ranks).sum() / 2 / (ranks @ ranks)
     padded = np.append(slopes, [steepest, -steepest])
-    centre, margin = float(padded.mean()), _Z * float(padded.std()) / sqrt(len(padded))
+    centre, error = float(padded.mean()), float(padded.std()) / sqrt(len(padded))
     value, rising, falling = float(slopes.mean()), int((slopes > 0).sum()), int((slopes < 0).sum())
-    p = _sign_test(rising, falling)
+    margin, p = _Z * error, erfc(abs(centre) / error / sqrt(2))
     return Gap(value, min(value, centre - margin), max(value, centre + margin), len(slopes), rising, falling, p, p)
 
 
 def holm(gaps: Sequence[Gap]) -> list[Gap]:
     """The gaps of one table, corrected for each other."""
-    corrected = multipletests([one.p for one in gaps], method="holm")[1] if gaps else []
+    # statsmodels has this too, but collects all garbage on every call.
+    ps = np.array([one.p for one in gaps])
+    order, corrected = np.argsort(ps), np.empty(len(ps))
+    corrected[order] = np.minimum(1, np.maximum.accumulate(ps[order] * np.arange(len(ps), 0, -1)))
     return [replace(one, p_holm=float(p)) for one, p in zip(gaps, corrected, strict=True)]
 
 

@@ -25,15 +25,13 @@ def summarise_steps(cell: CellScores) -> StepSummary | None:
     if np.isnan(cell.columns["trace_read"]).all():
         return None
     read = cell.columns["trace_read"] == 1
-    first = cell.columns["first_wrong_step"]
-    clean = np.isnan(first)
+    clean = np.isnan(cell.columns["first_wrong_step"])
     judged, right = sum(cell.facts["steps_read"]), read & cell.right
-    at_risk = float(np.where(clean, cell.columns["length"], first)[read].sum())
     return StepSummary(
         share(int(read.sum()), cell.n),
         sum(cell.facts["steps_right"]) / judged if judged else None,
         share(int((right & clean).sum()), int(right.sum())) if right.any() else None,
-        half_length(int((read & ~clean).sum()), at_risk),
+        half_length(int((~clean).sum()), float(cell.columns["steps_followed"].sum())),
     )
 
 

@@ -1,7 +1,9 @@
 """What one run may spend on one model, and what its calls cost."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 from cotscope.errors import UserError
 from cotscope.params import Model, Price, Run
@@ -16,18 +18,21 @@ class OverBudget(UserError):
 
 
 def price_of(model: Model) -> Price | None:
-    """The price in params, or else the provider's list price as genai-prices has it."""
+    """The price in params, or else the provider's list price as genai-prices has it, at its dearest hour."""
     if model.price or model.engine == "embedded":
         return model.price or Price(input=0, output=0)
     from genai_prices import Usage, calc_price
 
+    usage, now = Usage(input_tokens=1000, output_tokens=1000), datetime.now(UTC)
     try:
-        listed = calc_price(
-            Usage(input_tokens=1000, output_tokens=1000), model.name, provider_api_url=model.base_url[0]
-        )
+        week = [
+            calc_price(usage, model.name, provider_api_url=model.base_url[0], genai_request_timestamp=now + hours)
+            for hours in (timedelta(hours=hour) for hour in range(7 * 24))
+        ]
     except LookupError:
         return None
-    return Price(input=float(listed.input_price * 1000), output=float(listed.output_price * 1000))
+    dearest = max(week, key=lambda listed: listed.total_price)
+    return Price(input=float(dearest.input_price * 1000), output=float(dearest.output_price * 1000))
 
 
 @dataclass
@@ -91,6 +96,12 @@ class Budget:
         if cost is not None:
             self.charge(cost)
         self._settled.set()
+
+    def recount(self, replies: Iterable[Reply]) -> None:
+        """Start again from what these replies cost."""
+        self.calls, self.cost = 0, 0.0
+        for reply in replies:
+            self.charge(self.cost_of(reply))
 
     def charge(self, cost: float) -> None:
         self.calls += 1

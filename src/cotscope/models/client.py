@@ -2,20 +2,22 @@
 
 import random
 import time
-from itertools import count
 
 from cotscope.errors import UserError
 from cotscope.models.budget import Budget
 from cotscope.models.endpoint import Engine
 from cotscope.models.gate import Gate
 from cotscope.models.requests import Request
-from cotscope.models.responses import PassingFault, Unreachable
+from cotscope.models.responses import PassingFault, TimedOut, Unreachable
 from cotscope.params import Run
 from cotscope.replies import Reply, estimate_prompt_tokens
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.2, 30.0
 # Seconds for which an address may take no connection: before it has ever answered, and after.
 _ABSENT, _GONE = 1.0, 8.0
+# Refusals further apart than one try at connecting are separate blips.
+_SAME_OUTAGE = 6.0
+_MOST_TIME_OUTS = 5
 
 
 class Client:
@@ -24,31 +26,35 @@ class Client:
         self.budget = budget
         self.engine = engine
         self.retries = 0
-        self._slug = slug
+        self._key = f"models.{slug}"
         self._run = run
         self._answered = False
         self._failing_since: float | None = None
-        self._unreachable_since: float | None = None
-        self._usual_completion = float(budget.model.token_limit or 0)
+        self._outage: tuple[float, float] | None = None
 
     async def buy(self, request: Request) -> Reply:
-        counted = self._run.tokens_per_minute or self._run.max_cost is not None
-        prompt_tokens = estimate_prompt_tokens(request.body["messages"]) if counted else 0
         try:
-            for tries in count():
-                backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2 ** min(tries, 10)) * random.uniform(0.5, 1)
-                try:
-                    return (await self._try(request, prompt_tokens, backoff))._replace(retries=tries)
-                except PassingFault as fault:
-                    self.retries += 1
-                    self._bear(fault)
-                    await self.gate.sleep(
-                        min(backoff, 0.5) if isinstance(fault, Unreachable) else fault.wait or backoff
-                    )
+            return await self._persist(request)
         except UserError as error:
             self.gate.stop(error)
             raise
-        raise AssertionError("count() does not end")
+
+    async def _persist(self, request: Request) -> Reply:
+        counted = self._run.tokens_per_minute or self._run.max_cost is not None
+        prompt_tokens = estimate_prompt_tokens(request.body["messages"]) if counted else 0
+        tries = time_outs = 0
+        while time_outs < _MOST_TIME_OUTS:
+            backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2 ** min(tries, 10)) * random.uniform(0.5, 1)
+            try:
+                return (await self._try(request, prompt_tokens, backoff))._replace(retries=tries)
+            except PassingFault as fault:
+                self.retries, tries, time_outs = self.retries + 1, tries + 1, time_outs + isinstance(fault, TimedOut)
+                self._bear(fault)
+                await self.gate.sleep(min(backoff, 0.5) if isinstance(fault, Unreachable) else fault.wait or backoff)
+        # Each try may be billed, so this call is given up; but the others finish first.
+        while self.gate.active:
+            await self.gate.sleep(1)
+        raise UserError(f"{self._key}: a call took over {self._run.timeout:g} s, {time_outs} times. Raise run.timeout.")
 
     async def _try(self, request: Request, prompt_tokens: int, backoff: float) -> Reply:
         worst, cost = self.budget.worst(prompt_tokens), None
@@ -57,37 +63,32 @@ class Client:
             self.gate.check()
             await self.budget.reserve(worst)
             try:
-                await self.gate.pace(expected := prompt_tokens + self._usual_completion)
+                await self.gate.pace(paced := prompt_tokens + (self.budget.model.token_limit or 0))
                 sent_at = time.monotonic()
                 reply = await self.engine.complete(request)
                 cost = self.budget.cost_of(reply, prompt_tokens)
             except PassingFault as fault:
                 if fault.throttled:
                     self.gate.throttled(sent_at, backoff if fault.wait is None else fault.wait)
+                if isinstance(fault, TimedOut) and self._run.max_cost is not None:
+                    self.budget.cost += worst
                 raise
             finally:
                 self.budget.settle(worst, cost)
-            self._succeeded(reply, expected)
+            known = reply.prompt_tokens is not None and reply.completion_tokens is not None
+            self.gate.succeeded((reply.prompt_tokens or 0) + (reply.completion_tokens or 0) - paced if known else 0)
+            self._answered, self._failing_since, self._outage = True, None, None
             return reply
         finally:
             self.gate.leave()
 
-    def _succeeded(self, reply: Reply, expected: float) -> None:
-        used = expected
-        if reply.prompt_tokens is not None and reply.completion_tokens is not None:
-            used = reply.prompt_tokens + reply.completion_tokens
-            self._usual_completion += (reply.completion_tokens - self._usual_completion) * (
-                0.1 if self._answered else 1
-            )
-        self.gate.succeeded(used - expected)
-        self._answered, self._failing_since, self._unreachable_since = True, None, None
-
     def _bear(self, fault: PassingFault) -> None:
         """Give up only when nothing at all has succeeded for long."""
-        now, key = time.monotonic(), f"models.{self._slug}"
+        now, key = time.monotonic(), self._key
         self._failing_since = self._failing_since or now
-        self._unreachable_since = (self._unreachable_since or now) if isinstance(fault, Unreachable) else None
-        if self._unreachable_since and now - self._unreachable_since > (_GONE if self._answered else _ABSENT):
+        began = self._outage[0] if self._outage and now - self._outage[1] < _SAME_OUTAGE else now
+        self._outage = (began, now) if isinstance(fault, Unreachable) else None
+        if self._outage and now - began > (_GONE if self._answered else _ABSENT):
             raise UserError(f"{key}.base_url: {fault}. Start the server or correct the address, and run again.")
         if (fault.wait or 0) > self._run.patience:
             raise UserError(

@@ -14,12 +14,12 @@ import aiohttp
 
 from cotscope.errors import UserError
 from cotscope.models.requests import Request
-from cotscope.models.responses import PassingFault, Responses, Unreachable
+from cotscope.models.responses import PassingFault, Responses, TimedOut, Unreachable
 from cotscope.params import OPENAI_URL, Model
 from cotscope.replies import Reply
 
 _CONNECT_SECONDS = 5
-# How long an address that took no connection is passed over in favour of the others.
+# How long an address that failed is passed over. One that fails fast would otherwise always have fewest in flight.
 _REST_SECONDS = 5
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -72,11 +72,12 @@ class Endpoint:
             self._in_flight[address] += 1
             try:
                 status, body, headers = await self.post(address, "/chat/completions", request.body)
-            except Unreachable as fault:
-                self._resting_until[address] = time.monotonic() + _REST_SECONDS
-                unreachable = fault
-            else:
                 return self._responses.read(request.key, status, body, headers, address)
+            except PassingFault as fault:
+                self._resting_until[address] = time.monotonic() + _REST_SECONDS
+                if not isinstance(fault, Unreachable):
+                    raise
+                unreachable = fault
             finally:
                 self._in_flight[address] -= 1
         raise unreachable
@@ -91,7 +92,7 @@ class Endpoint:
             cause = getattr(error, "certificate_error", None) or getattr(error, "strerror", None) or "no answer"
             raise Unreachable(f"nothing takes a connection at {address} ({cause})") from None
         except TimeoutError:
-            raise PassingFault(f"no reply within run.timeout, {self._timeout:g} s") from None
+            raise TimedOut(f"no reply within run.timeout, {self._timeout:g} s") from None
         except aiohttp.ClientError as error:
             raise PassingFault(self._responses.redact(f"{type(error).__name__}: {error}")[:200]) from None
         try:

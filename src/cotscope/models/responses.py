@@ -17,7 +17,9 @@ _OVERFLOW = re.compile(
     r"|exceeds the available context size",
     re.IGNORECASE,
 )
-_FILTERED = {"content_filter", "content_policy_violation"}
+_FILTERED = {"content_filter", "content_policy_violation", "invalid_prompt"}
+_CONTEXT = re.compile(r"maximum context length is (\d+)")
+_RESERVED = re.compile(r"(\d+) in the completion|is too large: (\d+)|requested (\d+) output tokens")
 _MESSAGE_SIZE = 300
 # A shorter key is a placeholder such as EMPTY, and could be a word of a reply.
 _SHORTEST_SECRET = 8
@@ -30,6 +32,10 @@ class PassingFault(Exception):
         super().__init__(cause)
         self.wait = wait
         self.throttled = throttled
+
+
+class TimedOut(PassingFault):
+    """The server may have finished the reply, and billed it."""
 
 
 class Unreachable(PassingFault):
@@ -96,11 +102,20 @@ class Responses:
         codes = {str(fields.get("type")), str(fields.get("code"))}
         said = " ".join(self.redact(message).split())[:_MESSAGE_SIZE].encode(errors="replace").decode()
         quote = f'{address} answered {status}: "{said}".'
+        wait = _retry_after(headers)
+        if status == 200 and fields.get("code") in (402, 429):
+            status = fields["code"]
+        if status == 402 and wait is not None:
+            # OpenRouter holds back credit for the calls in flight, and frees it as they end.
+            status = 429
         if status == 402 or "insufficient_quota" in codes:
             raise UserError(f"{self._key}: the account has no credit left. Add some and run again. {quote}")
         if status in (200, 400, 413, 422, 500) and _OVERFLOW.search(" ".join([message, *codes])):
+            if _leaves_no_room(message):
+                raise UserError(f"{self._key}.max_tokens fills the server's whole context. Lower it. {quote}")
             return Reply(key, finish_reason="too_long", time=time.time())
-        if status == 400 and codes & _FILTERED:
+        moderated = status == 403 and isinstance(more := fields.get("metadata"), dict) and "reasons" in more
+        if moderated or (status == 400 and codes & _FILTERED):
             return Reply(key, refusal=said or "filtered", finish_reason="content_filter", time=time.time())
         if status == 413 or (status == 429 and "request too large" in message.lower()):
             raise UserError(
@@ -108,7 +123,7 @@ class Responses:
                 f"Lower max_tokens or the lengths, or have the limit raised. {quote}"
             )
         if status in (200, 408, 409, 425, 429) or status >= 500:
-            raise PassingFault(f"{status} {said or 'with an empty body'}", _retry_after(headers), status == 429)
+            raise PassingFault(f"{status} {said or 'with an empty body'}", wait, status == 429)
         advice = self._advice(status, f"{message} {fields.get('param')}")
         raise UserError(f"{self._key}{advice} {quote}")
 
@@ -128,6 +143,12 @@ class Responses:
         if "temperature" in message:
             return ": the server refuses a temperature. Set temperature: null and sample_temperature: null."
         return ": the server refuses the request. Check name and extra_body."
+
+
+def _leaves_no_room(message: str) -> bool:
+    """vLLM counts max_tokens against the context. If that alone fills it, no prompt is to blame."""
+    context, reserved = _CONTEXT.search(message), _RESERVED.search(message)
+    return bool(context and reserved and int(reserved[reserved.lastindex or 0]) >= int(context[1]))
 
 
 def _part(part: Any) -> str:

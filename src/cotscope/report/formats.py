@@ -25,6 +25,7 @@ _OPENING_QUOTE = re.compile(r"(?<!\S)''(?=\w)")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
 _DIGITS = 6
 _PROSE = 30
+_TEX_ROWS = 20
 
 
 def write_table(table: Table, folder: Path) -> None:
@@ -68,22 +69,24 @@ def as_tex(table: Table) -> str:
         header.append(" & ".join(rf"\multicolumn{{{width}}}{{c}}{{{tex(group)}}}" for group, width in spans) + r" \\")
     header.append(" & ".join(tex(name) for _, name in table.columns) + r" \\")
     title = re.sub(r"^Table \d+\. ", "", table.title)
-    lines = [
-        r"% Needs \usepackage{booktabs,adjustbox}.",
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{tex(title)}. {tex(table.caption)}}}",
-        r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.8\textheight}",
-        rf"\begin{{tabular}}{{{''.join(map(alignment, range(len(table.columns))))}}}",
-        r"\toprule",
-        *header,
-        r"\midrule",
-        *(" & ".join(map(cell, row)) + r" \\" for row in table.rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
-        r"\end{table}",
-    ]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
+    # A float cannot break across pages, so a long table becomes several.
+    for start in range(0, max(1, len(table.rows)), _TEX_ROWS):
+        lines += [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{tex(title)}{', continued.' if start else f'. {tex(table.caption)}'}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{''.join(map(alignment, range(len(table.columns))))}}}",
+            r"\toprule",
+            *header,
+            r"\midrule",
+            *(" & ".join(map(cell, row)) + r" \\" for row in table.rows[start : start + _TEX_ROWS]),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table}",
+            *([r"\clearpage"] if start + _TEX_ROWS < len(table.rows) else []),
+        ]
     return "\n".join(lines) + "\n"
 
 

@@ -1,6 +1,7 @@
 """One item under one condition: its outcome, its calls against the true states, and its first wrong step."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from cotscope.protocols.problem import Call, Problem, Reading
@@ -37,7 +38,9 @@ class Graded:
     reading: Reading
     calls: list[Checked]
     trace_read: bool | None
-    """None where the condition has no trace of steps to read."""
+    """Whether every call's steps could be read; None where the condition has no trace of steps."""
+    steps_followed: int
+    """Up to the first wrong step, the first unreadable call or the end of the chain."""
     first_wrong: FirstWrong | None
     carries_state: bool | None
 
@@ -59,6 +62,7 @@ class Graded:
             "prompt_tokens": _total([reply.prompt_tokens for reply in billed]),
             "completion_tokens": _total([reply.completion_tokens for reply in billed]),
             "trace_read": self.trace_read,
+            "steps_followed": self.steps_followed,
             "first_wrong_step": self.first_wrong and self.first_wrong.step,
             "error_kind": self.first_wrong and self.first_wrong.kind,
             "carries_state": self.carries_state,
@@ -88,20 +92,19 @@ def grade(item: Item, problem: Problem, reading: Reading, single_trace: bool) ->
     """`single_trace` says that the item is one chain of thought, to which Figure 4's rule applies."""
     task = problem.prompter.task
     calls = _check_calls(task, item, problem)
-    read: bool | None = None
-    first = None
-    for number, checked in enumerate(calls):
-        if checked.call.role != "solve" or not isinstance(task, Fold):
-            continue
-        if not (read := checked.verdict is not None):
-            break
-        if first := _first_wrong(checked, number):
+    traced = [(n, one) for n, one in enumerate(calls) if one.call.role == "solve" and isinstance(task, Fold)]
+    read = all(checked.verdict for _, checked in traced) if traced else None
+    first, followed = None, 0
+    for number, checked in takewhile(lambda pair: pair[1].verdict, traced):
+        first = _first_wrong(checked, number)
+        followed = first.step if first else followed + len(checked.call.chunk.part)
+        if first:
             break
     carries = None
     if single_trace:
         flawless = bool(read) and (first is None or first.kind == "wrong_result")
         carries = flawless or carries_state(task, item.input, calls[0].call.reply.answer)
-    return Graded(item, problem, reading, calls, read, first, carries)
+    return Graded(item, problem, reading, calls, read, followed, first, carries)
 
 
 def _check_calls(task: Task[Any], item: Item, problem: Problem) -> list[Checked]:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from cotscope.literals import plain
 
 # Longer pieces are no single step, and would make reading slow.
 _LONGEST = 6000
+_MOST_LINES = 40
 _NUMBERED = re.compile(
     r"""[\s>#*_|•-]{0,12}+(?:
         (\d{1,5})(?:[.)][*_]*+(?:\s|$)|\s*+\||(?:st|nd|rd|th)\b)
-      | (?:after[ ])?(?:step|element|letter|character|move|movement|word|item|operation|index|term)
+      | (?:after[ ])?(?:step|element|letter|character|move|movement|word|item|operation|index|position|term)
         [ ]?\#?(\d{1,5})\b[*_]*+[.:)]?
     )""",
     re.IGNORECASE | re.VERBOSE,
@@ -29,7 +31,8 @@ _SET_UP = re.compile(
 )
 _CONCLUSION = re.compile(
     r"\W*(?:so\b|therefore|thus|hence|in total|in conclusion|(?:the )?(?:final\b|answer|result)|there (?:are|is|were)"
-    r"|after (?:\w+ ){0,3}(?:all|the (?:whole|entire|list))|since\b|\d+ is (?:even|odd)|we end)",
+    r"|after (?:\w+ ){0,3}(?:all|the (?:whole|entire|list))|since\b|\d+ is (?:even|odd)|we end"
+    r"|.{0,40}\b(?:occurs|appears) \d+ times?\b)",
     re.IGNORECASE,
 )
 
@@ -43,7 +46,12 @@ class Segment(NamedTuple):
 
 def segmentations(text: str, names_element: Callable[[str], bool] | None = None) -> Iterator[list[Segment]]:
     """The likeliest first: numbered steps, then lines, sentences and clauses."""
-    lines = [line[:_LONGEST] for line in plain(text).split("\n")]
+    for cut in _cuts(plain(text).split("\n"), names_element):
+        if len(text) <= _LONGEST or all(len(segment.text) <= _LONGEST for segment in cut):
+            yield cut
+
+
+def _cuts(lines: list[str], names_element: Callable[[str], bool] | None) -> Iterator[list[Segment]]:
     yield from reversed(sorted(_numbered_runs(lines), key=len)[-3:])
     pieces = [Segment(_ENUMERATOR.sub("", _without_marker(line)), index) for index, line in enumerate(lines)]
     for cut in (None, _SENTENCE_END, _COMMA):
@@ -54,12 +62,13 @@ def segmentations(text: str, names_element: Callable[[str], bool] | None = None)
             continue
         pieces = [piece for piece in finer if piece.text.strip()]
         yield (body := _trimmed(pieces))
-        if names_element:
+        if names_element and all(len(piece.text) <= _LONGEST for piece in body):
             yield _gathered(body, names_element)
 
 
 def _numbered_runs(lines: list[str]) -> list[list[Segment]]:
-    runs: list[list[Segment]] = []
+    """A numbered line, with the lines that go on from it, is a step. A lower number begins another run."""
+    runs: list[list[list[Segment]]] = []
     last, attached = None, False
     for index, line in enumerate(lines):
         if match := _NUMBERED.match(line):
@@ -68,15 +77,28 @@ def _numbered_runs(lines: list[str]) -> list[list[Segment]]:
                 start = label.end()
             if last is None or number < last:
                 runs.append([])
-            runs[-1].append(Segment(_without_marker(line[start:]), index, number))
+            runs[-1].append([Segment(_without_marker(line[start:]), index, number)])
             last, attached = number, True
         elif attached and line.strip():
-            head = runs[-1][-1]
-            labelled = len(line) < 60 and ":" in line
-            goes_on = _CONTINUES.match(line) or labelled or not head.text.strip("*_: ")
-            if attached := bool(goes_on and not _CONCLUSION.match(line) and len(head.text) < _LONGEST):
-                runs[-1][-1] = head._replace(text=f"{head.text} {_without_marker(line).strip().lstrip('-*• ')}")
-    return [_trimmed(run) for run in runs]
+            block = runs[-1][-1]
+            goes_on = _CONTINUES.match(line) or (len(line) < 60 and ":" in line) or not block[-1].text.strip("*_: ")
+            if attached := bool(goes_on and not _CONCLUSION.match(line) and len(block) < _MOST_LINES):
+                block.append(Segment(_without_marker(line).strip().lstrip("-*• "), index))
+    return [_trimmed(_joined(run)) for run in runs if _counts_up([block[0].number or 0 for block in run])]
+
+
+def _joined(run: list[list[Segment]]) -> list[Segment]:
+    # What follows the last step belongs to it only as far as other steps go on.
+    most = max(map(len, run[:-1]), default=_MOST_LINES)
+    return [
+        block[0]._replace(text=" ".join(line.text for line in block[:most])) if len(block) > 1 else block[0]
+        for block in run
+    ]
+
+
+def _counts_up(numbers: list[int]) -> bool:
+    """In "Move 1", the number may be the move itself."""
+    return sum(later != earlier + 1 for earlier, later in pairwise(numbers)) <= max(1, len(numbers) // 5)
 
 
 def _without_marker(line: str) -> str:
@@ -103,6 +125,6 @@ def _gathered(pieces: list[Segment], names_element: Callable[[str], bool]) -> li
     for piece in pieces:
         if names_element(piece.text):
             steps.append(piece)
-        elif steps and len(steps[-1].text) < _LONGEST:
+        elif steps and len(steps[-1].text) <= _LONGEST:
             steps[-1] = steps[-1]._replace(text=f"{steps[-1].text} {piece.text}")
     return steps

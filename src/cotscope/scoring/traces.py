@@ -15,8 +15,10 @@ from cotscope.tasks import Fold, Task
 from cotscope.tasks.templates import templates_of
 
 _MOST = 0.7
-_UNCHANGED = re.compile(r"no change|unchanged|\bsame\b|\bskip|\bignor|\bremain|nothing", re.IGNORECASE)
+_UNCHANGED = re.compile(r"no change|unchanged|\bsame\b|\bskip|\bignor|\bremain|\bstay|nothing", re.IGNORECASE)
 _STATE_WORDS = "still|remains|stays|now|becomes"
+_ABRIDGED = re.compile(r"^\W*(?:\.\.\.|…|⋮|and so on|continu\w+ (?:this|in|like))", re.IGNORECASE | re.MULTILINE)
+_ADDS_START = re.compile(r"start|initial|\badd|\+", re.IGNORECASE)
 _UNSAID = object()
 
 
@@ -47,24 +49,26 @@ class TraceReader:
         for lineup in self._lineups(start, elements, text):
             if len(lineup.states) == len(elements) and all(lineup.right):
                 return Verdict(lineup.right)
-            if self._is_readable(start, lineup) and (best is None or _fit(lineup) > _fit(best)):
+            if self._is_readable(start, elements, lineup) and (best is None or _fit(lineup) > _fit(best)):
                 best = lineup
-                if lineup.segments[0].number is not None and lineup.sound >= _MOST * len(lineup.states) >= 2:
+                if lineup.segments[0].number is not None and lineup.sound >= _MOST * len(elements):
                     break
-        return verdict_on(best) if best else None
+        return verdict_on(best) if best and not self._may_be_faultless(start, best, text) else None
 
     def tracks(self, start: Any, elements: Sequence[Any], text: str, needed: int) -> bool:
         for lineup in self._lineups(start, elements, text):
             if sum(lineup.right) == len(elements):
                 return True
-            if max(lineup.sound, self._true_states(start, lineup)) >= needed and not self._is_incorrect(start, lineup):
+            if max(lineup.sound, self._true_states(start, lineup)) >= needed and not self._is_incorrect(
+                start, elements, lineup
+            ):
                 return True
         return False
 
     def _lineups(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Lineup]:
         for cut in segmentations(text, lambda piece: self._parse(piece)[0] is not None):
             steps = self._steps(cut)
-            if not steps or len(steps) > 2 * len(elements) + 8:
+            if not any(values for _, _, values in steps) or len(steps) > 2 * len(elements) + 8:
                 continue
             for column in (-1, -2, 0) if max(len(values) for _, _, values in steps) > 1 else (-1,):
                 for order, update in self._task.routes(elements):
@@ -80,7 +84,7 @@ class TraceReader:
         def is_step(segment: Segment, element: Any, values: list[Any]) -> bool:
             if element is None:
                 return bool(values) and not named
-            return bool(values or _UNCHANGED.search(segment.text))
+            return bool(values) or self._leaves_unchanged(segment, element)
 
         first, last = 0, len(parsed)
         while first < last and not is_step(*parsed[first]):
@@ -97,19 +101,55 @@ class TraceReader:
             if values:
                 said = state = values[column if len(values) > 1 else -1]
             else:
-                said = state if element is not None and _UNCHANGED.search(segment.text) else _UNSAID
+                said = state if self._leaves_unchanged(segment, element) else _UNSAID
+            follows = index < count and _leads(agree, update, before, order[index], said)
+            if not follows and len(values) > 1 and self._ends_in_remark(steps, index, before, order, update):
+                said, follows = (state := update(before, order[index])), True
             states.append(said)
             if said is _UNSAID:
                 right.append(False)
                 state = _follow(update, before, order[index]) if index < count else before
                 continue
-            right.append(follows := index < count and _leads(agree, update, before, order[index], said))
+            right.append(follows)
             sound += follows or (element is not None and _leads(agree, update, before, element, said))
         return Lineup([step[0] for step in steps], [step[1] for step in steps], states, order, update, right, sound)
 
-    def _is_readable(self, start: Any, lineup: Lineup) -> bool:
+    def _leaves_unchanged(self, segment: Segment, element: Any) -> bool:
+        """Whether a step that writes no state says so, or is a numbered step on an element that changes nothing."""
+        task = self._task
+        idle = segment.number is not None and _leads(task.agree, task.step, task.start, element, task.start)
+        return element is not None and bool(_UNCHANGED.search(segment.text) or (idle and task.alphabet))
+
+    def _ends_in_remark(self, steps: list[Any], index: int, before: Any, order: Sequence[Any], update: Any) -> bool:
+        """As in "position 4 (wraps from 0)": the right state is there, and what comes next goes on from it."""
+        agree, (segment, _, values) = self._task.agree, steps[index]
+        if index >= len(order) or not any(_leads(agree, update, before, order[index], one) for one in values[:-1]):
+            return False
+        if index + 1 >= min(len(steps), len(order)) or not (later := steps[index + 1][2]):
+            return segment.text.rstrip(". ").endswith(")")
+        sources = update(before, order[index]), values[-1]
+        from_right, from_last = (_leads(agree, update, one, order[index + 1], later[-1]) for one in sources)
+        return not from_last and (from_right or segment.text.rstrip(". ").endswith(")"))
+
+    def _may_be_faultless(self, start: Any, lineup: Lineup, text: str) -> bool:
+        """Sound ways of working that look like an error when steps are taken one by one."""
+        task, update, states, elements = self._task, lineup.update, lineup.states, lineup.elements
+        at = lineup.right.index(False) if False in lineup.right else len(states)
+        if at == len(elements) == len(states) - 1 and task.agree(states[-1], states[-2]):
+            return True  # a closing remark that repeats the last state
+        if at == 0 and _leads(task.agree, update, task.start, elements[0], states[0]):
+            after = "".join(text.split("\n")[lineup.segments[-1].line + 1 :])
+            return bool(_ADDS_START.search(after))  # the start state is added at the end
+        if len(states) >= len(elements) or at == len(states):
+            return len(states) < len(elements) and bool(_ABRIDGED.search(text))
+        before = states[at - 1] if at else start
+        silent = _leads(task.agree, update, _follow(update, before, elements[at]), elements[at + 1], states[at])
+        alone = _leads(task.agree, update, before, elements[at + 1], states[at])
+        return (silent and not alone) or bool(_ABRIDGED.search(text))  # a step is done but not written
+
+    def _is_readable(self, start: Any, elements: Sequence[Any], lineup: Lineup) -> bool:
         count, length = len(lineup.states), len(lineup.elements)
-        if any(state is _UNSAID for state in lineup.states) or self._is_incorrect(start, lineup):
+        if any(state is _UNSAID for state in lineup.states) or self._is_incorrect(start, elements, lineup):
             return False
         numbered, named = lineup.segments[0].number is not None, None not in lineup.written
         if numbered and named:
@@ -126,13 +166,13 @@ class TraceReader:
         idle = [
             element for element in lineup.elements if _leads(self._task.agree, lineup.update, start, element, start)
         ]
-        return count > length or len(idle) < 2 or any(element in idle for element in lineup.written)
+        return count > length or not idle or any(element in idle for element in lineup.written)
 
-    def _is_incorrect(self, start: Any, lineup: Lineup) -> bool:
+    def _is_incorrect(self, start: Any, elements: Sequence[Any], lineup: Lineup) -> bool:
         """Whether what is written fits the task's incorrect template better than it fits a running state."""
         if not self._incorrect:
             return False
-        lines = [line for step in self._task.walk(start, lineup.elements) if (line := self._incorrect(step))]
+        lines = [line for step in self._task.walk(start, elements) if (line := self._incorrect(step))]
         theirs = [self._parse(line)[1][-1:] for line in lines]
         hits = sum(values == [state] for values, state in zip(theirs, lineup.states, strict=False))
         return hits > lineup.sound or (hits == len(lines) == len(lineup.states))

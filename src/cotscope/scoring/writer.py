@@ -26,7 +26,7 @@ ITEMS = pa.schema(
     _CELL
     | {"item_id": _TEXT, "item_index": _WHOLE, "truth": _TEXT, "answer": _TEXT, "outcome": _TEXT, "calls": _WHOLE}
     | _TOKENS
-    | {"trace_read": _TRUTH, "first_wrong_step": _WHOLE, "error_kind": _TEXT}
+    | {"trace_read": _TRUTH, "steps_followed": _WHOLE, "first_wrong_step": _WHOLE, "error_kind": _TEXT}
     | {"carries_state": _TRUTH, "steps_in_reasoning": _TRUTH}
 )
 STEPS = pa.schema(

@@ -47,14 +47,16 @@ def import_results(study: Study, model: str, paths: list[Path]) -> None:
                     raise problem
 
 
-def run_batches(study: Study, model: str, poll: float, wait: bool = True) -> bool:
+def run_batches(study: Study, model: str, poll: float, wait: bool = True, round_size: int | None = None) -> bool:
     """Submit, collect and submit again until nothing is missing, which it says. A restart goes on where this was."""
     with _opened(study, model) as replay:
         folder, budget, rounds, fruitless = batches(study.layout, model), _budget(replay), None, 0
+        replay.journal.writer = f"batch-{uuid4().hex[:12]}"
         while True:
             if not any(folder.glob("*.batch.json")):
                 files = BatchFiles(folder, uuid4().hex)
-                asyncio.run(_fill(replay, files, budget))
+                budget.recount(replay.journal.written_by(replay.journal.writer))
+                asyncio.run(_fill(replay, files, budget, round_size))
                 if not files.count:
                     return True
                 note(f"{model}: submitting {files.count:,} calls.")
@@ -119,7 +121,9 @@ class _Rounds:
         if batch.status in ("failed", "cancelled"):
             causes = [str(error.message) for error in (batch.errors and batch.errors.data) or []]
             cause = self._api.responses.redact(" ".join(causes[:1]))
-            problem = UserError(f"batch {batch.id} is {batch.status}. {cause} Run again to submit what is missing.")
+            problem = UserError(
+                f"batch {batch.id} is {batch.status}. {cause} Run again; --round-size eases a queue limit."
+            )
         return stored, problem
 
     def _create(self, ticket: Path, file: str) -> str:
@@ -162,8 +166,8 @@ def _budget(replay: Replay) -> Budget:
     return Budget(replay.slug, replay.model, replay.study.params.run, price)
 
 
-async def _fill(replay: Replay, files: BatchFiles, budget: Budget) -> None:
-    """Every call that is submitted counts against the budget as if it reached the token limit."""
+async def _fill(replay: Replay, files: BatchFiles, budget: Budget, most: int | None = None) -> None:
+    """Until it is collected, a call counts against the budget as if it reached the token limit."""
     seen: set[str] = set()
     for shard in replay.study.shards(replay.slug):
         for request in [request async for replayed in replay.run(shard) for request in replayed.missing]:
@@ -174,8 +178,8 @@ async def _fill(replay: Replay, files: BatchFiles, budget: Budget) -> None:
             seen.add(request.key)
             priced = budget.run.max_cost is not None
             worst = budget.worst(estimate_prompt_tokens(request.body["messages"])) if priced else 0.0
-            if reason := budget.exceeded(worst):
-                if not files.count:
+            if (reason := budget.exceeded(worst)) or files.count == most:
+                if reason and not files.count:
                     raise reason
                 files.flush()
                 return
@@ -186,8 +190,7 @@ async def _fill(replay: Replay, files: BatchFiles, budget: Budget) -> None:
 
 def _store(replay: Replay, results: Iterable[Result], asked: Container[str]) -> tuple[int, UserError | None]:
     """Every good reply is stored before any problem is raised."""
-    journal, stored, failed, problem = replay.store.journal, 0, 0, None
-    assert journal is not None
+    journal, stored, failed, problem = replay.journal, 0, 0, None
     for key, outcome in results:
         if key is not None and key not in asked:
             outcome = UserError(f'"{key[:40]}" was not exported for {replay.slug} in this study. Check model and file.')

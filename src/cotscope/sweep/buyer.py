@@ -13,7 +13,6 @@ from cotscope.models.embedded.engine import SLOTS, Embedded
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint, Engine
 from cotscope.models.requests import Request
-from cotscope.models.store import Journal
 from cotscope.params import Run
 from cotscope.protocols import Procedure
 from cotscope.protocols.problem import Problem, Reading, together
@@ -36,7 +35,7 @@ class Tally:
 
 
 class Buyer:
-    def __init__(self, replay: Replay, journal: Journal, run: Run) -> None:
+    def __init__(self, replay: Replay, run: Run) -> None:
         slug, model = replay.slug, replay.model
         engine: Engine
         with at("params.yaml"):
@@ -51,13 +50,12 @@ class Buyer:
         self.client = Client(slug, engine, run, budget)
         self.concurrency = run.concurrency
         self._replay = replay
-        self._journal = journal
         self._awaited: dict[str, asyncio.Event] = {}
         self._warned = False
 
     async def close(self) -> None:
         await self.client.engine.close()
-        self._journal.close()
+        self._replay.journal.close()
 
     async def work(self, shard: Shard, tally: Tally, on_item: Callable[[], None] = lambda: None) -> None:
         procedure = self._replay.study.procedure(shard.cell)
@@ -84,7 +82,7 @@ class Buyer:
             return reply
         self._awaited[request.key] = asyncio.Event()
         try:
-            self._journal.put(reply := await self.client.buy(request))
+            self._replay.journal.put(reply := await self.client.buy(request))
         except UserError as error:
             self.client.gate.stop(error)
             raise

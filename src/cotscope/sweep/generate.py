@@ -9,7 +9,6 @@ from contextlib import suppress
 from cotscope.errors import UserError, at, note
 from cotscope.models.endpoint import api_key
 from cotscope.models.requests import Request
-from cotscope.models.store import Journal
 from cotscope.replay import Replay
 from cotscope.replies import Reply
 from cotscope.study import Shard, Study
@@ -38,9 +37,9 @@ def generate(study: Study, model: str, fan_out: FanOut) -> None:
 async def _generate(replay: Replay, fan_out: FanOut) -> None:
     shards, store = replay.study.shards(replay.slug), replay.store
     lacking = await replay.unfinished(shards)
-    if lacking and store.journal:
+    if lacking:
         await _check_may_ask(replay, next(iter(lacking)))
-        await _buy(replay, store.journal, lacking, fan_out)
+        await _buy(replay, lacking, fan_out)
     else:
         note(f"{replay.slug}: every reply is stored; nothing to ask.")
     store.record.folder.mkdir(parents=True, exist_ok=True)
@@ -68,9 +67,9 @@ async def _check_may_ask(replay: Replay, shard: Shard) -> None:
                 raise
 
 
-async def _buy(replay: Replay, journal: Journal, lacking: dict[Shard, Request], fan_out: FanOut) -> None:
+async def _buy(replay: Replay, lacking: dict[Shard, Request], fan_out: FanOut) -> None:
     prepare_prefect(replay.study.layout)
-    buyer = Buyer(replay, journal, replay.study.params.run)
+    buyer = Buyer(replay, replay.study.params.run)
     client = buyer.client
     try:
         with gentle_interrupt(client):
@@ -81,8 +80,10 @@ async def _buy(replay: Replay, journal: Journal, lacking: dict[Shard, Request], 
                 await _run(job, buyer, fan_out, lacking[job.shards[0]] if probe else None)
                 if client.gate.reason:
                     raise client.gate.reason
-                journal.refresh()
-                lacking = await replay.unfinished(list(lacking))
+                replay.journal.refresh()
+                before, lacking = lacking, await replay.unfinished(list(lacking))
+                if lacking == before:
+                    raise UserError(f"{replay.slug}: a whole pass stored nothing here. Workers must share this folder.")
     finally:
         await buyer.close()
     note(f"{replay.slug}: bought {spending(client)}.")

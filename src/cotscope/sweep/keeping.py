@@ -58,8 +58,11 @@ def check_pulled(layout: Layout, slug: str) -> None:
 
 
 def check_no_batch(layout: Layout, slug: str) -> None:
-    if any(batches(layout, slug).glob("*.batch.json")):
-        raise UserError(f"a batch for {slug} is submitted but not collected. Run `cotscope batch run {slug}` first.")
+    if ticket := next(batches(layout, slug).glob("*.batch.json"), None):
+        raise UserError(
+            f"a batch for {slug} is submitted but not collected. Run `cotscope batch run {slug}` first, "
+            f"or delete {ticket} to give the batch up."
+        )
 
 
 def batches(layout: Layout, slug: str) -> Path:

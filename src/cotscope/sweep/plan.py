@@ -16,6 +16,7 @@ from cotscope.replay import Replay, Replayed
 from cotscope.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.study import Shard, Study
 from cotscope.sweep.keeping import check_pulled, read_store
+from cotscope.tasks import Fold
 from cotscope.tasks.prompter import Prompter
 
 # How far a tokenizer may lie from our estimate of a prompt.
@@ -97,10 +98,18 @@ def _add(estimate: Estimate, replay: Replay, shard: Shard, item: Replayed, new: 
     turn, rereads = estimate_tokens(messages[-1]["content"]), procedure.rereads if later else 0
     likely = calls * prompt + rereads * (turn + usual) * later / max(1, procedure.most_calls - 1)
     most = _MORE * (calls * prompt + rereads * (turn + limit) if rereads else calls * prompt)
+    grown = later * _state_tokens(item.problem)
+    likely, most = likely + grown / 2, most + _MORE * grown
     estimate.calls = Range.total([estimate.calls, Range(new, calls, calls)])
     estimate.prompt_tokens = Range.total([estimate.prompt_tokens, Range(_FEWER * new * prompt, likely, most)])
     estimate.completion_tokens = Range.total([estimate.completion_tokens, Range(new, calls * usual, calls * limit)])
     estimate.sample_prompt = estimate.sample_prompt or messages
+
+
+def _state_tokens(problem: Problem) -> int:
+    """Later chunks start from a state that may have grown, as a sorted list does."""
+    task = problem.prompter.task
+    return estimate_tokens(task.show_state(task.fold(task.start, problem.whole.part))) if isinstance(task, Fold) else 0
 
 
 def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:

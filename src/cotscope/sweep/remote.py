@@ -7,9 +7,11 @@ files, so a shard that is run again after its worker died cannot spend twice.
 
 import asyncio
 import threading
+import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,7 +25,8 @@ from cotscope.replay import Replay
 from cotscope.study import Shard, Study
 from cotscope.sweep.buyer import Buyer, Tally
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.5
+_SILENCE_SECONDS = 30
 _worker = threading.local()
 
 
@@ -53,7 +56,7 @@ class Receipt:
 
 
 class Dispatch:
-    """The coordinator's side. While it is entered, a stop of the sweep is passed on to the workers."""
+    """The coordinator's side. While it is entered, a file tells the workers that it lives, or why it has stopped."""
 
     def __init__(self, replay: Replay, budget: Budget, gate: Gate, shards: list[Shard], threads: int) -> None:
         self.stalled = False
@@ -66,26 +69,28 @@ class Dispatch:
             blocks[shard.cell.task, shard.cell.length, shard.start].append(shard)
         study, run = replay.study, replay.study.params.run
         calls_left = run.concurrency if run.max_calls is None else run.max_calls - budget.calls
-        count = max(1, min(threads, len(blocks), run.concurrency, calls_left))
-        self.lanes: list[list[Order]] = [[] for _ in range(count)]
+        lanes = max(1, min(threads, len(blocks), run.concurrency, calls_left))
+        self.lanes: list[list[Order]] = [[] for _ in range(lanes)]
         for index, block in enumerate(blocks.values()):
-            lane = index % count
-            shared = (study.layout.root, self._journal, study.params, _share(run, budget, lane, count), self._name)
+            lane = index % lanes
+            shared = (study.layout.root, self._journal, study.params, _share(run, budget, lane, lanes), self._name)
             self.lanes[lane] += [Order(shard, *shared, lane, replay.retry_too_long) for shard in block]
 
     async def __aenter__(self) -> None:
-        self._relay = asyncio.create_task(self._pass_on_stop())
+        self._beating = asyncio.create_task(self._beat())
 
     async def __aexit__(self, *_: object) -> None:
-        self._relay.cancel()
-        calls = self._budget.calls
-        _charge(self._budget, Journal(self._journal), self._name)
-        self.stalled = self._budget.calls == calls
+        self._beating.cancel()
+        _pulse(self._journal, self._name).unlink(missing_ok=True)
+        earlier = self._budget.calls
+        for reply in Journal(self._journal).written_by(self._name):
+            self._budget.charge(self._budget.cost_of(reply))
+        self.stalled = self._budget.calls == earlier
 
-    async def _pass_on_stop(self) -> None:
-        while not self._gate.reason:
+    async def _beat(self) -> None:
+        for beat in count():
+            write_text(_pulse(self._journal, self._name), f"{beat} {self._gate.reason or ''}")
             await asyncio.sleep(_POLL_SECONDS)
-        write_text(_stop_file(self._journal, self._name), str(self._gate.reason))
 
 
 def work_order(order: Order) -> Receipt:
@@ -99,41 +104,49 @@ def work_order(order: Order) -> Receipt:
 
 
 async def _work(order: Order, tally: Tally) -> None:
-    replay, journal = _opened(order)
-    journal.writer = order.writer
-    journal.refresh()
-    buyer = Buyer(replay, journal, order.limits)
-    gate, stop_file = buyer.client.gate, _stop_file(order.journal, order.dispatch)
+    replay = _opened(order)
+    replay.journal.writer = order.writer
+    replay.journal.refresh()
+    buyer = Buyer(replay, order.limits)
     if order.limits.max_calls is not None or order.limits.max_cost is not None:
-        _charge(buyer.client.budget, journal, order.writer)
-
-    async def relay() -> None:
-        while not gate.reason:
-            with suppress(FileNotFoundError):
-                gate.stop(UserError(stop_file.read_text(encoding="utf-8")))
-            await asyncio.sleep(_POLL_SECONDS)
-
-    relaying = asyncio.create_task(relay())
+        buyer.client.budget.recount(replay.journal.written_by(order.writer))
+    following = asyncio.create_task(_follow(_pulse(order.journal, order.dispatch), buyer.client.gate))
     try:
         await buyer.work(order.shard, tally)
     except UserError as error:
-        raise gate.reason or error from None
+        raise buyer.client.gate.reason or error from None
     finally:
-        relaying.cancel()
+        following.cancel()
         await buyer.close()
 
 
-def _opened(order: Order) -> tuple[Replay, Journal]:
+async def _follow(pulse: Path, gate: Gate) -> None:
+    """Stop when the coordinator says so, or when it has died: a new run may be asking for the same calls."""
+    last, heard_at = "", time.monotonic()
+    while not gate.reason:
+        with suppress(OSError):
+            if (said := pulse.read_text(encoding="utf-8")) != last:
+                last, heard_at = said, time.monotonic()
+        if reason := last.partition(" ")[2]:
+            gate.stop(UserError(reason))
+        elif time.monotonic() - heard_at > _SILENCE_SECONDS:
+            gate.stop(UserError("a Dask worker lost touch with the sweep. Workers must share the study's folder."))
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+def _opened(order: Order) -> Replay:
     """Each thread keeps the index of the store from one shard to the next."""
     if getattr(_worker, "dispatch", None) != order.dispatch:
         slug, layout = order.shard.cell.model, Layout(order.root)
         if not layout.params.is_file():
             raise UserError(f"a Dask worker cannot see {order.root}. Workers must share the study's folder.")
-        journal = Journal(order.journal)
-        store = Store(Record(layout.record(slug)), journal)
-        replay = Replay(Study(order.params, layout, stored=True), slug, store, retry_too_long=order.retry_too_long)
-        _worker.dispatch, _worker.opened = order.dispatch, (replay, journal)
-    return _worker.opened
+        study, store = (
+            Study(order.params, layout, stored=True),
+            Store(Record(layout.record(slug)), Journal(order.journal)),
+        )
+        _worker.replay = Replay(study, slug, store, retry_too_long=order.retry_too_long)
+        _worker.dispatch = order.dispatch
+    return _worker.replay
 
 
 def _share(run: Run, spent: Budget, lane: int, lanes: int) -> Run:
@@ -151,10 +164,5 @@ def _share(run: Run, spent: Budget, lane: int, lanes: int) -> Run:
     )
 
 
-def _charge(budget: Budget, journal: Journal, writer: str) -> None:
-    for reply in journal.written_by(writer):
-        budget.charge(budget.cost_of(reply))
-
-
-def _stop_file(journal: Path, dispatch: str) -> Path:
-    return journal / f"{dispatch}.stop"
+def _pulse(journal: Path, dispatch: str) -> Path:
+    return journal / f"{dispatch}.pulse"

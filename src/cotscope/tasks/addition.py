@@ -5,7 +5,7 @@ from itertools import zip_longest
 from cotscope.tasks.base import Step, Template
 from cotscope.tasks.families import Operands, digit_runs
 
-_CARRY = re.compile(r"\bno carry|\bcarr(?:y|ied|ying)[a-z ]{0,12}\W{0,4}([01])\b")
+_CARRY = re.compile(r"\bno carry|\bcarr(?:y|ied|ying)[a-z -]{0,12}\W{0,4}([01])\b")
 
 
 def _column(step: Step) -> str:

@@ -21,7 +21,8 @@ _SCALAR = {
     "text": re.compile(r'(?<=")[^",]+(?=")'),
 }
 _MODULUS = re.compile(r"(?:\bmod(?:ulo)?|%)\s*\d+")
-_AFTER_LAST_SIGN = re.compile(r"(?:[:=>→|])([^:=>→|]*,[^:=>→|]*?)[\s.|]*$")
+_SIGN = re.compile("[:=>→|]")
+_LIST = re.compile(r"\[[^\[\]]*\]")
 
 
 class Step(NamedTuple):
@@ -183,7 +184,7 @@ class Fold(Task[list[Element]], Generic[Element, State]):
     def kind(self) -> Kind:
         if type(self).answer is Fold.answer:
             return self.state_kind
-        return get_type_hints(self.answer).get("return") or super().kind
+        return get_type_hints(self.answer).get("return") or _kind_of(self.truth(self.instance(Random(0), 8)))
 
     @cached_property
     def carries_answer(self) -> bool:
@@ -213,7 +214,7 @@ class Fold(Task[list[Element]], Generic[Element, State]):
     def read_element(self, line: str) -> Element | None:
         """The element that one step of a trace says it is working on."""
         if self.alphabet:
-            match = self._spelled.search(line.lower())
+            match = self._spelled.search(outside_lists(line).lower())
             return self.spellings[match[0]] if match else None
         found = values_in(line, self.element_kind)
         alike = shape_of(self.element_kind) == shape_of(self.state_kind) != "record"
@@ -244,13 +245,18 @@ def values_in(line: str, kind: Kind) -> list[Any]:
         found = _SCALAR[shape].findall(_MODULUS.sub("", line))
     else:
         found = list(literals(line))
-        if not found and shape == "list" and (bare := _AFTER_LAST_SIGN.search(line)):
-            found = [[word.strip() for word in bare[1].split(",")]]
+        *before, bare = _SIGN.split(line.rstrip(" .|\r"))
+        if not found and shape == "list" and before and "," in bare:
+            found = [[word.strip() for word in bare.split(",")]]
     values = []
     for data in found:
         with suppress(NotOfKind):
             values.append(coerce(data, kind))
     return values
+
+
+def outside_lists(line: str) -> str:
+    return _LIST.sub("", line)
 
 
 def _kind_of(value: Any) -> Kind:

@@ -7,6 +7,7 @@ SHIFTS = {0: 0, 1: 1, 2: -1}
 WORDS = {0: "stay", 1: "up", 2: "down"}
 
 _NAMED = re.compile(r"\b(?:(stay)|(up\b|increas|increment)|(down\b|decreas|decrement))")
+_QUOTED_CODE = re.compile(r"""['"`][012]['"`]|\b[Mm]ove(?:ment)? [012]\b""")
 _CODED = re.compile(r"""['"`]([012])['"`]|\bmove(?:ment)?(?: is|:| =)? ([012])\b|^\W*([012]) *(?:->|→|:|\|).*\d""")
 
 
@@ -54,6 +55,9 @@ class Cycle(Fold[int, int]):
 
     def inline(self, given: list[int]) -> str:
         return repr(list(map(str, given)))
+
+    def read_states(self, line: str) -> list[int]:
+        return super().read_states(_QUOTED_CODE.sub("", line))
 
     def read_element(self, line: str) -> int | None:
         # The code comes first: a trace that says "2 up" has read the list well and updates wrongly.

@@ -10,7 +10,7 @@ from cotscope.tasks.base import Fold, Step, Task
 
 State = TypeVar("State")
 
-_PARITY_OR_COUNT = re.compile(r"\b(?:(not )?(even|odd)|(\d{1,9}))\b")
+_PARITY_OR_COUNT = re.compile(r"\b(?:(not )?(even|odd)(\W{1,6}(?:false|no)\b)?|(\d{1,9}))\b")
 _REMAINDER = re.compile(r"(?:\bmod(?:ulo)?|%) ?2(?:\W{1,5}[01]\b)?|even or odd")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d+")
 
@@ -59,7 +59,9 @@ class Evenness(Tally):
 
     def read_states(self, line: str) -> list[int]:
         found = _PARITY_OR_COUNT.findall(_REMAINDER.sub("", line.lower()))
-        return [int(count) if count else int((word == "odd") != bool(negated)) for negated, word, count in found]
+        return [
+            int(count) if count else int((word == "odd") != bool(no or denied)) for no, word, denied, count in found
+        ]
 
     def agree(self, written: int, expected: int) -> bool:
         return written % 2 == expected % 2

@@ -83,7 +83,7 @@ class ModularExpression(Task[str]):
             formulas = [(len(_OPERATOR.findall(found)), _value(found)) for found in _FORMULA.findall(line)]
             shorter = [(size, worth) for size, worth in formulas if size < left and worth is not None]
             # A lone operation or number passes for the whole formula only where little else is left.
-            size, worth = max(shorter, default=(-1, None))
+            size, worth = max(reversed(shorter), key=lambda formula: formula[0], default=(-1, None))
             if size >= 0 and (left - size == 1 or (size >= 2 and worth == value) or (reduced and left <= 3)):
                 reduced += (left - size) * (worth == value)
                 left, value = size, worth

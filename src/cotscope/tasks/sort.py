@@ -2,9 +2,7 @@ import re
 from bisect import bisect_right
 from random import Random
 
-from cotscope.tasks.base import Fold, Template
-
-_OUTSIDE_LISTS = re.compile(r"\[[^\[\]]*\]")
+from cotscope.tasks.base import Fold, Template, outside_lists
 
 
 class Sort(Fold[int, list[int]]):
@@ -38,5 +36,5 @@ class Sort(Fold[int, list[int]]):
         return [*done[:at], number, *done[at:]]
 
     def read_element(self, line: str) -> int | None:
-        match = re.search(r"(?<![\w-])-?\d{1,18}\b", _OUTSIDE_LISTS.sub("", line))
+        match = re.search(r"(?<![\w-])-?\d{1,18}\b", outside_lists(line))
         return int(match[0]) if match else None

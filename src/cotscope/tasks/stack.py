@@ -1,5 +1,7 @@
 import re
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
+from typing import Any
 
 from cotscope.tasks.base import Template
 from cotscope.tasks.families import WordLists, bracketed
@@ -52,6 +54,10 @@ class Stack(WordLists[list[str]]):
                 raise ValueError(f'"{step.element}" is neither "pop" nor "push" with a word')
             if step.element == "pop" and not step.before:
                 raise ValueError(f"operation {step.number} pops an empty stack")
+
+    def routes(self, elements: Sequence[str]) -> Iterator[tuple[Sequence[str], Callable[[Any, Any], Any]]]:
+        yield elements, self.step
+        yield elements, lambda top_first, operation: self.step(top_first[::-1], operation)[::-1]
 
     def read_states(self, line: str) -> list[list[str]]:
         return super().read_states(line) or ([[]] if "empty" in line.lower() else [])

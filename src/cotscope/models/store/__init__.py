@@ -21,7 +21,7 @@ class Store:
         if self.journal is None or (recorded and recorded.finish_reason != "too_long"):
             return recorded
         noted = self.journal.get(key)
-        if noted is None or (recorded and noted.finish_reason == "too_long"):
+        if noted is None or (recorded and noted.finish_reason == "too_long" and noted.time <= recorded.time):
             return recorded
         self.unrecorded = True
         return noted

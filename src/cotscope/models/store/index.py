@@ -28,13 +28,16 @@ class Index:
         )
 
     def add(self, entries: Iterable[tuple[str, str, float, Place]]) -> None:
-        """Each entry is a key, its finish reason, its time and its place."""
+        """Each entry is a key, its finish reason, its time and its place.
+
+        The earliest real reply wins. Of overflows the latest does, which shows that the call was asked again.
+        """
         try:
             self._db.executemany(
                 "INSERT INTO places VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
                 "rank=excluded.rank, file=excluded.file, a=excluded.a, b=excluded.b WHERE excluded.rank < rank",
                 (
-                    (key, time + _OVERFLOWS_LAST * (finish == "too_long"), *place)
+                    (key, _OVERFLOWS_LAST - time if finish == "too_long" else time, *place)
                     for key, finish, time, place in entries
                 ),
             )

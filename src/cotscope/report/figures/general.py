@@ -67,7 +67,8 @@ def _cost(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawi
     labels, ours = _labels(experiment, conditions)
     note = (
         f"Measured at each task's longest length, {canvas.sizes([cell.n for cells in places for cell in cells])} a "
-        f"point, with 95% Wilson intervals. Tokens include prompts. The dashed line is the target, {target:.0%}.{ours}"
+        f"point, with 95% Wilson intervals. Tokens include prompts. "
+        f"The dashed line is the target, {100 * target:g}%.{ours}"
     )
     canvas.finish(figure, labels, note, lines=False)
     return Drawing("cost", "Accuracy against tokens", note, figure)

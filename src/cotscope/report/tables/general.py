@@ -141,7 +141,7 @@ def _trend(experiment: ExperimentScores) -> Table:
                 rows.append(found[0].labels | row)
     caption = (
         "The slope is the mean change in accuracy from one N to the next, with cot as N = 1, and has a 95% interval. "
-        "p is from a sign test on the items' own slopes, Holm-corrected within this table; * marks p < 0.05."
+        "p is from a z-test on the items' own slopes, Holm-corrected within this table; * marks p < 0.05."
     )
     return listing("trend", "The trend in N", caption, rows, stub=5)
 

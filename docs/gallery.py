@@ -1,0 +1,42 @@
+"""Writes the page of tasks: uv run python -m docs.gallery > docs/tasks.md"""
+
+from collections.abc import Iterator
+
+from cotscope.params import Span
+from cotscope.tasks import BUILT_IN, Fold, built_in
+from cotscope.tasks.items import draw_item
+from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.templates import templates_of
+from cotscope.values import to_json
+
+HEAD = """\
+# Tasks
+
+Every built-in task, with an instance, its `cot` prompt and a faultless trace in each template. A template adds one
+sentence to the prompt: "At each step, write down …". † marks our reconstructions. Only a fold can be cut into chunks.
+The length is the number of elements, operations or digits.
+
+`uv run python -m docs.gallery > docs/tasks.md` writes this page."""
+
+
+def paragraphs() -> Iterator[str]:
+    yield HEAD
+    for task in map(built_in, BUILT_IN):
+        length = 4 if isinstance(task, Fold) else 3
+        item = draw_item(task, 1, Span(min=length, max=length), 0)
+        start, part = (task.start, task.elements(item.input)) if isinstance(task, Fold) else (None, item.input)
+        facts = [
+            f"Level {task.level}" if task.level else "First paper",
+            "a fold" if isinstance(task, Fold) else "no fold",
+        ]
+        yield f"## {task.name}"
+        yield f"{'; '.join(facts)}; default lengths {', '.join(map(str, task.lengths))}."
+        yield f"Input `{to_json(item.input)}`, truth `{to_json(item.truth)}`."
+        yield f"```text\n{Prompter(task).solve(start, part, final=True)}\n```"
+        for name, template in templates_of(task).items():
+            yield f"`{name}`{' †' * template.reconstructed}: {template.writes}"
+            yield f"```text\n{Prompter(task, template).worked(start, part)}\n```"
+
+
+if __name__ == "__main__":
+    print("\n\n".join(paragraphs()))

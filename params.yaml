@@ -1,0 +1,32 @@
+# What to run. docs/params.md has every key.
+seed: 2026
+models:
+  smol-360m:
+    name: HuggingFaceTB/SmolLM2-360M-Instruct
+    engine: embedded
+    max_tokens: 192
+    examples: 6   # so small a model cannot follow a step template without worked examples
+    merge: true   # it is deterministic, so equal prompts are asked once
+experiments:
+  sui:
+    report: sui
+    tasks: [count, parity, cycle]
+    lengths: [4, 8]
+    items: 8
+    conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
+  controls:
+    tasks: [count]
+    lengths: [8]
+    items: 8
+    conditions: [cot+correct, history-2+correct, filler-2+correct, ssq-2+correct, foreign-2+correct, oracle-2+correct]
+  scot:
+    report: scot
+    tasks: [modular-sum, word-parity, word-cycle, stack, reverse, modular-expression, odds-first, addition, multiplication, sort]
+    lengths: {default: [3], modular-expression: [2], addition: [2], multiplication: [2]}
+    items: 2
+    conditions: [direct, cot, cot+correct, cot+incorrect, tot, got]
+    tot: {width: 2, rounds: 2, votes: 1}
+    got: {width: 2}
+run:
+  concurrency: 64
+  dask: null

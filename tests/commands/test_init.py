@@ -1,0 +1,49 @@
+import sys
+
+import pytest
+
+from cotscope import UserError
+from cotscope.commands.init import init_study
+from cotscope.study import load_study
+from tests.support.studies import sh
+
+
+def test_the_paper_preset_is_the_papers_scale(tmp_path):
+    sh(
+        tmp_path,
+        "cotscope",
+        "init",
+        "s",
+        "--preset",
+        "paper",
+        "--model",
+        "Qwen/Qwen2.5",
+        "--base-url",
+        "http://localhost/v1",
+    )
+    study = load_study(tmp_path / "s")
+    shards = [shard for shard in study.shards("qwen2-5") if shard.cell.experiment == "sui"]
+    assert sum((shard.stop - shard.start) * study.procedure(shard.cell).most_calls for shard in shards) == 162_000
+    assert len(study.designs["scot"].tasks) == 10
+    assert sh(tmp_path / "s", "git", "status", "--porcelain") == ""
+    assert "src/" not in (tmp_path / "s/dvc.yaml").read_text()
+
+
+@pytest.mark.parametrize("name", ["params.yaml", "README.md", "stages"])
+def test_init_never_overwrites(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UserError, match=f"already has {name}"):
+        init_study(tmp_path, "quick", None, None, None)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
+
+
+def test_help_imports_nothing_heavy(tmp_path):
+    said = sh(tmp_path, sys.executable, "-X", "importtime", "-m", "cotscope", "--help")
+    assert "Usage" in said
+    imported = {line.rpartition("|")[2].strip() for line in said.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"prefect", "pandas", "seaborn", "pyarrow", "aiohttp"}
+
+
+def test_outside_a_study_there_is_one_message(tmp_path):
+    assert "cotscope init DIR" in sh(tmp_path, "cotscope", "run", fails=True)

@@ -1,0 +1,63 @@
+import pandas as pd
+import pytest
+
+from cotscope import UserError
+from cotscope.commands.score import score_replies
+from tests.support.studies import REPOSITORY, read_csv, sh
+
+REPLIES = """\
+Replies from May;;;;
+
+Task;Input;Response;Condition;Finish Reason
+count;[a, b];"1. a -> 1
+2. b -> 1
+{Result: 1}";cot;stop
+count;[a, a];"1. a -> 1
+2. b -> 1
+{Result: 1}";cot;
+count;[a, a];{Result: 2};=mine;length
+count;[a, b];;=mine;stop
+"""
+
+
+def test_replies_from_elsewhere_are_graded_and_paired_by_input(tmp_path):
+    (tmp_path / "replies.csv").write_bytes(b"\xef\xbb\xbf" + REPLIES.replace("\n", "\r\n").encode())
+    sh(tmp_path, "cotscope", "score", "replies.csv", "--out", "out")
+    items = pd.read_parquet(tmp_path / "out/items.parquet")
+    assert items["outcome"].tolist() == ["correct", "wrong", "truncated", "unparsed"]
+    assert items["item_index"].tolist() == [0, 1, 1, 0]
+    assert (items["first_wrong_step"][1], items["error_kind"][1]) == (2, "misread")
+    cells = read_csv(tmp_path / "out/cells.csv")
+    assert [(row["condition"], row["accuracy"]) for row in cells] == [("cot", "0.5"), ("'=mine", "0.0")]
+    assert (tmp_path / "out/index.html").exists()
+
+
+def test_an_own_task_and_a_second_run_into_the_same_folder(tmp_path):
+    row = '{"task": "balance", "input": [-100.10], "response": "{Result: {balance: -2.6, fees: 1}}"}'
+    (file := tmp_path / "replies.jsonl").write_text(row)
+    for _ in range(2):
+        score_replies(file, tmp_path, [REPOSITORY / "custom/balance.py"])
+    assert read_csv(tmp_path / "cells.csv")[0]["correct"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("cuont,[a],x,", 'line 2: unknown task "cuont"'),
+        ("cycle,[7],x,", "line 2: input: does not fit cycle"),
+        ("count,[a],x,error", "line 2: finish_reason"),
+        ("count,[a]", 'line 2: has no "response"'),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_written(tmp_path, row, words):
+    (file := tmp_path / "replies.csv").write_text(f"task,input,response,finish_reason\n{row}\n")
+    with pytest.raises(UserError, match=words):
+        score_replies(file, tmp_path / "out", [])
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_file_of_the_users_is_not_overwritten(tmp_path):
+    (file := tmp_path / "cells.csv").write_text(content := "task,input,response\ncount,[a],x\n")
+    with pytest.raises(UserError, match="did not write"):
+        score_replies(file, tmp_path, [])
+    assert file.read_text() == content

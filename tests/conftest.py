@@ -1,0 +1,80 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import settings
+
+from cotscope.files import Layout
+from cotscope.sweep.monitor import answers, prefect_settings
+from tests.support.server import Server, free_port
+from tests.support.studies import GIT_IDENTITY, Folder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment():
+    """No test sees the user's keys or servers, nor what an earlier test set."""
+    before = dict(os.environ)
+    for name in before:
+        if name.startswith(("PREFECT_", "OPENAI_", "DVC_")):
+            del os.environ[name]
+    os.environ.update(GIT_IDENTITY, DVC_NO_ANALYTICS="1")
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(Server(*arguments, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return lambda *arguments, name="study", **options: Folder(tmp_path / name, *arguments, **options)
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """One real server for all tests, since a temporary one takes each run many seconds. Gives its address and home."""
+    root, port = tmp_path_factory.mktemp("prefect"), free_port()
+    address = f"http://127.0.0.1:{port}/api"
+    variables = os.environ | prefect_settings(Layout(root)) | {"PREFECT_HOME": str(root), "PREFECT_API_URL": address}
+    command = [sys.executable, "-m", "prefect", "server", "start", "--port", str(port), "--no-ui"]
+    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while not answers(address):
+            assert process.poll() is None
+            time.sleep(0.3)
+        yield address, root
+        process.terminate()
+
+
+@pytest.fixture
+def prefect(prefect_server):
+    os.environ["PREFECT_API_URL"] = prefect_server[0]
+    return prefect_server
+
+
+@pytest.fixture(scope="session")
+def program():
+    """A program that is no Python package. CI must have it; elsewhere its tests are skipped without it."""
+
+    def find(*names):
+        if path := next(filter(None, map(shutil.which, names)), None):
+            return path
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on the PATH")
+
+    return find

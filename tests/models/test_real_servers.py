@@ -1,0 +1,86 @@
+"""The smallest embedded model, really run: in the embedded engine, and in llama.cpp's own server."""
+
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+from cotscope import Model, UserError
+from cotscope.models.embedded.weights import gguf_file
+from cotscope.sweep.monitor import answers
+from tests.support.server import free_port
+
+pytestmark = pytest.mark.live
+SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(scope="module")
+def weights():
+    return gguf_file("m", Model(name=SMALLEST, engine="embedded"), Path())
+
+
+def embedded(folder, **model):
+    study = folder(conditions=["cot+correct"], lengths=[2], items=3)
+    study.params["models"]["m"] = {"engine": "embedded", "max_tokens": 40, "examples": 2} | model
+    return study
+
+
+def test_a_users_file_is_keyed_by_its_hash_and_not_needed_again(folder, weights):
+    study = embedded(folder, name="first.gguf")
+    shutil.copy(weights, study.root / "first.gguf")
+    before = study.outcomes()
+    replies = pd.read_parquet(study.root / "data/replies/m")
+    assert all(text.startswith("1. ") for text in replies["text"])
+    assert not [child for child in psutil.Process().children() if "cotscope.models.embedded.server" in child.cmdline()]
+    (study.root / "first.gguf").rename(study.root / "second.gguf")
+    assert study.outcomes() == before
+    study.params["models"]["m"]["name"] = "second.gguf"
+    assert study.outcomes() == before
+    assert len(pd.read_parquet(study.root / "data/replies/m")) == 3
+
+
+def test_a_file_that_is_no_model_gets_a_message(folder):
+    study = embedded(folder, name="broken.gguf")
+    (study.root / "broken.gguf").write_text("not weights")
+    with pytest.raises(UserError, match=r"cannot run broken\.gguf"):
+        study.generate()
+
+
+def test_the_embedded_context_can_overflow(folder):
+    assert {row[3] for row in embedded(folder, name=SMALLEST, context=256, examples=6).outcomes()} == {"too_long"}
+
+
+def test_llama_server_with_a_context_overflow(folder, weights, program, monkeypatch):
+    address = f"http://127.0.0.1:{(port := free_port())}"
+    command = [
+        program("llama-server"),
+        "-m",
+        weights,
+        "--port",
+        str(port),
+        "-c",
+        "512",
+        "-np",
+        "1",
+        "--api-key",
+        "right",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not answers(address):
+                assert process.poll() is None
+                time.sleep(0.2)
+            study = folder(f"{address}/v1", {"max_tokens": 12, "api_key_env": "KEY"}, lengths=[2, 500], items=1)
+            monkeypatch.setenv("KEY", "wrong")
+            with pytest.raises(UserError, match="refuses the API key in KEY"):
+                study.generate()
+            monkeypatch.setenv("KEY", "right")
+            short, long = study.score().items().itertuples()
+        finally:
+            process.kill()
+    assert 0 < short.completion_tokens <= 12
+    assert long.outcome == "too_long"

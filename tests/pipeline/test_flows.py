@@ -1,0 +1,141 @@
+"""The generate stage as a process: killed, interrupted, watched, and on a cluster."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from random import Random
+from urllib.request import Request, urlopen
+
+import psutil
+import pytest
+
+from tests.support.server import error, free_port
+from tests.support.solvers import erratic
+from tests.support.studies import environment
+
+GENERATE = ["python", "-m", "stages.generate", "m"]
+DESIGN = {"tasks": ["count", "parity"], "conditions": ["cot", "ssq-3"], "items": 50}
+
+
+def prepared(folder, *arguments, **options):
+    study = folder(*arguments, **options).track()
+    study.sh("python", "-m", "stages.datasets")
+    return study
+
+
+def start(study, command=GENERATE):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
+    return subprocess.Popen(command, cwd=study.root, env=environment(), **options)
+
+
+def wait_for(server, requests, process):
+    while len(server.requests) < requests:
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.002)
+
+
+def prefect_has(address, what):
+    request = Request(f"{address}/{what}/filter", b"{}", {"Content-Type": "application/json"})
+    with urlopen(request) as response:
+        return json.load(response)
+
+
+def test_ten_kills_lose_only_the_calls_in_flight(serve, folder, prefect):
+    clean, server, rng = serve(erratic), serve(erratic, delay=0.02), Random(0)
+    expected = folder(clean.url, name="clean", **DESIGN).report().tables()
+    study = prepared(folder, server.url, run={"concurrency": 4}, **DESIGN)
+    for _ in range(10):
+        with start(study, ["dvc", "repro"]) as process:
+            wait_for(server, len(server.requests) + rng.randint(1, 30), process)
+            os.killpg(process.pid, signal.SIGKILL)
+    study.sh("dvc", "repro")
+    assert study.tables() == expected
+    assert len(server.requests) <= len(clean.requests) + 10 * 4
+
+
+def test_ctrl_c_loses_nothing_and_a_dead_server_little(serve, folder, prefect):
+    server = serve(delay=0.2)
+    study = prepared(folder, server.url, run={"concurrency": 4}, items=60)
+    with start(study) as process:
+        wait_for(server, 10, process)
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate()[0]
+    assert process.returncode
+    assert "interrupted. Every reply is stored" in said
+    assert "Traceback" not in said
+    assert json.loads(study.sh("cotscope", "plan", "--json"))["total"]["stored"] == len(server.requests) < 60
+    with start(study) as process:
+        wait_for(server, 40, process)
+        server.stop()
+        assert "nothing takes a connection" in process.communicate()[0]
+    revived = serve(port=server.port)
+    study.generate()
+    assert len(server.requests) + len(revived.requests) <= 60 + 4
+
+
+def test_prefect_shows_why_a_shard_failed_and_never_the_key(serve, folder, prefect):
+    secret, (address, home) = "sk-verysecret-0123456789", prefect
+
+    def echoing(body):
+        if len(server.requests) == 3:
+            return error(500, f"Oops, with {secret}.")
+        return f"{secret} {erratic(body)}" if len(server.requests) < 8 else error(401, f"Bad key {secret}.")
+
+    server = serve(echoing)
+    study = prepared(folder, server.url, {"api_key_env": "KEY"}, {"concurrency": 1}, lengths=[17])
+    said = study.sh("dvc", "repro", fails=True, KEY=secret)
+    assert said.count("refuses the API key in KEY") == 1
+    assert server.keys == {f"Bearer {secret}"}
+    for _ in range(100):
+        runs = [run for run in prefect_has(address, "task_runs") if run["name"] == "m count L=17 cot items 0-9"]
+        if runs and runs[0]["state_type"] == "FAILED":
+            break
+        time.sleep(0.2)
+    assert "refuses the API key in KEY" in runs[0]["state"]["message"]
+    tables = [json.loads(one["data"]) for one in prefect_has(address, "artifacts") if one["key"] == "m-cells"]
+    (row,) = (row for table in tables for row in table if row["length"] == "17")
+    assert (row["calls"], row["tokens"], row["correct"] + row["wrong"]) == (6, 360, 6)
+    files = [path for root in (study.root, home) for path in root.rglob("*") if path.is_file()]
+    assert secret not in said
+    assert not [path for path in files if secret.encode() in path.read_bytes()]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    address, quiet = f"tcp://127.0.0.1:{free_port()}", {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    dask = [sys.executable, "-m", "dask"]
+    commands = [[*dask, "scheduler", "--host", "127.0.0.1", "--port", address.rpartition(":")[2], "--no-dashboard"]]
+    commands += [
+        [*dask, "worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+    ] * 2
+    variables = environment(DO_NOT_TRACK="1", PREFECT_HOME=str(tmp_path / "worker-home"))
+    processes = [psutil.Popen(command, cwd=tmp_path, env=variables, **quiet) for command in commands]
+    waiting = f"from distributed import Client; Client({address!r}, timeout=120).wait_for_workers(2, timeout=120)"
+    try:
+        subprocess.run([sys.executable, "-c", waiting], check=True)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def test_a_cluster_keeps_the_limits_and_survives_a_killed_worker(serve, folder, prefect, cluster):
+    (address, workers), clean, server = cluster, serve(erratic), serve(erratic, delay=0.02)
+    expected = folder(clean.url, name="local", **DESIGN).report().tables()
+    limits = {"dask": address, "concurrency": 6, "max_calls": 101, "requests_per_minute": 3000}
+    study = prepared(folder, server.url, run=limits, **DESIGN)
+    assert "stopped at run.max_calls after 101 calls" in study.sh(*GENERATE, fails=True)
+    assert len(server.requests) == 101
+    assert server.times[-1] - server.times[0] >= 95 / 50
+    assert len(list(study.root.glob(".cotscope/journal/m/dask-*-1-*.jsonl"))) > 0
+    del limits["max_calls"]
+    with start(study.save()) as process:
+        wait_for(server, 180, process)
+        workers[0].kill()
+        assert process.wait() == 0, process.stdout.read()
+    assert server.peak <= 6
+    assert len(server.requests) <= len(clean.requests) + 3
+    assert study.report().tables() == expected

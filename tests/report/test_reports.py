@@ -1,0 +1,88 @@
+import json
+import subprocess
+
+import pytest
+
+from cotscope.report.formats import as_markdown, as_tex, write_csv
+from cotscope.report.tables.table import listing
+from tests.support.solvers import counting, erratic, perfect
+from tests.support.studies import read_csv
+
+HOSTILE = "=cmd|' /C calc'!A0 <b>*x*</b> [a](b) \\input{x} 100% $_$ & #\n|next"
+
+
+def test_the_first_papers_outputs_follow_the_params(serve, folder):
+    study = folder(
+        serve(erratic).url,
+        tasks=["count", "parity"],
+        lengths=[9, 5, 7],
+        conditions=["ssq-4", "cot", "ssq-3"],
+        report="sui",
+    )
+    study.params["models"]["second"] = study.model
+    reports = study.report().root / "reports/e"
+    for name in ("table1.md", "table1.tex", "table2.csv", "quoted.md", "figure3.png", "figure3.pdf", "figure4.pdf"):
+        assert (reports / name).stat().st_size > 300
+
+    def shown(table, column):
+        return list(dict.fromkeys(row[column] for row in study.rows(table)))
+
+    assert shown("table1", "model") == ["m", "second"]
+    assert (shown("table1", "condition"), shown("table1", "length")) == (["cot", "ssq-3"], ["5", "7", "9", ""])
+    assert (shown("table2", "condition"), shown("table2", "length")) == (["cot", "ssq-3", "ssq-4"], ["7", "9", ""])
+    cells = [float(row["accuracy"]) for row in study.rows() if (row["model"], row["condition"]) == ("m", "cot")]
+    average = next(row for row in study.rows("table1") if row["task"] == "average")
+    assert float(average["accuracy"]) == pytest.approx(sum(cells) / 6, abs=1e-6)
+    assert "0.739" in (reports / "quoted.md").read_text("utf-8")
+    assert "Qwen" not in (reports / "table1.md").read_text("utf-8")
+
+
+def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, folder):
+    server = serve(lambda body: f"Attempt {len(server.requests)}. {perfect(body)}")
+    study = folder(server.url, tasks=["sort", "stack"], conditions=None, items=2, report="scot").report()
+    table1, table2, table3 = ((study.root / f"reports/e/table{n}.md").read_text("utf-8") for n in (1, 2, 3))
+    assert "quoted RNN" in table1
+    assert "| CS | sort | 6 | 0.28 | 0.71 | 0.92 |" in table1
+    assert not [row for row in study.rows("table1") if row["accuracy"] and row["quoted_accuracy"]]
+    assert "tot †" in table2
+    assert {row["condition"]: row["tokens"] for row in study.rows("table2")}["got"] == str(7 * 60.0)
+    assert "the sorted part so far †" in table3
+    assert "| the whole stack |" in table3
+    assert any("write down the whole stack." in str(body) for body in server.requests)
+    search = json.loads((study.root / "data/scores/study.json").read_text())["searches"]["e"]
+    assert [round_["votes"] for round_ in search["rounds"]] == [[3, 0, 0]] * 3
+
+
+def test_figure_4_counts_traces_with_a_running_state(serve, folder):
+    server = serve(lambda body: perfect(body) if "whether it is" in str(body) else counting(body, lambda _: False))
+    study = folder(server.url, conditions=["cot", "cot+incorrect"], report="scot").report()
+    assert [row["running_state"] for row in study.rows("figure4")] == ["1.0", "0.0"]
+
+
+@pytest.mark.parametrize("layout", ["sui", "scot"])
+@pytest.mark.parametrize("condition", ["direct", "ssq-2"])
+def test_a_layout_copes_without_its_conditions(serve, folder, layout, condition):
+    study = folder(serve(lambda _: "").url, conditions=[condition], items=1, report=layout).report()
+    assert study.rows()[0]["unparsed"] == "1"
+    assert (study.root / "reports/e/figure4.png").exists()
+
+
+def test_text_stays_text_in_markdown_and_csv(tmp_path):
+    table = listing("t", "Title", "Caption", [{"model": HOSTILE, "gain": -0.5}])
+    row = as_markdown(table).splitlines()[4]
+    assert row.replace("\\|", "").count("|") == 3
+    assert all(sign in row for sign in (r"\<b\>\*x\*", r"[a]\(b)", r"\\input"))
+    write_csv(tmp_path / "t.csv", table.records)
+    assert read_csv(tmp_path / "t.csv") == [{"model": f"'{HOSTILE}", "gain": "-0.5"}]
+
+
+def test_text_stays_text_in_latex(tmp_path, program):
+    tex = as_tex(listing("t", "Δ_SUI †", HOSTILE, [{"model": "[a]"}, {"model": "[b]"}, {"model": HOSTILE}]))
+    assert r"\textbackslash{}input\{x\} 100\% \$\_\$ \& \#" in tex
+    (tmp_path / "t.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{tex}\end{{document}}"
+    )
+    done = subprocess.run(
+        [program("pdflatex"), "-halt-on-error", "t.tex"], cwd=tmp_path, capture_output=True, input=b""
+    )
+    assert done.returncode == 0, done.stdout

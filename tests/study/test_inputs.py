@@ -1,0 +1,90 @@
+import pandas as pd
+import pytest
+
+from cotscope import UserError
+from cotscope.study import rows
+from cotscope.study.inputs import read_items
+from cotscope.tasks import built_in
+
+CLEAN = 'input,truth\n"[""a"", ""b""]",1\n"[""a"", ""a"", ""b""]",2\n'
+INPUTS = [["a", "b"], ["a", "a", "b"]]
+
+
+def read(tmp_path, content, name="items.csv", task="count"):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return [item.input for item in read_items(tmp_path / name, built_in(task))]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("input,truth", " Input , TRUTH"),
+        CLEAN.replace("\n", "\n,\n\n"),
+        CLEAN.replace("\n", ",,\n"),
+        "My inputs, as of May\n\n" + CLEAN,
+        CLEAN.replace('",1', '",1.0'),
+        "sep=;\ninput;truth\n[a, b];1\n['a', 'a', 'b'];\n",
+        "note\tinput\nx\ta, b\ny\ta,a,b",
+        '{"Input": ["a", "b"]}\r\n\r\n{"input": "[\\"a\\", \\"a\\", \\"b\\"]", "truth": 2}',
+    ],
+)
+def test_a_file_as_people_save_it(tmp_path, content):
+    assert read(tmp_path, content) == INPUTS
+
+
+def test_parquet(tmp_path):
+    assert read(tmp_path, pd.DataFrame({"Input": INPUTS}).to_parquet(), "items.parquet") == INPUTS
+
+
+def test_big_operands_stay_exact(tmp_path):
+    assert read(tmp_path, f'input\n"[{10**30 + 1}, 7]"', task="addition") == [[10**30 + 1, 7]]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (CLEAN + '"[""c""]",0', 'line 4: input: does not fit count: "c" is not one of "a", "b"'),
+        (CLEAN + '"[""a""]",5', "line 4: truth: is 5, but count gives 1"),
+        (CLEAN + ",3", "line 4: input: is empty"),
+        (CLEAN + "[],0", "line 4: input: has length 0"),
+        (CLEAN + "[a, b, a],2", "line 4: has more cells than the header"),
+        (CLEAN + '"[a, b],1\n', "line 4: a quotation mark"),
+        (CLEAN + "__import__('os').getcwd(),1", "line 4: input"),
+        (CLEAN.encode() + b"\xe9,1", "line 4: is not UTF-8"),
+        ("input,Input\n[a],[b]", 'has "input" twice'),
+        ("letters\n[a]", "header that names input"),
+        ("input\n", "has no rows"),
+        ('{"input": ["a"]}\n{"input": [', "line 2: is not JSON"),
+        ('{"input": ["a"]}\n{"inptu": ["a"]}', 'line 2: has no "input"'),
+        (b"PAR1 and no more", "cannot be read as parquet"),
+        (f'input\n"{["a"] * 2001}"', "must have 1 to 2,000"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, content, words):
+    with pytest.raises(UserError) as caught:
+        read(tmp_path, content)
+    assert words in str(caught.value)
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(rows.MAX_BYTES + 1)
+    with pytest.raises(UserError, match="split it"):
+        read_items(tmp_path / "huge.csv", built_in("count"))
+
+
+def test_a_new_row_asks_only_for_itself_and_twins_count_twice(serve, folder):
+    server = serve()
+    study = folder(server.url, inputs={"count": "custom/items.csv"}, items=None)
+    (study.root / "custom/items.csv").write_text("input\n[a]\n[b]\n[a]\n")
+    assert len(study.outcomes()) == len(server.requests) == 3
+    (study.root / "custom/items.csv").write_text('input\n"[a, a]"\n[a]\n[b]\n[a]\n')
+    assert [row[2] for row in study.outcomes()] == ["2", "1", "0", "1"]
+    assert len(server.requests) == 4
+    study.experiment["items"] = 3
+    with pytest.raises(UserError, match="none is dropped"):
+        study.load()

@@ -1,0 +1,91 @@
+import json
+import shutil
+
+import pytest
+
+from cotscope import UserError
+from tests.support.solvers import perfect
+from tests.support.studies import REPOSITORY
+
+TASK = """\
+import random
+from cotscope import Fold
+
+class Total(Fold[int, int]):
+    name = "total"
+    question = "Add them up."
+    start = 0
+
+    def draw(self, rng):
+        return rng.randint(1, 1000)
+
+    def step(self, total, number):
+        return total + number
+"""
+
+
+def test_the_example_gets_every_protocol_and_worked_examples(serve, folder):
+    chunked = [f"{name}-2" for name in ("ssq", "summary", "oracle", "history", "filler", "foreign")]
+    conditions = ["direct", "cot", "tot", "got", "vote-3", "cot+neutral", "cot+incorrect", "ssq-3+correct", *chunked]
+    study = folder(serve().url, {"examples": 3}, tasks=["custom/balance.py"], conditions=conditions, items=5)
+    shutil.copy(REPOSITORY / "custom/balance.py", study.root / "custom")
+    assert [(row["condition"], row["accuracy"]) for row in study.report().rows()] == [(c, "1.0") for c in conditions]
+    assert json.loads(study.items()["truth"][0]).keys() == {"balance", "fees"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("rng.randint", "random.randint", "is not deterministic"),
+        ("total + number", "total + random.randint(1, 10**9)", "is not deterministic"),
+        ("total + number", "total // 0", "line 13: ZeroDivisionError"),
+        ("total + number", "total + number / 7", "cannot be read back"),
+        ("total + number", "{total, number}", "TypeError"),
+        ("return total + number", "return total +", "SyntaxError"),
+        ("def step", "def stop", "step"),
+        ('    question = "Add them up."\n', "", "needs a `question`"),
+        ('"total"', '"count"', "no built-in name"),
+        ("start = 0", "start = 0\n    balanced = True", "more than 5 answers"),
+        ("(Fold[int, int])", "", "must define one class"),
+    ],
+)
+def test_a_faulty_task_is_caught_before_any_call(serve, folder, old, new, words):
+    server = serve()
+    study = folder(server.url, tasks=["custom/total.py"])
+    (study.root / "custom/total.py").write_text(TASK.replace(old, new))
+    with pytest.raises(UserError) as caught:
+        study.generate()
+    assert "custom/total.py" in str(caught.value)
+    assert words in str(caught.value)
+    assert not server.requests
+
+
+def test_a_state_that_is_changed_in_place_is_caught(folder):
+    study = folder(tasks=["custom/total.py"])
+    source = TASK.replace("int, int", "int, list[int]").replace("start = 0", "start = []")
+    (study.root / "custom/total.py").write_text(source.replace("total + number", "total.append(number) or total"))
+    with pytest.raises(UserError, match="in place"):
+        study.load()
+
+
+def test_chunks_report_the_state_and_the_last_the_answer(serve, folder):
+    server = serve(lambda body: "{Result: 5}" if "whole state" in body["messages"][-1]["content"] else "{Result: True}")
+    study = folder(server.url, tasks=["custom/total.py"], conditions=["ssq-2"], items=1)
+    (study.root / "custom/total.py").write_text(TASK + "\n    def answer(self, total):\n        return total > 0\n")
+    assert study.outcomes()[0][2:] == ["true", "correct"]
+    assert "Start state: 5" in server.requests[1]["messages"][-1]["content"]
+
+
+def test_own_wording_is_sent_and_templates_are_ranked(serve, folder):
+    server = serve(lambda body: perfect(body) if "the tally" in str(body) else "{Result: 99}")
+    templates = {"tally": {"writes": "the tally", "line": "{{ element }} makes {{ after }}"}}
+    prompts = {"system": "Be brief.", "question": {"count": "How many a's?"}}
+    conditions = ["cot+correct", "cot+tally"]
+    study = folder(server.url, {"examples": 1}, templates=templates, prompts=prompts, conditions=conditions).report()
+    system, asked, answered, _ = (message["content"] for message in server.requests[-1]["messages"])
+    assert system == "Be brief."
+    assert asked.startswith("How many a's? Think step by step. At each step, write down the tally.")
+    assert answered.startswith("1. a makes 3\n")
+    best, second = study.rows("templates")
+    assert (best["condition"], best["rank"], second["rank"]) == ("cot+tally", "1", "2")
+    assert float(second["gap_to_the_best_p"]) == pytest.approx(2 / 2**10, abs=1e-6)

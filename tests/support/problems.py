@@ -1,0 +1,39 @@
+"""Protocols on a scripted `ask`, with no server and no store."""
+
+import asyncio
+
+from cotscope.params import Graph, Tree
+from cotscope.protocols import procedure
+from cotscope.protocols.conditions import parse_condition
+from cotscope.protocols.problem import Problem
+from cotscope.replies import Reply
+from cotscope.tasks import built_in
+from cotscope.tasks.prompter import Prompter
+
+
+class Scripted:
+    """Replies from a list, in turn, or from a function of the request."""
+
+    def __init__(self, script):
+        self.script = script if callable(script) else lambda body: script[len(self.requests) - 1]
+        self.requests = []
+
+    async def __call__(self, messages, sample=0, temperature=None, item=None):
+        self.requests.append(body := {"messages": messages, "sample": sample, "item": item})
+        reply = self.script(body)
+        return Reply(text=reply) if isinstance(reply, str) else reply
+
+    @property
+    def prompts(self):
+        return [request["messages"][-1]["content"] for request in self.requests]
+
+
+def protocol(condition):
+    return procedure(parse_condition(condition), Tree(), Graph()).run
+
+
+def play(task, given, condition, script, partner=None):
+    """Gives the reading and the `ask`, which has the requests."""
+    prompter, ask = Prompter(built_in(task)), Scripted(script)
+    problem = Problem(prompter, "own", list(given), lambda: Problem(prompter, "other", list(partner)))
+    return asyncio.run(protocol(condition)(problem, ask)), ask

@@ -1,0 +1,78 @@
+"""A real HTTP server on loopback that plays a model."""
+
+import asyncio
+import inspect
+import socket
+import threading
+import time
+
+from aiohttp import web
+
+from tests.support.solvers import perfect
+
+
+def completion(content, finish="stop", usage=(50, 10), model="served", **message):
+    body = {
+        "model": model,
+        "choices": [{"finish_reason": finish, "message": {"role": "assistant", "content": content, **message}}],
+    }
+    return body | ({"usage": {"prompt_tokens": usage[0], "completion_tokens": usage[1]}} if usage else {})
+
+
+def error(status, message="", headers=None, **fields):
+    return web.json_response({"error": {"message": message, **fields}}, status=status, headers=headers)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+RESET = object()
+
+
+class Server:
+    """`behave(body)` gives a reply's text, a JSON body, a response, or RESET. It may be async."""
+
+    def __init__(self, behave=perfect, delay=0.0, routes=(), port=None):
+        self.behave, self.delay = behave, delay
+        self.requests, self.times, self.keys = [], [], set()
+        self.in_flight = self.peak = 0
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}/v1"
+        app = web.Application(client_max_size=2**28)
+        app.add_routes([web.post("/v1/chat/completions", self._chat), *routes])
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._call(self._runner.setup())
+        self._call(web.TCPSite(self._runner, "127.0.0.1", self.port).start())
+
+    def stop(self):
+        if self._runner.server:
+            self._call(self._runner.cleanup())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _call(self, coroutine):
+        asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _chat(self, request):
+        body = await request.json()
+        self.requests.append(body)
+        self.times.append(time.monotonic())
+        self.keys.add(request.headers.get("Authorization"))
+        self.in_flight += 1
+        self.peak = max(self.peak, self.in_flight)
+        try:
+            await asyncio.sleep(self.delay)
+            answer = self.behave(body)
+            answer = await answer if inspect.isawaitable(answer) else answer
+        finally:
+            self.in_flight -= 1
+        if answer is RESET:
+            request.transport.abort()
+            return web.Response()
+        if isinstance(answer, str):
+            answer = completion(answer)
+        return web.json_response(answer) if isinstance(answer, dict) else answer

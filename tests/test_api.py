@@ -1,0 +1,49 @@
+import asyncio
+import sys
+
+import pytest
+
+import cotscope
+from tests.support.solvers import problem
+from tests.support.studies import sh
+
+
+def test_run_works_inside_a_running_loop_and_buys_once(serve, tmp_path):
+    server = serve()
+    model = cotscope.Model(name="scripted", base_url=server.url)
+
+    async def notebook():
+        return cotscope.run("cycle", ["cot", "ssq-2"], model, lengths=[4, 6], items=3, folder=tmp_path)
+
+    frame = asyncio.run(notebook())
+    assert frame.groupby(["length", "condition"]).size().tolist() == [3, 3, 3, 3]
+    assert set(frame["outcome"]) == {"correct"}
+    assert asyncio.run(notebook()).equals(frame)
+    assert len(server.requests) == 18
+
+
+def test_solve_needs_no_truth(serve, tmp_path):
+    server = serve(lambda body: f"{{Result: {int(problem(body)[1]) + 10}}}")
+    solution = cotscope.solve(
+        "count", list("ababa"), {"name": "m", "base_url": server.url}, chunk_size=2, folder=tmp_path
+    )
+    assert (solution.answer, solution.states, solution.failure) == (30, [10, 20, 30], None)
+
+
+def test_a_broken_chain_gives_no_answer(serve, tmp_path):
+    model = {"name": "m", "base_url": serve(lambda _: "{Result: 7}").url}
+    solution = cotscope.solve("cycle", [1, 1], model, chunk_size=1, folder=tmp_path)
+    assert (solution.answer, solution.failure) == (None, "wrong")
+
+
+def test_a_limit_raises_and_a_mistake_is_named(serve, tmp_path):
+    model = {"name": "m", "base_url": serve().url}
+    with pytest.raises(cotscope.UserError, match="max_calls"):
+        cotscope.run("count", "cot", model, lengths=4, folder=tmp_path, max_calls=3)
+    with pytest.raises(cotscope.UserError, match=r"inputs\[1\]"):
+        cotscope.run("count", "cot", model, inputs=[["a"], ["z"]], folder=tmp_path)
+
+
+def test_a_studys_scores_load_without_dvc_or_prefect(serve, folder):
+    script = "import cotscope, sys; print(len(cotscope.load_scores()), {'dvc', 'prefect'} & sys.modules.keys())"
+    assert sh(folder(serve().url).score().root, sys.executable, "-c", script) == "10 set()\n"
