@@ -8,7 +8,6 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 from prefect.states import Failed
-from prefect.utilities.annotations import opaque
 
 from cotscope.errors import UserError
 from cotscope.sweep import Job, Order, work_order
@@ -30,20 +29,16 @@ def connect(address: str) -> Any:
     return DaskTaskRunner(address=address)
 
 
-@task(name="shard", cache_policy=NO_CACHE)
-def remote_shard(order: Order) -> Any:
-    receipt = work_order(order)
-    return Failed(message=receipt.failure, data=receipt) if receipt.failure else receipt
+def submit(order: Order) -> Any:
+    # As an argument, the order would be taken apart and put together again by Prefect and by Dask.
+    @task(name="shard", task_run_name=str(order.shard), cache_policy=NO_CACHE)
+    def work() -> Any:
+        receipt = work_order(order)
+        return Failed(message=receipt.failure, data=receipt) if receipt.failure else receipt
+
+    return work.submit()
 
 
 async def distribute(job: Job) -> None:
     context: Any = FlowRunContext.get()
-    threads = sum(context.task_runner.client.nthreads().values())
-    if not threads:
-        raise UserError(f"params.yaml: run.dask: the scheduler at {job.dask} has no workers. Start some.")
-
-    def submit(order: Order) -> Any:
-        unvisited: Any = opaque(order)
-        return remote_shard.with_options(task_run_name=str(order.shard)).submit(unvisited)
-
-    await job.distribute(submit, threads)
+    await job.distribute(submit, threads=sum(context.task_runner.client.nthreads().values()))

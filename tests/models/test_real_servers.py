@@ -1,5 +1,6 @@
 """The smallest embedded model, really run: in the embedded engine, and in llama.cpp's own server."""
 
+import os
 import shutil
 import subprocess
 import time
@@ -35,7 +36,8 @@ def test_a_users_file_is_keyed_by_its_hash_and_not_needed_again(folder, weights)
     before = study.outcomes()
     replies = pd.read_parquet(study.root / "data/replies/m")
     assert all(text.startswith("1. ") for text in replies["text"])
-    assert not [child for child in psutil.Process().children() if "cotscope.models.embedded.server" in child.cmdline()]
+    children = [one for one in psutil.process_iter(["ppid", "cmdline"]) if one.info["ppid"] == os.getpid()]
+    assert not [one for one in children if "cotscope.models.embedded.server" in (one.info["cmdline"] or [])]
     (study.root / "first.gguf").rename(study.root / "second.gguf")
     assert study.outcomes() == before
     study.params["models"]["m"]["name"] = "second.gguf"

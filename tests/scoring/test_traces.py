@@ -121,6 +121,15 @@ def test_a_faultless_trace_is_never_blamed(name, start, elements, text):
     assert found is None or found.step is None
 
 
+def test_a_right_value_among_the_operands_does_not_excuse_a_step():
+    text = "1. up -> 0+1=1\n2. down -> 1-1=0\n3. stay -> still 0\n4. down -> 0-1=-1, wraps to 4"
+    assert reader_for(built_in("cycle")).read(0, [1, 0, 2, 0], text).step == 2
+
+
+def test_numbers_that_fit_a_short_input_by_chance_are_no_running_state():
+    assert not carries_state(built_in("modular-sum"), [2, -3, 4], "1. +2 -3 = -1\n2. +4 = 4\n{Result: 4}")
+
+
 def test_a_start_state_that_is_ignored_is_an_error():
     assert reader_for(built_in("count")).read(7, list("aba"), STEPS + "\n{Result: 2}")[1:3] == (1, "wrong_update")
 

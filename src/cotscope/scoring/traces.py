@@ -15,9 +15,12 @@ from cotscope.tasks import Fold, Task
 from cotscope.tasks.templates import templates_of
 
 _MOST = 0.7
+# Among few states, fewer steps than this fit by chance.
+_FEWEST = 3
 _UNCHANGED = re.compile(r"no change|unchanged|\bsame\b|\bskip|\bignor|\bremain|\bstay|nothing", re.IGNORECASE)
 _STATE_WORDS = "still|remains|stays|now|becomes"
 _ABRIDGED = re.compile(r"^\W*(?:\.\.\.|…|⋮|and so on|continu\w+ (?:this|in|like))", re.IGNORECASE | re.MULTILINE)
+_REMARK = re.compile(r"\([^()]*\)[. *]*$")
 _ADDS_START = re.compile(r"start|initial|\badd|\+", re.IGNORECASE)
 _UNSAID = object()
 
@@ -30,7 +33,7 @@ def reader_for(task: Fold[Any, Any]) -> "TraceReader":
 def carries_state(task: Task[Any], given: Any, text: str) -> bool:
     """Figure 4's rule: whether the trace writes a running state of the task at most steps."""
     length = task.length(given)
-    needed = min(ceil(_MOST * length), max(1, length - 1))
+    needed = min(length, max(_FEWEST, ceil(_MOST * length)))
     if isinstance(task, Fold):
         return reader_for(task).tracks(task.start, task.elements(given), text, needed)
     return any(task.tracked(given, [segment.text for segment in cut]) >= needed for cut in segmentations(text))
@@ -59,9 +62,10 @@ class TraceReader:
         for lineup in self._lineups(start, elements, text):
             if sum(lineup.right) == len(elements):
                 return True
-            if max(lineup.sound, self._true_states(start, lineup)) >= needed and not self._is_incorrect(
-                start, elements, lineup
-            ):
+            hits = max(lineup.sound, self._true_states(start, lineup))
+            # A trace too short for a slip to show by counting may have one if it goes through the very elements.
+            hits += 0 < hits == len(elements) - 1 and lineup.written == list(lineup.elements)
+            if hits >= needed and not self._is_incorrect(start, elements, lineup):
                 return True
         return False
 
@@ -103,8 +107,11 @@ class TraceReader:
             else:
                 said = state if self._leaves_unchanged(segment, element) else _UNSAID
             follows = index < count and _leads(agree, update, before, order[index], said)
-            if not follows and len(values) > 1 and self._ends_in_remark(steps, index, before, order, update):
-                said, follows = (state := update(before, order[index])), True
+            if not follows and index < count and (remark := _REMARK.search(segment.text)):
+                # As in "position 4 (wraps from 0)".
+                for value in self._parse(segment.text[: remark.start()])[1][-1:]:
+                    if follows := _leads(agree, update, before, order[index], value):
+                        said = state = value
             states.append(said)
             if said is _UNSAID:
                 right.append(False)
@@ -119,17 +126,6 @@ class TraceReader:
         task = self._task
         idle = segment.number is not None and _leads(task.agree, task.step, task.start, element, task.start)
         return element is not None and bool(_UNCHANGED.search(segment.text) or (idle and task.alphabet))
-
-    def _ends_in_remark(self, steps: list[Any], index: int, before: Any, order: Sequence[Any], update: Any) -> bool:
-        """As in "position 4 (wraps from 0)": the right state is there, and what comes next goes on from it."""
-        agree, (segment, _, values) = self._task.agree, steps[index]
-        if index >= len(order) or not any(_leads(agree, update, before, order[index], one) for one in values[:-1]):
-            return False
-        if index + 1 >= min(len(steps), len(order)) or not (later := steps[index + 1][2]):
-            return segment.text.rstrip(". ").endswith(")")
-        sources = update(before, order[index]), values[-1]
-        from_right, from_last = (_leads(agree, update, one, order[index + 1], later[-1]) for one in sources)
-        return not from_last and (from_right or segment.text.rstrip(". ").endswith(")"))
 
     def _may_be_faultless(self, start: Any, lineup: Lineup, text: str) -> bool:
         """Sound ways of working that look like an error when steps are taken one by one."""

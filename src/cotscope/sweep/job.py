@@ -33,6 +33,10 @@ class Job:
         self._open_items = 0
         self._room = asyncio.Event()
 
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        # Prefect sends a flow to Dask's workers with all that it closes over. They get orders; the job stays here.
+        return type(None), ()
+
     @property
     def failure(self) -> str | None:
         return str(reason) if (reason := self._buyer.client.gate.reason) else None
@@ -65,6 +69,11 @@ class Job:
     async def distribute(self, submit: Callable[[Order], Any], threads: int) -> None:
         """Send the shards to a cluster. `submit` gives a future, whose `result()` is that of `work_order`."""
         client = self._buyer.client
+        if not threads:
+            client.gate.stop(
+                UserError(f"params.yaml: run.dask: the scheduler at {self.dask} has no workers. Start some.")
+            )
+            return
         dispatch = Dispatch(self._replay, client.budget, client.gate, self.shards, threads)
 
         async def lane(orders: list[Order]) -> None:

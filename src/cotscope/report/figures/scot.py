@@ -37,7 +37,7 @@ def search(experiment: ExperimentScores, recorded: dict[str, Any] | None) -> Dra
         boxes = []
         for index, (text, votes) in enumerate(zip(round_["candidates"], round_["votes"], strict=True)):
             kept = index == round_["kept"]
-            tally = f"votes: {votes}" if any(round_["votes"]) else "no valid vote"
+            tally = f"votes: {votes}" if any(round_["votes"]) else "no vote"
             head = f"Round {depth}, candidate {index + 1}\n{tally}{', KEPT' if kept else ''}"
             x = index - (len(round_["candidates"]) - 1) / 2
             boxes.append(_box(axes, x, depth, f"{head}\n\n{_excerpt(text, _BOX[1])}", kept))

@@ -76,4 +76,4 @@ def fields(heading: str, value: Any) -> dict[str, Any]:
 
 def sample_size(cell: CellScores) -> str:
     distinct = cell.facts["distinct_calls"]
-    return f"n = {cell.n:,}" + (f", {distinct:,} distinct calls" if distinct is not None else "")
+    return f"n = {cell.n:,}" + (f", {distinct:,} distinct call{'s' * (distinct != 1)}" if distinct is not None else "")

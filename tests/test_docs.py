@@ -1,0 +1,95 @@
+"""The docs' examples, run as they are written."""
+
+import json
+import os
+import re
+import sys
+
+import pytest
+from ruamel.yaml import YAML
+
+from cotscope.params import Experiment, Model, Run
+from cotscope.tasks.wording import PROMPTS
+from tests.support.solvers import perfect, problem
+from tests.support.studies import REPOSITORY, read_csv, sh
+
+DOCS = REPOSITORY / "docs"
+PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
+ADDRESS = "http://localhost:8000/v1"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def keeps_stock(body):
+    if "start stock" not in str(body):
+        return perfect(body)
+    _, stock, changes = problem(body)
+    for change in changes:
+        stock = max(0, int(stock) + int(change))
+    return f"{{Result: {stock}}}"
+
+
+def test_three_commands_lead_from_an_endpoint_to_a_diagnosis(serve, tmp_path, prefect):
+    commands, server = blocks("own-study.md", "sh")[0], serve()
+    assert len(commands.splitlines()) == 3
+    sh(tmp_path, "sh", "-ec", commands.replace(ADDRESS, server.url))
+    (diagnosis,) = json.loads((tmp_path / "my-study/reports/diagnosis.json").read_text("utf-8"))
+    assert (diagnosis["cause"], diagnosis["chunks"]) == ("none", 5)
+    assert len(server.requests) <= 8000
+
+
+def test_own_task_wording_and_items(serve, folder):
+    study = folder(serve(keeps_stock).url)
+    (study.root / "custom/stock.py").write_text(blocks("own-study.md", "python")[0])
+    (study.root / "custom/lists.csv").write_text(blocks("own-study.md", "csv")[0])
+    study.params["experiments"] = {}
+    for block in blocks("own-study.md", "yaml"):
+        for name, experiment in YAML(typ="safe").load(block)["experiments"].items():
+            study.params["experiments"][name] = experiment | ({} if "inputs" in experiment else {"items": 3})
+    study.params["experiments"]["wording"]["tasks"] = ["count"]
+    items = study.score().items()
+    assert items.groupby("experiment").size().to_dict() == {"stock": 15, "wording": 9, "mine": 4}
+    assert set(items["outcome"]) == {"correct"}
+
+
+def test_replies_recorded_elsewhere(tmp_path):
+    (tmp_path / "replies.jsonl").write_text(blocks("own-study.md", "jsonl")[0])
+    sh(tmp_path, "sh", "-ec", blocks("own-study.md", "sh")[1])
+    assert [row["accuracy"] for row in read_csv(tmp_path / "scored/cells.csv")] == ["0.0", "1.0"]
+
+
+def test_the_python_page(serve, folder, tmp_path):
+    server = serve()
+    folder(server.url, name="my-study").score()
+    said = sh(tmp_path, sys.executable, "-c", "\n".join(blocks("python.md", "python")).replace(ADDRESS, server.url))
+    assert "[4, 5, 9, 15, 26, 31] [[4, 31], " in said
+
+
+@pytest.mark.parametrize(
+    "block", [b for page in ("params", "endpoints", "monitoring") for b in blocks(f"{page}.md", "yaml")]
+)
+def test_settings_are_valid(folder, block):
+    study, shown = folder(), YAML(typ="safe").load(block)
+    study.params |= shown
+    assert list(study.load().params.models) == list(study.params["models"])
+
+
+def test_every_key_and_prompt_is_documented():
+    keys, wording = ((DOCS / page).read_text("utf-8") for page in ("params.md", "own-study.md"))
+    assert not [key for section in (Model, Experiment, Run) for key in section.model_fields if f"`{key}`" not in keys]
+    assert not [name for name in PROMPTS if f"`{name}`" not in wording]
+
+
+def test_the_gallery_is_current():
+    assert sh(REPOSITORY, sys.executable, "-m", "docs.gallery") == (DOCS / "tasks.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=os.path.basename)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        assert (path := page.parent / (target or page.name)).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
