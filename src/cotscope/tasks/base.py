@@ -203,8 +203,8 @@ class Fold(Task[list[Element]], Generic[Element, State]):
 
     def layout(self, state: State, elements: Sequence[Element], numbered: bool) -> str:
         """The last lines of a prompt. Small models need the elements numbered as the worked examples are."""
-        lines = [f"{number}. {self.show_element(element)}" for number, element in enumerate(elements, 1) if numbered]
-        body = "\n".join(lines) or f"List: {self.inline(list(elements))}"
+        lines = (f"{number}. {self.show_element(element)}" for number, element in enumerate(elements, 1))
+        body = "\n".join(lines) if numbered else f"List: {self.inline(list(elements))}"
         return f"Start {self.state_name}: {self.show_state(state)}\n{body}"
 
     def read_states(self, line: str) -> list[State]:
