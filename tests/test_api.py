@@ -38,8 +38,10 @@ def test_a_broken_chain_gives_no_answer(serve, tmp_path):
 
 def test_a_limit_raises_and_a_mistake_is_named(serve, tmp_path):
     model = {"name": "m", "base_url": serve().url}
-    with pytest.raises(cotscope.UserError, match="max_calls"):
+    with pytest.raises(cotscope.UserError, match=r"^model stopped at max_calls"):
         cotscope.run("count", "cot", model, lengths=4, folder=tmp_path, max_calls=3)
+    with pytest.raises(cotscope.UserError, match="must be a list"):
+        cotscope.run("count", "cot", model, inputs=["a", "b"], folder=tmp_path)
     with pytest.raises(cotscope.UserError, match=r"inputs\[1\]"):
         cotscope.run("count", "cot", model, inputs=[["a"], ["z"]], folder=tmp_path)
 

@@ -54,6 +54,16 @@ def test_own_task_wording_and_items(serve, folder):
     assert set(items["outcome"]) == {"correct"}
 
 
+def test_a_task_that_is_no_fold(serve, folder):
+    def median(body):
+        numbers = sorted(json.loads(problem(body)[1]))
+        return f"{{Result: {numbers[3]}}}"
+
+    study = folder(serve(median).url, tasks=["custom/median.py"])
+    (study.root / "custom/median.py").write_text(blocks("own-study.md", "python")[1])
+    assert {row[3] for row in study.outcomes()} == {"correct"}
+
+
 def test_replies_recorded_elsewhere(tmp_path):
     (tmp_path / "replies.jsonl").write_text(blocks("own-study.md", "jsonl")[0])
     sh(tmp_path, "sh", "-ec", blocks("own-study.md", "sh")[1])
@@ -89,7 +99,8 @@ def test_the_gallery_is_current():
 @pytest.mark.parametrize("page", PAGES, ids=os.path.basename)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (path := page.parent / (target or page.name)).exists(), target
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

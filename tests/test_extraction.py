@@ -49,6 +49,7 @@ def test_case(case):
         ("Result: True if the count is even and False if it is odd", bool, None),
         ("\\boxed{[a,~b]}", list[str], ["a", "b"]),
         ("Result: odd: a, even: b", list[str], None),
+        ("{Result: $1.2 million}", Decimal, None),
         ("{Result: 3/4}", int, None),
         ("{Result: 3-4}", int, None),
         ("{Result: 3, 4}", int, None),

@@ -1,9 +1,10 @@
 """cotscope for notebooks: no DVC and no Prefect. Replies are kept in `folder`/.cotscope, so none is bought twice."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -45,6 +46,19 @@ class Solution:
     replies: list[str]
 
 
+@contextmanager
+def _own_words() -> Iterator[None]:
+    """A notebook has arguments, not keys in params.yaml."""
+    try:
+        yield
+    except UserError as error:
+        message = re.sub(
+            rf"params\.yaml: |experiments\.{_SLUG}\.|(?<!\w)run\.(?=\w)|; `cotscope plan`[^.]*", "", str(error)
+        )
+        raise UserError(re.sub(rf"models\.{_SLUG}|^{_SLUG}", "model", message)) from None
+
+
+@_own_words()
 def run(
     task: TaskLike,
     condition: str | Sequence[str],
@@ -63,7 +77,8 @@ def run(
     """
     chosen = _task(task)
     given = None if inputs is None else name_items(chosen, _inputs(inputs, chosen))
-    experiment = {"conditions": condition, "items": items, "lengths": lengths and {chosen.name: lengths}}
+    spans = list(lengths) if isinstance(lengths, range) else lengths
+    experiment = {"conditions": condition, "items": items, "lengths": lengths and {chosen.name: spans}}
     study = _study(chosen, given, model, experiment, seed, folder, limits)
 
     async def rows(replay: Replay) -> list[dict[str, Any]]:
@@ -76,6 +91,7 @@ def run(
     return pa.Table.from_pylist(_with_replies(study, rows), ITEMS).to_pandas()
 
 
+@_own_words()
 def solve(
     task: TaskLike,
     input: Sequence[Any],
@@ -129,6 +145,8 @@ def _inputs(inputs: Sequence[Any], task: Task[Any]) -> list[Any]:
     read = []
     for index, given in enumerate(inputs):
         with at(f"inputs[{index}]"):
+            if isinstance(given, str) and task.input_kind is not str:
+                raise UserError("is text, but each input must be a list. For one input, write inputs=[[…]].")
             read.append(read_input(given, task))
     if not read:
         raise UserError("inputs is empty.")

@@ -36,7 +36,7 @@ def plain_errors() -> Iterator[None]:
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     names = list(known)
     close = get_close_matches(str(name).lower(), names, n=1)
-    hint = f' Did you mean "{close[0]}"?' if close else ""
+    hint = f' Did you mean "{close[0]}"?' if close and close[0] != name else ""
     return f'unknown {what} "{name}".{hint} Choose from: {", ".join(names) or "(none)"}.'
 
 

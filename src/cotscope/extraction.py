@@ -45,6 +45,7 @@ _MODULUS = re.compile(r"[ (]*+(?:\\[pb]?mod|mod(?:ulo)?)[ {]*+(\d{1,9})[})]?")
 _UNFINISHED = re.compile(
     rf"""
       {_DRESS}(?:[-+×÷x%=±^≡≈]|\\times|\\cdot|\\equiv|->|→)[ ({{]*+(?:-?\d++(?![ ]?[a-ln-z])|\[)
+    | (?<=\d)[ ](?:hundred|thousand|[mb]illion|trillion|squared|cubed|and[ ]a[ ]half)\b
     | (?<=[eE]){_DRESS}if\b   # "True if the count is even" repeats the instruction
     """,
     re.VERBOSE,

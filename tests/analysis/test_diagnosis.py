@@ -162,6 +162,13 @@ def test_without_a_gap_a_cause_is_seldom_claimed():
     assert claimed <= 70
 
 
+@pytest.mark.parametrize(("unparsed", "cause"), [(1, "inconclusive"), (6, "format")])
+def test_one_stray_reply_names_no_cause(unparsed, cause):
+    cot = cell("cot", np.arange(8) >= unparsed)
+    cot.outcomes = Counter(correct=8 - unparsed, unparsed=unparsed)
+    assert diagnose_cells([cot])[0].cause == cause
+
+
 def test_chunks_that_harm_are_not_put_down_to_few_items():
     (diagnosis,) = diagnose_cells([cell(name, np.arange(1000) < (800 if name == "cot" else 600)) for name in LADDER])
     assert "history does worse than cot" in advice.finding(diagnosis)

@@ -3,6 +3,7 @@ import pytest
 
 from cotscope import UserError
 from cotscope.commands.score import score_replies
+from cotscope.scoring.recorded import score_file
 from tests.support.studies import REPOSITORY, read_csv, sh
 
 REPLIES = """\
@@ -54,6 +55,12 @@ def test_a_bad_row_is_named_and_nothing_is_written(tmp_path, row, words):
     with pytest.raises(UserError, match=words):
         score_replies(file, tmp_path / "out", [])
     assert not (tmp_path / "out").exists()
+
+
+def test_unused_columns_are_named(tmp_path, capsys):
+    (file := tmp_path / "replies.csv").write_text("task,input,response,stop_reason\ncount,[a],x,length\n")
+    score_file(file, tmp_path / "out", {})
+    assert "not used: stop_reason" in capsys.readouterr().err
 
 
 def test_a_file_of_the_users_is_not_overwritten(tmp_path):

@@ -44,6 +44,8 @@ def test_the_example_gets_every_protocol_and_worked_examples(serve, folder):
         ("return total + number", "return total +", "SyntaxError"),
         ("def step", "def stop", "step"),
         ('    question = "Add them up."\n', "", "needs a `question`"),
+        ("Fold[int, int]", "Fold[int, float]", "Use Decimal"),
+        ("start = 0", 'start = 0\n    asks = "the sum",', "stray comma"),
         ('"total"', '"count"', "no built-in name"),
         ("start = 0", "start = 0\n    balanced = True", "more than 5 answers"),
         ("(Fold[int, int])", "", "must define one class"),
@@ -74,6 +76,13 @@ def test_chunks_report_the_state_and_the_last_the_answer(serve, folder):
     (study.root / "custom/total.py").write_text(TASK + "\n    def answer(self, total):\n        return total > 0\n")
     assert study.outcomes()[0][2:] == ["true", "correct"]
     assert "Start state: 5" in server.requests[1]["messages"][-1]["content"]
+
+
+def test_an_own_solve_prompt_is_used_in_every_turn(serve, folder):
+    server = serve()
+    prompts = {"solve": "MINE {{ question }}\n\n{{ input }}"}
+    folder(server.url, {"examples": 2}, prompts=prompts, conditions=["cot+correct"], items=1).generate()
+    assert [message["content"][:4] for message in server.requests[0]["messages"][::2]] == ["MINE"] * 3
 
 
 def test_own_wording_is_sent_and_templates_are_ranked(serve, folder):

@@ -63,6 +63,8 @@ def in_experiment(line):
         (in_model("extra_body: {stream: true}"), '"stream" is set by cotscope'),
         (in_model("base_url: localhost:8000"), "such as http://localhost:8000/v1"),
         (in_model("engine: embedded"), 'unknown embedded model "some-model"'),
+        (in_experiment("prompts: {ending: 'End with Answer: X'}"), "no answer could be read"),
+        (in_experiment("templates: {t: {writes: x, line: '{after}'}}"), "the same at every step"),
         (in_experiment("models: [n]"), 'unknown model "n"'),
         (in_experiment("prompts: {solve: Count them.}"), "prompts.solve: must hold {{ input }}"),
         (in_experiment("prompts: {solve: '{{ inputs }}'}"), 'unknown placeholder "inputs"'),

@@ -73,6 +73,9 @@ def finding(diagnosis: Diagnosis) -> str:
         return f"{accuracy} No cause can be named: {diagnosis.reason}."
     amount = points(size) if isinstance(size, Gap) else percent(size)
     text = _FINDINGS[diagnosis.cause].format(cot=base.condition, size=amount, target=f"{100 * diagnosis.target:g}%")
+    ratio = diagnosis.filler_token_ratio
+    if diagnosis.cause in ("interference", "context_length") and ratio and not 0.8 <= ratio <= 1.25:
+        text += f" Caution: by the server's count the filler's prompts were {ratio:.2f} times as long as the history's."
     return f"{accuracy} {text}" if diagnosis.cause in PARTS else text
 
 

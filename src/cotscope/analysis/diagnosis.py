@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.analysis.statistics import Gap, Share, beats_chance, holm, items_needed, share
+from cotscope.analysis.statistics import ALPHA, Gap, Share, exceeds, holm, items_needed, share
 from cotscope.protocols.conditions import Condition
 
 LADDER = ("cot", "history", "filler", "ssq")
@@ -103,9 +103,9 @@ def _decide(diagnosis: Diagnosis, tests: int) -> None:
     found = {name: gap for name, gap in parts.items() if gap.significant and gap.value > 0}
     if base.accuracy.low >= diagnosis.target:
         diagnosis.cause, diagnosis.size = "none", base.accuracy
-    elif cut_off > failures / 2:
+    elif _mostly(cut_off, failures):
         diagnosis.cause, diagnosis.size = "truncation", share(cut_off, base.n)
-    elif unparsed > failures / 2:
+    elif _mostly(unparsed, failures):
         diagnosis.cause, diagnosis.size = "format", share(unparsed, base.n)
     elif obstacle := _obstacle(diagnosis):
         diagnosis.obstacle, diagnosis.reason = obstacle
@@ -127,6 +127,11 @@ def _decide(diagnosis: Diagnosis, tests: int) -> None:
         diagnosis.items_needed = items_needed(differing, tests)
 
 
+def _mostly(some: int, failures: int) -> bool:
+    """Over half; but of a few failures, only where that is no accident."""
+    return some > failures / 2 and (failures >= _FEW_FAILURES or exceeds(share(some, failures), 0.5, ALPHA))
+
+
 def _obstacle(diagnosis: Diagnosis) -> tuple[str, str] | None:
     """What keeps the controls from being compared."""
     cells, template = list(diagnosis.rungs.values()), diagnosis.base.parsed.template
@@ -135,7 +140,7 @@ def _obstacle(diagnosis: Diagnosis) -> tuple[str, str] | None:
         return "missing_controls", f"controls are missing: {', '.join(names)}"
     if not PARTS.keys() <= diagnosis.gaps.keys():
         return "missing_controls", "the controls have no items in common"
-    if not any(beats_chance(cell.accuracy, cell.facts["chance"], len(cells)) for cell in cells):
+    if not any(exceeds(cell.accuracy, cell.facts["chance"], ALPHA / 2 / len(cells)) for cell in cells):
         return "chance", f"no condition is shown to beat chance ({cells[0].facts['chance']:.0%}) on {cells[0].n} items"
     rates = [cell.non_answers for cell in cells]
     if max(rates) - min(rates) > _NON_ANSWER_SPREAD + 1e-9:

@@ -106,9 +106,10 @@ def holm(gaps: Sequence[Gap]) -> list[Gap]:
     return [replace(one, p_holm=float(p)) for one, p in zip(gaps, corrected, strict=True)]
 
 
-def beats_chance(accuracy: Share, chance: float, tests: int) -> bool:
-    hits = round(accuracy.value * accuracy.n)
-    return binomtest(hits, accuracy.n, chance, alternative="greater").pvalue < ALPHA / 2 / tests
+def exceeds(found: Share, level: float, alpha: float) -> bool:
+    """By a one-sided exact test."""
+    hits = round(found.value * found.n)
+    return binomtest(hits, found.n, level, alternative="greater").pvalue < alpha
 
 
 def items_needed(discordant: float, tests: int, size: float = 0.1, power: float = 0.8) -> int:

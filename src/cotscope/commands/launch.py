@@ -26,7 +26,7 @@ def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> Non
 def serve_ui(port: int) -> None:
     layout, address = load_study().layout, f"http://127.0.0.1:{port}"
     write_text(layout.private / UI_ADDRESS, f"{address}/api")
-    note(f"The Prefect UI will be at {address}/runs. Start the sweep in another terminal once it is up.")
+    note(f"The Prefect UI will be at {address}. Start the sweep in another terminal once it is up.")
     environment = prefect_settings(layout) | {"PREFECT_API_URL": f"{address}/api"}
     _become(layout, ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)], environment)
 

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Mapping
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ _OPENING_QUOTE = re.compile(r"(?<!\S)''(?=\w)")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
 _DIGITS = 6
 _PROSE = 30
-_TEX_ROWS = 20
+_TEX_LINES = 42
 
 
 def write_table(table: Table, folder: Path) -> None:
@@ -67,11 +67,16 @@ def as_tex(table: Table) -> str:
     if any(group for group, _ in table.columns):
         spans = [(group, len(list(members))) for group, members in groupby(table.columns, lambda column: column[0])]
         header.append(" & ".join(rf"\multicolumn{{{width}}}{{c}}{{{tex(group)}}}" for group, width in spans) + r" \\")
+        ends = accumulate(width for _, width in spans)
+        rules = [(end - width + 1, end) for (group, width), end in zip(spans, ends, strict=True) if group]
+        header.append("".join(rf"\cmidrule(lr){{{first}-{last}}}" for first, last in rules))
     header.append(" & ".join(tex(name) for _, name in table.columns) + r" \\")
     title = re.sub(r"^Table \d+\. ", "", table.title)
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     # A float cannot break across pages, so a long table becomes several.
-    for start in range(0, max(1, len(table.rows)), _TEX_ROWS):
+    height = max((len(entry.details) for row in table.rows for entry in row), default=0) + 1
+    size, gap = _TEX_LINES // height, r" \addlinespace[2pt]" * (height > 1)
+    for start in range(0, max(1, len(table.rows)), size):
         lines += [
             r"\begin{table}",
             r"\centering",
@@ -81,11 +86,11 @@ def as_tex(table: Table) -> str:
             r"\toprule",
             *header,
             r"\midrule",
-            *(" & ".join(map(cell, row)) + r" \\" for row in table.rows[start : start + _TEX_ROWS]),
+            *(" & ".join(map(cell, row)) + r" \\" + gap for row in table.rows[start : start + size]),
             r"\bottomrule",
             r"\end{tabular}}",
             r"\end{table}",
-            *([r"\clearpage"] if start + _TEX_ROWS < len(table.rows) else []),
+            *([r"\clearpage"] if start + size < len(table.rows) else []),
         ]
     return "\n".join(lines) + "\n"
 

@@ -6,21 +6,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.errors import UserError, at
+from cotscope.errors import UserError, at, note, unknown
 from cotscope.protocols.problem import Problem
 from cotscope.replies import FAILURE_OF_FINISH, Reply, user
 from cotscope.scoring.grading import Graded, grade
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.study.design import Cell
-from cotscope.study.inputs import read_input
+from cotscope.study.inputs import check_truth, read_input
 from cotscope.study.rows import Row, read_rows
-from cotscope.tasks import Task, built_in
+from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.items import Item, name_items
 from cotscope.tasks.prompter import Prompter
 
 EXPERIMENT = "recorded"
 # Beyond this many lengths, a task's replies form one cell.
 _MOST_LENGTHS = 10
+_COLUMNS = ("task", "input", "response", "model", "condition", "finish_reason", "truth")
 _FINISHED = ("", "stop", "eos", "end_turn", "stop_sequence", "eos_token", "completed")
 
 
@@ -36,9 +37,12 @@ def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: f
     """Replies are paired across conditions by their input."""
     rows = []
     with at(str(path)):
-        for line in read_rows(path, ["task", "input", "response"]):
+        lines = read_rows(path, _COLUMNS[:3])
+        for line in lines:
             with at(line.place):
                 rows.append(_read(line, own))
+    if unused := sorted({name for line in lines for name in line.values} - set(_COLUMNS)):
+        note(f"warning: {path}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
     tasks = {row.task.name: row.task for row in rows}
     lengths = {name: {task.length(row.input) for row in rows if row.task is task} for name, task in tasks.items()}
     groups: dict[tuple[str, str, str], dict[str, list[_Recorded]]] = defaultdict(lambda: defaultdict(list))
@@ -75,6 +79,8 @@ def _read(row: Row, own: Mapping[str, Task[Any]]) -> _Recorded:
         return "" if value is None else str(value).encode(errors="replace").decode()
 
     name = text("task").strip()
+    if name not in own and name.lower() not in BUILT_IN:
+        raise UserError(f"{unknown('task', name, [*own, *BUILT_IN])} For a task of your own, add --task FILE.")
     task = own.get(name) or built_in(name.lower())
     if (finish := text("finish_reason").strip().lower()) not in (*_FINISHED, *FAILURE_OF_FINISH):
         raise UserError(
@@ -83,6 +89,7 @@ def _read(row: Row, own: Mapping[str, Task[Any]]) -> _Recorded:
         )
     reply = Reply(text=text("response"), finish_reason=finish)
     given = read_input(row.values["input"], task)
+    check_truth(row.values.get("truth"), task, given)
     return _Recorded(text("model").strip() or "model", text("condition").strip() or "cot", task, given, reply)
 
 

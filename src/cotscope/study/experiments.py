@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from cotscope.errors import UserError, at, unknown
+from cotscope.errors import UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.params import Experiment, Params, Span
 from cotscope.protocols.conditions import CHUNKED, Condition, parse_condition
@@ -112,6 +112,8 @@ def _groups(task: Task[Any], experiment: Experiment, items: list[Item] | None) -
     if items is None:
         spans = spans or experiment.lengths.get("default") or [Span.model_validate(span) for span in task.lengths]
         return [Group(task, span, experiment.items or DEFAULT_ITEMS) for span in sorted(spans, key=_order)]
+    if not spans and "default" in experiment.lengths:
+        note(f"{task.name} takes its lengths from its inputs, not from `lengths`.")
     lengths = [task.length(item.input) for item in items]
     cells: dict[Span, list[Item]] = {span: [] for span in spans or [Span(min=min(lengths), max=max(lengths))]}
     for number, (item, length) in enumerate(zip(items, lengths, strict=True), 1):

@@ -19,11 +19,15 @@ def read_items(path: Path, task: Task[Any]) -> list[Item]:
     for row in read_rows(path, ["input"]):
         with at(row.place):
             inputs.append(given := read_input(row.values["input"], task))
-            if str(stated := row.values.get("truth")).strip() not in ("", "None"):
-                with at("truth"):
-                    if _value(stated, task.kind) != (truth := task.truth(given)):
-                        raise UserError(f"is {stated}, but {task.name} gives {to_json(truth)}. Mend one of them.")
+            check_truth(row.values.get("truth"), task, given)
     return name_items(task, inputs)
+
+
+def check_truth(stated: Any, task: Task[Any], given: Any) -> None:
+    if stated is not None and str(stated).strip():
+        with at("truth"):
+            if _value(stated, task.kind) != (truth := task.truth(given)):
+                raise UserError(f"is {stated}, but {task.name} gives {to_json(truth)}. Mend one of them.")
 
 
 def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
@@ -51,7 +55,8 @@ def _value(cell: Any, kind: Kind) -> Any:
             cell = _literal(cell.strip(), shape_of(kind))
         return coerce(cell, kind)
     except NotOfKind as error:
-        raise UserError(f'{error}. Write it as JSON, such as ["a", "b"] or [12, 34].') from None
+        hint = ' Write it as JSON, such as ["a", "b"] or [12, 34].' if shape_of(kind) == "list" else ""
+        raise UserError(f"{error}.{hint}") from None
 
 
 def _literal(text: str, shape: str) -> Any:

@@ -11,14 +11,14 @@ from hashlib import sha256
 from pathlib import Path
 from random import Random
 from types import ModuleType
-from typing import Any
+from typing import Any, get_args
 
 from cotscope.errors import UserError
 from cotscope.extraction import extract
 from cotscope.tasks import BUILT_IN, Fold, Task, tasks_in
 from cotscope.tasks.prompter import Prompter
 from cotscope.tasks.templates import templates_of
-from cotscope.values import NotOfKind, coerce, from_json, to_json
+from cotscope.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 
 _DRAWS = 20
 _MOST_BALANCED = 5
@@ -67,12 +67,19 @@ def check_task(task: Task[Any]) -> None:
             raise UserError(f"the task needs a `{needed}`.")
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", str(task.name), re.ASCII) or task.name in (*BUILT_IN, "default"):
         raise UserError(f'"{task.name}" cannot name the task: use letters, digits and "-", and no built-in name.')
+    for text in ("question", "asks"):
+        if not isinstance(getattr(task, text), str):
+            raise UserError(f"`{text}` must be text. Is there a stray comma after it?")
     with blaming(source_of(task)):
+        if any(map(_has_float, (task.kind, getattr(task, "state_kind", None)))):
+            raise UserError("has a float in its state or answer, so 0.1 + 0.2 would not equal 0.3. Use Decimal.")
         inputs = []
         for seed in range(_DRAWS):
             inputs.append(task.instance(Random(seed), length := 1 + seed))
             if task.instance(Random(seed), length) != inputs[-1]:
                 raise UserError("is not deterministic: one seed drew two inputs. Draw only from the `rng` given.")
+            if task.length(inputs[-1]) != length:
+                raise UserError(f"`instance` was asked for length {length}, but gave {task.length(inputs[-1])}.")
         check_inputs(task, inputs)
         if task.balanced and len({to_json(task.truth(given)) for given in inputs}) > _MOST_BALANCED:
             raise UserError(f"sets `balanced`, but has more than {_MOST_BALANCED} answers.")
@@ -86,7 +93,7 @@ def check_inputs(task: Task[Any], inputs: Iterable[Any]) -> None:
         before = deepcopy((given, getattr(task, "start", None)))
         truth = deepcopy(task.truth(given))
         if (given, getattr(task, "start", None)) != before:
-            raise UserError("changes its input or its start state in place. Return a new state from `step`.")
+            raise UserError("changes its input or its start state in place. Make a new value instead.")
         if task.truth(given) != truth:
             raise UserError("is not deterministic: one input gave two answers.")
         try:
@@ -94,14 +101,16 @@ def check_inputs(task: Task[Any], inputs: Iterable[Any]) -> None:
         except NotOfKind:
             same = False
         if not same:
-            raise UserError(
-                f"the input {to_json(given)[:80]} cannot be read back. Declare its type: Fold[Element, State]."
-            )
+            raise UserError(f"the input {to_json(given)[:80]} cannot be read back. Is it of the type declared?")
         _check_read_back(task, "answer", truth, task.kind)
         if isinstance(task, Fold):
             for step in task.steps(given)[:_DRAWS]:
                 kind = task.kind if task.carries_answer else task.state_kind
                 _check_read_back(task, "state", task.report(step.after), kind)
+
+
+def _has_float(kind: Kind) -> bool:
+    return kind is float or any(map(_has_float, [*get_args(kind), *fields_of(kind).values()]))
 
 
 def _check_read_back(task: Task[Any], what: str, value: Any, kind: Any) -> None:

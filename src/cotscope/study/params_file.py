@@ -85,6 +85,8 @@ def _syntax(error: Exception, text: str) -> str:
         problem = f"{problem.split(' with value')[0].removeprefix('found ')}; keep one"
     elif "\t" in "".join(text.splitlines()[mark.line : mark.line + 1]):
         problem = "YAML does not allow a tab here; use spaces"
+    elif (space := text.find("\u00a0")) >= 0:
+        problem += f" (line {text.count(chr(10), 0, space) + 1} has a non-breaking space; use a plain one)"
     return f"line {mark.line + 1}: {problem}."
 
 

@@ -125,6 +125,11 @@ class Fold(Task[list[Element]], Generic[Element, State]):
     @abstractmethod
     def step(self, state: State, element: Element) -> State: ...
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "answer" in vars(cls) and cls.asks == Fold.asks:
+            cls.asks = Task.asks
+
     def draw(self, rng: Random) -> Element:
         if not self.alphabet:
             raise NotImplementedError("the task needs `draw` or `alphabet`")

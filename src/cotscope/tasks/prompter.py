@@ -8,7 +8,7 @@ from typing import Any
 from cotscope.replies import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
 from cotscope.tasks.templates import worked_lines
-from cotscope.tasks.wording import fill, with_overrides
+from cotscope.tasks.wording import PROMPTS, fill, with_overrides
 
 
 class Prompter:
@@ -35,7 +35,8 @@ class Prompter:
         return self._system + self._worked_examples
 
     def solve(self, state: Any, part: Any, final: bool) -> str:
-        if not self.examples:
+        # Worked examples need the instruction only once, unless it is the study's own.
+        if not self.examples or self.prompts["solve"] != PROMPTS["solve"]:
             return self.render("solve", state, part, final)
         layout = self._layout(state, part)
         return layout if self._one_ending else f"{self._fixed[final]['ending']}\n\n{layout}"
@@ -118,7 +119,7 @@ def _telling_example(task: Task[Any]) -> Any:
     rng = Random(f"{task.name}-inline-example")
     if not isinstance(task, Fold):
         return task.instance(rng, 2)
-    idle = task.answer(task.start)
+    idle = task.answer(task.start) if task.carries_answer else None
     return max(
         (task.instance(rng, 4) for _ in range(20)),
         key=lambda given: (task.truth(given) not in (given, idle), min(3, len(set(map(task.show_element, given))))),

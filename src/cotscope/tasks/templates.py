@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cotscope.errors import UserError
 from cotscope.params import StepTemplate
 from cotscope.tasks.base import Fold, Step, Task, Template
-from cotscope.tasks.wording import check_placeholders, fill
+from cotscope.tasks.wording import check_placeholders, fill, placeholders
 from cotscope.values import as_record, fields_of, to_json
 
 _NEUTRAL_OPENING = ["whatever", "helps", "you"]
@@ -60,6 +61,8 @@ def _from_params(task: Task[Any], spec: StepTemplate) -> Template:
         kinds = {"element": task.element_kind, "before": task.state_kind, "after": task.state_kind}
     fields = [f"{name}.{field}" for name, kind in kinds.items() for field in fields_of(kind)]
     check_placeholders(line, ["number", *kinds, *fields])
+    if not placeholders(line):
+        raise UserError(f'the line "{line}" would be the same at every step. Placeholders look like {{{{ after }}}}.')
 
     def value_of(step: Step, name: str) -> str:
         part, _, field = name.partition(".")

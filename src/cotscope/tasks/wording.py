@@ -77,6 +77,8 @@ def check_prompt(name: str, text: str) -> None:
     needed = ours & {"work", "candidates", "words", "writes"} - theirs
     if "input" in ours and name != "summary" and not theirs & _INPUT_NAMES:
         needed.add("input")
+    if name == "ending" and not re.search(r"result|\\boxed|<answer>", text, re.IGNORECASE):
+        raise UserError("must ask for {Result: …}, \\boxed{…} or <answer>…</answer>, or no answer could be read.")
     if needed:
         raise UserError(f"must hold {{{{ {min(needed)} }}}}, or the model would not see it.")
 

@@ -69,8 +69,8 @@ def panels(count: int, across: int = 3, height: float = _PANEL[1]) -> tuple[Figu
     return figure, [figure.add_subplot(down, across, index + 1) for index in range(max(1, count))]
 
 
-def name_panel(axes: Axes, *names: str) -> None:
-    axes.set_title(fill(shorten(" · ".join(names), 90, placeholder="…"), 36))
+def name_panel(axes: Axes, *names: str, width: int = 32) -> None:
+    axes.set_title(fill(shorten(" · ".join(names), 90, placeholder="…"), width, break_on_hyphens=False))
 
 
 def accuracy_axis(axes: Axes, label: str = "accuracy") -> None:

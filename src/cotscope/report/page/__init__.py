@@ -46,6 +46,7 @@ def findings(diagnoses: list[Diagnosis]) -> list[Finding]:
     for one in diagnoses:
         model, task, length = one.base.place
         where = f"{model}, {task}, L = {length}" + (f", N = {one.chunks}" if one.chunks else "")
+        where += f", {one.base.parsed.template} template" if one.base.parsed.template else ""
         names = {"delta_sui": "Δ_SUI"} | {name: name.replace("_", " ") for name in PARTS}
         gaps = "; ".join(
             f"{label} {advice.points(one.gaps[name])}" for name, label in names.items() if name in one.gaps
