@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 
@@ -38,7 +39,8 @@ def test_the_first_papers_outputs_follow_the_params(serve, folder):
 
 
 def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, folder):
-    server = serve(lambda body: f"Attempt {len(server.requests)}. {perfect(body)}")
+    attempts = itertools.count()
+    server = serve(lambda body: f"Attempt {next(attempts)}. {perfect(body)}")
     study = folder(server.url, tasks=["sort", "stack"], conditions=None, items=2, report="scot").report()
     table1, table2, table3 = ((study.root / f"reports/e/table{n}.md").read_text("utf-8") for n in (1, 2, 3))
     assert "quoted RNN" in table1
