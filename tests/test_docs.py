@@ -50,7 +50,7 @@ def test_own_task_wording_and_items(serve, folder):
             study.params["experiments"][name] = experiment | ({} if "inputs" in experiment else {"items": 3})
     study.params["experiments"]["wording"]["tasks"] = ["count"]
     items = study.score().items()
-    assert items.groupby("experiment").size().to_dict() == {"stock": 15, "wording": 9, "mine": 4}
+    assert items.groupby("experiment").size().to_dict() == {"stock": 15, "wording": 27, "mine": 4}
     assert set(items["outcome"]) == {"correct"}
 
 

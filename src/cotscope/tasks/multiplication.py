@@ -46,7 +46,9 @@ class Multiplication(Operands):
         if len(places) == 1:
             return any(row[-1] == self.truth(given) for row in rows)
         added = sum(
-            any(last[-1] + number * place == row[-1] > 0 for number in row[:-1] for place in places)
+            any(last[-1] + number * place == row[-1] for number in row[:-1] for place in places)
             for last, row in pairwise(rows)
+            # A lone product of 0 would pass for a total that stays 0.
+            if row[-1] or len(row) > 3
         )
         return added + 1 if added else 0
