@@ -25,12 +25,14 @@ _ENUMERATOR = re.compile(r"^\W{0,12}+\d{1,5}[.)][*_]*+\s")
 _SENTENCE_END = re.compile(r"(?<=\S)[.;]\s++")
 _COMMA = re.compile(r",\s++(?:and |then )?")
 _SET_UP = re.compile(
-    r"\W{0,12}+(?:start|initial|begin|(?:the )?(?:list|input|original|sequence)\b|given|we (?:are|have|need|start|begin|will)"
+    r"\W{0,12}+(?:start|initial|begin|(?:the )?(?:list|input|original|sequence)\b|given"
+    r"|we (?:are|have|need|start|begin|will)"
     r"|let|i (?:will|need|start)|i'll|we'll|ok|sure|to \w+ (?:the|this|how|whether|if)\b|here)",
     re.IGNORECASE,
 )
 _CONCLUSION = re.compile(
-    r"\W{0,12}+(?:so\b|therefore|thus|hence|in total|in conclusion|(?:the )?(?:final\b|answer|result)|there (?:are|is|were)"
+    r"\W{0,12}+(?:so\b|therefore|thus|hence|in total|in conclusion|(?:the )?(?:final\b|answer|result)"
+    r"|there (?:are|is|were)"
     r"|after (?:\w+ ){0,3}(?:all|the (?:whole|entire|list))|since\b|\d+ is (?:even|odd)|we end"
     r"|.{0,40}\b(?:occurs|appears) \d+ times?\b)",
     re.IGNORECASE,
