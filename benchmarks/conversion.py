@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from cotscope.models.embedded.engine import Embedded
+from cotscope.models.embedded.process import ServerProcess
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.params import PINNED, Model, Span
 from cotscope.replies import Message, user
@@ -34,10 +34,10 @@ def prompts() -> list[list[Message]]:
 
 async def converted(name: str, chats: list[list[Message]]) -> list[tuple[list[int], dict[int, float]]]:
     model = Model(name=name, engine="embedded")
-    engine = Embedded("model", model, gguf_file("model", model, Path()), timeout=600)
+    server = ServerProcess("model", model, gguf_file("model", model, Path()), timeout=600)
 
     async def post(path: str, **body: Any) -> Any:
-        return (await engine.endpoint.post(engine.address, path, body))[1]
+        return (await server.endpoint.post(server.address, path, body))[1]
 
     results = []
     for chat in chats:
@@ -45,7 +45,7 @@ async def converted(name: str, chats: list[list[Message]]) -> list[tuple[list[in
         ids = (await post("/tokenize", content=text, add_special=True))["tokens"]
         first = (await post("/completion", prompt=ids, n_predict=1, n_probs=20))["completion_probabilities"][0]
         results.append((ids, {token["id"]: math.exp(token["logprob"]) for token in first["top_logprobs"]}))
-    await engine.close()
+    await server.close()
     return results
 
 

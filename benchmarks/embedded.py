@@ -2,22 +2,31 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import free_port, running
 from cotscope.files import Layout
-from cotscope.models.embedded.engine import SLOTS, Embedded
+from cotscope.models.embedded.engine import Embedded
+from cotscope.models.embedded.process import SLOTS, ServerProcess
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint, Engine
 from cotscope.models.requests import Request, Requests
 from cotscope.models.responses import Responses
-from cotscope.replies import user
+from cotscope.replies import Reply, user
 from cotscope.study import Study
 from cotscope.study.params_file import validate
 
 MODEL = {"name": "HuggingFaceTB/SmolLM2-360M-Instruct", "engine": "embedded", "examples": 6, "max_tokens": 96}
 DESIGN = {"tasks": ["count"], "lengths": [6], "items": 2 * SLOTS, "conditions": ["cot+correct"]}
+
+
+class Bare(ServerProcess):
+    """The embedded build and settings, left to choose slots and keep prefixes by itself."""
+
+    async def complete(self, request: Request) -> Reply:
+        return await self.endpoint.complete(request)
 
 
 async def rates(engine: Engine, requests: list[Request]) -> list[float]:
@@ -38,16 +47,18 @@ async def compare() -> None:
     for item, problem in study.problems(study.shards("m")[0]):
         messages = [*problem.prompter.opening(), user(problem.prompter.solve(problem.start, item.input, final=True))]
         requests.append(Requests(model).make(messages, 0, None, item.id))
-    ours, bare = [], []
+    runs = defaultdict(list)
     for _ in range(3):
-        ours.append(await rates(Embedded("m", model, file, timeout=600), requests))
+        for name, engine in (("embedded", Embedded), ("the same build, bare", Bare)):
+            runs[name].append(await rates(engine("m", model, file, timeout=600), requests))
         address = f"http://127.0.0.1:{(port := free_port())}"
         command = ["llama-server", "-m", file, "--port", port, "-np", SLOTS, "-c", SLOTS * model.context]
         with running(command, f"{address}/health"):
-            bare.append(await rates(Endpoint([f"{address}/v1"], Responses("m", model.name), "", 600), requests))
+            endpoint = Endpoint([f"{address}/v1"], Responses("m", model.name), "", 600)
+            runs["`llama-server`"].append(await rates(endpoint, requests))
     print("| engine | first wave | second wave |\n|---|---|---|")
-    for name, runs in (("embedded", ours), ("llama-server", bare)):
-        print(f"| {name} | {' | '.join(f'{median(wave):.1f}' for wave in zip(*runs, strict=True))} |")
+    for name, waves in runs.items():
+        print(f"| {name} | {' | '.join(f'{median(wave):.1f}' for wave in zip(*waves, strict=True))} |")
 
 
 if __name__ == "__main__":

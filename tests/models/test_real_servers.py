@@ -11,7 +11,9 @@ import psutil
 import pytest
 
 from cotscope import Model, UserError
+from cotscope.models.embedded.process import SLOTS
 from cotscope.models.embedded.weights import gguf_file
+from cotscope.models.endpoint import Endpoint
 from cotscope.sweep.monitor import answers
 from tests.support.server import free_port
 
@@ -43,6 +45,28 @@ def test_a_users_file_is_keyed_by_its_hash_and_not_needed_again(folder, weights)
     study.params["models"]["m"]["name"] = "second.gguf"
     assert study.outcomes() == before
     assert len(pd.read_parquet(study.root / "data/replies/m")) == 3
+
+
+def test_neither_the_examples_nor_an_items_history_is_read_twice(folder, monkeypatch):
+    read, post = [], Endpoint.post
+
+    async def watched(self, address, path, body):
+        status, answer, headers = await post(self, address, path, body)
+        if "messages" in body:
+            read.append(answer["timings"]["prompt_n"])
+            # The chain must go on whatever so small a model says.
+            answer["choices"][0] |= {"finish_reason": "stop"}
+            answer["choices"][0]["message"]["content"] += "\n{Result: 1}"
+        return status, answer, headers
+
+    monkeypatch.setattr(Endpoint, "post", watched)
+    study = embedded(folder, name=SMALLEST, max_tokens=8)
+    study.experiment.update(conditions=["history-3+correct"], lengths=[12], items=SLOTS + 4)
+    study.generate()
+    opening, *calls = read
+    assert len(calls) == 3 * (SLOTS + 4)
+    # The added result and a chunk's prompt take up to 45 tokens; with an earlier turn they would take over 60.
+    assert max(calls) <= 45 < opening / 4
 
 
 def test_a_file_that_is_no_model_gets_a_message(folder):

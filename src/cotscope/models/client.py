@@ -22,7 +22,7 @@ _MOST_TIME_OUTS = 5
 
 class Client:
     def __init__(self, slug: str, engine: Engine, run: Run, budget: Budget) -> None:
-        self.gate = Gate(run.concurrency, run.requests_per_minute, run.tokens_per_minute)
+        self.gate = Gate(run, keep_chains=budget.model.engine == "embedded")
         self.budget = budget
         self.engine = engine
         self.retries = 0
@@ -33,13 +33,6 @@ class Client:
         self._outage: tuple[float, float] | None = None
 
     async def buy(self, request: Request) -> Reply:
-        try:
-            return await self._persist(request)
-        except UserError as error:
-            self.gate.stop(error)
-            raise
-
-    async def _persist(self, request: Request) -> Reply:
         counted = self._run.tokens_per_minute or self._run.max_cost is not None
         prompt_tokens = estimate_prompt_tokens(request.body["messages"]) if counted else 0
         tries = time_outs = 0

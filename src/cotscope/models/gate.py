@@ -6,6 +6,7 @@ from collections import deque
 from contextlib import suppress
 
 from cotscope.errors import UserError
+from cotscope.params import Run
 
 # Calls in flight that are won back with each success after throttling.
 _RECOVERY = 0.25
@@ -18,14 +19,19 @@ class Stopped(UserError):
 
 
 class Gate:
-    """Rates are kept by spacing calls evenly, not in bursts, since providers enforce them over short windows."""
+    """Rates are kept by spacing calls evenly, not in bursts, since providers enforce them over short windows.
 
-    def __init__(self, concurrency: int, requests_per_minute: float | None, tokens_per_minute: float | None) -> None:
-        self.limit = self._most = float(concurrency)
+    With `keep_chains`, a chain's next call takes the place of its last, while the server still holds its turns.
+    Otherwise it queues, so that the last chains of a sweep end together.
+    """
+
+    def __init__(self, run: Run, keep_chains: bool = False) -> None:
+        self.limit = self._most = float(run.concurrency)
         self.active = 0
         self.reason: UserError | None = None
-        self._request_seconds = 60 / requests_per_minute if requests_per_minute else 0.0
-        self._token_seconds = 60 / tokens_per_minute if tokens_per_minute else 0.0
+        self._request_seconds = 60 / run.requests_per_minute if run.requests_per_minute else 0.0
+        self._token_seconds = 60 / run.tokens_per_minute if run.tokens_per_minute else 0.0
+        self._keep_chains = keep_chains
         self._requests_at = self._tokens_at = self._paused_until = self._cut_at = 0.0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._turn = asyncio.Lock()
@@ -33,7 +39,7 @@ class Gate:
 
     async def enter(self) -> None:
         """Take a place among the calls in flight. `leave` must follow."""
-        if self._waiting or self.active >= int(self.limit):
+        if self.active >= int(self.limit):
             self._waiting.append(place := asyncio.get_running_loop().create_future())
             try:
                 await place
@@ -46,10 +52,11 @@ class Gate:
 
     def leave(self) -> None:
         self.active -= 1
-        while self._waiting and self.active < int(self.limit):
-            if not (place := self._waiting.popleft()).done():
-                self.active += 1
-                place.set_result(None)
+        if self._keep_chains:
+            # A chain asks again without yielding to the loop, and so comes first.
+            asyncio.get_running_loop().call_soon(self._admit)
+        else:
+            self._admit()
 
     async def pace(self, tokens: float) -> None:
         """Wait until a call of about this many tokens may be sent."""
@@ -86,3 +93,9 @@ class Gate:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopped.wait(), seconds)
         self.check()
+
+    def _admit(self) -> None:
+        while self._waiting and self.active < int(self.limit):
+            if not (place := self._waiting.popleft()).done():
+                self.active += 1
+                place.set_result(None)

@@ -9,7 +9,8 @@ from functools import partial
 from cotscope.errors import UserError, at, note
 from cotscope.models.budget import Budget, price_of
 from cotscope.models.client import Client
-from cotscope.models.embedded.engine import SLOTS, Embedded
+from cotscope.models.embedded.engine import Embedded
+from cotscope.models.embedded.process import SLOTS
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint, Engine
 from cotscope.models.requests import Request

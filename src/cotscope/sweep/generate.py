@@ -42,8 +42,7 @@ async def _generate(replay: Replay, fan_out: FanOut) -> None:
         await _buy(replay, lacking, fan_out)
     else:
         note(f"{replay.slug}: every reply is stored; nothing to ask.")
-    store.record.folder.mkdir(parents=True, exist_ok=True)
-    if store.unrecorded:
+    if lacking or store.unrecorded:
         await _record(replay, shards)
     store.record.write_about(**({"weights": replay.weights} if replay.model.is_file else {}))
 
@@ -73,13 +72,15 @@ async def _buy(replay: Replay, lacking: dict[Shard, Request], fan_out: FanOut) -
     client = buyer.client
     try:
         with gentle_interrupt(client):
-            # On a cluster, budget that one lane left over is dealt anew in another pass.
             while lacking:
                 job = Job(replay, buyer, list(lacking))
                 probe = not job.dask and replay.model.engine != "embedded"
                 await _run(job, buyer, fan_out, lacking[job.shards[0]] if probe else None)
                 if client.gate.reason:
                     raise client.gate.reason
+                if not job.dask:
+                    break
+                # Budget that one lane of the cluster left over is dealt anew in another pass.
                 replay.journal.refresh()
                 before, lacking = lacking, await replay.unfinished(list(lacking))
                 if lacking == before:

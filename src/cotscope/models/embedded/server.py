@@ -18,6 +18,9 @@ def main() -> None:
     params.n_ctx = settings["slots"] * settings["context"]
     params.slot_save_path = settings["folder"] + os.sep
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _cores()
+    if not any(device["type"].name.endswith("GPU") for device in xllamacpp.get_device_info()):
+        # On a CPU, plain attention writes replies faster.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     params.ui = False
     params.cors_origins = ""
     params.cache_ram_mib = 0
