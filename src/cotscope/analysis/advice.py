@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from cotscope.analysis.diagnosis import PARTS, Diagnosis
 from cotscope.analysis.scores import CellScores
@@ -18,6 +18,7 @@ TITLES = {
     "step_errors": "Errors at single steps add up",
     "inconclusive": "Inconclusive",
 }
+GAP_LABELS = {"delta_sui": "Δ_SUI"} | {name: name.replace("_", " ") for name in PARTS}
 _FINDINGS = {
     "none": "{cot} is right on {size} of items, which clears the target of {target}.",
     "truncation": "{size} of items under {cot} hit the token limit or the context: over half of its failures.",
@@ -52,6 +53,13 @@ _WAYS_ON = {
     "harm": "Look at how chunks fail in the traces: the model may be misusing the start state or the earlier turns.",
     "few_items": "{power}",
 }
+
+
+class Finding(NamedTuple):
+    where: str
+    title: str
+    conclusive: bool
+    paragraphs: list[str]
 
 
 def percent(share: Share) -> str:
@@ -100,6 +108,23 @@ def choice(diagnosis: Diagnosis) -> str:
         f"The cheapest condition whose interval clears {target} is {cell.condition}{how}: {percent(cell.accuracy)} "
         f"for {cost} an item. It was picked among several, so confirm it: run that condition alone on another seed."
     )
+
+
+def findings(diagnoses: list[Diagnosis]) -> list[Finding]:
+    """Those that name a cause come first."""
+    found = []
+    for one in diagnoses:
+        model, task, length = one.base.place
+        where = f"{model}, {task}, L = {length}" + (f", N = {one.chunks}" if one.chunks else "")
+        where += f", {one.base.parsed.template} template" if one.base.parsed.template else ""
+        gaps = "; ".join(f"{label} {points(one.gaps[name])}" for name, label in GAP_LABELS.items() if name in one.gaps)
+        paragraphs = [
+            finding(one),
+            f"Gaps: {gaps}." if gaps else "",
+            f"{remedy(one)} {choice(one)}",
+        ]
+        found.append(Finding(where, TITLES[one.cause], one.cause != "inconclusive", list(filter(None, paragraphs))))
+    return sorted(found, key=lambda finding: not finding.conclusive)
 
 
 def record(diagnosis: Diagnosis) -> dict[str, Any]:

@@ -113,6 +113,16 @@ class ExperimentScores:
     def lengths(self, task: str) -> list[str]:
         return sorted(dict.fromkeys(cell.length for cell in self.cells if cell.task == task), key=middle)
 
+    def level(self, task: str) -> str:
+        return self.about["tasks"][task]["level"] or "other"
+
+    def ladders(self) -> Iterator[tuple[Condition, list[Condition]]]:
+        """For each template: `cot`, and every `ssq-N` in the order of N."""
+        conditions = [condition for condition in self.conditions.values() if condition.protocol in ("cot", "ssq")]
+        for template in dict.fromkeys(condition.template for condition in conditions):
+            chunked = [one for one in conditions if one.protocol == "ssq" and one.template == template]
+            yield Condition("cot", None, template), sorted(chunked, key=lambda condition: condition.chunks)
+
     def places(self) -> Iterator[list[CellScores]]:
         """The cells that share a model, a task and a length, and so their items."""
         together = defaultdict(list)

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Mapping
-from itertools import accumulate, groupby
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +64,7 @@ def as_tex(table: Table) -> str:
         return "l" if index < table.stub else "c"
 
     header = []
-    if any(group for group, _ in table.columns):
-        spans = [(group, len(list(members))) for group, members in groupby(table.columns, lambda column: column[0])]
+    if spans := table.spans:
         header.append(" & ".join(rf"\multicolumn{{{width}}}{{c}}{{{tex(group)}}}" for group, width in spans) + r" \\")
         ends = accumulate(width for _, width in spans)
         rules = [(end - width + 1, end) for (group, width), end in zip(spans, ends, strict=True) if group]

@@ -2,14 +2,20 @@
 
 from collections import defaultdict
 
-from cotscope.analysis.scores import ExperimentScores
+from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.replies import CUT_PROMPT_WARNING
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
+OURS = "† Our reconstruction: the paper does not give it."
 GAPS = (
     "Gaps are paired by item, with 95% intervals; p is from McNemar's exact test, Holm-corrected within this table, "
     "and * marks p < 0.05."
 )
+
+
+def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
+    template = experiment.about["tasks"][cell.task]["templates"].get(cell.parsed.template, {})
+    return cell.parsed.protocol in ("tot", "got") or template.get("reconstructed", False)
 
 
 def provenance(experiment: ExperimentScores) -> str:

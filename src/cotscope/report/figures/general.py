@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from matplotlib.ticker import MaxNLocator
 
+from cotscope.analysis.advice import GAP_LABELS
 from cotscope.analysis.diagnosis import PARTS, Diagnosis
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.analysis.statistics import share
+from cotscope.report import notes
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
-from cotscope.report.tables.scot import OURS, is_ours
 
 _MOST_POSITIONS = 20
 
@@ -25,17 +26,16 @@ def drawings(experiment: ExperimentScores, diagnoses: list[Diagnosis]) -> Iterat
 
 
 def _controls(diagnoses: list[Diagnosis]) -> Drawing:
-    names = {"delta_sui": "Δ_SUI"} | {name: name.replace("_", " ") for name in PARTS}
     figure, panels = canvas.panels(len(diagnoses), height=1.8)
     reach = 105 * max(0.1, *(max(-gap.low, gap.high) for one in diagnoses for gap in one.gaps.values()))
     for axes, diagnosis in zip(panels, diagnoses, strict=True):
-        for row, gap in enumerate(diagnosis.gaps[name] for name in names):
+        for row, gap in enumerate(diagnosis.gaps[name] for name in GAP_LABELS):
             style = canvas.look(row, capsize=2, markerfacecolor=None if gap.significant else "white")
             errors = [[100 * (gap.value - gap.low)], [100 * (gap.high - gap.value)]]
             axes.errorbar([100 * gap.value], [row], xerr=errors, **style)
         axes.axvline(0, color="0.3", linewidth=0.8)
-        axes.set_yticks(range(len(names)), list(names.values()))
-        axes.set(xlabel="gain in accuracy (points)", xlim=(-reach, reach), ylim=(len(names) - 0.5, -0.5))
+        axes.set_yticks(range(len(GAP_LABELS)), list(GAP_LABELS.values()))
+        axes.set(xlabel="gain in accuracy (points)", xlim=(-reach, reach), ylim=(len(GAP_LABELS) - 0.5, -0.5))
         model, task, length = diagnosis.base.place
         canvas.name_panel(axes, model, task, f"L={length}", diagnosis.rungs["ssq"].condition, width=24)
     note = (
@@ -47,8 +47,10 @@ def _controls(diagnoses: list[Diagnosis]) -> Drawing:
 
 
 def _labels(experiment: ExperimentScores, conditions: list[str]) -> tuple[list[str], str]:
-    ours = {cell.condition for cell in experiment.cells if cell.condition in conditions and is_ours(experiment, cell)}
-    note = f" {OURS.removesuffix('.')}, for some tasks or all." if ours else ""
+    ours = {
+        cell.condition for cell in experiment.cells if cell.condition in conditions and notes.is_ours(experiment, cell)
+    }
+    note = f" {notes.OURS.removesuffix('.')}, for some tasks or all." if ours else ""
     return [condition + " †" * (condition in ours) for condition in conditions], note
 
 

@@ -3,18 +3,15 @@
 from textwrap import wrap
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.analysis.statistics import Share, share
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.report.quoted import FOUND_TEMPLATE
-from cotscope.report.tables.scot import level_of
+from cotscope.report.tables.scot import FOUND_BY, found_rates
 
-FOUND_BY = {"cot": "cot", "cot+correct": "cot+correct (check: high)", "cot+incorrect": "cot+incorrect (check: low)"}
 _BOX = 36, 7
 _INCHES = 2.5, 1.75
 
@@ -51,16 +48,6 @@ def search(experiment: ExperimentScores, recorded: dict[str, Any] | None) -> Dra
     )
     canvas.finish(figure, [], note)
     return Drawing("figure3", title, note, figure)
-
-
-def found_rates(experiment: ExperimentScores) -> dict[tuple[str, str, str], Share]:
-    """By model, level and condition: the share of traces that write a running state."""
-    flags: dict[tuple[str, str, str], list[Any]] = {}
-    for cell in experiment.cells:
-        if cell.condition in FOUND_BY:
-            key = cell.model, level_of(experiment, cell.task), cell.condition
-            flags.setdefault(key, []).append(cell.columns["carries_state"] == 1)
-    return {key: share(int(np.concatenate(found).sum()), sum(map(len, found))) for key, found in flags.items()}
 
 
 def found_templates(experiment: ExperimentScores) -> Drawing:

@@ -6,11 +6,10 @@ from cotscope.analysis.scores import ExperimentScores, middle
 from cotscope.analysis.statistics import mean_share
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
-from cotscope.report.tables.sui import ladders
 
 
 def by_length(experiment: ExperimentScores, name: str = "figure3") -> Drawing:
-    conditions = [str(one) for base, chunked in ladders(experiment) for one in (base, *chunked)]
+    conditions = [str(one) for base, chunked in experiment.ladders() for one in (base, *chunked)]
     conditions = [one for one in conditions if one in experiment.conditions]
     if name != "figure3" or not conditions:
         conditions = list(experiment.conditions)
@@ -42,7 +41,7 @@ def by_length(experiment: ExperimentScores, name: str = "figure3") -> Drawing:
 
 def by_chunks(experiment: ExperimentScores) -> Drawing:
     lengths = sorted(dict.fromkeys(cell.length for cell in experiment.cells), key=middle)
-    families = [(model, *ladder) for model in experiment.models for ladder in ladders(experiment)]
+    families = [(model, *ladder) for model in experiment.models for ladder in experiment.ladders()]
     figure, panels = canvas.panels(len(families), height=2.6)
     if not families:
         canvas.explain_absence(panels[0], "This figure needs cot or ssq-N among the conditions.")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import combinations, pairwise
 from typing import Any
 
+from cotscope.analysis.advice import GAP_LABELS
 from cotscope.analysis.diagnosis import PARTS, Diagnosis
 from cotscope.analysis.scores import CellScores, ExperimentScores, paired
 from cotscope.analysis.statistics import Gap, holm, trend
@@ -11,8 +12,6 @@ from cotscope.analysis.steps import independent_chunks, summarise_steps
 from cotscope.protocols.conditions import Condition
 from cotscope.replies import ERROR_KINDS, OUTCOMES
 from cotscope.report import notes
-from cotscope.report.tables.scot import OURS, is_ours
-from cotscope.report.tables.sui import ladders
 from cotscope.report.tables.table import Table, entry, listing
 
 # What a control is compared with, besides cot.
@@ -55,9 +54,9 @@ def _mark_ours(experiment: ExperimentScores, table: Table) -> None:
     for row, record in zip(table.rows, table.records, strict=True):
         for index in named:
             cell = experiment.get(record["model"], record["task"], record["length"], row[index].text)
-            if cell and is_ours(experiment, cell):
+            if cell and notes.is_ours(experiment, cell):
                 row[index], ours = entry(f"{cell.condition} †"), True
-    table.caption += f" {OURS}" * ours
+    table.caption += f" {notes.OURS}" * ours
 
 
 def _predicted(experiment: ExperimentScores, cell: CellScores) -> float | None:
@@ -88,8 +87,8 @@ def _accuracy(experiment: ExperimentScores) -> Table:
 def _controls(diagnoses: list[Diagnosis]) -> Table:
     rows = [
         one.base.labels
-        | {"chunks": one.chunks, "Δ_SUI": one.gaps.get("delta_sui")}
-        | {name.replace("_", " "): one.gaps.get(name) for name in PARTS}
+        | {"chunks": one.chunks}
+        | {label: one.gaps.get(name) for name, label in GAP_LABELS.items()}
         | {"n": one.base.n, "filler token ratio": one.filler_token_ratio, "cause": one.cause}
         for one in diagnoses
         if one.gaps.keys() & PARTS.keys()
@@ -131,7 +130,7 @@ def _gaps(experiment: ExperimentScores) -> Table:
 def _trend(experiment: ExperimentScores) -> Table:
     rows = []
     for cells in experiment.places():
-        for base, chunked in ladders(experiment):
+        for base, chunked in experiment.ladders():
             rungs = [base, *(one for one in chunked if one.chunks > 1)]
             found = [cell for condition in rungs if (cell := experiment.get(*cells[0].place, condition))]
             if len(found) > 2 and len((rights := paired(found))[0]):

@@ -1,9 +1,12 @@
-"""Tables 1 to 3 of the supervised chain-of-thought paper."""
+"""Tables 1 to 3 of the supervised chain-of-thought paper, and the numbers of its Figure 4."""
 
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from cotscope.analysis.scores import CellScores, ExperimentScores
+from cotscope.analysis.statistics import Share, share
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
 from cotscope.report.tables.table import Entry, Table, entry, fields, listing, sample_size
@@ -11,27 +14,28 @@ from cotscope.report.tables.table import Entry, Table, entry, fields, listing, s
 TEMPLATES = ("direct", "cot", "cot+correct", "cot+incorrect")
 SEARCHES = ("cot", "tot", "got", "cot+correct")
 TRAINED = ("RNN", "Tape-RNN", "Transformer")
-OURS = "† Our reconstruction: the paper does not give it."
+FOUND_BY = {"cot": "cot", "cot+correct": "cot+correct (check: high)", "cot+incorrect": "cot+incorrect (check: low)"}
 _STUB = [("", "Model"), ("", "Level"), ("", "Task"), ("", "L")]
 
 
 def tables(experiment: ExperimentScores) -> list[Table]:
-    return [_templates(experiment), _searches(experiment), _wording(experiment), _quoted()]
+    return [_templates(experiment), _searches(experiment), _wording(experiment), _quoted(), _found(experiment)]
 
 
-def level_of(experiment: ExperimentScores, task: str) -> str:
-    return experiment.about["tasks"][task]["level"] or "other"
-
-
-def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
-    template = experiment.about["tasks"][cell.task]["templates"].get(cell.parsed.template, {})
-    return cell.parsed.protocol in ("tot", "got") or template.get("reconstructed", False)
+def found_rates(experiment: ExperimentScores) -> dict[tuple[str, str, str], Share]:
+    """By model, level and condition: the share of traces that write a running state."""
+    flags: dict[tuple[str, str, str], list[Any]] = {}
+    for cell in experiment.cells:
+        if cell.condition in FOUND_BY:
+            key = cell.model, experiment.level(cell.task), cell.condition
+            flags.setdefault(key, []).append(cell.columns["carries_state"] == 1)
+    return {key: share(int(np.concatenate(found).sum()), sum(map(len, found))) for key, found in flags.items()}
 
 
 def _templates(experiment: ExperimentScores) -> Table:
     caption = (
         f"Accuracy. The first three networks were trained on each task; their figures are quoted from {TITLES['scot']} "
-        f"and come from other inputs. {notes.INTERVALS} {OURS} {notes.provenance(experiment)}"
+        f"and come from other inputs. {notes.INTERVALS} {notes.OURS} {notes.provenance(experiment)}"
     )
     columns = [
         *_STUB,
@@ -55,7 +59,7 @@ def _searches(experiment: ExperimentScores) -> Table:
     caption = (
         f"Accuracy, and the tokens spent on an item, prompts included. tot: rounds {tree['rounds']}, candidates "
         f"{tree['width']}, votes {tree['votes']}. got: solutions {graph['width']}, revisits of each {graph['rounds']}. "
-        f"{notes.INTERVALS} {OURS} {notes.provenance(experiment)}"
+        f"{notes.INTERVALS} {notes.OURS} {notes.provenance(experiment)}"
     )
     names = [name + " †" * (name in ("tot", "got")) for name in SEARCHES]
     columns = [*_STUB, *((group, name) for group in ("accuracy", "tokens") for name in names)]
@@ -68,22 +72,22 @@ def _searches(experiment: ExperimentScores) -> Table:
 
 
 def _rows(experiment: ExperimentScores) -> Iterator[tuple[list[Entry], list[CellScores]]]:
-    levels = list(dict.fromkeys(level_of(experiment, task) for task in experiment.tasks))
+    levels = list(dict.fromkeys(experiment.level(task) for task in experiment.tasks))
     models = list(experiment.models)
     places = sorted(
         experiment.places(),
-        key=lambda cells: (models.index(cells[0].model), levels.index(level_of(experiment, cells[0].task))),
+        key=lambda cells: (models.index(cells[0].model), levels.index(experiment.level(cells[0].task))),
     )
     for cells in places:
         model, task, length = cells[0].place
-        yield [*map(entry, (model, level_of(experiment, task), task, length))], cells
+        yield [*map(entry, (model, experiment.level(task), task, length))], cells
 
 
 def _accuracy(experiment: ExperimentScores, table: Table, cell: CellScores | None) -> Entry:
     if cell is None:
         return entry(None)
-    ours = is_ours(experiment, cell)
-    more = {"level": level_of(experiment, cell.task), "tokens": cell.tokens, "reconstruction": ours}
+    ours = notes.is_ours(experiment, cell)
+    more = {"level": experiment.level(cell.task), "tokens": cell.tokens, "reconstruction": ours}
     table.records.append(cell.labels | fields("accuracy", cell.accuracy) | more)
     shown = entry(cell.accuracy, *sample_size(cell).split(", "))
     return shown._replace(text=shown.text + " †" * (ours and bool(cell.parsed.template)))
@@ -93,12 +97,12 @@ def _wording(experiment: ExperimentScores) -> Table:
     used = [condition.template for condition in experiment.conditions.values() if condition.template]
     rows = []
     for task, facts in experiment.about["tasks"].items():
-        row: dict[str, Any] = {"level": level_of(experiment, task), "task": task}
+        row: dict[str, Any] = {"level": experiment.level(task), "task": task}
         for name in dict.fromkeys(["correct", "incorrect", *used]):
             template = facts["templates"].get(name)
             row[f"{name} template"] = template and template["writes"] + " †" * template["reconstructed"]
         rows.append(row)
-    caption = f"What the prompts tell the model to write down at each step, word for word. {OURS}"
+    caption = f"What the prompts tell the model to write down at each step, word for word. {notes.OURS}"
     return listing("table3", "Table 3. The step templates", caption, rows, stub=2)
 
 
@@ -109,3 +113,12 @@ def _quoted() -> Table:
             rows.setdefault(task, {"model": model, "task": task})[f"quoted {condition}"] = figure
     caption = f"Quoted from Tables 1 and 2 of {TITLES['scot']}, with 50 items a task; nothing here was measured."
     return listing("quoted", "The paper's own accuracies (quoted)", caption, list(rows.values()), stub=2)
+
+
+def _found(experiment: ExperimentScores) -> Table:
+    rows = [
+        {"model": model, "level": level, "condition": condition, "n": rate.n, "running state": rate}
+        for (model, level, condition), rate in found_rates(experiment).items()
+    ]
+    caption = f"The share of traces that write a running state at most steps: our proxy. {notes.INTERVALS}"
+    return listing("figure4", "The numbers of Figure 4", caption, rows, stub=3)

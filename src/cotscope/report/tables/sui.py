@@ -1,6 +1,5 @@
 """Tables 1 and 2 of the state-interference paper, for whatever models, lengths and N were run."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
@@ -12,14 +11,6 @@ from cotscope.report.tables.table import Table, corrected, entry, fields, sample
 
 Place = tuple[str, str]
 AVERAGE = ("", "Average")
-
-
-def ladders(experiment: ExperimentScores) -> Iterator[tuple[Condition, list[Condition]]]:
-    """For each template: `cot`, and every `ssq-N` in the order of N."""
-    conditions = [condition for condition in experiment.conditions.values() if condition.protocol in ("cot", "ssq")]
-    for template in dict.fromkeys(condition.template for condition in conditions):
-        chunked = [one for one in conditions if one.protocol == "ssq" and one.template == template]
-        yield Condition("cot", None, template), sorted(chunked, key=lambda condition: condition.chunks)
 
 
 def tables(experiment: ExperimentScores) -> list[Table]:
@@ -37,7 +28,7 @@ def _comparison(experiment: ExperimentScores, name: str, title: str, places: lis
     values: list[dict[Place, Any]] = []
     cells_of: dict[int, dict[Place, CellScores]] = {}
     for model in experiment.models:
-        for base, chunked in ladders(experiment):
+        for base, chunked in experiment.ladders():
             # ssq-1 is cot by another name.
             shown = ([one for one in chunked if one.chunks > 1] or chunked)[:1] if first else chunked
             bases = _cells(experiment, model, places, base)

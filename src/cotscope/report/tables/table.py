@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from cotscope.analysis.scores import CellScores
@@ -26,6 +27,12 @@ class Table:
     """How many columns, from the left, name the row."""
     rows: list[list[Entry]] = field(default_factory=list)
     records: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """The headings over several columns, each with its width; none if the table has no such heading."""
+        spans = [(group, len(list(columns))) for group, columns in groupby(self.columns, lambda column: column[0])]
+        return spans if any(group for group, _ in spans) else []
 
 
 def listing(name: str, title: str, caption: str, rows: Sequence[Mapping[str, Any]], stub: int = 4) -> Table:

@@ -1,0 +1,49 @@
+"""The files that sum up all experiments: DVC's metrics and plot, and the diagnosis as text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cotscope.analysis.advice import findings
+from cotscope.analysis.scores import ExperimentScores
+from cotscope.analysis.statistics import mean_gap, mean_share
+from cotscope.report import formats, notes
+from cotscope.report.page import Section
+
+
+def metrics(experiment: ExperimentScores) -> dict[str, Any]:
+    """For each model, the mean over tasks and lengths of each condition's accuracy and of each Δ_SUI."""
+    by_model = {}
+    for model in experiment.models:
+        accuracy, delta = {}, {}
+        for name, condition in experiment.conditions.items():
+            cells = [cell for cell in experiment.cells if cell.model == model and cell.condition == name]
+            if cells:
+                accuracy[name] = mean_share([cell.accuracy for cell in cells]).value
+            bases = [experiment.get(*cell.place, condition._replace(protocol="cot", n=None)) for cell in cells]
+            gaps = [gap for cell, base in zip(cells, bases, strict=True) if base and (gap := cell.gap_over(base))]
+            if condition.protocol == "ssq" and gaps:
+                delta[name] = mean_gap(gaps).value
+        by_model[model] = {"accuracy": accuracy} | ({"delta_sui": delta} if delta else {})
+    return by_model
+
+
+def plotted(experiment: ExperimentScores) -> Iterator[dict[str, Any]]:
+    for cell in experiment.cells:
+        name = f"{experiment.name} {cell.model} {cell.task} L={cell.length} {cell.condition}"
+        yield {"cell": name, "accuracy": cell.accuracy.value}
+
+
+def diagnosis_text(sections: list[Section]) -> str:
+    lines = ["# Diagnosis"]
+    for section in sections:
+        lines += ["", f"## {formats.markdown(section.experiment.name)}", ""]
+        lines.append(formats.markdown(notes.provenance(section.experiment)))
+        for warning in section.warnings:
+            lines += ["", f"Warning: {formats.markdown(warning)}"]
+        for found in findings(section.diagnoses):
+            lines += ["", f"### {formats.markdown(f'{found.where}: {found.title}')}"]
+            for paragraph in found.paragraphs:
+                lines += ["", formats.markdown(paragraph)]
+        if not section.diagnoses:
+            lines += ["", "A diagnosis needs cot among the conditions."]
+    return "\n".join(lines) + "\n"
