@@ -82,13 +82,16 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=20_000)
     parser.add_argument("--inspect-calls", type=int, default=20_000, help="fewer, if its share takes too long")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--inspect-repeats", type=int, default=3, help="likewise")
     options = parser.parse_args()
     seconds = defaultdict(list)
     sizes = {"cotscope": options.calls, "lm-eval": options.calls, "inspect-ai": options.inspect_calls}
     with scripted_server() as address:
         model = {"name": "m", "base_url": f"{address}/v1"}
-        for _ in range(options.repeats):
+        for repeat in range(options.repeats):
             for name, run in runners(options.peers.resolve(), address).items():
+                if name == "inspect-ai" and repeat >= options.inspect_repeats:
+                    continue
                 for calls in (CONCURRENCY, sizes[name]):
                     with scratch_study(model, tasks=["count"], lengths=[50], items=calls) as folder:
                         stage(folder, "datasets") if name == "cotscope" else write_prompts(folder)
