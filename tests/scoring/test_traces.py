@@ -126,6 +126,15 @@ def test_a_right_value_among_the_operands_does_not_excuse_a_step():
     assert reader_for(built_in("cycle")).read(0, [1, 0, 2, 0], text).step == 2
 
 
+@pytest.mark.parametrize(
+    ("start", "letters", "befores", "step"),
+    [(0, "abbbaa", [0, 1, 2, 3, 4], 2), (2, "abbbba", [2, 2, 3, 4, 5], 3), (0, "abbbb", [0, 1, 2, 3, 4], 2)],
+)
+def test_the_one_that_is_added_is_not_taken_for_the_state(start, letters, befores, step):
+    lines = [f"{n + 1}. {letters[n]} -> add {before}+1={before + 1}" for n, before in enumerate(befores)]
+    assert reader_for(built_in("count")).read(start, list(letters), "\n".join(lines))[1:3] == (step, "wrong_update")
+
+
 def test_numbers_that_fit_a_short_input_by_chance_are_no_running_state():
     assert not carries_state(built_in("modular-sum"), [2, -3, 4], "1. +2 -3 = -1\n2. +4 = 4\n{Result: 4}")
 

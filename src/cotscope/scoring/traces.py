@@ -21,6 +21,7 @@ _UNCHANGED = re.compile(r"no change|unchanged|\bsame\b|\bskip|\bignor|\bremain|\
 _STATE_WORDS = "still|remains|stays|now|becomes"
 _ABRIDGED = re.compile(r"^\W{0,12}(?:\.\.\.|…|⋮|and so on|continu\w+ (?:this|in|like))", re.IGNORECASE | re.MULTILINE)
 _REMARK = re.compile(r"\([^()]*\)[. *]*$")
+_ENDS_IN_SUM = re.compile(r"\d ?[-+] ?\d{1,30} ?= ?-?\d{1,30}[. *]{0,4}$")
 _ADDS_START = re.compile(r"start|initial|\badd|\+", re.IGNORECASE)
 _UNSAID = object()
 
@@ -103,7 +104,9 @@ class TraceReader:
         for index, (segment, element, values) in enumerate(steps):
             before = state
             if values:
-                said = state = values[column if len(values) > 1 else -1]
+                # An operand is no state, though the 1 of "2+1=3" fits every step that should change nothing.
+                last = column == -1 or len(values) == 1 or _ENDS_IN_SUM.search(segment.text)
+                said = state = values[-1 if last else column]
             else:
                 said = state if self._leaves_unchanged(segment, element) else _UNSAID
             follows = index < count and _leads(agree, update, before, order[index], said)
