@@ -11,19 +11,19 @@ experiments:
   sui:
     report: sui
     tasks: [count, parity, cycle]
-    lengths: [4, 8]
-    items: 8
+    lengths: [4, 8, 12]
+    items: 50
     conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
   controls:
     tasks: [count]
-    lengths: [8]
-    items: 8
+    lengths: [12]
+    items: 50
     conditions: [cot+correct, history-2+correct, filler-2+correct, ssq-2+correct, foreign-2+correct, oracle-2+correct]
   scot:
     report: scot
     tasks: [modular-sum, word-parity, word-cycle, stack, reverse, modular-expression, odds-first, addition, multiplication, sort]
     lengths: {default: [3], modular-expression: [2], addition: [2], multiplication: [2]}
-    items: 2
+    items: 10
     conditions: [direct, cot, cot+correct, cot+incorrect, tot, got]
     tot: {width: 2, rounds: 2, votes: 1}
     got: {width: 2}

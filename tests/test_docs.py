@@ -92,6 +92,17 @@ def test_every_key_and_prompt_is_documented():
     assert not [name for name in PROMPTS if f"`{name}`" not in wording]
 
 
+def test_the_readmes_figures_are_those_of_the_reports_and_benchmarks():
+    readme = " ".join(PAGES[0].read_text("utf-8").split())
+    tables = "".join(path.read_text("utf-8") for path in (REPOSITORY / "reports").glob("*/*.md")).replace("\\*", "")
+    findings = re.findall(r"[+−]?\d\.\d{3} \[.*?\]", readme)
+    assert findings
+    assert [finding for finding in findings if f" {finding}" not in tables] == []
+    headlines = re.findall(r"\d[\d,.]*\d", readme.partition("## Speed and price")[2].partition("## Docs")[0])
+    assert headlines
+    assert set(headlines) <= set(re.findall(r"\d[\d,.]*\d", (DOCS / "benchmarks.md").read_text("utf-8")))
+
+
 def test_the_gallery_is_current():
     assert sh(REPOSITORY, sys.executable, "-m", "docs.gallery") == (DOCS / "tasks.md").read_text("utf-8")
 
