@@ -80,19 +80,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers", type=Path, help="a virtual environment with lm-eval[api], inspect-ai and openai")
     parser.add_argument("--calls", type=int, default=20_000)
-    parser.add_argument("--inspect-calls", type=int, default=20_000, help="fewer, if its share takes too long")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--inspect-repeats", type=int, default=3, help="likewise")
+    parser.add_argument("--inspect-repeats", type=int, default=3, help="fewer, if its share takes too long")
     options = parser.parse_args()
     seconds = defaultdict(list)
-    sizes = {"cotscope": options.calls, "lm-eval": options.calls, "inspect-ai": options.inspect_calls}
     with scripted_server() as address:
         model = {"name": "m", "base_url": f"{address}/v1"}
         for repeat in range(options.repeats):
             for name, run in runners(options.peers.resolve(), address).items():
                 if name == "inspect-ai" and repeat >= options.inspect_repeats:
                     continue
-                for calls in (CONCURRENCY, sizes[name]):
+                for calls in (CONCURRENCY, options.calls):
                     with scratch_study(model, tasks=["count"], lengths=[50], items=calls) as folder:
                         stage(folder, "datasets") if name == "cotscope" else write_prompts(folder)
                         for cache in ("cold",) if name == "inspect-ai" else ("cold", "warm"):
@@ -100,12 +98,12 @@ def main() -> None:
                             asked = fetch(f"{address}/totals")["calls"]
                             if asked != (calls if cache == "cold" else 0):
                                 raise SystemExit(f"{name}, {cache}: the server was asked {asked:.0f} times")
-    print("| harness | cache | calls | start-up, s | whole run, s | calls a second |\n|---|---|---|---|---|---|")
+    print("| harness | cache | start-up, s | whole run, s | calls a second |\n|---|---|---|---|---|")
     for (name, cache, calls), times in seconds.items():
         if calls != CONCURRENCY:
             start, whole = median(seconds[name, cache, CONCURRENCY]), median(times)
             rate = (calls - CONCURRENCY) / (whole - start)
-            print(f"| {name} | {cache} | {calls:,} | {start:.1f} | {whole:.1f} | {rate:,.0f} |")
+            print(f"| {name} | {cache} | {start:.1f} | {whole:.1f} | {rate:,.0f} |")
 
 
 if __name__ == "__main__":
