@@ -7,9 +7,16 @@ models:
     max_tokens: 192
     examples: 6   # so small a model cannot follow a step template without worked examples
     merge: true   # it is deterministic, so equal prompts are asked once
+  smol-1-7b:
+    name: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    engine: embedded
+    max_tokens: 192
+    examples: 6
+    merge: true
 experiments:
   sui:
     report: sui
+    models: [smol-360m]
     tasks: [count, parity, cycle]
     lengths: [4, 8, 12]
     items: 50
@@ -21,6 +28,7 @@ experiments:
     conditions: [cot+correct, history-2+correct, filler-2+correct, ssq-2+correct, foreign-2+correct, oracle-2+correct]
   scot:
     report: scot
+    models: [smol-360m]
     tasks: [modular-sum, word-parity, word-cycle, stack, reverse, modular-expression, odds-first, addition, multiplication, sort]
     lengths: {default: [3], modular-expression: [2], addition: [2], multiplication: [2]}
     items: 10

@@ -21,9 +21,10 @@ def clone(tmp_path):
 
 
 def shrink(root):
-    """Another seed, and only a few calls."""
+    """Another seed, and only a few calls to the first model."""
     params = YAML().load(root / "params.yaml")
     params["seed"] += 1
+    params["models"] = dict(list(params["models"].items())[:1])
     params["experiments"] = {"sui": params["experiments"]["sui"]}
     params["experiments"]["sui"].update(
         tasks=["count"], lengths=[4], items=2, conditions=["cot+correct", "ssq-2+correct"]

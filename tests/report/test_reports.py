@@ -69,6 +69,20 @@ def test_a_layout_copes_without_its_conditions(serve, folder, layout, condition)
     assert (study.root / "reports/e/figure4.png").exists()
 
 
+def test_a_caption_says_once_what_models_have_in_common(serve, folder):
+    study = folder(serve().url, conditions=["cot+correct"], items=1)
+    taught = study.model | {"examples": 2}
+    study.params["models"] = {"a": taught, "b": study.model, "c": taught}
+    assert (
+        (study.report().root / "reports/e/accuracy.md")
+        .read_text("utf-8")
+        .rstrip()
+        .endswith(
+            "Measured on a (scripted) and c (scripted), 2 worked examples with each template. Also on b (scripted)."
+        )
+    )
+
+
 def test_text_stays_text_in_markdown_and_csv(tmp_path):
     table = listing("t", "Title", "Caption", [{"model": HOSTILE, "gain": -0.5}])
     row = as_markdown(table).splitlines()[4]

@@ -16,7 +16,7 @@ class StepSummary:
     read: Share
     step_accuracy: float | None
     sound: Share | None
-    """Of the right answers whose traces were read, those with no wrong step. The others are right by cancellation."""
+    """Of the right answers whose traces were read, those with no wrong step."""
     half_length: float | None
 
 

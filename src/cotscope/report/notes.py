@@ -20,7 +20,7 @@ def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
 
 def provenance(experiment: ExperimentScores) -> str:
     """Ends the caption of every measured table and figure."""
-    sentences = []
+    alike: dict[str, list[str]] = defaultdict(list)
     templated = any(condition.template for condition in experiment.conditions.values())
     for slug, model in experiment.models.items():
         facts = []
@@ -28,10 +28,10 @@ def provenance(experiment: ExperimentScores) -> str:
             facts.append(f"{model['examples']} worked examples with each template")
         if model.get("merge"):
             facts.append("equal prompts share one reply, so items are not independent draws of the model's noise")
-        name = slug if model["name"] == slug else f"{slug} ({model['name']})"
-        sentences.append(f"{name}, {'; '.join(facts)}" if facts else name)
+        alike["; ".join(facts)].append(slug if model["name"] == slug else f"{slug} ({model['name']})")
+    sentences = [" and ".join(names) + (f", {said}" if said else "") for said, names in alike.items()]
     prompts = " This study overrides some prompts." if experiment.about.get("prompts") else ""
-    return f"Measured on {' and on '.join(sentences)}.{prompts}"
+    return f"Measured on {'. Also on '.join(sentences)}.{prompts}"
 
 
 def warnings(experiment: ExperimentScores) -> list[str]:

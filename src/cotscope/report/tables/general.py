@@ -178,7 +178,8 @@ def _steps(experiment: ExperimentScores) -> Table:
     caption = (
         "The figures rest on the traces that could be read. A step is judged from the model's own "
         'previous state. "Right by right steps" is the share of right answers with no wrong step; in the others, '
-        "errors cancelled. At the half length, half the traces would have gone wrong, at this cell's rate of first "
-        f"errors. The last six columns count first wrong steps by kind. {notes.INTERVALS}"
+        "errors cancelled, or oracle-N put the state right. At the half length, half the traces would have gone "
+        "wrong, at this cell's rate of first errors. The last six columns count first wrong steps by kind. "
+        f"{notes.INTERVALS}"
     )
     return listing("steps", "Where traces first go wrong", caption, rows)
