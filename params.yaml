@@ -16,7 +16,6 @@ models:
 experiments:
   sui:
     report: sui
-    models: [smol-360m]
     tasks: [count, parity, cycle]
     lengths: [4, 8, 12]
     items: 50
