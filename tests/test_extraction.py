@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple, TypedDict
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 
 from cotscope import extract
 from cotscope.values import coerce, from_json, to_json
-from tests.support.studies import FIXTURES
+from tests.support.studies import FIXTURES, REPOSITORY
 
 KINDS = {"int": int, "bool": bool, "list[int]": list[int], "list[str]": list[str]}
 CASES = [json.loads(line) for line in (FIXTURES / "extraction-cases.jsonl").read_text("utf-8").splitlines()]
@@ -71,6 +72,14 @@ def test_case(case):
 )
 def test_spelling(text, kind, expected):
     assert extract(text, kind) == expected
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5 matches `(?:ab)*+` wrongly, and the equal `(?>(?:ab)*)` rightly."""
+    possessive_group = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\d,]+\}+)\+")
+    sources = list((REPOSITORY / "src").rglob("*.py"))
+    assert sources
+    assert [path.name for path in sources if possessive_group.search(path.read_text("utf-8"))] == []
 
 
 class Tupled(NamedTuple):

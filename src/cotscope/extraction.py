@@ -1,6 +1,7 @@
 """σ_φ: read the value that a reply marks as its result, and never guess one.
 
 Each marker is read only as far as the next, and every pattern is possessive or bounded, so time is linear.
+A repeated group is made atomic instead, since Python before 3.11.5 matches a possessive one wrongly.
 """
 
 import re
@@ -23,8 +24,8 @@ _MARKER = re.compile(
 )
 _HINTS = ("result", "\\boxed", "<answer>")
 _FENCE = r"```\w{0,12}+\r?\n"
-_BEFORE_SCALAR = re.compile(rf"""(?:{_FENCE}|[\s*_`'"{{}}$])*+""")
-_BEFORE_LITERAL = re.compile(rf"""(?:{_FENCE}|[\s*_`$}}]|['"](?=[\[({{]))*+""")
+_BEFORE_SCALAR = re.compile(rf"""(?>(?:{_FENCE}|[\s*_`'"{{}}$])*)""")
+_BEFORE_LITERAL = re.compile(rf"""(?>(?:{_FENCE}|[\s*_`$}}]|['"](?=[\[({{]))*)""")
 _SCALARS = {
     "number": re.compile(rf"(?>{NUMBER})", re.ASCII),
     "truth": re.compile("true|false", re.IGNORECASE),
@@ -35,7 +36,7 @@ _VALUE = r"(?:[-+]?\.?\d|true\b|false\b|\[)"
 _GLUED = re.compile(r"[^\W_]|[%?^]|_\d|[.,]\d|\.\.")
 _HEDGE = re.compile(
     rf"""
-      [ \t*_`'"$}},;(—-]*+(?:or|maybe|perhaps|possibly)\b(?:[ ,]++[a-z]++(?<!true)(?<!false)){{0,3}}+
+      [ \t*_`'"$}},;(—-]*+(?:or|maybe|perhaps|possibly)\b(?>(?:[ ,]++[a-z]++(?<!true)(?<!false)){{0,3}})
       [ ,{{]*+{_DRESS}{_VALUE}
     | {_DRESS}(?:and\b|to\b|[,;/|~])?{_DRESS}{_VALUE}
     """,

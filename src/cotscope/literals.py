@@ -9,13 +9,13 @@ from cotscope.values import NotOfKind
 
 _CLOSER = {"[": "]", "(": ")", "{": "}"}
 _MAX_DEPTH = 12
-_QUOTED = re.compile(r"""\s*+(?:"((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)')""")
+_QUOTED = re.compile(r"""\s*+(?:"((?>(?:[^"\\\n]|\\.)*))"|'((?>(?:[^'\\\n]|\\.)*))')""")
 _BARE = re.compile(r"[^\[\](){},]*+")
 _BARE_KEY = re.compile(r"[^\[\](){},:=]*+")
 _SPACE = re.compile(r"\s*+")
 _OPENER = re.compile(r"[\[{]")
 _ELISION = re.compile(r"\.\.|…|\\[lc]?dots|^etc\b")
-_LATEX_TEXT = re.compile(r"\\(?:text\w{0,4}|math\w{2,4}|operatorname)\s?\{((?:[^{}]|\{,\})*+)\}")
+_LATEX_TEXT = re.compile(r"\\(?:text\w{0,4}|math\w{2,4}|operatorname)\s?\{((?>(?:[^{}]|\{,\})*))\}")
 _LATEX_NOISE = re.compile(r"\\(?:left|right|quad|displaystyle)\b|\\[,;! ()\[\]]|\\(?=[{}$_])")
 _THIN_SPACE = re.compile(r"(?<=\d)[\u202f\u2009\u00a0](?=\d{3})")
 _TYPOGRAPHY = str.maketrans("−–‘’“”：\u00a0", "--''\"\": ")
