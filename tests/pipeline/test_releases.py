@@ -5,6 +5,7 @@ tests/fixtures/format-1 was written by a scripted model, for every task under ev
 
 import gzip
 import shutil
+import sys
 
 import pandas as pd
 import pytest
@@ -14,7 +15,10 @@ from cotscope.models.requests import Requests
 from cotscope.scoring import score_study
 from cotscope.study import load_study
 from cotscope.sweep import generate
-from tests.support.studies import FIXTURES, read_csv
+from tests.support.solvers import counting, perfect
+from tests.support.studies import FIXTURES, read_csv, sh
+
+RELEASE = FIXTURES / "release-0.1.0"
 
 
 def test_a_key_is_the_hash_that_the_docs_describe():
@@ -37,3 +41,11 @@ def test_a_study_of_format_1_opens_whole(tmp_path, monkeypatch, half):
     score_study(study, tmp_path / "scores")
     expected = read_csv(FIXTURES / "format-1/outcomes.csv")
     assert pd.read_parquet(tmp_path / "scores/items.parquet")[list(expected[0])].to_dict("records") == expected
+
+
+def test_a_program_written_against_the_first_release_runs(serve, folder, tmp_path):
+    server = serve(
+        lambda body: counting(body, lambda _: False) if "Count how often" in str(body["messages"]) else perfect(body)
+    )
+    said = sh(tmp_path, sys.executable, RELEASE / "program.py", server.url, folder(server.url).score().root)
+    assert said.endswith("11 names work\n")
