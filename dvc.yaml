@@ -8,12 +8,8 @@ stages:
       - custom
       - uv.lock
       - src/cotscope/errors.py
-      - src/cotscope/extraction.py
       - src/cotscope/files.py
-      - src/cotscope/literals.py
-      - src/cotscope/params.py
-      - src/cotscope/replies.py
-      - src/cotscope/values.py
+      - src/cotscope/core
       - src/cotscope/tasks
       - src/cotscope/protocols
       - src/cotscope/study
@@ -32,17 +28,14 @@ stages:
         - data/datasets
         - uv.lock
         - src/cotscope/errors.py
-        - src/cotscope/extraction.py
         - src/cotscope/files.py
-        - src/cotscope/literals.py
-        - src/cotscope/params.py
-        - src/cotscope/replay.py
-        - src/cotscope/replies.py
-        - src/cotscope/values.py
+        - src/cotscope/core
         - src/cotscope/tasks
         - src/cotscope/protocols
-        - src/cotscope/study
+        - src/cotscope/store
         - src/cotscope/models
+        - src/cotscope/session.py
+        - src/cotscope/study
         - src/cotscope/sweep
       params: [seed, experiments, "models.${key}"]
       outs:
@@ -58,17 +51,12 @@ stages:
       - data/replies
       - uv.lock
       - src/cotscope/errors.py
-      - src/cotscope/extraction.py
       - src/cotscope/files.py
-      - src/cotscope/literals.py
-      - src/cotscope/params.py
-      - src/cotscope/replay.py
-      - src/cotscope/replies.py
-      - src/cotscope/values.py
+      - src/cotscope/core
       - src/cotscope/tasks
       - src/cotscope/protocols
+      - src/cotscope/store
       - src/cotscope/study
-      - src/cotscope/models
       - src/cotscope/scoring
     params: [seed, experiments, models]
     outs:
@@ -81,12 +69,8 @@ stages:
       - data/scores
       - uv.lock
       - src/cotscope/errors.py
-      - src/cotscope/extraction.py
       - src/cotscope/files.py
-      - src/cotscope/literals.py
-      - src/cotscope/params.py
-      - src/cotscope/replies.py
-      - src/cotscope/values.py
+      - src/cotscope/core
       - src/cotscope/tasks
       - src/cotscope/protocols
       - src/cotscope/analysis

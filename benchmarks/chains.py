@@ -15,8 +15,7 @@ def main() -> None:
                 stage(folder, "datasets")
                 stage(folder, "generate")
             totals = fetch(f"{address}/totals")
-            # The first call is made alone, before Prefect starts; the sweep runs from the second to the last reply.
-            shares.append(totals["waited"] / CONCURRENCY / (totals["last_at"] - totals["second_at"]))
+            shares.append(totals["waited"] / CONCURRENCY / (totals["last_at"] - totals["first_at"]))
     print(f"{totals['calls']:,.0f} calls at {median(shares):.1%} of concurrency over mean latency")
 
 

@@ -12,10 +12,10 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from cotscope.core.params import PINNED, Model, Span
+from cotscope.core.replies import Message, user
 from cotscope.models.embedded.process import ServerProcess
 from cotscope.models.embedded.weights import gguf_file
-from cotscope.params import PINNED, Model, Span
-from cotscope.replies import Message, user
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompter import Prompter
@@ -34,7 +34,7 @@ def prompts() -> list[list[Message]]:
 
 async def converted(name: str, chats: list[list[Message]]) -> list[tuple[list[int], dict[int, float]]]:
     model = Model(name=name, engine="embedded")
-    server = ServerProcess("model", model, gguf_file("model", model, Path()), timeout=600)
+    server = ServerProcess(model, gguf_file(model, Path()), timeout=600)
 
     async def post(path: str, **body: Any) -> Any:
         return (await server.endpoint.post(server.address, path, body))[1]

@@ -7,16 +7,17 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import free_port, running
+from cotscope.core.fields import validate
+from cotscope.core.params import Params
+from cotscope.core.replies import Reply, user
 from cotscope.files import Layout
 from cotscope.models.embedded.engine import Embedded
 from cotscope.models.embedded.process import SLOTS, ServerProcess
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint, Engine
-from cotscope.models.requests import Request, Requests
 from cotscope.models.responses import Responses
-from cotscope.replies import Reply, user
+from cotscope.store.keys import Request, Requests
 from cotscope.study import Study
-from cotscope.study.params_file import validate
 
 MODEL = {"name": "HuggingFaceTB/SmolLM2-360M-Instruct", "engine": "embedded", "examples": 6, "max_tokens": 96}
 DESIGN = {"tasks": ["count"], "lengths": [6], "items": 2 * SLOTS, "conditions": ["cot+correct"]}
@@ -41,20 +42,20 @@ async def rates(engine: Engine, requests: list[Request]) -> list[float]:
 
 
 async def compare() -> None:
-    study = Study(validate({"models": {"m": MODEL}, "experiments": {"e": DESIGN}}), Layout(Path()))
+    study = Study(validate(Params, {"models": {"m": MODEL}, "experiments": {"e": DESIGN}}), Layout(Path()))
     model = study.params.models["m"]
-    file, requests = gguf_file("m", model, Path()), []
+    file, requests = gguf_file(model, Path()), []
     for item, problem in study.problems(study.shards("m")[0]):
         messages = [*problem.prompter.opening(), user(problem.prompter.solve(problem.start, item.input, final=True))]
         requests.append(Requests(model).make(messages, 0, None, item.id))
     runs = defaultdict(list)
     for _ in range(3):
         for name, engine in (("embedded", Embedded), ("the same build, bare", Bare)):
-            runs[name].append(await rates(engine("m", model, file, timeout=600), requests))
+            runs[name].append(await rates(engine(model, file, timeout=600), requests))
         address = f"http://127.0.0.1:{(port := free_port())}"
         command = ["llama-server", "-m", file, "--port", port, "-np", SLOTS, "-c", SLOTS * model.context]
         with running(command, f"{address}/health"):
-            endpoint = Endpoint([f"{address}/v1"], Responses("m", model.name), "", 600)
+            endpoint = Endpoint([f"{address}/v1"], Responses(model.name), "", 600)
             runs["`llama-server`"].append(await rates(endpoint, requests))
     print("| engine | first wave | second wave |\n|---|---|---|")
     for name, waves in runs.items():

@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("peers", type=Path, help="a virtual environment with lm-eval[api], inspect-ai and openai")
     parser.add_argument("--calls", type=int, default=20_000)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--inspect-repeats", type=int, default=3, help="fewer, if its share takes too long")
+    parser.add_argument("--inspect-repeats", type=int, default=3, help="fewer or none, if its share takes too long")
     options = parser.parse_args()
     seconds = defaultdict(list)
     with scripted_server() as address:

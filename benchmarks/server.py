@@ -33,13 +33,13 @@ def main() -> None:
     for name in ("port", "size", "latency"):
         parser.add_argument(name, type=float)
     options, rng = parser.parse_args(), Random(0)
-    totals = {"calls": 0.0, "waited": 0.0, "second_at": 0.0, "last_at": 0.0}
+    totals = {"calls": 0.0, "waited": 0.0, "first_at": 0.0, "last_at": 0.0}
 
     async def chat(request: web.Request) -> web.Response:
         body = json.loads(await request.read())
         totals["calls"] += 1
-        if totals["calls"] == 2:
-            totals["second_at"] = time.monotonic()
+        if totals["calls"] == 1:
+            totals["first_at"] = time.monotonic()
         if options.latency:
             await asyncio.sleep(wait := options.latency * rng.uniform(0.25, 1.75))
             totals["waited"] += wait

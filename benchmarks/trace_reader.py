@@ -5,11 +5,11 @@ import csv
 from pathlib import Path
 
 from benchmarks.harness import REPOSITORY
-from cotscope.models.store import Record, Store
-from cotscope.replay import Replay
 from cotscope.scoring.stage import graded_items
 from cotscope.scoring.verdicts import Verdict
+from cotscope.store import Record, Store
 from cotscope.study import Study, load_study
+from cotscope.study.replay import Replay
 
 
 async def verdicts_by_key(study: Study, model: str) -> dict[str, Verdict | None]:

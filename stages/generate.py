@@ -6,7 +6,7 @@ from cotscope.sweep import Job, generate
 
 
 async def fan_out(job: Job) -> None:
-    # Prefect takes seconds to import, and a run with nothing to ask does without it.
+    # Prefect takes seconds to import. This runs in the flow's own process, so no call waits for that.
     from flows.sweep import sweep
 
     await sweep(job)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from cotscope.files import Layout
-from cotscope.sweep.monitor import answers, prefect_settings
+from cotscope.sweep.prefect_home import answers, prefect_settings
 from tests.support.server import Server, free_port
 from tests.support.studies import GIT_IDENTITY, Folder
 
@@ -78,3 +78,12 @@ def program():
         return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on the PATH")
 
     return find
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is in the quick tier unless it is marked otherwise, or needs Prefect or another program."""
+    for item in items:
+        marks = {mark.name for mark in item.iter_markers()}
+        if not (marks & {"lengthy", "live", "slow"} or {"prefect_server", "program"} & set(item.fixturenames)):
+            item.add_marker("quick")

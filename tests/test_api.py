@@ -1,6 +1,7 @@
 import asyncio
 import sys
 
+import pydantic
 import pytest
 
 import cotscope
@@ -49,3 +50,32 @@ def test_a_limit_raises_and_a_mistake_is_named(serve, tmp_path):
 def test_a_studys_scores_load_without_dvc_or_prefect(serve, folder):
     script = "import cotscope, sys; print(len(cotscope.load_scores()), {'dvc', 'prefect'} & sys.modules.keys())"
     assert sh(folder(serve().url).score().root, sys.executable, "-c", script) == "10 set()\n"
+
+
+def test_a_files_name_is_left_as_it_is_in_a_message(tmp_path):
+    with pytest.raises(cotscope.UserError, match=r"^notebooks/stock\.py: there is no such file"):
+        cotscope.run("notebooks/stock.py", "cot", {"name": "m"}, folder=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "start"),
+    [
+        ({"items": 0}, "items: must be"),
+        ({"lengths": 1}, 'conditions: "ssq-2" needs lengths'),
+        ({"max_cots": 1}, 'unknown key "max_cots"'),
+        ({"concurrency": 0}, "concurrency: must be"),
+        ({"seed": "x"}, "seed: must be"),
+        ({"model": {"name": "m", "max_tokens": 0}}, "model.max_tokens: must be"),
+    ],
+)
+def test_a_mistake_is_named_by_its_argument(tmp_path, arguments, start):
+    with pytest.raises(cotscope.UserError) as caught:
+        cotscope.run("count", "ssq-2", **{"model": {"name": "m"}, "folder": tmp_path} | arguments)
+    assert str(caught.value).startswith(start)
+
+
+def test_a_bad_model_raises_our_error_and_pydantics():
+    with pytest.raises(cotscope.UserError, match=r"^model\.max_tokens: must be") as caught:
+        cotscope.Model(name="m", max_tokens=0)
+    assert isinstance(caught.value, pydantic.ValidationError)
+    assert [fault["loc"] for fault in caught.value.errors()] == [("max_tokens",)]

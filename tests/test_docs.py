@@ -8,7 +8,7 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
-from cotscope.params import Experiment, Model, Run
+from cotscope.core.params import Experiment, Model, Run
 from cotscope.tasks.wording import PROMPTS
 from tests.support.solvers import perfect, problem
 from tests.support.studies import REPOSITORY, read_csv, sh
@@ -64,6 +64,7 @@ def test_a_task_that_is_no_fold(serve, folder):
     assert {row[3] for row in study.outcomes()} == {"correct"}
 
 
+@pytest.mark.lengthy
 def test_replies_recorded_elsewhere(tmp_path):
     (tmp_path / "replies.jsonl").write_text(blocks("own-study.md", "jsonl")[0])
     sh(tmp_path, "sh", "-ec", blocks("own-study.md", "sh")[1])
@@ -80,10 +81,19 @@ def test_the_python_page(serve, folder, tmp_path):
 @pytest.mark.parametrize(
     "block", [b for page in ("params", "endpoints", "monitoring") for b in blocks(f"{page}.md", "yaml")]
 )
-def test_settings_are_valid(folder, block):
+def test_the_settings_shown_take_effect(folder, block):
     study, shown = folder(), YAML(typ="safe").load(block)
     study.params |= shown
-    assert list(study.load().params.models) == list(study.params["models"])
+    assert is_part(shown, study.load().params.model_dump())
+
+
+def is_part(shown, loaded):
+    """Whether every value that a page shows is in effect, allowing for the forms that a value is brought into."""
+    if isinstance(shown, dict):
+        return all(is_part(value, loaded[key]) for key, value in shown.items())
+    if isinstance(shown, list) and isinstance(loaded, dict):
+        return [span["min"] for span in loaded["default"]] == shown
+    return loaded in (shown, [shown])
 
 
 def test_every_key_and_prompt_is_documented():

@@ -1,13 +1,16 @@
 """Find out why a language model fails a long step-by-step task, and what fixes it."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cotscope._moved import OldPaths
+
 if TYPE_CHECKING:
     from cotscope.api import Solution, load_scores, run, solve
+    from cotscope.core.extraction import extract
+    from cotscope.core.params import Model
     from cotscope.errors import UserError
-    from cotscope.extraction import extract
-    from cotscope.params import Model
     from cotscope.tasks import Fold, Step, Task, Template
 
 __all__ = [
@@ -24,8 +27,10 @@ __all__ = [
     "solve",
 ]
 
-_HOMES = {"extract": "extraction", "Model": "params", "UserError": "errors"}
+_HOMES = {"extract": "core.extraction", "Model": "core.params", "UserError": "errors"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
+
+sys.meta_path.append(OldPaths())
 
 
 def __getattr__(name: str) -> Any:

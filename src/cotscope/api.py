@@ -1,36 +1,36 @@
 """cotscope for notebooks: no DVC and no Prefect. Replies are kept in `folder`/.cotscope, so none is bought twice."""
 
 import asyncio
-import re
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 
-from cotscope.errors import UserError, at
+from cotscope.core.fields import validate, whole_number
+from cotscope.core.params import Experiment, Model, Run
+from cotscope.core.values import to_json
+from cotscope.errors import MODEL, Interrupted, Key, UserError, at
 from cotscope.files import Layout, find_study
-from cotscope.params import Model
-from cotscope.replay import Replay
-from cotscope.scoring.stage import graded_items
+from cotscope.protocols import SSQ, Condition, parse_condition
+from cotscope.protocols.problem import Problem, Reading
+from cotscope.scoring.grading import grade
 from cotscope.scoring.writer import ITEMS, item_row
-from cotscope.study import Study
+from cotscope.session import Session
+from cotscope.store.opening import own_store
+from cotscope.study.experiments import design_of
+from cotscope.study.grid import Cell, Grid
 from cotscope.study.inputs import read_input
 from cotscope.study.own_tasks import check_task, load_task
-from cotscope.study.params_file import validate
-from cotscope.sweep.buyer import Buyer
-from cotscope.sweep.job import Job
-from cotscope.sweep.keeping import own_store
+from cotscope.sweep.shards import Sweep
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.items import Item, name_items
-from cotscope.values import to_json
 
-T = TypeVar("T")
 TaskLike = str | Path | Task[Any] | type[Task[Any]]
 """A built-in task's name, a Python file, or a task or its class."""
 _SLUG = "notebook"
@@ -46,19 +46,6 @@ class Solution:
     replies: list[str]
 
 
-@contextmanager
-def _own_words() -> Iterator[None]:
-    """A notebook has arguments, not keys in params.yaml."""
-    try:
-        yield
-    except UserError as error:
-        message = re.sub(
-            rf"params\.yaml: |experiments\.{_SLUG}\.|(?<!\w)run\.(?=\w)|; `cotscope plan`[^.]*", "", str(error)
-        )
-        raise UserError(re.sub(rf"models\.{_SLUG}|^{_SLUG}", "model", message)) from None
-
-
-@_own_words()
 def run(
     task: TaskLike,
     condition: str | Sequence[str],
@@ -79,19 +66,15 @@ def run(
     given = None if inputs is None else name_items(chosen, _inputs(inputs, chosen))
     spans = list(lengths) if isinstance(lengths, range) else lengths
     experiment = {"conditions": condition, "items": items, "lengths": lengths and {chosen.name: spans}}
-    study = _study(chosen, given, model, experiment, seed, folder, limits)
-
-    async def rows(replay: Replay) -> list[dict[str, Any]]:
-        return [
-            item_row(shard.cell, index, graded) | {"model": replay.model.name}
-            for shard in study.shards(_SLUG)
-            for index, graded in enumerate([one async for one in graded_items(replay, shard)], shard.start)
-        ]
-
-    return pa.Table.from_pylist(_with_replies(study, rows), ITEMS).to_pandas()
+    model = validate(Model, model, MODEL)
+    rows = [
+        item_row(cell, index, grade(item, problem, reading, parse_condition(cell.condition).protocol.single_trace))
+        | {"model": model.name}
+        for cell, index, item, problem, reading in _solved(chosen, given, model, experiment, seed, folder, limits)
+    ]
+    return pa.Table.from_pylist(rows, ITEMS).to_pandas()
 
 
-@_own_words()
 def solve(
     task: TaskLike,
     input: Sequence[Any],
@@ -108,16 +91,11 @@ def solve(
     chosen = _task(task)
     given = read_input(input, chosen, solvable=False)
     item = Item(f"{chosen.name}-{sha256(to_json(given).encode()).hexdigest()[:12]}-0", given, None)
-    condition = f"ssq-{-(-chosen.length(given) // chunk_size)}" + (f"+{template}" if template else "")
-    study = _study(chosen, [item], model, {"conditions": condition}, 0, folder, limits)
-
-    async def solution(replay: Replay) -> Solution:
-        (replayed,) = [one async for one in replay.run(study.shards(_SLUG)[0])]
-        calls, last = replayed.problem.calls, replayed.problem.calls[-1].reading
-        states, replies = [call.reading.value for call in calls], [call.reply.answer for call in calls]
-        return Solution(None if last.failure else last.value, last.failure, states, replies)
-
-    return _with_replies(study, solution)
+    experiment = {"conditions": str(Condition(SSQ, -(-chosen.length(given) // chunk_size), template=template))}
+    (solved,) = _solved(chosen, [item], validate(Model, model, MODEL), experiment, 0, folder, limits)
+    calls, last = solved.problem.calls, solved.reading
+    states, replies = [call.reading.value for call in calls], [call.reply.answer for call in calls]
+    return Solution(None if last.failure else last.value, last.failure, states, replies)
 
 
 def load_scores(folder: str | Path = ".", table: str = "items") -> pd.DataFrame:
@@ -153,37 +131,41 @@ def _inputs(inputs: Sequence[Any], task: Task[Any]) -> list[Any]:
     return read
 
 
-def _study(
-    task: Task[Any], given: list[Item] | None, model: Any, experiment: Any, seed: int, folder: str | Path, limits: Any
-) -> Study:
-    settings = model.model_dump(exclude_unset=True) if isinstance(model, Model) else model
-    experiments = {_SLUG: {"tasks": [task.name], **experiment}}
-    params = validate({"seed": seed, "models": {_SLUG: settings}, "experiments": experiments, "run": limits})
-    if params.run.dask:
-        raise UserError("dask is for studies; make one with `cotscope init`.")
-    return Study(
-        params, Layout(Path(folder).resolve()), own={task.name: task}, given={task.name: given} if given else {}
-    )
+class _Solved(NamedTuple):
+    cell: Cell
+    number: int
+    item: Item
+    problem: Problem
+    reading: Reading
 
 
-def _with_replies(study: Study, read: Callable[[Replay], Awaitable[T]]) -> T:
+def _solved(
+    task: Task[Any], given: list[Item] | None, model: Model, wanted: Any, seed: int, folder: str | Path, limits: Any
+) -> list[_Solved]:
     """On a thread and a loop of its own, so that it also works where a loop is running."""
+    layout, limits = Layout(Path(folder).resolve()), validate(Run, limits, Key("run"))
+    if limits.dask:
+        raise UserError("dask is for studies; make one with `cotscope init`.")
+    experiment = validate(Experiment, {"tasks": [task.name], **wanted}, Key("experiment"))
+    design = design_of(experiment, {_SLUG: model}, layout.root, task, given)
+    grid = Grid({_SLUG: design}, {_SLUG: model}, whole_number(seed, "seed"))
     stops: list[Callable[[], object]] = []
 
-    async def buy_and_read() -> T:
-        with own_store(study.layout, _SLUG) as store:
-            replay = Replay(study, _SLUG, store)
-            if lacking := await replay.unfinished(study.shards(_SLUG)):
-                buyer, loop = Buyer(replay, study.params.run), asyncio.get_running_loop()
-                stops.append(lambda: loop.call_soon_threadsafe(buyer.client.gate.stop, UserError("interrupted")))
-                job = Job(replay, buyer, list(lacking))
-                try:
-                    await job.overlap(job.work)
-                finally:
-                    await buyer.close()
-                if job.failure:
-                    raise UserError(job.failure)
-            return await read(replay)
+    async def buy_and_read() -> list[_Solved]:
+        with own_store(layout, _SLUG) as store:
+            async with Session(model, store, limits, layout.root) as session:
+                loop, sweep = asyncio.get_running_loop(), Sweep(grid, session, grid.shards(_SLUG))
+                stops.append(lambda: loop.call_soon_threadsafe(session.gate.stop, Interrupted("interrupted")))
+                await sweep.run()
+                if sweep.failure:
+                    raise sweep.failure
+                # Read from the store, an item's calls are in the protocol's order, not in that of their arrival.
+                return [
+                    _Solved(shard.cell, index, item, problem, await protocol(problem, session.ask_for(item.id)))
+                    for shard in sweep.shards
+                    for protocol in [grid.procedure(shard.cell).run]
+                    for index, (item, problem) in enumerate(grid.problems(shard), shard.start)
+                ]
 
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(lambda: asyncio.run(buy_and_read()))

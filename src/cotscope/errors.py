@@ -1,22 +1,86 @@
 """Mistakes that the user can mend, and how they are told."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from difflib import get_close_matches
+from typing import Literal, NamedTuple, Self
+
+
+class Key(NamedTuple):
+    """A setting, or with no name its whole section. A study calls it by its path, and a notebook by its argument."""
+
+    section: Literal["model", "experiment", "run"]
+    name: str = ""
+
+
+Place = str | Key
+"""A file, a row or a setting."""
+MODEL = Key("model")
+_AS_ARGUMENTS = {"model": "model"}
 
 
 class UserError(Exception):
-    """Its message names the cause and the fix, and is shown without a traceback."""
+    """Its message names the cause and the fix, and is shown without a traceback.
+
+    The message is the places of `location`, outermost first, and then the parts, among which there may be keys.
+    """
+
+    status = 1
+    location: tuple[Place, ...] = ()
+    sections: Mapping[str, str] = {}
+    """What the nearest caller calls each section of the settings. Left unnamed, keys read as a function's arguments."""
+
+    def __init__(self, *parts: object, at: Place | None = None) -> None:
+        super().__init__(*parts)
+        self.location = (at,) if at else ()
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [*map(self._word, self.location), "".join(map(self._word, self.args))]))
+
+    def within(self, place: Place) -> Self:
+        moved = copy(self)
+        moved.location = (place, *self.location)
+        return moved
+
+    def worded(self, **sections: str) -> Self:
+        named = copy(self)
+        named.sections = {**sections, **self.sections}
+        return named
+
+    def _word(self, part: object) -> str:
+        if isinstance(part, Key):
+            section = self.sections.get(part.section, _AS_ARGUMENTS.get(part.section))
+            return ".".join(filter(None, (section, part.name)))
+        return str(part)
+
+
+class Interrupted(UserError):
+    status = 130
 
 
 @contextmanager
-def at(place: str) -> Iterator[None]:
+def at(place: Place) -> Iterator[None]:
     """Put the file, key or row in front of any mistake found inside."""
     try:
         yield
     except UserError as error:
-        raise UserError(f"{place}: {error}") from None
+        raise error.within(place) from None
+
+
+@contextmanager
+def naming(**sections: str) -> Iterator[None]:
+    """Say what these sections of the settings are called, for any mistake found inside."""
+    try:
+        yield
+    except UserError as error:
+        raise error.worded(**sections) from None
+
+
+def model_in_params(slug: str) -> dict[str, str]:
+    """The sections as a study names them while it asks this model."""
+    return {"model": f"models.{slug}", "run": "run"}
 
 
 @contextmanager
@@ -25,12 +89,13 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        sys.exit(printable(f"error: {error}"))
+        note(f"error: {error}")
+        sys.exit(error.status)
     except OSError as error:
         sys.exit(f"error: {error}. Stored replies are safe; mend that and run again.")
     except KeyboardInterrupt:
         print("Interrupted. Run again to go on from here.", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(Interrupted.status)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

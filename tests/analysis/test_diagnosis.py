@@ -11,12 +11,14 @@ import pytest
 from cotscope.analysis import advice
 from cotscope.analysis.diagnosis import PARTS, diagnose
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
-from cotscope.replies import Reply, estimate_prompt_tokens
+from cotscope.core.replies import Reply, estimate_prompt_tokens
+from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.scoring.grading import grade
 from cotscope.scoring.writer import ScoreWriter
 from tests.support.solvers import counting, problem
 
 LADDER = ["cot", "history-2", "filler-2", "ssq-2"]
+MODELS, EXPERIMENT = {"m": ModelFacts(name="m")}, ExperimentFacts(target=0.95)
 LENGTH, TOKENS_A_STEP = 12, 8
 
 
@@ -72,7 +74,7 @@ def diagnosed(folder, model, seed=0, items=1000, conditions=LADDER, task="count"
     place = folder(tasks=[task], lengths=[LENGTH], items=items, conditions=conditions)
     place.params["seed"] = seed
     study, rng = place.load(), Random(seed)
-    about = {"models": {"m": {"name": "m"}}, "experiments": {"e": {"target": 0.95}}}
+    about = StudyFacts(seed=seed, models=MODELS, experiments={"e": EXPERIMENT})
 
     async def score(writer):
         for shard in study.shards("m"):
@@ -91,6 +93,7 @@ def diagnosed(folder, model, seed=0, items=1000, conditions=LADDER, task="count"
     return diagnosis
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("cause", PLANTED)
 def test_a_planted_cause_is_named(folder, cause):
     """In two of three seeds: where nothing is planted, one test in twenty finds something."""
@@ -146,13 +149,15 @@ def cell(condition, right, tokens=1.0):
     columns = {"item_index": np.arange(len(right)), "steps_in_reasoning": 0 * ones, "length": 20 * ones}
     columns |= {"prompt_tokens": tokens * ones, "completion_tokens": ones, "calls": ones}
     outcomes = Counter(correct=int(right.sum()), wrong=int((~right).sum()))
-    return CellScores("m", "count", "20", condition, {"chance": 0.1}, right, outcomes, Counter(), columns)
+    facts = CellFacts(model="m", experiment="e", task="count", length="20", condition=condition, chance=0.1)
+    return CellScores("m", "count", "20", condition, facts, right, outcomes, Counter(), columns)
 
 
 def diagnose_cells(cells):
-    return diagnose(ExperimentScores("e", {"target": 0.95}, {"m": {}}, cells))
+    return diagnose(ExperimentScores("e", EXPERIMENT, MODELS, cells))
 
 
+@pytest.mark.lengthy
 def test_without_a_gap_a_cause_is_seldom_claimed():
     rng, claimed = np.random.default_rng(0), 0
     for _ in range(1000):

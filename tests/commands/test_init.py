@@ -1,10 +1,12 @@
 import sys
+import tomllib
 
 import pytest
 
 from cotscope import UserError
 from cotscope.commands.init import init_study
 from cotscope.study import load_study
+from cotscope.study.pin import write_pin
 from tests.support.studies import sh
 
 
@@ -47,3 +49,15 @@ def test_help_imports_nothing_heavy(tmp_path):
 
 def test_outside_a_study_there_is_one_message(tmp_path):
     assert "cotscope init DIR" in sh(tmp_path, "cotscope", "run", fails=True)
+
+
+def test_moving_the_pin_keeps_the_rest_of_the_file(tmp_path):
+    (path := tmp_path / "pyproject.toml").write_text(
+        "[project]\ndependencies = [\n  'cotscope[dask]==0.0.1',  # ours\n  'cotscope-extras',\n]\n"
+        "[tool.other]\nrelease = 'theirs'\n[tool.cotscope]\nrelease='0.0.1'\n"
+    )
+    pin = write_pin(tmp_path)
+    read = tomllib.loads(path.read_text())
+    assert read["project"]["dependencies"] == [f"cotscope[dask]{pin.requirement[8:]}", "cotscope-extras"]
+    assert read["tool"] == {"other": {"release": "theirs"}, "cotscope": {"release": pin.release}}
+    assert "# ours" in path.read_text()

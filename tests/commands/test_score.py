@@ -21,6 +21,7 @@ count;[a, b];;=mine;stop
 """
 
 
+@pytest.mark.lengthy
 def test_replies_from_elsewhere_are_graded_and_paired_by_input(tmp_path):
     (tmp_path / "replies.csv").write_bytes(b"\xef\xbb\xbf" + REPLIES.replace("\n", "\r\n").encode())
     sh(tmp_path, "cotscope", "score", "replies.csv", "--out", "out")

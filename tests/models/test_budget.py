@@ -1,8 +1,8 @@
 import pytest
 
 from cotscope import Model, UserError
+from cotscope.core.params import Price
 from cotscope.models.budget import price_of
-from cotscope.params import Price
 
 
 def test_max_calls_is_exact_and_the_next_run_goes_on(serve, folder):

@@ -90,6 +90,7 @@ PASSING = [
 ]
 
 
+@pytest.mark.lengthy
 def test_passing_faults_change_no_table(serve, folder):
     rng, drawn = Random(0), set()
 
@@ -152,9 +153,9 @@ def test_settings_are_sent_as_given(serve, folder):
 
 def test_openais_key_goes_to_openai_only(serve, folder, monkeypatch):
     with pytest.raises(UserError, match="no API key in OPENAI_API_KEY"):
-        api_key("m", Model(name="gpt-4o"))
+        api_key(Model(name="gpt-4o"))
     monkeypatch.setenv("OPENAI_API_KEY", "sk-private")
-    assert api_key("m", Model(name="gpt-4o")) == ("OPENAI_API_KEY", "sk-private")
+    assert api_key(Model(name="gpt-4o")) == ("OPENAI_API_KEY", "sk-private")
     server = serve()
     folder(server.url).generate()
     assert server.keys == {None}

@@ -14,7 +14,7 @@ from cotscope import Model, UserError
 from cotscope.models.embedded.process import SLOTS
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint
-from cotscope.sweep.monitor import answers
+from cotscope.sweep.prefect_home import answers
 from tests.support.server import free_port
 
 pytestmark = pytest.mark.live
@@ -23,7 +23,7 @@ SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 @pytest.fixture(scope="module")
 def weights():
-    return gguf_file("m", Model(name=SMALLEST, engine="embedded"), Path())
+    return gguf_file(Model(name=SMALLEST, engine="embedded"), Path())
 
 
 def embedded(folder, **model):

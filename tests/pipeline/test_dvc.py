@@ -60,6 +60,7 @@ def test_replies_in_a_remote_and_a_clone_that_forgot_to_pull(serve, folder, pref
     assert sh(clone, "git", "status", "--porcelain") == ""
 
 
+@pytest.mark.lengthy
 def test_without_a_prefect_server_and_with_a_moved_pin_and_a_changed_task(serve, folder):
     server = serve()
     study = folder(server.url, tasks=["custom/balance.py"]).track()
@@ -78,6 +79,7 @@ def test_without_a_prefect_server_and_with_a_moved_pin_and_a_changed_task(serve,
     assert "changed deps" in study.sh("dvc", "status")
 
 
+@pytest.mark.lengthy
 def test_a_mistake_ends_with_one_message(folder):
     study = folder(f"http://127.0.0.1:{free_port()}/v1").track()
 
@@ -86,7 +88,6 @@ def test_a_mistake_ends_with_one_message(folder):
         return line
 
     assert "nothing takes a connection" in message()
-    assert "no Prefect server answers" in message(PREFECT_API_URL=study.model["base_url"])
     study.model["api_key_env"] = "NOT_SET"
     assert "no API key in NOT_SET" in message()
     study.model["max_token"] = 5

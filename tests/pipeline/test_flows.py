@@ -5,42 +5,18 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from random import Random
-from urllib.request import Request, urlopen
 
 import psutil
 import pytest
 
+from tests.support.processes import GENERATE, prefect_has, prepared, start, task_run, wait_for
 from tests.support.server import error, free_port
 from tests.support.solvers import erratic
 from tests.support.studies import environment
 
-GENERATE = ["python", "-m", "stages.generate", "m"]
+pytestmark = pytest.mark.lengthy
 DESIGN = {"tasks": ["count", "parity"], "conditions": ["cot", "ssq-3"], "items": 50}
-
-
-def prepared(folder, *arguments, **options):
-    study = folder(*arguments, **options).track()
-    study.sh("python", "-m", "stages.datasets")
-    return study
-
-
-def start(study, command=GENERATE):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
-    return subprocess.Popen(command, cwd=study.root, env=environment(), **options)
-
-
-def wait_for(server, requests, process):
-    while len(server.requests) < requests:
-        assert process.poll() is None, process.stdout.read()
-        time.sleep(0.002)
-
-
-def prefect_has(address, what):
-    request = Request(f"{address}/{what}/filter", b"{}", {"Content-Type": "application/json"})
-    with urlopen(request) as response:
-        return json.load(response)
 
 
 def test_ten_kills_lose_only_the_calls_in_flight(serve, folder, prefect):
@@ -89,12 +65,7 @@ def test_prefect_shows_why_a_shard_failed_and_never_the_key(serve, folder, prefe
     said = study.sh("dvc", "repro", fails=True, KEY=secret)
     assert said.count("refuses the API key in KEY") == 1
     assert server.keys == {f"Bearer {secret}"}
-    for _ in range(100):
-        runs = [run for run in prefect_has(address, "task_runs") if run["name"] == "m count L=17 cot items 0-9"]
-        if runs and runs[0]["state_type"] == "FAILED":
-            break
-        time.sleep(0.2)
-    assert "refuses the API key in KEY" in runs[0]["state"]["message"]
+    assert "refuses the API key in KEY" in task_run(address, "m count L=17 cot items 0-9")["state"]["message"]
     tables = [json.loads(one["data"]) for one in prefect_has(address, "artifacts") if one["key"] == "m-cells"]
     (row,) = (row for table in tables for row in table if row["length"] == "17")
     assert (row["calls"], row["tokens"], row["correct"] + row["wrong"]) == (6, 360, 6)
@@ -130,7 +101,7 @@ def test_a_cluster_keeps_the_limits_and_survives_a_killed_worker(serve, folder, 
     assert "stopped at run.max_calls after 101 calls" in study.sh(*GENERATE, fails=True)
     assert len(server.requests) == 101
     assert server.times[-1] - server.times[0] >= 95 / 50
-    assert len(list(study.root.glob(".cotscope/journal/m/dask-*-1-*.jsonl"))) > 0
+    assert len(list(study.root.glob(".cotscope/journal/m/dask-*-1-*.gz"))) > 0
     del limits["max_calls"]
     with start(study.save()) as process:
         wait_for(server, 180, process)

@@ -4,17 +4,22 @@ tests/fixtures/format-1 was written by a scripted model, for every task under ev
 """
 
 import gzip
+import pickle
+import re
 import shutil
 import sys
 
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 from cotscope import Model
-from cotscope.models.requests import Requests
 from cotscope.scoring import score_study
+from cotscope.store.keys import Requests
 from cotscope.study import load_study
 from cotscope.sweep import generate
+from cotscope.tasks import built_in
+from tests.support.processes import task_run
 from tests.support.solvers import counting, perfect
 from tests.support.studies import FIXTURES, read_csv, sh
 
@@ -49,3 +54,32 @@ def test_a_program_written_against_the_first_release_runs(serve, folder, tmp_pat
     )
     said = sh(tmp_path, sys.executable, RELEASE / "program.py", server.url, folder(server.url).score().root)
     assert said.endswith("11 names work\n")
+
+
+def test_modules_that_moved_keep_their_old_paths():
+    from cotscope.tasks.count import Count
+
+    assert type(built_in("count")) is Count
+    assert pickle.loads(b"ccotscope.params\nModel\n.") is Model
+
+
+@pytest.mark.lengthy
+def test_a_study_of_the_first_release_runs_on_its_own_stages_and_flows(serve, folder, prefect):
+    server = serve()
+    study = folder(server.url).track()
+    study.params = YAML(typ="safe").load(FIXTURES / "format-1/params.yaml")
+    for model in study.params["models"].values():
+        model["base_url"] = server.url
+    shutil.copytree(RELEASE, study.root, dirs_exist_ok=True)
+    shutil.copytree(FIXTURES / "format-1/record", study.root / "data/replies")
+    pin = study.root / "pyproject.toml"
+    pin.write_text(re.sub(r'release = ".*"', 'release = "0.1.0"', pin.read_text()))
+    study.sh("cotscope", "pin")
+    study.sh("cotscope", "run")
+    expected = read_csv(FIXTURES / "format-1/outcomes.csv")
+    assert (study.items()[list(expected[0])].to_dict("records"), server.requests) == (expected, [])
+
+    study.params["experiments"] = {"new": study.experiment | {"lengths": [23], "models": ["m"]}}
+    study.sh("dvc", "repro", "generate@m")
+    assert len(server.requests) == 10
+    assert task_run(prefect[0], "m count L=23 cot items 0-9")["state_type"] == "COMPLETED"

@@ -32,6 +32,7 @@ def shrink(root):
     YAML().dump(params, root / "params.yaml")
 
 
+@pytest.mark.lengthy
 def test_a_forced_rebuild_needs_no_model_and_changes_no_byte(clone, tmp_path):
     shutil.rmtree(clone / "reports")
     said = sh(clone, "dvc", "repro", "--force", COTSCOPE_CACHE=str(tmp_path / "weights"), HF_HUB_OFFLINE="1")

@@ -8,8 +8,8 @@ from random import Random
 
 import pytest
 
+from cotscope.core.replies import Reply
 from cotscope.protocols.problem import Problem, Reading
-from cotscope.replies import Reply
 from cotscope.tasks import built_in
 from cotscope.tasks.prompter import Prompter
 from tests.support.problems import Scripted, play, protocol

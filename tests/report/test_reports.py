@@ -1,9 +1,11 @@
 import itertools
 import json
+import re
 import subprocess
 
 import pytest
 
+from cotscope.report.figures.canvas import Drawing
 from cotscope.report.formats import as_markdown, as_tex, write_csv
 from cotscope.report.tables.table import listing
 from tests.support.solvers import counting, erratic, perfect
@@ -12,7 +14,15 @@ from tests.support.studies import read_csv
 HOSTILE = "=cmd|' /C calc'!A0 <b>*x*</b> [a](b) \\input{x} 100% $_$ & #\n|next"
 
 
-def test_the_first_papers_outputs_follow_the_params(serve, folder):
+@pytest.mark.lengthy
+def test_the_first_papers_outputs_follow_the_params(serve, folder, monkeypatch):
+    ticks, save = {}, Drawing.save
+
+    def watched(drawing, into):
+        ticks[drawing.name] = [[tick.get_text() for tick in axes.get_xticklabels()] for axes in drawing.figure.axes]
+        save(drawing, into)
+
+    monkeypatch.setattr(Drawing, "save", watched)
     study = folder(
         serve(erratic).url,
         tasks=["count", "parity"],
@@ -22,8 +32,10 @@ def test_the_first_papers_outputs_follow_the_params(serve, folder):
     )
     study.params["models"]["second"] = study.model
     reports = study.report().root / "reports/e"
-    for name in ("table1.md", "table1.tex", "table2.csv", "quoted.md", "figure3.png", "figure3.pdf", "figure4.pdf"):
-        assert (reports / name).stat().st_size > 300
+    assert (ticks["figure3"], ticks["figure4"]) == ([["5", "7", "9"]] * 4, [["1 (cot)", "3", "4"]] * 2)
+    assert [(reports / f"figure3.{kind}").read_bytes()[1:4] for kind in ("png", "pdf")] == [b"PNG", b"PDF"]
+    for name in ("table1.md", "table1.tex"):
+        assert re.findall(r"L = (\d+)", (reports / name).read_text("utf-8")) == ["5", "7", "9"] * 2
 
     def shown(table, column):
         return list(dict.fromkeys(row[column] for row in study.rows(table)))
@@ -38,6 +50,7 @@ def test_the_first_papers_outputs_follow_the_params(serve, folder):
     assert "Qwen" not in (reports / "table1.md").read_text("utf-8")
 
 
+@pytest.mark.lengthy
 def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, folder):
     attempts = itertools.count()
     server = serve(lambda body: f"Attempt {next(attempts)}. {perfect(body)}")
@@ -51,7 +64,7 @@ def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, f
     assert "the sorted part so far †" in table3
     assert "| the whole stack |" in table3
     assert any("write down the whole stack." in str(body) for body in server.requests)
-    search = json.loads((study.root / "data/scores/study.json").read_text())["searches"]["e"]
+    search = json.loads((study.root / "data/scores/study.json").read_text())["trees"]["e"]
     assert [round_["votes"] for round_ in search["rounds"]] == [[3, 0, 0]] * 3
 
 

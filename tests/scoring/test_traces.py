@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from cotscope.params import Span
+from cotscope.core.params import Span
 from cotscope.scoring.traces import carries_state, reader_for
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item

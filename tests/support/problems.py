@@ -2,11 +2,10 @@
 
 import asyncio
 
-from cotscope.params import Graph, Tree
-from cotscope.protocols import procedure
-from cotscope.protocols.conditions import parse_condition
+from cotscope.core.params import Experiment
+from cotscope.core.replies import Reply
+from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem
-from cotscope.replies import Reply
 from cotscope.tasks import built_in
 from cotscope.tasks.prompter import Prompter
 
@@ -29,7 +28,7 @@ class Scripted:
 
 
 def protocol(condition):
-    return procedure(parse_condition(condition), Tree(), Graph()).run
+    return parse_condition(condition).procedure(Experiment(tasks="count")).run
 
 
 def play(task, given, condition, script, partner=None):

@@ -52,7 +52,7 @@ class Folder:
         study = self.load()
         write_datasets(study.designs, study.params.seed, study.layout.datasets)
         for model in study.params.models:
-            generate(load_study(self.root, stored=True), model, lambda job: job.overlap(job.work))
+            generate(load_study(self.root, stored=True), model, None)
         return self
 
     def score(self):

@@ -5,8 +5,8 @@ import pytest
 from aiohttp import web
 
 from cotscope import UserError
-from cotscope.models import batch_files
-from cotscope.models.batch_api import BatchApi
+from cotscope.models.batch import files as batch_files
+from cotscope.models.batch.api import BatchApi
 from cotscope.sweep.batch import export_round, import_results, run_batches
 from tests.support.server import completion, error
 from tests.support.solvers import erratic
@@ -81,6 +81,7 @@ class Batches:
         return response
 
 
+@pytest.mark.lengthy
 def test_a_batch_sweep_ends_in_the_tables_of_a_live_one(serve, folder):
     live, api = serve(erratic), Batches()
     expected = folder(live.url, name="live", **DESIGN).report().tables()
@@ -137,6 +138,7 @@ def test_batch_files_take_a_round_for_each_link(serve, folder, tmp_path, monkeyp
     assert study.outcomes() == folder(serve(erratic).url, name="live", **DESIGN).outcomes()
 
 
+@pytest.mark.lengthy
 def test_good_lines_are_stored_before_a_bad_one_is_named(folder, tmp_path):
     study, results = folder(items=2), tmp_path / "results.jsonl"
     exported = study.sh("cotscope", "batch", "export", "m", tmp_path).splitlines()

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cotscope.replies import estimate_prompt_tokens
+from cotscope.core.replies import estimate_prompt_tokens
 from cotscope.sweep.plan import Range, plan
 from tests.support.solvers import perfect
 

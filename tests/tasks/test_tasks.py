@@ -5,12 +5,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cotscope.params import Span
+from cotscope.core.params import Span
+from cotscope.core.values import to_json
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompter import Prompter
 from cotscope.tasks.templates import templates_of
-from cotscope.values import to_json
 from tests.support import solvers
 
 SECOND_PAPER = [name for name in BUILT_IN if built_in(name).level]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from cotscope.analysis.diagnosis import PARTS, Diagnosis
 from cotscope.analysis.scores import CellScores
-from cotscope.analysis.statistics import Gap, Share
+from cotscope.core.statistics import Gap, Share
 
 TITLES = {
     "none": "No fault to explain",
@@ -142,7 +142,7 @@ def record(diagnosis: Diagnosis) -> dict[str, Any]:
         "reason": diagnosis.reason,
         "size": diagnosis.size and asdict(diagnosis.size),
         "accuracy": {cell.condition: asdict(cell.accuracy) for cell in diagnosis.rungs.values()},
-        "chance": base.facts["chance"],
+        "chance": base.facts.chance,
         "gaps": {name: asdict(gap) for name, gap in diagnosis.gaps.items()},
         "filler_token_ratio": diagnosis.filler_token_ratio,
         "items_needed": diagnosis.items_needed,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.analysis.statistics import ALPHA, Gap, Share, exceeds, holm, items_needed, share
-from cotscope.protocols.conditions import Condition
+from cotscope.core.statistics import ALPHA, Gap, Share, exceeds, holm, items_needed, share
+from cotscope.protocols import COT, PROTOCOLS, Condition
 
 LADDER = ("cot", "history", "filler", "ssq")
 # Each rung over the one before it. The three add up to Δ_SUI.
@@ -14,8 +14,6 @@ PARTS = {"chunk_size": ("history", "cot"), "interference": ("filler", "history")
 NEGLIGIBLE = 0.10
 _FEW_FAILURES = 10
 _NON_ANSWER_SPREAD = 0.05
-# These need the truth, another item or padding, so nobody would use them to solve a problem.
-_NEVER_ADVISED = ("oracle", "foreign", "filler")
 
 
 @dataclass
@@ -68,24 +66,25 @@ def cheapest_passing(cells: list[CellScores], target: float) -> CellScores | Non
 
 
 def _usable(cells: list[CellScores]) -> list[CellScores]:
-    return [cell for cell in cells if cell.parsed.protocol not in _NEVER_ADVISED]
+    return [cell for cell in cells if cell.parsed.protocol.advisable]
 
 
 def _open(experiment: ExperimentScores, cells: list[CellScores]) -> Iterator[Diagnosis]:
-    target = experiment.about["target"]
-    bases = {cell.parsed.template: cell for cell in cells if cell.parsed.protocol == "cot"}
+    target = experiment.about.target
+    bases = {cell.parsed.template: cell for cell in cells if cell.parsed.protocol is COT}
     ladders: list[tuple[Any, int | None]] = list(
         dict.fromkeys(
-            (cell.parsed.template, cell.parsed.n)
+            (cell.parsed.template, cell.parsed.chunks)
             for cell in cells
-            if cell.parsed.protocol in LADDER[1:] and cell.parsed.template in bases
+            if cell.parsed.protocol.name in LADDER[1:] and cell.parsed.template in bases
         )
     )
     if not ladders and bases:
         ladders = [(None if None in bases else next(iter(bases)), None)]
     for template, chunks in ladders:
-        found = {rung: experiment.get(*cells[0].place, Condition(rung, chunks, template)) for rung in LADDER[1:]}
-        rungs = {"cot": bases[template]} | {rung: cell for rung, cell in found.items() if cell and chunks}
+        controls = {rung: Condition(PROTOCOLS[rung], chunks, template=template) for rung in LADDER[1:] if chunks}
+        found = {rung: experiment.get(*cells[0].place, condition) for rung, condition in controls.items()}
+        rungs = {"cot": bases[template]} | {rung: cell for rung, cell in found.items() if cell}
         diagnosis = Diagnosis(experiment.name, bases[template], chunks, target, rungs)
         for name, (upper, lower) in (PARTS | {"delta_sui": ("ssq", "cot")}).items():
             if upper in rungs and lower in rungs and (found_gap := rungs[upper].gap_over(rungs[lower])):
@@ -140,8 +139,8 @@ def _obstacle(diagnosis: Diagnosis) -> tuple[str, str] | None:
         return "missing_controls", f"controls are missing: {', '.join(names)}"
     if not PARTS.keys() <= diagnosis.gaps.keys():
         return "missing_controls", "the controls have no items in common"
-    if not any(exceeds(cell.accuracy, cell.facts["chance"], ALPHA / 2 / len(cells)) for cell in cells):
-        return "chance", f"no condition is shown to beat chance ({cells[0].facts['chance']:.0%}) on {cells[0].n} items"
+    if not any(exceeds(cell.accuracy, cell.facts.chance, ALPHA / 2 / len(cells)) for cell in cells):
+        return "chance", f"no condition is shown to beat chance ({cells[0].facts.chance:.0%}) on {cells[0].n} items"
     rates = [cell.non_answers for cell in cells]
     if max(rates) - min(rates) > _NON_ANSWER_SPREAD + 1e-9:
         return "non_answers", f"non-answers range from {min(rates):.0%} to {max(rates):.0%} between the controls"

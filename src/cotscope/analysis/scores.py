@@ -1,6 +1,5 @@
 """What the score stage wrote, cell by cell."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,11 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
+from pydantic import ValidationError
 
-from cotscope.analysis.statistics import Gap, Rights, Share, gap, share
+from cotscope.core.replies import OUTCOMES
+from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
+from cotscope.core.statistics import Gap, Rights, Share, gap, share
 from cotscope.errors import UserError
-from cotscope.protocols.conditions import Condition, parse_condition
-from cotscope.replies import OUTCOMES
+from cotscope.protocols import COT, SSQ, Condition, condition_of
 
 _LABELS = ["experiment", "model", "task", "lengths", "condition"]
 _NUMBERS = ["item_index", "length", "calls", "prompt_tokens", "completion_tokens", "steps_followed", "first_wrong_step"]
@@ -30,7 +31,7 @@ class CellScores:
     task: str
     length: str
     condition: str
-    facts: dict[str, Any]
+    facts: CellFacts
     right: Rights
     outcomes: Counter[str]
     error_kinds: Counter[str]
@@ -54,11 +55,7 @@ class CellScores:
 
     @cached_property
     def parsed(self) -> Condition:
-        """Recorded replies may carry any label; that is then a protocol of its own."""
-        try:
-            return parse_condition(self.condition)
-        except UserError:
-            return Condition(self.condition)
+        return condition_of(self.condition)
 
     @property
     def non_answers(self) -> float:
@@ -88,7 +85,9 @@ def paired(cells: Sequence[CellScores]) -> list[Rights]:
 
 
 class ExperimentScores:
-    def __init__(self, name: str, about: dict[str, Any], models: dict[str, Any], cells: list[CellScores]) -> None:
+    def __init__(
+        self, name: str, about: ExperimentFacts, models: dict[str, ModelFacts], cells: list[CellScores]
+    ) -> None:
         self.name = name
         self.about = about
         self.models = {cell.model: models[cell.model] for cell in cells}
@@ -114,14 +113,14 @@ class ExperimentScores:
         return sorted(dict.fromkeys(cell.length for cell in self.cells if cell.task == task), key=middle)
 
     def level(self, task: str) -> str:
-        return self.about["tasks"][task]["level"] or "other"
+        return self.about.tasks[task].level or "other"
 
     def ladders(self) -> Iterator[tuple[Condition, list[Condition]]]:
         """For each template: `cot`, and every `ssq-N` in the order of N."""
-        conditions = [condition for condition in self.conditions.values() if condition.protocol in ("cot", "ssq")]
+        conditions = [condition for condition in self.conditions.values() if condition.protocol in (COT, SSQ)]
         for template in dict.fromkeys(condition.template for condition in conditions):
-            chunked = [one for one in conditions if one.protocol == "ssq" and one.template == template]
-            yield Condition("cot", None, template), sorted(chunked, key=lambda condition: condition.chunks)
+            chunked = [one for one in conditions if one.protocol is SSQ and one.template == template]
+            yield Condition(COT, template=template), sorted(chunked, key=lambda condition: condition.chunks)
 
     def places(self) -> Iterator[list[CellScores]]:
         """The cells that share a model, a task and a length, and so their items."""
@@ -133,7 +132,7 @@ class ExperimentScores:
 
 @dataclass
 class Scores:
-    about: dict[str, Any]
+    about: StudyFacts
     experiments: list[ExperimentScores]
 
 
@@ -143,9 +142,10 @@ def middle(length: str) -> float:
 
 
 def read_scores(folder: Path) -> Scores:
-    if not (folder / "study.json").is_file():
-        raise UserError(f"there are no scores in {folder}. Run `dvc repro` first.")
-    about = json.loads((folder / "study.json").read_bytes())
+    try:
+        about = StudyFacts.model_validate_json((folder / "study.json").read_bytes())
+    except (FileNotFoundError, ValidationError):
+        raise UserError(f"there are no scores of this release in {folder}. Run `dvc repro` first.") from None
     parts = defaultdict(list)
     wanted = [*_LABELS, "outcome", "error_kind", *_NUMBERS, *_TRUTHS]
     for batch in pq.ParquetFile(folder / "items.parquet").iter_batches(20_000, columns=wanted, use_threads=False):
@@ -154,11 +154,11 @@ def read_scores(folder: Path) -> Scores:
             counts = [Counter(rows[column].dropna()) for column in ("outcome", "error_kind")]
             parts[labels].append(((rows["outcome"] == "correct").to_numpy(bool), numbers, *counts))
     cells = defaultdict(list)
-    for facts in about["cells"]:
-        labels = facts["model"], facts["task"], facts["length"], facts["condition"]
-        right, numbers, outcomes, kinds = zip(*parts.pop((facts["experiment"], *labels)), strict=True)
+    for facts in about.cells:
+        labels = facts.model, facts.task, facts.length, facts.condition
+        right, numbers, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
         columns = dict(zip([*_NUMBERS, *_TRUTHS], np.concatenate(numbers).T, strict=True))
         totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
-        cells[facts["experiment"]].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
-    experiments = about["experiments"].items()
-    return Scores(about, [ExperimentScores(name, facts, about["models"], cells[name]) for name, facts in experiments])
+        cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
+    experiments = about.experiments.items()
+    return Scores(about, [ExperimentScores(name, facts, about.models, cells[name]) for name, facts in experiments])

@@ -1,14 +1,15 @@
 """What the steps and chunks of a cell's traces say."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 
 import numpy as np
 
 from cotscope.analysis.scores import CellScores
-from cotscope.analysis.statistics import Share, share
+from cotscope.core.scores import ChunkResults
+from cotscope.core.statistics import Share, share
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ def summarise_steps(cell: CellScores) -> StepSummary | None:
         return None
     read = cell.columns["trace_read"] == 1
     clean = np.isnan(cell.columns["first_wrong_step"])
-    judged, right = sum(cell.facts["steps_read"]), read & cell.right
+    judged, right = sum(cell.facts.steps_read), read & cell.right
     return StepSummary(
         share(int(read.sum()), cell.n),
-        sum(cell.facts["steps_right"]) / judged if judged else None,
+        sum(cell.facts.steps_right) / judged if judged else None,
         share(int((right & clean).sum()), int(right.sum())) if right.any() else None,
         half_length(int((~clean).sum()), float(cell.columns["steps_followed"].sum())),
     )
@@ -42,7 +43,7 @@ def half_length(first_errors: int, steps_at_risk: float) -> float | None:
     return log(0.5) / log(1 - first_errors / steps_at_risk) if first_errors < steps_at_risk else 0.0
 
 
-def independent_chunks(chunks: Sequence[Mapping[str, int]], count: int, state_count: int | None) -> float:
+def independent_chunks(chunks: Sequence[ChunkResults], count: int, state_count: int | None) -> float:
     """The accuracy that `count` chunks would give if each erred at its own rate, whatever the others did.
 
     Among few states, a wrong one is taken to be any other with equal chance. In a count, errors add up by their size.
@@ -51,13 +52,10 @@ def independent_chunks(chunks: Sequence[Mapping[str, int]], count: int, state_co
         return 0.0
     off_by: dict[int, float] = {0: 1.0}
     for results in chunks:
-        total, errors = sum(results.values()), defaultdict[int, float](float)
-        for result, times in results.items():
-            if result == "wrong" and state_count:
-                for size in range(1, state_count):
-                    errors[size] += times / total / (state_count - 1)
-            elif result not in ("wrong", "ended"):
-                errors[0 if result == "right" else int(result)] += times / total
+        errors = defaultdict(float, {size: times / results.total for size, times in sorted(results.off_by.items())})
+        errors[0] += results.right / results.total
+        for size in (others := range(1, state_count or 0)):
+            errors[size] += results.wrong / results.total / len(others)
         combined = defaultdict[int, float](float)
         for so_far, chance in off_by.items():
             for size, rate in errors.items():

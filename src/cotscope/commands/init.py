@@ -12,11 +12,11 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from cotscope.core.fields import validate
+from cotscope.core.params import PINNED, Params
 from cotscope.errors import UserError, note
 from cotscope.files import write_text
-from cotscope.params import PINNED
 from cotscope.study import pin
-from cotscope.study.params_file import validate
 
 _PACKAGE = Path(__file__).parents[1]
 _QUICK_MODEL, _API_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct", "gpt-4o-mini"
@@ -62,7 +62,7 @@ def _params(preset: str, name: str, base_url: str | None, api_key_env: str | Non
     key = slug if re.match(r"[a-z].*-", slug) else json.dumps(slug)
     text = (Path(__file__).parent / "presets" / f"{preset}.yaml").read_text(encoding="utf-8")
     text = text.replace("models: {}", "\n".join(["models:", f"  {key}:", *lines]))
-    validate(YAML(typ="safe").load(text))
+    validate(Params, YAML(typ="safe").load(text))
     return text
 
 

@@ -1,17 +1,19 @@
 """Hand over to DVC or to Prefect's server, in cotscope's own environment."""
 
+import logging
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
 
-from cotscope.errors import note
+from cotscope.errors import Interrupted, note
 from cotscope.files import Layout, write_text
 from cotscope.study import load_study
 from cotscope.sweep.generate import AFRESH, OFFLINE, RETRY_TOO_LONG
-from cotscope.sweep.monitor import UI_ADDRESS, prefect_settings
+from cotscope.sweep.prefect_home import UI_ADDRESS, building_database, prefect_settings
 
 
 def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> None:
@@ -20,11 +22,24 @@ def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> Non
     switches = {OFFLINE: offline, AFRESH: afresh, RETRY_TOO_LONG: retry_too_long}
     environment = {name: "1" for name, on in switches.items() if on}
     environment["PATH"] = os.pathsep.join([str(_python_folder(layout)), os.environ.get("PATH", os.defpath)])
-    _become(layout, ["dvc", "repro", *(["--force"] if force or retry_too_long else [])], environment)
+    os.environ.update(environment)
+    os.chdir(layout.root)
+    from dvc.cli import main as dvc
+
+    for handler in logging.getLogger("dvc").handlers:
+        handler.addFilter(_is_news)
+    sys.exit(dvc(["repro", *(["--force"] if force or retry_too_long else [])]))
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A stage that is interrupted says so itself, and DVC's "failed to reproduce" would be a second message."""
+    cause = record.exc_info and getattr(record.exc_info[1], "__cause__", None)
+    return not str(cause).endswith((f"exited with {Interrupted.status}", f"exited with {-signal.SIGINT}"))
 
 
 def serve_ui(port: int) -> None:
     layout, address = load_study().layout, f"http://127.0.0.1:{port}"
+    building_database(layout).close()
     write_text(layout.private / UI_ADDRESS, f"{address}/api")
     note(f"The Prefect UI will be at {address}. Start the sweep in another terminal once it is up.")
     environment = prefect_settings(layout) | {"PREFECT_API_URL": f"{address}/api"}

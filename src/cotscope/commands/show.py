@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.text import Text
 
 from cotscope.errors import UserError, printable, unknown
-from cotscope.replay import Replay
 from cotscope.scoring.grading import grade
 from cotscope.scoring.views import item_view
+from cotscope.store.opening import read_store
 from cotscope.study import Shard, Study, load_study
-from cotscope.sweep.keeping import read_store
+from cotscope.study.replay import Replay
 
 
 def print_item(item_id: str, conditions: list[str], model: str | None, full: bool) -> None:

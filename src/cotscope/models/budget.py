@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from cotscope.errors import UserError
-from cotscope.params import Model, Price, Run
-from cotscope.replies import Reply
+from cotscope.core.params import Model, Price, Run
+from cotscope.core.replies import Reply
+from cotscope.errors import MODEL, Key, UserError
 
 # A tokenizer may cut a prompt finer than our estimate does.
 _PROMPT_MARGIN = 1.5
@@ -39,7 +39,6 @@ def price_of(model: Model) -> Price | None:
 class Budget:
     """A call goes only if it would fit even at its token limit, so the budget is never passed."""
 
-    slug: str
     model: Model
     run: Run
     price: Price | None
@@ -54,7 +53,7 @@ class Budget:
             lacking = (
                 "price: {input: …, output: …}, in dollars per million tokens" if self.price is None else "max_tokens"
             )
-            raise UserError(f"run.max_cost cannot be kept for models.{self.slug} without its {lacking}. Add that.")
+            raise UserError(Key("run", "max_cost"), " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
 
     def worst(self, prompt_tokens: float) -> float:
         return self.price.of(prompt_tokens * _PROMPT_MARGIN, self.model.token_limit or 0) if self.price else 0.0
@@ -69,15 +68,17 @@ class Budget:
 
     def exceeded(self, worst: float) -> OverBudget | None:
         if self.run.max_calls is not None and self.calls + self._open >= self.run.max_calls:
-            limit = "run.max_calls"
+            limit = "max_calls"
         elif self.run.max_cost is not None and self.cost + self._held + worst > self.run.max_cost:
-            limit = "run.max_cost"
+            limit = "max_cost"
         else:
             return None
         spent = f"{self.calls:,} calls" + (f" and ${self.cost:,.4f}" if self.price else "")
         return OverBudget(
-            f"{self.slug} stopped at {limit} after {spent}. Every reply is stored. "
-            "Run again to spend as much once more, or raise the limit; `cotscope plan` shows what is left."
+            MODEL,
+            " stopped at ",
+            Key("run", limit),
+            f" after {spent}. Every reply is stored. Run again to spend as much once more, or raise the limit.",
         )
 
     async def reserve(self, worst: float) -> None:

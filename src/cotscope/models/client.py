@@ -1,18 +1,22 @@
 """Buy one reply: wait for the gate and the budget, try, and try again. This is the only layer that retries."""
 
-import random
 import time
+from contextlib import suppress
+from typing import Any
 
-from cotscope.errors import UserError
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
+
+from cotscope.core.params import Run
+from cotscope.core.replies import Reply, estimate_prompt_tokens
+from cotscope.errors import MODEL, Key, UserError
 from cotscope.models.budget import Budget
 from cotscope.models.endpoint import Engine
 from cotscope.models.gate import Gate
-from cotscope.models.requests import Request
 from cotscope.models.responses import PassingFault, TimedOut, Unreachable
-from cotscope.params import Run
-from cotscope.replies import Reply, estimate_prompt_tokens
+from cotscope.store.keys import Request
 
-_FIRST_WAIT, _LONGEST_WAIT = 0.2, 30.0
+_FIRST_WAIT = 0.2
+_BACKOFF = wait_random_exponential(multiplier=_FIRST_WAIT, min=_FIRST_WAIT / 2, max=30)
 # Seconds for which an address may take no connection: before it has ever answered, and after.
 _ABSENT, _GONE = 1.0, 8.0
 # Refusals further apart than one try at connecting are separate blips.
@@ -21,12 +25,11 @@ _MOST_TIME_OUTS = 5
 
 
 class Client:
-    def __init__(self, slug: str, engine: Engine, run: Run, budget: Budget) -> None:
-        self.gate = Gate(run, keep_chains=budget.model.engine == "embedded")
+    def __init__(self, engine: Engine, gate: Gate, run: Run, budget: Budget) -> None:
+        self.gate = gate
         self.budget = budget
         self.engine = engine
         self.retries = 0
-        self._key = f"models.{slug}"
         self._run = run
         self._answered = False
         self._failing_since: float | None = None
@@ -35,19 +38,41 @@ class Client:
     async def buy(self, request: Request) -> Reply:
         counted = self._run.tokens_per_minute or self._run.max_cost is not None
         prompt_tokens = estimate_prompt_tokens(request.body["messages"]) if counted else 0
-        tries = time_outs = 0
-        while time_outs < _MOST_TIME_OUTS:
-            backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2 ** min(tries, 10)) * random.uniform(0.5, 1)
-            try:
-                return (await self._try(request, prompt_tokens, backoff))._replace(retries=tries)
-            except PassingFault as fault:
-                self.retries, tries, time_outs = self.retries + 1, tries + 1, time_outs + isinstance(fault, TimedOut)
-                self._bear(fault)
-                await self.gate.sleep(min(backoff, 0.5) if isinstance(fault, Unreachable) else fault.wait or backoff)
+        try:
+            return await self._try(request, prompt_tokens, _FIRST_WAIT)
+        except PassingFault as fault:
+            return await self._retry(request, prompt_tokens, fault)
+
+    async def _retry(self, request: Request, prompt_tokens: int, first: PassingFault) -> Reply:
+        """Setting tenacity up takes a tenth of a call's time, so only a call that has failed comes here."""
+        time_outs = 0
+
+        def wait(state: RetryCallState) -> float:
+            nonlocal time_outs
+            fault: Any = state.outcome and state.outcome.exception()
+            self.retries, time_outs = self.retries + 1, time_outs + isinstance(fault, TimedOut)
+            self._bear(fault)
+            return min(_BACKOFF(state), 0.5) if isinstance(fault, Unreachable) else fault.wait or _BACKOFF(state)
+
+        retrying = AsyncRetrying(
+            self.gate.sleep,
+            stop=lambda _: time_outs == _MOST_TIME_OUTS,
+            wait=wait,
+            retry=retry_if_exception_type(PassingFault),
+            reraise=True,
+        )
+        with suppress(TimedOut):
+            async for attempt in retrying:
+                with attempt:
+                    if attempt.retry_state.attempt_number == 1:
+                        raise first
+                    reply = await self._try(request, prompt_tokens, _BACKOFF(attempt.retry_state))
+                    return reply._replace(retries=attempt.retry_state.attempt_number - 1)
         # Each try may be billed, so this call is given up; but the others finish first.
         while self.gate.active:
             await self.gate.sleep(1)
-        raise UserError(f"{self._key}: a call took over {self._run.timeout:g} s, {time_outs} times. Raise run.timeout.")
+        slow = f"a call took over {self._run.timeout:g} s, {time_outs} times. Raise "
+        raise UserError(slow, Key("run", "timeout"), ".", at=MODEL)
 
     async def _try(self, request: Request, prompt_tokens: int, backoff: float) -> Reply:
         worst, cost = self.budget.worst(prompt_tokens), None
@@ -77,18 +102,22 @@ class Client:
 
     def _bear(self, fault: PassingFault) -> None:
         """Give up only when nothing at all has succeeded for long."""
-        now, key = time.monotonic(), self._key
+        now = time.monotonic()
         self._failing_since = self._failing_since or now
         began = self._outage[0] if self._outage and now - self._outage[1] < _SAME_OUTAGE else now
         self._outage = (began, now) if isinstance(fault, Unreachable) else None
         if self._outage and now - began > (_GONE if self._answered else _ABSENT):
-            raise UserError(f"{key}.base_url: {fault}. Start the server or correct the address, and run again.")
+            raise UserError(
+                f"{fault}. Start the server or correct the address, and run again.", at=Key("model", "base_url")
+            )
         if (fault.wait or 0) > self._run.patience:
             raise UserError(
-                f"{key}: the server asks for a wait of {fault.wait:.0f} s. Run again then. It said: {fault}"
+                f"the server asks for a wait of {fault.wait:.0f} s. Run again then. It said: {fault}", at=MODEL
             )
         if now - self._failing_since > self._run.patience:
             raise UserError(
-                f"{key}: no call has succeeded for {self._run.patience:g} s (run.patience). "
-                f"Run again when the server is well. The last fault: {fault}"
+                f"no call has succeeded for {self._run.patience:g} s (",
+                Key("run", "patience"),
+                f"). Run again when the server is well. The last fault: {fault}",
+                at=MODEL,
             )

@@ -12,11 +12,11 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from cotscope.errors import UserError
-from cotscope.models.requests import Request
+from cotscope.core.params import OPENAI_URL, Model
+from cotscope.core.replies import Reply
+from cotscope.errors import MODEL, UserError
 from cotscope.models.responses import PassingFault, Responses, TimedOut, Unreachable
-from cotscope.params import OPENAI_URL, Model
-from cotscope.replies import Reply
+from cotscope.store.keys import Request
 
 _CONNECT_SECONDS = 5
 # How long an address that failed is passed over. One that fails fast would otherwise always have fewest in flight.
@@ -30,7 +30,7 @@ class Engine(Protocol):
     async def close(self) -> None: ...
 
 
-def api_key(slug: str, model: Model) -> tuple[str | None, str]:
+def api_key(model: Model) -> tuple[str | None, str]:
     """The variable and its value. OPENAI_API_KEY goes unasked to OpenAI's address only."""
     variable = model.api_key_env or ("OPENAI_API_KEY" if model.base_url == [OPENAI_URL] else None)
     if variable is None or model.engine == "embedded":
@@ -39,9 +39,9 @@ def api_key(slug: str, model: Model) -> tuple[str | None, str]:
         # A key pasted in place of its variable's name must not be shown.
         name = variable if variable.isupper() or len(variable) < 20 else "the variable named by api_key_env"
         elsewhere = "" if model.api_key_env else " For another server than OpenAI's, set base_url."
-        raise UserError(f"models.{slug}: there is no API key in {name}. Set that environment variable.{elsewhere}")
+        raise UserError(f"there is no API key in {name}. Set that environment variable.{elsewhere}", at=MODEL)
     if not (secret.isascii() and secret.isprintable()):
-        raise UserError(f"models.{slug}: {variable} holds characters that no API key has. Set it again.")
+        raise UserError(f"{variable} holds characters that no API key has. Set it again.", at=MODEL)
     return variable, secret
 
 
@@ -62,9 +62,9 @@ class Endpoint:
         )
 
     @classmethod
-    def of(cls, slug: str, model: Model, timeout: float) -> "Endpoint":
-        variable, secret = api_key(slug, model)
-        return cls(model.base_url, Responses(slug, model.name, variable, secret), secret, timeout)
+    def of(cls, model: Model, timeout: float) -> "Endpoint":
+        variable, secret = api_key(model)
+        return cls(model.base_url, Responses(model.name, variable, secret), secret, timeout)
 
     async def complete(self, request: Request) -> Reply:
         now = time.monotonic()
@@ -92,7 +92,7 @@ class Endpoint:
             cause = getattr(error, "certificate_error", None) or getattr(error, "strerror", None) or "no answer"
             raise Unreachable(f"nothing takes a connection at {address} ({cause})") from None
         except TimeoutError:
-            raise TimedOut(f"no reply within run.timeout, {self._timeout:g} s") from None
+            raise TimedOut(f"no reply within {self._timeout:g} s") from None
         except aiohttp.ClientError as error:
             raise PassingFault(self._responses.redact(f"{type(error).__name__}: {error}")[:200]) from None
         try:

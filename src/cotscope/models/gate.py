@@ -4,18 +4,15 @@ import asyncio
 import time
 from collections import deque
 from contextlib import suppress
+from copy import copy
 
+from cotscope.core.params import Run
 from cotscope.errors import UserError
-from cotscope.params import Run
 
 # Calls in flight that are won back with each success after throttling.
 _RECOVERY = 0.25
 # Timers wake late. A pacer may make up for this many seconds, or high rates would never be reached.
 _SLACK = 0.02
-
-
-class Stopped(UserError):
-    """The sweep takes no more calls."""
 
 
 class Gate:
@@ -60,6 +57,9 @@ class Gate:
 
     async def pace(self, tokens: float) -> None:
         """Wait until a call of about this many tokens may be sent."""
+        if not (self._request_seconds or self._token_seconds or self._paused_until):
+            self.check()
+            return
         async with self._turn:
             while (wait := max(self._requests_at, self._tokens_at, self._paused_until) - time.monotonic()) > 0:
                 await self.sleep(min(wait, 0.25))
@@ -87,7 +87,7 @@ class Gate:
 
     def check(self) -> None:
         if self.reason:
-            raise Stopped(str(self.reason))
+            raise copy(self.reason)
 
     async def sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):

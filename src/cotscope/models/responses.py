@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from cotscope.errors import UserError
-from cotscope.replies import Reply
+from cotscope.core.replies import Reply
+from cotscope.errors import MODEL, Key, UserError
 
 _BROKEN_OFF = {"abort", "error", "insufficient_system_resource"}
 _OVERFLOW = re.compile(
@@ -43,8 +43,7 @@ class Unreachable(PassingFault):
 
 
 class Responses:
-    def __init__(self, slug: str, name: str, key_variable: str | None = None, secret: str = "") -> None:
-        self._key = f"models.{slug}"
+    def __init__(self, name: str, key_variable: str | None = None, secret: str = "") -> None:
         self._name = name
         self._key_variable = key_variable
         self._secret = secret
@@ -84,7 +83,18 @@ class Responses:
             completion_tokens=_count(usage.get("completion_tokens")),
             served_model=" via ".join(filter(None, (self._text(body.get("model")), self._text(body.get("provider"))))),
             time=time.time(),
+            logprobs=self._logprobs(choice.get("logprobs")),
         )
+
+    def _logprobs(self, given: Any) -> str | None:
+        def slim(token: Any) -> Any:
+            top = {"top_logprobs": list(map(slim, token["top_logprobs"]))} if token.get("top_logprobs") else {}
+            return {"token": token["token"], "logprob": token["logprob"], **top}
+
+        try:
+            return json.dumps(list(map(slim, given["content"])), separators=(",", ":")) if given else None
+        except (TypeError, KeyError, AttributeError):
+            return None
 
     def _text(self, content: Any) -> str:
         if isinstance(content, list):
@@ -109,40 +119,42 @@ class Responses:
             # OpenRouter holds back credit for the calls in flight, and frees it as they end.
             status = 429
         if status == 402 or "insufficient_quota" in codes:
-            raise UserError(f"{self._key}: the account has no credit left. Add some and run again. {quote}")
+            raise UserError(f"the account has no credit left. Add some and run again. {quote}", at=MODEL)
         if status in (200, 400, 413, 422, 500) and _OVERFLOW.search(" ".join([message, *codes])):
             if _leaves_no_room(message):
-                raise UserError(f"{self._key}.max_tokens fills the server's whole context. Lower it. {quote}")
+                raise UserError(Key("model", "max_tokens"), f" fills the server's whole context. Lower it. {quote}")
             return Reply(key, finish_reason="too_long", time=time.time())
         moderated = status == 403 and isinstance(more := fields.get("metadata"), dict) and "reasons" in more
         if moderated or (status == 400 and codes & _FILTERED):
             return Reply(key, refusal=said or "filtered", finish_reason="content_filter", time=time.time())
         if status == 413 or (status == 429 and "request too large" in message.lower()):
             raise UserError(
-                f"{self._key}: one request is over the server's limit, so waiting cannot help. "
-                f"Lower max_tokens or the lengths, or have the limit raised. {quote}"
+                "one request is over the server's limit, so waiting cannot help. "
+                f"Lower max_tokens or the lengths, or have the limit raised. {quote}",
+                at=MODEL,
             )
         if status in (200, 408, 409, 425, 429) or status >= 500:
             raise PassingFault(f"{status} {said or 'with an empty body'}", wait, status == 429)
-        advice = self._advice(status, f"{message} {fields.get('param')}")
-        raise UserError(f"{self._key}{advice} {quote}")
+        setting, advice = self._advice(status, f"{message} {fields.get('param')}")
+        raise UserError(f"{advice} {quote}", at=Key("model", setting))
 
-    def _advice(self, status: int, message: str) -> str:
+    def _advice(self, status: int, message: str) -> tuple[str, str]:
+        """The setting that is to blame, if it is known, and what to do."""
         if status in (401, 403):
             if self._secret:
-                return f": the server refuses the API key in {self._key_variable}. Set that to a valid key."
-            return ".api_key_env: the server wants an API key. Name the environment variable that holds it."
+                return "", f"the server refuses the API key in {self._key_variable}. Set that to a valid key."
+            return "api_key_env", "the server wants an API key. Name the environment variable that holds it."
         if status == 404:
-            return f': "{self._name}" was not found. Check name, and that base_url ends where the API begins (/v1).'
+            return "", f'"{self._name}" was not found. Check name, and that base_url ends where the API begins (/v1).'
         if status < 400:
-            return ".base_url: the server redirects elsewhere. Give the final address."
+            return "base_url", "the server redirects elsewhere. Give the final address."
         if "max_completion_tokens" in message and re.search("unsupported|not supported|instead", message, re.I):
-            return ": the model takes its token limit under another name. Swap max_tokens and max_completion_tokens."
+            return "", "the model takes its token limit under another name. Swap max_tokens and max_completion_tokens."
         if "max_tokens" in message or "max_completion_tokens" in message:
-            return ": the server refuses the token limit. Lower max_tokens, or use max_completion_tokens instead."
+            return "", "the server refuses the token limit. Lower max_tokens, or use max_completion_tokens instead."
         if "temperature" in message:
-            return ": the server refuses a temperature. Set temperature: null and sample_temperature: null."
-        return ": the server refuses the request. Check name and extra_body."
+            return "", "the server refuses a temperature. Set temperature: null and sample_temperature: null."
+        return "", "the server refuses the request. Check name and extra_body."
 
 
 def _leaves_no_room(message: str) -> bool:

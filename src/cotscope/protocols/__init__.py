@@ -1,42 +1,53 @@
-"""Protocols: how calls are arranged. Each is a deterministic async function of a problem and an `ask`."""
+"""Protocols: how calls are arranged. Each is a deterministic async function of a problem and an `ask`.
 
-from collections.abc import Awaitable, Callable
-from functools import partial
-from typing import NamedTuple
+To add one, write its file and list it in `PROTOCOLS`.
+"""
 
-from cotscope.params import Graph, Tree
-from cotscope.protocols import chunked
-from cotscope.protocols.conditions import Condition
-from cotscope.protocols.graph import graph_of_thought
-from cotscope.protocols.problem import Problem, Reading
-from cotscope.protocols.single import chain_of_thought, direct
-from cotscope.protocols.tree import tree_of_thought
-from cotscope.protocols.vote import vote
-from cotscope.replies import Ask
+from functools import cache
+
+from cotscope.errors import UserError, unknown
+from cotscope.protocols.direct import DIRECT
+from cotscope.protocols.filler import FILLER
+from cotscope.protocols.foreign import FOREIGN
+from cotscope.protocols.graph import GOT
+from cotscope.protocols.history import HISTORY
+from cotscope.protocols.oracle import ORACLE
+from cotscope.protocols.protocol import Condition, Procedure, Protocol
+from cotscope.protocols.quarantine import SSQ
+from cotscope.protocols.single import COT
+from cotscope.protocols.summary import SUMMARY
+from cotscope.protocols.tree import TOT
+from cotscope.protocols.vote import VOTE
+
+__all__ = ["COT", "PROTOCOLS", "SSQ", "VOTE", "Condition", "Procedure", "Protocol", "condition_of", "parse_condition"]
+
+PROTOCOLS = {one.name: one for one in (DIRECT, COT, TOT, GOT, SSQ, SUMMARY, ORACLE, HISTORY, FILLER, FOREIGN, VOTE)}
+MAX_VOTES = 100
 
 
-class Procedure(NamedTuple):
-    run: Callable[[Problem, Ask], Awaitable[Reading]]
-    most_calls: int
-    rereads: int = 0
-    """How many earlier replies its prompts hold at most, all calls together."""
+@cache
+def parse_condition(name: str) -> Condition:
+    for protocol in PROTOCOLS.values():
+        if match := protocol.match(name):
+            break
+    else:
+        spellings = [one.spelling for one in PROTOCOLS.values()]
+        raise UserError(f"{unknown('condition', name, spellings)} N and K are 1 or more, as in ssq-5 or ssq-5+correct.")
+    found = match.groupdict()
+    condition = Condition(protocol, int(found.get("chunks", 1)), int(found.get("votes", 1)), found["template"])
+    if condition.template and protocol.no_template:
+        raise UserError(
+            f'"{name}": {protocol.name} takes no template, since {protocol.no_template}. Use "{protocol.name}".'
+        )
+    if condition.votes > MAX_VOTES:
+        raise UserError(f'"{name}": {protocol.name} takes at most {MAX_VOTES} samples.')
+    return condition
 
 
-def procedure(condition: Condition, tree: Tree, graph: Graph) -> Procedure:
-    n = condition.n or 1
-    turns, breadth = n * (n - 1) // 2, tree.width + tree.votes
-    tree_rereads = sum(depth * breadth + tree.votes * tree.width for depth in range(tree.rounds))
-    graph_nodes = graph.width * (1 + graph.rounds)
-    return {
-        "direct": Procedure(direct, 1),
-        "cot": Procedure(chain_of_thought, 1),
-        "ssq": Procedure(partial(chunked.quarantine, chunks=n), n),
-        "summary": Procedure(partial(chunked.summarised, chunks=n), 2 * n, n),
-        "oracle": Procedure(partial(chunked.oracle, chunks=n), n),
-        "history": Procedure(partial(chunked.history, chunks=n), n, turns),
-        "filler": Procedure(partial(chunked.filler, chunks=n), n, turns),
-        "foreign": Procedure(partial(chunked.foreign, chunks=n), 2 * n - 1, 2 * turns),
-        "vote": Procedure(partial(vote, samples=n), n),
-        "tot": Procedure(partial(tree_of_thought, shape=tree), tree.rounds * breadth, tree_rereads),
-        "got": Procedure(partial(graph_of_thought, shape=graph), graph_nodes + 1, graph_nodes),
-    }[condition.protocol]
+@cache
+def condition_of(label: str) -> Condition:
+    """Recorded replies may carry any label; that is then a protocol of its own."""
+    try:
+        return parse_condition(label)
+    except UserError:
+        return Condition(Protocol(label))

@@ -1,11 +1,14 @@
-"""A turn of word-copying that takes as many tokens as a turn of the task."""
+"""The control that keeps the context's length and takes the old states out."""
 
 import re
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from random import Random
 
-from cotscope.protocols.problem import Call
-from cotscope.replies import Message, assistant, estimate_tokens, user
+from cotscope.core.replies import Ask, Message, assistant, estimate_tokens, user
+from cotscope.protocols.chain import chain_after, turn_pairs
+from cotscope.protocols.problem import Call, Problem, Reading
+from cotscope.protocols.protocol import Procedure, Protocol
 from cotscope.tasks.prompter import Prompter
 from cotscope.tasks.wording import fill
 
@@ -15,6 +18,22 @@ _WORDS = """
     mountain kitchen yellow gentle quiet bright island valley street chair cloud stone glass field light water house
     green road table door wind rain snow
 """.split()  # noqa: SIM905
+
+
+async def filler(problem: Problem, ask: Ask, chunks: int) -> Reading:
+    """Each call sees an unrelated exercise, as many tokens long as the history would be."""
+
+    def turns(calls: Sequence[Call]) -> list[Message]:
+        return [message for call in calls for message in filler_turn(problem.prompter, call)]
+
+    return await chain_after(problem, ask, problem.chunks(chunks), turns)
+
+
+FILLER = Protocol(
+    "filler-N",
+    lambda condition, _: Procedure(partial(filler, chunks=(n := condition.chunks)), n, turn_pairs(n)),
+    advisable=False,
+)
 
 
 def filler_turn(prompter: Prompter, call: Call) -> list[Message]:

@@ -1,9 +1,12 @@
 """Graph of thought: our reconstruction, since the paper gives no procedure."""
 
-from cotscope.params import Graph
+from functools import partial
+
+from cotscope.core.params import Experiment, Graph
+from cotscope.core.replies import Ask
 from cotscope.protocols.problem import Call, Problem, Reading, numbered, together
+from cotscope.protocols.protocol import Condition, Procedure, Protocol
 from cotscope.protocols.vote import sample_solutions
-from cotscope.replies import Ask
 
 
 async def graph_of_thought(problem: Problem, ask: Ask, shape: Graph) -> Reading:
@@ -21,3 +24,12 @@ async def graph_of_thought(problem: Problem, ask: Ask, shape: Graph) -> Reading:
         return drawn[0].reading
     solutions = await together(revisit(call, sample) for sample, call in enumerate(finished, 1))
     return (await problem.prompt(ask, "got_merge", candidates=numbered(c.reply.answer for c in solutions))).reading
+
+
+def _procedure(_: Condition, experiment: Experiment) -> Procedure:
+    shape = experiment.got
+    nodes = shape.width * (1 + shape.rounds)
+    return Procedure(partial(graph_of_thought, shape=shape), nodes + 1, nodes)
+
+
+GOT = Protocol("got", _procedure, no_template="it must find its own steps", reconstructed=True, against_votes=True)

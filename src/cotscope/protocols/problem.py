@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from cotscope.extraction import extract
-from cotscope.replies import Ask, Message, Reply, user
+from cotscope.core.extraction import extract
+from cotscope.core.replies import Ask, Message, Reply, user
+from cotscope.core.values import Kind
 from cotscope.tasks.base import Fold
 from cotscope.tasks.prompter import Prompter
-from cotscope.values import Kind
 
 T = TypeVar("T")
 

@@ -1,8 +1,11 @@
 """Tree of thought: our reconstruction, since the paper gives no procedure."""
 
-from cotscope.params import Tree
+from functools import partial
+
+from cotscope.core.params import Experiment, Tree
+from cotscope.core.replies import Ask
 from cotscope.protocols.problem import Problem, Reading, Round, numbered, together
-from cotscope.replies import Ask
+from cotscope.protocols.protocol import Condition, Procedure, Protocol
 
 
 async def tree_of_thought(problem: Problem, ask: Ask, shape: Tree) -> Reading:
@@ -33,3 +36,13 @@ async def _poll(problem: Problem, ask: Ask, work: str, texts: list[str], voters:
     )
     choices = [ballot.reading.value for ballot in ballots]
     return [choices.count(index + 1) for index in range(len(texts))]
+
+
+def _procedure(_: Condition, experiment: Experiment) -> Procedure:
+    shape = experiment.tot
+    breadth = shape.width + shape.votes
+    rereads = sum(depth * breadth + shape.votes * shape.width for depth in range(shape.rounds))
+    return Procedure(partial(tree_of_thought, shape=shape), shape.rounds * breadth, rereads)
+
+
+TOT = Protocol("tot", _procedure, no_template="it must find its own steps", reconstructed=True, against_votes=True)

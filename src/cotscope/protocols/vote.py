@@ -1,7 +1,10 @@
 """Self-consistency: more tokens and nothing else."""
 
+from functools import partial
+
+from cotscope.core.replies import Ask
 from cotscope.protocols.problem import Call, Problem, Reading, together
-from cotscope.replies import Ask
+from cotscope.protocols.protocol import Procedure, Protocol
 
 
 async def vote(problem: Problem, ask: Ask, samples: int) -> Reading:
@@ -13,3 +16,6 @@ async def vote(problem: Problem, ask: Ask, samples: int) -> Reading:
 
 async def sample_solutions(problem: Problem, ask: Ask, samples: int) -> list[Call]:
     return await together(problem.solve(ask, problem.start, problem.whole, sample=n + 1) for n in range(samples))
+
+
+VOTE = Protocol("vote-K", lambda condition, _: Procedure(partial(vote, samples=condition.votes), condition.votes))

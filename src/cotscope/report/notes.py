@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.replies import CUT_PROMPT_WARNING
+from cotscope.core.replies import CUT_PROMPT_WARNING
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
 OURS = "† Our reconstruction: the paper does not give it."
@@ -14,8 +14,8 @@ GAPS = (
 
 
 def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
-    template = experiment.about["tasks"][cell.task]["templates"].get(cell.parsed.template, {})
-    return cell.parsed.protocol in ("tot", "got") or template.get("reconstructed", False)
+    template = experiment.about.tasks[cell.task].templates.get(cell.parsed.template or "")
+    return cell.parsed.protocol.reconstructed or bool(template and template.reconstructed)
 
 
 def provenance(experiment: ExperimentScores) -> str:
@@ -24,13 +24,13 @@ def provenance(experiment: ExperimentScores) -> str:
     templated = any(condition.template for condition in experiment.conditions.values())
     for slug, model in experiment.models.items():
         facts = []
-        if model.get("examples") and templated:
-            facts.append(f"{model['examples']} worked examples with each template")
-        if model.get("merge"):
+        if model.examples and templated:
+            facts.append(f"{model.examples} worked examples with each template")
+        if model.merge:
             facts.append("equal prompts share one reply, so items are not independent draws of the model's noise")
-        alike["; ".join(facts)].append(slug if model["name"] == slug else f"{slug} ({model['name']})")
+        alike["; ".join(facts)].append(slug if model.name == slug else f"{slug} ({model.name})")
     sentences = [" and ".join(names) + (f", {said}" if said else "") for said, names in alike.items()]
-    prompts = " This study overrides some prompts." if experiment.about.get("prompts") else ""
+    prompts = " This study overrides some prompts." if experiment.about.own_prompts else ""
     return f"Measured on {'. Also on '.join(sentences)}.{prompts}"
 
 
@@ -39,9 +39,9 @@ def warnings(experiment: ExperimentScores) -> list[str]:
     cut: dict[str, int] = defaultdict(int)
     too_long: dict[str, int] = defaultdict(int)
     for cell in experiment.cells:
-        cut[cell.model] += cell.facts["cut_prompts"]
+        cut[cell.model] += cell.facts.cut_prompts
         too_long[cell.model] += cell.outcomes["too_long"]
-        if len(served := cell.facts["served_models"]) > 1:
+        if len(served := cell.facts.served_models) > 1:
             where = f"{cell.model}, {cell.task}, L = {cell.length}, {cell.condition}"
             found.append(
                 f"{where}: several models served this cell ({', '.join(served)}). Pin one in name or extra_body."

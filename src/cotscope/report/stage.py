@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from cotscope.analysis import advice
 from cotscope.analysis.diagnosis import Diagnosis, diagnose
 from cotscope.analysis.scores import ExperimentScores, read_scores
+from cotscope.core.scores import RecordedTree
 from cotscope.errors import note
 from cotscope.files import write_text
 from cotscope.report import formats, notes, summary
@@ -29,12 +29,12 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
         folder = reports if flat else reports / experiment.name
         section = Section(experiment, diagnose(experiment), notes.warnings(experiment))
         formats.write_csv(folder / "cells.csv", [general.cell_record(experiment, cell) for cell in experiment.cells])
-        paper = _PAPER_TABLES.get(experiment.about["layout"])
+        paper = _PAPER_TABLES.get(experiment.about.report or "")
         section.tables = [*(paper(experiment) if paper else []), *general.tables(experiment, section.diagnoses)]
         for table in section.tables:
             formats.write_table(table, folder)
         with house_style():
-            for drawing in _drawings(experiment, section.diagnoses, study.about["searches"].get(experiment.name)):
+            for drawing in _drawings(experiment, section.diagnoses, study.about.trees.get(experiment.name)):
                 drawing.save(folder)
                 caption = f"{drawing.caption} {notes.provenance(experiment)}"
                 section.pictures.append(Picture(drawing.title, caption, (folder / f"{drawing.name}.png").read_bytes()))
@@ -51,11 +51,13 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     write_text(reports / "index.html", render_page(study.about, sections, traces))
 
 
-def _drawings(experiment: ExperimentScores, diagnoses: list[Diagnosis], search: Any) -> Iterator[Drawing]:
-    if experiment.about["layout"] == "scot":
+def _drawings(
+    experiment: ExperimentScores, diagnoses: list[Diagnosis], search: RecordedTree | None
+) -> Iterator[Drawing]:
+    if experiment.about.report == "scot":
         yield scot_figures.search(experiment, search)
         yield scot_figures.found_templates(experiment)
-    elif experiment.about["layout"] == "sui":
+    elif experiment.about.report == "sui":
         yield sui_figures.by_length(experiment)
         yield sui_figures.by_chunks(experiment)
     else:

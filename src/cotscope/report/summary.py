@@ -5,7 +5,8 @@ from typing import Any
 
 from cotscope.analysis.advice import findings
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.analysis.statistics import mean_gap, mean_share
+from cotscope.core.statistics import mean_gap, mean_share
+from cotscope.protocols import COT, SSQ, Condition
 from cotscope.report import formats, notes
 from cotscope.report.page import Section
 
@@ -19,9 +20,9 @@ def metrics(experiment: ExperimentScores) -> dict[str, Any]:
             cells = [cell for cell in experiment.cells if cell.model == model and cell.condition == name]
             if cells:
                 accuracy[name] = mean_share([cell.accuracy for cell in cells]).value
-            bases = [experiment.get(*cell.place, condition._replace(protocol="cot", n=None)) for cell in cells]
+            bases = [experiment.get(*cell.place, Condition(COT, template=condition.template)) for cell in cells]
             gaps = [gap for cell, base in zip(cells, bases, strict=True) if base and (gap := cell.gap_over(base))]
-            if condition.protocol == "ssq" and gaps:
+            if condition.protocol is SSQ and gaps:
                 delta[name] = mean_gap(gaps).value
         by_model[model] = {"accuracy": accuracy} | ({"delta_sui": delta} if delta else {})
     return by_model

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from cotscope.replies import looks_cut
+from cotscope.core.replies import looks_cut
+from cotscope.core.scores import CellFacts, ChunkResults
+from cotscope.core.values import to_json
 from cotscope.scoring.grading import Checked, Graded
-from cotscope.study.design import Cell
+from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
-from cotscope.values import to_json
 
 
 class CellCounts:
@@ -17,7 +18,7 @@ class CellCounts:
         self._truths: Counter[str] = Counter()
         self._served: set[str] = set()
         self._cut_prompts = 0
-        self._chunks: dict[int, Counter[str]] = defaultdict(Counter)
+        self._chunks: dict[int, ChunkResults] = defaultdict(ChunkResults)
         self._steps_read: Counter[int] = Counter()
         self._steps_wrong: Counter[int] = Counter()
 
@@ -31,38 +32,46 @@ class CellCounts:
             if self._keys is not None:
                 self._keys.add(call.reply.key)
             if call.role == "solve" and isinstance(task, Fold):
-                self._chunks[call.chunk.number][_chunk_result(task, checked)] += 1
+                _count_chunk(self._chunks[call.chunk.number], task, checked)
             if checked.verdict:
                 first, right = call.chunk.offset + 1, checked.verdict.right
                 self._steps_read.update(range(first, first + len(right)))
                 if checked.verdict.step:
                     self._steps_wrong.update(first + index for index, good in enumerate(right) if not good)
 
-    def summary(self) -> dict[str, Any]:
+    def facts(self) -> CellFacts:
         positions = range(1, max(self._steps_read, default=0) + 1)
-        return {
+        return CellFacts(
             **self._cell._asdict(),
-            "chance": max(self._truths.values()) / self._truths.total(),
-            "distinct_calls": None if self._keys is None else len(self._keys),
-            "served_models": sorted(self._served - {""}),
-            "cut_prompts": self._cut_prompts,
-            "chunks": [dict(sorted(self._chunks[number].items())) for number in sorted(self._chunks)],
-            "steps_read": [self._steps_read[position] for position in positions],
-            "steps_right": [self._steps_read[position] - self._steps_wrong[position] for position in positions],
-        }
+            chance=max(self._truths.values()) / self._truths.total(),
+            distinct_calls=None if self._keys is None else len(self._keys),
+            served_models=sorted(self._served - {""}),
+            cut_prompts=self._cut_prompts,
+            chunks=[self._chunks[number] for number in sorted(self._chunks)],
+            steps_read=[self._steps_read[position] for position in positions],
+            steps_right=[self._steps_read[position] - self._steps_wrong[position] for position in positions],
+        )
 
 
-def _chunk_result(task: Fold[Any, Any], checked: Checked) -> str:
-    """Right, ended or wrong; or by how much it is off, where an error is carried on unchanged, as in a count."""
+def _count_chunk(results: ChunkResults, task: Fold[Any, Any], checked: Checked) -> None:
+    reading = checked.call.reading
+    if reading.failure:
+        results.ended += 1
+    elif reading.value == checked.expected:
+        results.right += 1
+    elif _carries_errors(task, checked):
+        size = reading.value - checked.expected
+        results.off_by[size] = results.off_by.get(size, 0) + 1
+    else:
+        results.wrong += 1
+
+
+def _carries_errors(task: Fold[Any, Any], checked: Checked) -> bool:
+    """Whether a state that is off by some amount stays off by just that, as in a count."""
     call, expected = checked.call, checked.expected
-    if call.reading.failure:
-        return "ended"
-    if call.reading.value == expected:
-        return "right"
-    if type(expected) is type(call.state) is int and not task.state_count and task.carries_answer:
-        try:
-            if task.report(task.fold(call.state + 1, call.chunk.part)) == expected + 1:
-                return f"{call.reading.value - expected:+}"
-        except Exception:
-            return "wrong"
-    return "wrong"
+    if not (type(expected) is type(call.state) is int and not task.state_count and task.carries_answer):
+        return False
+    try:
+        return task.report(task.fold(call.state + 1, call.chunk.part)) == expected + 1
+    except Exception:
+        return False

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
 from cotscope.scoring.traces import carries_state, reader_for
 from cotscope.scoring.verdicts import Verdict
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.items import Item
-from cotscope.values import to_json
 
 # Calls whose reply reports the state at the end of their chunk, or the answer.
 _REPORTING = ("solve", "summary", "sample", "direct", "tot_finish", "got_revisit", "got_merge")

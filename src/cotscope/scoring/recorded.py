@@ -6,12 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cotscope.core.replies import FAILURE_OF_FINISH, Reply, user
+from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.errors import UserError, at, note, unknown
 from cotscope.protocols.problem import Problem
-from cotscope.replies import FAILURE_OF_FINISH, Reply, user
 from cotscope.scoring.grading import Graded, grade
 from cotscope.scoring.writer import ScoreWriter, about_task
-from cotscope.study.design import Cell
+from cotscope.study.grid import Cell
 from cotscope.study.inputs import check_truth, read_input
 from cotscope.study.rows import Row, read_rows
 from cotscope.tasks import BUILT_IN, Task, built_in
@@ -50,13 +51,11 @@ def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: f
         seen = lengths[row.task.name]
         label = str(row.task.length(row.input)) if len(seen) <= _MOST_LENGTHS else f"{min(seen)}-{max(seen)}"
         groups[row.model, row.task.name, label][row.condition].append(row)
-    experiment = {
-        "layout": None,
-        "target": target,
-        "tasks": {name: about_task(task, {}) for name, task in tasks.items()},
-    }
-    about = {"seed": None, "models": {row.model: {"name": row.model} for row in rows}}
-    with ScoreWriter(folder, about | {"experiments": {EXPERIMENT: experiment}}, len(groups)) as writer:
+    experiment = ExperimentFacts(target=target, tasks={name: about_task(task, {}) for name, task in tasks.items()})
+    models = {name: ModelFacts(name=name) for name in dict.fromkeys(row.model for row in rows)}
+    with ScoreWriter(
+        folder, StudyFacts(seed=None, models=models, experiments={EXPERIMENT: experiment}), len(groups)
+    ) as writer:
         for (model, task, length), by_condition in groups.items():
             by_item: dict[str, dict[str, Graded]] = {}
             indices: dict[str, int] = {}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from cotscope.literals import plain
+from cotscope.core.literals import plain
 
 # Longer pieces are no single step, and would make reading slow.
 _LONGEST = 6000

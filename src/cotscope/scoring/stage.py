@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
+from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.errors import UserError
-from cotscope.models.store import Record, Store
-from cotscope.protocols.conditions import parse_condition
-from cotscope.replay import Replay
+from cotscope.protocols import parse_condition
 from cotscope.scoring.grading import Graded, grade
 from cotscope.scoring.writer import ScoreWriter, about_task
+from cotscope.store import Record, Store
 from cotscope.study import Shard, Study
+from cotscope.study.replay import Replay
 
 _SETTINGS = {"engine", "revision", "temperature", "sample_temperature", "extra_body", "merge", "examples"}
 
@@ -23,7 +23,7 @@ def score_study(study: Study, folder: Path) -> None:
 
 
 async def graded_items(replay: Replay, shard: Shard) -> AsyncIterator[Graded]:
-    single_trace = parse_condition(shard.cell.condition).protocol == "cot"
+    single_trace = parse_condition(shard.cell.condition).protocol.single_trace
     async for item, problem, reading, _, _ in replay.run(shard):
         if reading is None:
             raise UserError(
@@ -37,9 +37,9 @@ async def _score(study: Study, folder: Path) -> None:
     about = _about(study)
     groups = sum(len(design.groups) * len(design.models) for design in study.designs.values())
     with ScoreWriter(folder, about, groups) as writer:
-        for model in about["models"]:
+        for model in about.models:
             replay = Replay(study, model, Store(Record(study.layout.record(model))), look=False)
-            about["models"][model]["weights"] = replay.weights
+            about.models[model].weights = replay.weights
             for (_, start), shards in groupby(study.shards(model), lambda shard: (shard.cell[:4], shard.start)):
                 by_item: dict[int, dict[str, Graded]] = defaultdict(dict)
                 for shard in shards:
@@ -52,21 +52,23 @@ async def _score(study: Study, folder: Path) -> None:
                     writer.sample.take_from(labels, list(by_item.values()))
 
 
-def _about(study: Study) -> dict[str, Any]:
+def _about(study: Study) -> StudyFacts:
     """Addresses and paths are left out: they do not bear on a reply, and reports get published."""
     models = {
-        slug: {"name": Path(model.name).name if model.is_file else model.name, "max_tokens": model.token_limit}
-        | model.model_dump(include=_SETTINGS)
+        slug: ModelFacts(
+            name=Path(model.name).name if model.is_file else model.name,
+            max_tokens=model.token_limit,
+            **model.model_dump(include=_SETTINGS),
+        )
         for slug, model in study.params.models.items()
         if any(slug in design.models for design in study.designs.values())
     }
     experiments = {
-        slug: {
-            "layout": design.params.report,
-            "target": design.params.target,
-            "tasks": {name: about_task(task, design.templates[name]) for name, task in design.tasks.items()},
-        }
-        | design.params.model_dump(include={"tot", "got", "prompts"})
+        slug: ExperimentFacts(
+            tasks={name: about_task(task, design.templates[name]) for name, task in design.tasks.items()},
+            own_prompts=bool(design.params.prompts),
+            **design.params.model_dump(include={"report", "target", "tot", "got"}),
+        )
         for slug, design in study.designs.items()
     }
-    return {"seed": study.params.seed, "models": models, "experiments": experiments}
+    return StudyFacts(seed=study.params.seed, models=models, experiments=experiments)

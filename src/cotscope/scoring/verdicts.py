@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from cotscope.core.values import to_json
 from cotscope.scoring.segments import Segment
-from cotscope.values import to_json
 
 
 class Verdict(NamedTuple):

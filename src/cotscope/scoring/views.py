@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cotscope.core.values import to_json
 from cotscope.scoring.grading import Graded
 from cotscope.tasks import Fold
-from cotscope.values import to_json
 
 PAGE_BYTES = 5_000_000
 PAGE_ITEMS_PER_CELL = 40

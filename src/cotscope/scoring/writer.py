@@ -12,11 +12,12 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts, TreeRound
 from cotscope.files import atomically, write_text
 from cotscope.scoring.cells import CellCounts
 from cotscope.scoring.grading import Graded
 from cotscope.scoring.views import Sample
-from cotscope.study.design import Cell
+from cotscope.study.grid import Cell
 from cotscope.tasks import Task, Template
 
 _TEXT, _WHOLE, _TRUTH = pa.string(), pa.int64(), pa.bool_()
@@ -57,12 +58,12 @@ class _Rows:
 class ScoreWriter:
     """`about` holds the seed, the models and the experiments. `groups` counts models × tasks × lengths."""
 
-    def __init__(self, folder: Path, about: dict[str, Any], groups: int) -> None:
+    def __init__(self, folder: Path, about: StudyFacts, groups: int) -> None:
         self.sample = Sample(groups)
         self._folder = folder
         self._about = about
         self._cells: dict[Cell, CellCounts] = {}
-        self._searches: dict[str, tuple[tuple[int, int], dict[str, Any]]] = {}
+        self._trees: dict[str, tuple[tuple[int, int], RecordedTree]] = {}
         self._times: dict[str, tuple[float, float]] = {}
         self._hash = sha256()
         self._files = ExitStack()
@@ -77,13 +78,13 @@ class ScoreWriter:
             self._steps.flush()
         self._files.__exit__(*fault)
         if fault[0] is None:
-            write_text(self._folder / "study.json", json.dumps(self._summary(), separators=(",", ":")) + "\n")
+            write_text(self._folder / "study.json", self._summary().model_dump_json() + "\n")
             write_text(self._folder / "traces.json", json.dumps(self.sample.items, separators=(",", ":")) + "\n")
 
     def add(self, cell: Cell, items: Iterable[tuple[int, Graded]]) -> None:
         """Graded items of one cell, each with the index that pairs it across conditions."""
         if cell not in self._cells:
-            self._cells[cell] = CellCounts(cell, self._about["models"][cell.model].get("merge", False))
+            self._cells[cell] = CellCounts(cell, bool(self._about.models[cell.model].merge))
         item_rows, step_rows = [], []
         for index, graded in items:
             item_rows.append(row := item_row(cell, index, graded))
@@ -108,30 +109,31 @@ class ScoreWriter:
         # Figure 3 shows the first search that went furthest and had most rounds with votes, right or wrong.
         if search := graded.problem.search:
             rank = len(search), sum(any(round_.votes) for round_ in search)
-            if rank > self._searches.get(cell.experiment, ((0, 0),))[0]:
+            if rank > self._trees.get(cell.experiment, ((0, 0),))[0]:
                 task = graded.problem.prompter.task
                 facts = {"item_id": graded.item.id, "input": task.inline(graded.item.input), "outcome": graded.outcome}
-                rounds = [round_._asdict() for round_ in search]
-                self._searches[cell.experiment] = rank, {**cell._asdict(), **facts, "rounds": rounds}
+                rounds = [TreeRound(**round_._asdict()) for round_ in search]
+                self._trees[cell.experiment] = rank, RecordedTree(**cell._asdict(), **facts, rounds=rounds)
 
-    def _summary(self) -> dict[str, Any]:
+    def _summary(self) -> StudyFacts:
         dates = {
             model: [datetime.fromtimestamp(time, UTC).date().isoformat() for time in times]
             for model, times in self._times.items()
         }
-        return self._about | {
+        found = {
             "cotscope": version("cotscope"),
             "data_hash": self._hash.hexdigest(),
             "dates": dates,
-            "searches": {experiment: search for experiment, (_, search) in self._searches.items()},
-            "cells": [counts.summary() for counts in self._cells.values()],
+            "trees": {experiment: tree for experiment, (_, tree) in self._trees.items()},
+            "cells": [counts.facts() for counts in self._cells.values()],
         }
+        return self._about.model_copy(update=found)
 
 
 def item_row(cell: Cell, index: int, graded: Graded) -> dict[str, Any]:
     return cell._asdict() | {"lengths": cell.length, "item_index": index} | graded.item_row()
 
 
-def about_task(task: Task[Any], templates: Mapping[str, Template]) -> dict[str, Any]:
-    texts = {name: {"writes": t.writes, "reconstructed": t.reconstructed} for name, t in templates.items()}
-    return {"level": task.level, "state_count": getattr(task, "state_count", None), "templates": texts}
+def about_task(task: Task[Any], templates: Mapping[str, Template]) -> TaskFacts:
+    texts = {name: TemplateFacts(writes=t.writes, reconstructed=t.reconstructed) for name, t in templates.items()}
+    return TaskFacts(level=task.level, state_count=getattr(task, "state_count", None), templates=texts)

@@ -8,13 +8,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cotscope.core.values import coerce, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.files import atomically
 from cotscope.study.experiments import Design, Group
 from cotscope.study.own_tasks import blaming, check_inputs, source_of
 from cotscope.tasks import BUILT_IN
 from cotscope.tasks.items import Item, draw_item
-from cotscope.values import coerce, from_json, to_json
 
 # Even, so that an item and its partner share a block.
 BLOCK = 250

@@ -6,10 +6,10 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from cotscope.errors import UserError, at, note, unknown
+from cotscope.core.params import Experiment, Model, Span
+from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
-from cotscope.params import Experiment, Params, Span
-from cotscope.protocols.conditions import CHUNKED, Condition, parse_condition
+from cotscope.protocols import Condition, parse_condition
 from cotscope.study.inputs import read_items
 from cotscope.study.own_tasks import load_task
 from cotscope.tasks import Fold, Task, Template, built_in
@@ -51,46 +51,53 @@ class Design:
 
 
 def design_of(
-    slug: str, params: Params, root: Path, own: Mapping[str, Task[Any]], given: Mapping[str, list[Item]]
+    experiment: Experiment,
+    models: Mapping[str, Model],
+    root: Path,
+    own: Task[Any] | None = None,
+    given: list[Item] | None = None,
 ) -> Design:
-    """`own` and `given` are tasks and items that a caller has at hand rather than in files."""
-    experiment, key = params.experiments[slug], f"experiments.{slug}"
-    with at(f"{key}.tasks"):
-        listed = [own.get(name) or _task(name, root) for name in experiment.tasks]
+    """`own` and `given` are a task and its items that a caller has at hand rather than in files."""
+    with at(_key("tasks")):
+        listed = [own] if own else [_task(name, root) for name in experiment.tasks]
         tasks = {task.name: task for task in listed}
         if len(tasks) < len(listed):
             raise UserError("two of them have the same name; rename one.")
-    _check_names(f"{key}.models", "model", experiment.models or [], params.models)
-    _check_names(f"{key}.lengths", "task", experiment.lengths.keys() - {"default"}, tasks)
-    _check_names(f"{key}.inputs", "task", experiment.inputs, tasks)
+    _check_names("models", "model", experiment.models or [], models)
+    _check_names("lengths", "task", experiment.lengths.keys() - {"default"}, tasks)
+    _check_names("inputs", "task", experiment.inputs, tasks)
     for name, texts in experiment.prompts.items():
-        _check_names(f"{key}.prompts.{name}", "task", [] if isinstance(texts, str) else texts, tasks)
-        with at(f"{key}.prompts.{name}"):
+        _check_names(f"prompts.{name}", "task", [] if isinstance(texts, str) else texts, tasks)
+        with at(_key(f"prompts.{name}")):
             for text in [texts] if isinstance(texts, str) else texts.values():
                 check_prompt(name, text)
     groups: dict[tuple[str, str], Group] = {}
     for task in tasks.values():
-        items = given.get(task.name)
+        items = given
         if file := experiment.inputs.get(task.name):
-            with at(f"{key}.inputs.{task.name}: {file}"):
+            with at(_key(f"inputs.{task.name}")), at(file):
                 items = read_items(_in_custom(file, root), task)
-        with at(key):
+        with at(_key()):
             groups |= {(task.name, str(group.span)): group for group in _groups(task, experiment, items)}
-    with at(f"{key}.templates"):
+    with at(_key("templates")):
         templates = {name: templates_of(task, experiment.templates) for name, task in tasks.items()}
-    models = experiment.models or list(params.models)
-    with at(f"{key}.conditions"):
+    slugs = experiment.models or list(models)
+    with at(_key("conditions")):
         conditions = [parse_condition(name) for name in experiment.conditions or DEFAULT_CONDITIONS[experiment.report]]
-        examples = [model for model in models if params.models[model].examples]
+        examples = [slug for slug in slugs if models[slug].examples]
         for condition in conditions:
             for group in groups.values():
                 _check_fit(condition, group, templates[group.task.name], examples)
-    return Design(experiment, models, tasks, groups, conditions, templates)
+    return Design(experiment, slugs, tasks, groups, conditions, templates)
+
+
+def _key(name: str = "") -> Key:
+    return Key("experiment", name)
 
 
 def _check_names(key: str, what: str, names: Any, known: Mapping[str, Any]) -> None:
     if strange := sorted(set(names) - known.keys()):
-        raise UserError(f"{key}: {unknown(what, strange[0], known)}")
+        raise UserError(unknown(what, strange[0], known), at=_key(key))
 
 
 def _task(name: str, root: Path) -> Task[Any]:
@@ -138,7 +145,7 @@ def _order(span: Span) -> tuple[int, int]:
 
 def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Template], examples: list[str]) -> None:
     task = group.task
-    if condition.protocol in CHUNKED and not isinstance(task, Fold):
+    if condition.protocol.chunked and not isinstance(task, Fold):
         raise UserError(
             f'"{condition}" cuts the input into chunks, but {task.name} is not a fold over its input. '
             "Give that task an experiment of its own."
@@ -148,7 +155,7 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
             f'"{condition}" needs lengths of {condition.chunks} or more, but {task.name} has {group.span}. '
             "Lower N or raise the lengths."
         )
-    if condition.protocol == "foreign" and group.given and group.size < 2:
+    if condition.protocol.needs_partner and group.given and group.size < 2:
         raise UserError(f'"{condition}" needs two inputs of {task.name} or more at length {group.span}.')
     if not condition.template:
         return

@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+from cotscope.core.literals import parse, plain
+from cotscope.core.params import MAX_LENGTH
+from cotscope.core.values import Kind, NotOfKind, coerce, from_json, shape_of, to_json
 from cotscope.errors import UserError, at
-from cotscope.literals import parse, plain
-from cotscope.params import MAX_LENGTH
 from cotscope.study.rows import read_rows
 from cotscope.tasks import Task
 from cotscope.tasks.items import Item, name_items
-from cotscope.values import Kind, NotOfKind, coerce, from_json, shape_of, to_json
 
 
 def read_items(path: Path, task: Task[Any]) -> list[Item]:

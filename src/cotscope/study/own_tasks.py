@@ -13,12 +13,12 @@ from random import Random
 from types import ModuleType
 from typing import Any, get_args
 
+from cotscope.core.extraction import extract
+from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.errors import UserError
-from cotscope.extraction import extract
 from cotscope.tasks import BUILT_IN, Fold, Task, tasks_in
 from cotscope.tasks.prompter import Prompter
 from cotscope.tasks.templates import templates_of
-from cotscope.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 
 _DRAWS = 20
 _MOST_BALANCED = 5

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
 from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
+from cotscope.core.fields import validate
+from cotscope.core.params import Params
 from cotscope.errors import UserError, at
-from cotscope.params import Params
 
 MAX_BYTES = 1_000_000
 # Aliases can make a small file expand without bound.
@@ -30,34 +30,7 @@ def read_params(path: Path) -> Params:
             text = path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise UserError("is not UTF-8, which DVC needs. Save it as UTF-8.") from None
-        return validate(_parse(text))
-
-
-def validate(data: Any) -> Params:
-    try:
-        return Params.model_validate(data)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(str(part) for part in fault["loc"] if isinstance(part, str) and _is_users(part))
-        raise UserError(f"{place}: {_explain(fault)}" if place else _explain(fault)) from None
-
-
-def _is_users(part: str) -> bool:
-    """Pydantic's path also holds the branches of unions, and the key that stands for all tasks."""
-    return part not in ("[key]", "str", "default") and "[" not in part
-
-
-def _explain(fault: Any) -> str:
-    if fault["type"] == "value_error":
-        return str(fault["ctx"]["error"])
-    if fault["type"] == "missing":
-        return "is missing; add it."
-    if fault["type"] in ("model_type", "dict_type"):
-        return "needs keys and values under it, as `key: value` on indented lines."
-    if fault["type"] == "string_type" and not isinstance(fault["input"], list | dict | None):
-        return f"must be text, but YAML reads it as {fault['input']}. Put it in quotes."
-    message = fault["msg"].replace("Input should", "must").split(", unable")[0].removesuffix(" after validation, not 0")
-    return f"{message}, but is {str(fault['input'])[:60]}."
+        return validate(Params, _parse(text))
 
 
 def _parse(text: str) -> Any:

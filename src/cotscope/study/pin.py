@@ -2,11 +2,13 @@
 
 import json
 import re
-import tomllib
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from cotscope.errors import UserError
 from cotscope.files import write_text
@@ -18,10 +20,10 @@ _TEMPLATE = """\
 name = "cotscope-study"
 version = "0"
 requires-python = ">=3.11"
-dependencies = [{requirement}]
+dependencies = ["cotscope"]
 
 [tool.cotscope]
-release = {release}
+release = ""
 """
 
 
@@ -46,21 +48,22 @@ def installed() -> Pin:
 
 
 def write_pin(root: Path) -> Pin:
-    """Other lines of an existing file stay as they are."""
+    """Extras, comments and all else in an existing file stay as they are."""
     pin, path = installed(), root / FILE
-    requirement, release = json.dumps(pin.requirement), json.dumps(pin.release)
-    if not path.exists():
-        write_text(path, _TEMPLATE.format(requirement=requirement, release=release))
-    elif _pinned(path) is None:
+    document: Any = _read(path) if path.exists() else tomlkit.parse(_TEMPLATE)
+    if _pinned(document) is None:
         raise UserError(f"{FILE} has no [tool.cotscope] release, so this is no study made by `cotscope init`.")
-    else:
-        text = re.sub(r'"cotscope(?: @ |==)[^"]*"', lambda _: requirement, path.read_text(encoding="utf-8"))
-        write_text(path, re.sub(r"(?m)(?<=^release = ).*$", lambda _: release, text))
+    document["tool"]["cotscope"]["release"] = pin.release
+    requirements = document.get("project", {}).get("dependencies", [])
+    for index, requirement in enumerate(requirements):
+        if ours := re.match(r"\s*cotscope(?![\w.-])\s*(\[.*?\])?", requirement):
+            requirements[index] = pin.requirement.replace("cotscope", f"cotscope{ours[1] or ''}", 1)
+    write_text(path, tomlkit.dumps(document))
     return pin
 
 
 def check_pin(root: Path) -> None:
-    pinned = _pinned(root / FILE) if (root / FILE).is_file() else None
+    pinned = _pinned(_read(root / FILE)) if (root / FILE).is_file() else None
     if pinned is not None and pinned != (release := installed().release):
         raise UserError(
             f"{FILE}: this study is pinned to cotscope {pinned}, but this is {release}. Run `uv run dvc repro` to "
@@ -68,8 +71,12 @@ def check_pin(root: Path) -> None:
         )
 
 
-def _pinned(path: Path) -> str | None:
+def _read(path: Path) -> tomlkit.TOMLDocument:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {}).get("cotscope", {}).get("release")
-    except ValueError as error:
+        return tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    except (TOMLKitError, ValueError) as error:
         raise UserError(f"{FILE}: is not valid TOML: {error}.") from None
+
+
+def _pinned(document: tomlkit.TOMLDocument) -> str | None:
+    return document.get("tool", {}).get("cotscope", {}).get("release")

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cotscope.core.params import MAX_ITEMS
+from cotscope.core.values import from_json
 from cotscope.errors import UserError, note
-from cotscope.params import MAX_ITEMS
-from cotscope.values import from_json
 
 MAX_BYTES = 1_000_000_000
 _HEADER_WITHIN = 20

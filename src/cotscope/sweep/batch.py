@@ -6,20 +6,22 @@ import time
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import uuid4
 
-from cotscope.errors import UserError, at, note
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
+
+from cotscope.core.params import Price
+from cotscope.core.replies import Reply, estimate_prompt_tokens
+from cotscope.errors import MODEL, UserError, at, model_in_params, naming, note
 from cotscope.files import write_text
-from cotscope.models.batch_api import ENDED, BatchApi
-from cotscope.models.batch_files import BatchFiles, Result, keys_in, read_results
+from cotscope.models.batch.api import ENDED, BatchApi
+from cotscope.models.batch.files import BatchFiles, Result, keys_in, read_results
 from cotscope.models.budget import Budget, price_of
 from cotscope.models.responses import PassingFault, Responses
-from cotscope.params import Price
-from cotscope.replay import Replay
-from cotscope.replies import Reply, estimate_prompt_tokens
+from cotscope.store.opening import batches, check_no_batch, check_pulled, own_store
 from cotscope.study import Study
-from cotscope.sweep.keeping import batches, check_no_batch, check_pulled, own_store
+from cotscope.study.replay import Replay
 
 T = TypeVar("T")
 _FRUITLESS_ROUNDS = 3
@@ -42,7 +44,7 @@ def import_results(study: Study, model: str, paths: list[Path]) -> None:
         asked = {key for path in batches(study.layout, model).glob("*.keys") for key in path.read_text().split()}
         for path in paths:
             with at(str(path)), path.open("rb") as lines:
-                _, problem = _store(replay, read_results(lines, Responses(model, replay.model.name)), asked)
+                _, problem = _store(replay, read_results(lines, Responses(replay.model.name)), asked)
                 if problem:
                     raise problem
 
@@ -51,11 +53,11 @@ def run_batches(study: Study, model: str, poll: float, wait: bool = True, round_
     """Submit, collect and submit again until nothing is missing, which it says. A restart goes on where this was."""
     with _opened(study, model) as replay:
         folder, budget, rounds, fruitless = batches(study.layout, model), _budget(replay), None, 0
-        replay.journal.writer = f"batch-{uuid4().hex[:12]}"
+        replay.store.journal.writer = f"batch-{uuid4().hex[:12]}"
         while True:
             if not any(folder.glob("*.batch.json")):
                 files = BatchFiles(folder, uuid4().hex)
-                budget.recount(replay.journal.written_by(replay.journal.writer))
+                budget.recount(replay.store.journal.written_by(replay.store.journal.writer))
                 asyncio.run(_fill(replay, files, budget, round_size))
                 if not files.count:
                     return True
@@ -79,7 +81,7 @@ class _Rounds:
         self._poll = poll
         self._answered = False
         with at("params.yaml"):
-            self._api = BatchApi(replay.slug, replay.model, replay.study.params.run.timeout)
+            self._api = BatchApi(replay.model, replay.study.params.run.timeout)
 
     def upload(self, path: Path) -> None:
         try:
@@ -134,19 +136,20 @@ class _Rounds:
             raise
 
     def _patiently(self, call: Callable[[], T]) -> T:
-        began = time.monotonic()
-        while True:
-            try:
-                result, self._answered = call(), True
-            except PassingFault as fault:
-                patience = self._replay.study.params.run.patience if self._answered else _FIRST_CONTACT_SECONDS
-                if time.monotonic() - began > patience:
-                    raise UserError(
-                        f"models.{self._replay.slug}: {fault}. Check base_url, and run this again."
-                    ) from None
-                time.sleep(fault.wait or min(self._poll, 5 if self._answered else 0.5))
-            else:
-                return result
+        def is_over(state: RetryCallState) -> bool:
+            patience = self._replay.study.params.run.patience if self._answered else _FIRST_CONTACT_SECONDS
+            return (state.seconds_since_start or 0) > patience
+
+        def wait(state: RetryCallState) -> float:
+            fault: Any = state.outcome and state.outcome.exception()
+            return fault.wait or min(self._poll, 5 if self._answered else 0.5)
+
+        try:
+            result = Retrying(stop=is_over, wait=wait, retry=retry_if_exception_type(PassingFault), reraise=True)(call)
+        except PassingFault as fault:
+            raise UserError(f"{fault}. Check base_url, and run this again.", at=MODEL) from None
+        self._answered = True
+        return result
 
 
 @contextmanager
@@ -154,7 +157,7 @@ def _opened(study: Study, model: str) -> Iterator[Replay]:
     study.check_model(model)
     if study.params.models[model].engine == "embedded":
         raise UserError(f"{model} is embedded, and has no batch interface. Run `cotscope run`.")
-    with own_store(study.layout, model) as store:
+    with own_store(study.layout, model) as store, naming(**model_in_params(model)):
         yield Replay(study, model, store)
 
 
@@ -163,7 +166,7 @@ def _budget(replay: Replay) -> Budget:
     price = price_of(replay.model)
     if price and not replay.model.price:
         price = Price(input=price.input / 2, output=price.output / 2)
-    return Budget(replay.slug, replay.model, replay.study.params.run, price)
+    return Budget(replay.model, replay.study.params.run, price)
 
 
 async def _fill(replay: Replay, files: BatchFiles, budget: Budget, most: int | None = None) -> None:
@@ -190,13 +193,13 @@ async def _fill(replay: Replay, files: BatchFiles, budget: Budget, most: int | N
 
 def _store(replay: Replay, results: Iterable[Result], asked: Container[str]) -> tuple[int, UserError | None]:
     """Every good reply is stored before any problem is raised."""
-    journal, stored, failed, problem = replay.journal, 0, 0, None
+    journal, stored, failed, problem = replay.store.journal, 0, 0, None
     for key, outcome in results:
         if key is not None and key not in asked:
             outcome = UserError(f'"{key[:40]}" was not exported for {replay.slug} in this study. Check model and file.')
         if isinstance(outcome, Reply):
             stored += 1
-            if replay.stored(outcome.key) is None:
+            if replay.store.get(outcome.key) is None:
                 journal.put(outcome)
         else:
             failed += 1

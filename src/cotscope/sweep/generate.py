@@ -1,45 +1,47 @@
 """The generate stage: buy what is missing, then copy what the study needs from the journal into the record."""
 
 import asyncio
+import gc
 import os
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
-from cotscope.errors import UserError, at, note
+from cotscope.core.replies import Reply
+from cotscope.errors import UserError, at, model_in_params, naming, note
+from cotscope.models.budget import OverBudget
 from cotscope.models.endpoint import api_key
-from cotscope.models.requests import Request
-from cotscope.replay import Replay
-from cotscope.replies import Reply
+from cotscope.session import Session
+from cotscope.store.opening import check_no_batch, check_pulled, own_store, read_store
 from cotscope.study import Shard, Study
-from cotscope.sweep.buyer import Buyer
-from cotscope.sweep.job import Job
-from cotscope.sweep.keeping import check_no_batch, check_pulled, own_store, read_store
-from cotscope.sweep.monitor import prepare_prefect
+from cotscope.study.replay import Replay
+from cotscope.sweep.cluster import run_on_cluster
+from cotscope.sweep.monitor import FanOut, Monitor
+from cotscope.sweep.shards import Sweep
 from cotscope.sweep.terminal import gentle_interrupt, progress_bar, spending
 
 OFFLINE, AFRESH, RETRY_TOO_LONG = "COTSCOPE_OFFLINE", "COTSCOPE_AFRESH", "COTSCOPE_RETRY_TOO_LONG"
-# Long enough for a wrong key or address to show before Prefect is started.
-_PROBE_SECONDS = 3
 _PART_REPLIES = 10_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
-FanOut = Callable[[Job], Awaitable[object]]
 
-
-def generate(study: Study, model: str, fan_out: FanOut) -> None:
-    """`fan_out` runs a job's shards. It is called only if there is something to ask."""
+def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
+    """`fan_out` runs a job's shards as a flow, in a process of its own. A short sweep may end before it is called."""
     study.check_model(model)
-    with own_store(study.layout, model) as store:
-        replay = Replay(study, model, store, retry_too_long=time.time() if _is_set(RETRY_TOO_LONG) else 0.0)
-        asyncio.run(_generate(replay, fan_out))
+    with own_store(study.layout, model) as store, naming(**model_in_params(model)), _rare_collections():
+        store.retry_too_long = time.time() if _is_set(RETRY_TOO_LONG) else 0.0
+        try:
+            asyncio.run(_generate(Replay(study, model, store), fan_out))
+        except OverBudget as error:
+            raise OverBudget(*error.args, " `cotscope plan` shows what is left.") from None
 
 
-async def _generate(replay: Replay, fan_out: FanOut) -> None:
+async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     shards, store = replay.study.shards(replay.slug), replay.store
     lacking = await replay.unfinished(shards)
     if lacking:
         await _check_may_ask(replay, next(iter(lacking)))
-        await _buy(replay, lacking, fan_out)
+        await _buy(replay, list(lacking), fan_out)
     else:
         note(f"{replay.slug}: every reply is stored; nothing to ask.")
     if lacking or store.unrecorded:
@@ -57,8 +59,8 @@ async def _check_may_ask(replay: Replay, shard: Shard) -> None:
     # A later model's missing key should not wait until this one's sweep is over.
     for other, model in study.params.models.items():
         try:
-            with at("params.yaml"):
-                api_key(other, model)
+            with at("params.yaml"), naming(**model_in_params(other)):
+                api_key(model)
         except UserError:
             if other == slug:
                 raise
@@ -66,47 +68,22 @@ async def _check_may_ask(replay: Replay, shard: Shard) -> None:
                 raise
 
 
-async def _buy(replay: Replay, lacking: dict[Shard, Request], fan_out: FanOut) -> None:
-    prepare_prefect(replay.study.layout)
-    buyer = Buyer(replay, replay.study.params.run)
-    client = buyer.client
-    try:
-        with gentle_interrupt(client):
-            while lacking:
-                job = Job(replay, buyer, list(lacking))
-                probe = not job.dask and replay.model.engine != "embedded"
-                await _run(job, buyer, fan_out, lacking[job.shards[0]] if probe else None)
-                if client.gate.reason:
-                    raise client.gate.reason
-                if not job.dask:
-                    break
-                # Budget that one lane of the cluster left over is dealt anew in another pass.
-                replay.journal.refresh()
-                before, lacking = lacking, await replay.unfinished(list(lacking))
-                if lacking == before:
-                    raise UserError(f"{replay.slug}: a whole pass stored nothing here. Workers must share this folder.")
-    finally:
-        await buyer.close()
-    note(f"{replay.slug}: bought {spending(client)}.")
-
-
-async def _run(job: Job, buyer: Buyer, fan_out: FanOut, probe: Request | None) -> None:
-    async def first_call(request: Request) -> None:
-        with suppress(UserError):
-            await buyer.reply_to(request, job.tallies[job.shards[0].cell])
-
-    probing = [asyncio.create_task(first_call(probe))] if probe else []
-    try:
-        if probing:
-            await asyncio.wait(probing, timeout=_PROBE_SECONDS)
-        if not job.failure:
-            async with progress_bar(job, buyer.client):
-                await fan_out(job)
-    except UserError as error:
-        buyer.client.gate.stop(error)
-    except Exception as error:
-        buyer.client.gate.stop(UserError(f"the flow failed: {error!r}. Every reply is stored; run again to go on."))
-    await asyncio.gather(*probing)
+async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> None:
+    study, slug = replay.study, replay.slug
+    dask = study.params.run.dask if replay.model.engine != "embedded" else None
+    async with Session(replay.model, replay.store, study.params.run, study.layout.root) as session:
+        with at("params.yaml"):
+            session.connect()
+        sweep = Sweep(study, session, shards)
+        with gentle_interrupt(session.gate):
+            async with (
+                Monitor(study.layout, slug, sweep, fan_out, dask) if fan_out else nullcontext() as monitor,
+                progress_bar(slug, sweep),
+            ):
+                await (run_on_cluster(replay, sweep, monitor) if monitor and dask else sweep.run(monitor))
+    if sweep.failure:
+        raise sweep.failure
+    note(f"{slug}: bought {spending(session)}.")
 
 
 async def _record(replay: Replay, shards: list[Shard]) -> None:
@@ -121,6 +98,17 @@ async def _record(replay: Replay, shards: list[Shard]) -> None:
                 record.add(new.values())
                 new.clear()
     record.add(new.values())
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Hundreds of open items outlive the collector's default interval, so it would search them again and again."""
+    before = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def _is_set(variable: str) -> bool:

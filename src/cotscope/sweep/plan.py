@@ -7,15 +7,15 @@ from math import inf
 from statistics import fmean
 from typing import NamedTuple
 
+from cotscope.core.params import Price
+from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.errors import UserError, note
 from cotscope.models.budget import price_of
-from cotscope.params import Price
-from cotscope.protocols.conditions import parse_condition
+from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem
-from cotscope.replay import Replay, Replayed
-from cotscope.replies import Message, estimate_prompt_tokens, estimate_tokens
+from cotscope.store.opening import check_pulled, read_store
 from cotscope.study import Shard, Study
-from cotscope.sweep.keeping import check_pulled, read_store
+from cotscope.study.replay import Replay, Replayed
 from cotscope.tasks import Fold
 from cotscope.tasks.prompter import Prompter
 
@@ -115,6 +115,6 @@ def _state_tokens(problem: Problem) -> int:
 def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:
     condition, task = parse_condition(shard.cell.condition), problem.prompter.task
     template = study.designs[shard.cell.experiment].templates[task.name].get("correct")
-    worked = Prompter(task, None if condition.protocol == "direct" else template)
+    worked = Prompter(task, template if condition.protocol.writes_steps else None)
     trace = estimate_tokens(worked.worked(problem.start, problem.whole.part))
     return _BARE_ANSWER_TOKENS + _WORDINESS * trace / condition.chunks

@@ -15,15 +15,16 @@ from itertools import count
 from pathlib import Path
 from uuid import uuid4
 
-from cotscope.errors import UserError
+from cotscope.core.params import Params, Run
+from cotscope.errors import UserError, model_in_params
 from cotscope.files import Layout, write_text
 from cotscope.models.budget import Budget, OverBudget
 from cotscope.models.gate import Gate
-from cotscope.models.store import Journal, Record, Store
-from cotscope.params import Params, Run
-from cotscope.replay import Replay
+from cotscope.session import Session
+from cotscope.store import Journal, Record, Store
 from cotscope.study import Shard, Study
-from cotscope.sweep.buyer import Buyer, Tally
+from cotscope.study.replay import Replay
+from cotscope.sweep.shards import Sweep, Tally
 
 _POLL_SECONDS = 0.5
 _SILENCE_SECONDS = 30
@@ -74,7 +75,7 @@ class Dispatch:
         for index, block in enumerate(blocks.values()):
             lane = index % lanes
             shared = (study.layout.root, self._journal, study.params, _share(run, budget, lane, lanes), self._name)
-            self.lanes[lane] += [Order(shard, *shared, lane, replay.retry_too_long) for shard in block]
+            self.lanes[lane] += [Order(shard, *shared, lane, replay.store.retry_too_long) for shard in block]
 
     async def __aenter__(self) -> None:
         self._beating = asyncio.create_task(self._beat())
@@ -95,29 +96,29 @@ class Dispatch:
 
 def work_order(order: Order) -> Receipt:
     """Runs on a worker."""
-    receipt = Receipt(Tally())
     try:
-        asyncio.run(_work(order, receipt.tally))
+        return asyncio.run(_work(order))
     except UserError as error:
-        receipt.failure, receipt.over_budget = str(error), isinstance(error, OverBudget)
-    return receipt
+        return _receipt(order, Tally(), error)
 
 
-async def _work(order: Order, tally: Tally) -> None:
-    replay = _opened(order)
-    replay.journal.writer = order.writer
-    replay.journal.refresh()
-    buyer = Buyer(replay, order.limits)
-    if order.limits.max_calls is not None or order.limits.max_cost is not None:
-        buyer.client.budget.recount(replay.journal.written_by(order.writer))
-    following = asyncio.create_task(_follow(_pulse(order.journal, order.dispatch), buyer.client.gate))
-    try:
-        await buyer.work(order.shard, tally)
-    except UserError as error:
-        raise buyer.client.gate.reason or error from None
-    finally:
+def _receipt(order: Order, tally: Tally, failure: UserError | None) -> Receipt:
+    words = str(failure.worded(**model_in_params(order.shard.cell.model))) if failure else None
+    return Receipt(tally, words, isinstance(failure, OverBudget))
+
+
+async def _work(order: Order) -> Receipt:
+    study, store = _opened(order)
+    store.journal.writer = order.writer
+    store.journal.refresh()
+    async with Session(study.params.models[order.shard.cell.model], store, order.limits, order.root) as session:
+        if order.limits.max_calls is not None or order.limits.max_cost is not None:
+            session.budget.recount(store.journal.written_by(order.writer))
+        sweep = Sweep(study, session, [order.shard])
+        following = asyncio.create_task(_follow(_pulse(order.journal, order.dispatch), session.gate))
+        await sweep.run()
         following.cancel()
-        await buyer.close()
+    return _receipt(order, sweep.tallies[order.shard.cell], sweep.failure)
 
 
 async def _follow(pulse: Path, gate: Gate) -> None:
@@ -134,19 +135,16 @@ async def _follow(pulse: Path, gate: Gate) -> None:
         await asyncio.sleep(_POLL_SECONDS)
 
 
-def _opened(order: Order) -> Replay:
+def _opened(order: Order) -> tuple[Study, Store]:
     """Each thread keeps the index of the store from one shard to the next."""
     if getattr(_worker, "dispatch", None) != order.dispatch:
         slug, layout = order.shard.cell.model, Layout(order.root)
         if not layout.params.is_file():
             raise UserError(f"a Dask worker cannot see {order.root}. Workers must share the study's folder.")
-        study, store = (
-            Study(order.params, layout, stored=True),
-            Store(Record(layout.record(slug)), Journal(order.journal)),
-        )
-        _worker.replay = Replay(study, slug, store, retry_too_long=order.retry_too_long)
-        _worker.dispatch = order.dispatch
-    return _worker.replay
+        store = Store(Record(layout.record(slug)), Journal(order.journal))
+        store.retry_too_long = order.retry_too_long
+        _worker.opened, _worker.dispatch = (Study(order.params, layout, stored=True), store), order.dispatch
+    return _worker.opened
 
 
 def _share(run: Run, spent: Budget, lane: int, lanes: int) -> Run:

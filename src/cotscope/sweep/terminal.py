@@ -10,41 +10,42 @@ from contextlib import asynccontextmanager, contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from cotscope.errors import UserError, note
-from cotscope.models.client import Client
-from cotscope.sweep.job import Job
+from cotscope.errors import Interrupted, note
+from cotscope.models.gate import Gate
+from cotscope.session import Session
+from cotscope.sweep.shards import Sweep
 
 _LOG_SECONDS = 30
 _QUIET_DRAIN_SECONDS = 2
 
 
-def spending(client: Client) -> str:
-    budget = client.budget
+def spending(session: Session) -> str:
+    budget = session.budget
     cost = f", ${budget.cost:,.4f}" if budget.cost else ""
-    return f"{budget.calls:,} calls, {client.retries:,} retries{cost}"
+    return f"{budget.calls:,} calls, {session.retries:,} retries{cost}"
 
 
 @asynccontextmanager
-async def progress_bar(job: Job, client: Client) -> AsyncIterator[None]:
+async def progress_bar(model: str, sweep: Sweep) -> AsyncIterator[None]:
     """Where the output is no terminal, a line now and then."""
     console = Console(stderr=True)
-    columns = (TextColumn(job.model), BarColumn(), MofNCompleteColumn(), TextColumn("items · {task.description}"))
+    columns = (TextColumn(model), BarColumn(), MofNCompleteColumn(), TextColumn("items · {task.description}"))
     with Progress(*columns, TimeRemainingColumn(), console=console, auto_refresh=False) as bar:
-        task = bar.add_task("", total=job.total)
+        task = bar.add_task("", total=sweep.total)
 
         def show() -> None:
-            bar.update(task, completed=job.done, description=spending(client), refresh=True)
+            bar.update(task, completed=sweep.done, description=spending(sweep.session), refresh=True)
 
         async def follow() -> None:
             logged_at = time.monotonic()
-            while not job.failure:
+            while not sweep.failure:
                 show()
                 if not console.is_terminal and time.monotonic() - logged_at > _LOG_SECONDS:
                     logged_at = time.monotonic()
-                    note(f"{job.model}: {job.done:,} of {job.total:,} items, {spending(client)}")
+                    note(f"{model}: {sweep.done:,} of {sweep.total:,} items, {spending(sweep.session)}")
                 await asyncio.sleep(0.5)
             await asyncio.sleep(_QUIET_DRAIN_SECONDS)
-            if client.gate.active:
+            if sweep.session.gate.active:
                 note("Stopping. Waiting for the calls in flight, which are paid for; Ctrl-C gives them up.")
 
         following = asyncio.create_task(follow())
@@ -56,7 +57,7 @@ async def progress_bar(job: Job, client: Client) -> AsyncIterator[None]:
 
 
 @contextmanager
-def gentle_interrupt(client: Client) -> Iterator[None]:
+def gentle_interrupt(gate: Gate) -> Iterator[None]:
     """The first Ctrl-C sends no more calls; the next one does not wait for those in flight."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -64,11 +65,9 @@ def gentle_interrupt(client: Client) -> Iterator[None]:
     loop = asyncio.get_running_loop()
 
     def interrupt(*_: object) -> None:
-        if client.gate.reason:
+        if gate.reason:
             raise KeyboardInterrupt
-        loop.call_soon_threadsafe(
-            client.gate.stop, UserError("interrupted. Every reply is stored; run again to go on.")
-        )
+        loop.call_soon_threadsafe(gate.stop, Interrupted("interrupted. Every reply is stored; run again to go on."))
 
     previous = signal.signal(signal.SIGINT, interrupt)
     try:

@@ -1,4 +1,4 @@
-"""The tasks. A built-in one is a file of this package, named in `BUILT_IN`."""
+"""The tasks. A built-in one is a file in builtin/, named in `BUILT_IN`."""
 
 import inspect
 from functools import cache
@@ -32,7 +32,7 @@ BUILT_IN = (
 def built_in(name: str) -> Task[Any]:
     if name not in BUILT_IN:
         raise UserError(f"{unknown('task', name, BUILT_IN)} Name a task of your own by its file: custom/my_task.py.")
-    (task,) = tasks_in(import_module(f"{__name__}.{name.replace('-', '_')}"))
+    (task,) = tasks_in(import_module(f"{__name__}.builtin.{name.replace('-', '_')}"))
     return task()
 
 

@@ -7,9 +7,9 @@ from hashlib import sha256
 from random import Random
 from typing import Any, NamedTuple
 
-from cotscope.params import Span
+from cotscope.core.params import Span
+from cotscope.core.values import to_json
 from cotscope.tasks.base import Task
-from cotscope.values import to_json
 
 # Enough draws to meet every answer that a length can reach.
 _SURVEY = 400

@@ -5,7 +5,7 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
-from cotscope.replies import Message, assistant, user
+from cotscope.core.replies import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
 from cotscope.tasks.templates import worked_lines
 from cotscope.tasks.wording import PROMPTS, fill, with_overrides

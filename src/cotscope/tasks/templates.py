@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cotscope.core.params import StepTemplate
+from cotscope.core.values import as_record, fields_of, to_json
 from cotscope.errors import UserError
-from cotscope.params import StepTemplate
 from cotscope.tasks.base import Fold, Step, Task, Template
 from cotscope.tasks.wording import check_placeholders, fill, placeholders
-from cotscope.values import as_record, fields_of, to_json
 
 _NEUTRAL_OPENING = ["whatever", "helps", "you"]
 _NEUTRAL_PADDING = (

@@ -11,18 +11,18 @@ from hashlib import sha256
 from itertools import takewhile
 from pathlib import Path
 
+from cotscope.core.params import Model
+from cotscope.core.replies import Message, Reply
 from cotscope.models.embedded.process import SLOTS, ServerProcess
-from cotscope.models.requests import Request
 from cotscope.models.responses import PassingFault
-from cotscope.params import Model
-from cotscope.replies import Message, Reply
+from cotscope.store.keys import Request
 
 _SAVED_OPENINGS = 16
 
 
 class Embedded:
-    def __init__(self, slug: str, model: Model, file: Path, timeout: float) -> None:
-        self._server = ServerProcess(slug, model, file, timeout)
+    def __init__(self, model: Model, file: Path, timeout: float) -> None:
+        self._server = ServerProcess(model, file, timeout)
         self._free = list(range(SLOTS))
         self._slots = asyncio.Semaphore(SLOTS)
         self._holds: dict[int, list[Message]] = {}

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cotscope.errors import UserError
+from cotscope.core.params import Model
+from cotscope.errors import MODEL, UserError
 from cotscope.models.endpoint import Endpoint
 from cotscope.models.responses import Responses
-from cotscope.params import Model
 
 SLOTS = 8
 
@@ -18,16 +18,15 @@ SLOTS = 8
 class ServerProcess:
     """`folder` holds its log, and the slots that it saves."""
 
-    def __init__(self, slug: str, model: Model, file: Path, timeout: float) -> None:
+    def __init__(self, model: Model, file: Path, timeout: float) -> None:
         self._scratch = TemporaryDirectory(prefix="cotscope-", ignore_cleanup_errors=True)
         self.folder = Path(self._scratch.name)
         self.name = Path(model.name).name
-        self._slug = slug
         self._log = self.folder / "server.log"
         secret = secrets.token_hex(16)
         settings = {"file": str(file), "secret": secret, "slots": SLOTS, "context": model.context}
         self.address = self._start(settings | {"folder": str(self.folder)})
-        self.endpoint = Endpoint([f"{self.address}/v1"], Responses(slug, model.name), secret, timeout)
+        self.endpoint = Endpoint([f"{self.address}/v1"], Responses(model.name), secret, timeout)
 
     def check_alive(self) -> None:
         if self._process.poll() is not None:
@@ -61,6 +60,7 @@ class ServerProcess:
         lines = self._log.read_text(errors="replace").splitlines()
         cause = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "no message")
         return UserError(
-            f"models.{self._slug}: llama.cpp cannot run {self.name} ({cause.strip()[:200]}). "
-            "Check that it is a whole GGUF file, and that it fits in memory."
+            f"llama.cpp cannot run {self.name} ({cause.strip()[:200]}). "
+            "Check that it is a whole GGUF file, and that it fits in memory.",
+            at=MODEL,
         )

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cotscope.analysis.statistics import Share
+from cotscope.core.statistics import Share
 from cotscope.files import atomically
 
 CHANCE: dict[str, Any] = {"color": "0.45", "linestyle": (0, (1, 2)), "linewidth": 1, "marker": "_"}

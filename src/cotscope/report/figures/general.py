@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from cotscope.analysis.advice import GAP_LABELS
 from cotscope.analysis.diagnosis import PARTS, Diagnosis
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.analysis.statistics import share
+from cotscope.core.statistics import share
 from cotscope.report import notes
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
@@ -21,7 +21,7 @@ def drawings(experiment: ExperimentScores, diagnoses: list[Diagnosis]) -> Iterat
     longest = list({cells[0].place[:2]: cells for cells in experiment.places()}.values())
     if priced := [cells for cells in longest if any(cell.tokens for cell in cells)]:
         yield _cost(experiment, priced)
-    if traced := [cells for cells in longest if any(cell.facts["steps_read"] for cell in cells)]:
+    if traced := [cells for cells in longest if any(cell.facts.steps_read for cell in cells)]:
         yield _positions(experiment, traced)
 
 
@@ -55,7 +55,7 @@ def _labels(experiment: ExperimentScores, conditions: list[str]) -> tuple[list[s
 
 
 def _cost(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawing:
-    conditions, target = list(experiment.conditions), experiment.about["target"]
+    conditions, target = list(experiment.conditions), experiment.about.target
     figure, panels = canvas.panels(len(places), 4 if len(places) > 9 else 3)
     for axes, cells in zip(panels, places, strict=True):
         for cell in cells:
@@ -77,15 +77,15 @@ def _cost(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawi
 
 
 def _positions(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawing:
-    traced = [[cell for cell in cells if cell.facts["steps_read"]] for cells in places]
+    traced = [[cell for cell in cells if cell.facts.steps_read] for cells in places]
     shown = {cell.condition for cells in traced for cell in cells}
     conditions = [condition for condition in experiment.conditions if condition in shown]
     figure, panels = canvas.panels(len(places), 4 if len(places) > 9 else 3)
     for axes, cells in zip(panels, traced, strict=True):
-        longest = max(len(cell.facts["steps_read"]) for cell in cells)
+        longest = max(len(cell.facts.steps_read) for cell in cells)
         width, lowest = -(-longest // _MOST_POSITIONS), 1.0
         for cell in cells:
-            read, right, index = cell.facts["steps_read"], cell.facts["steps_right"], conditions.index(cell.condition)
+            read, right, index = cell.facts.steps_read, cell.facts.steps_right, conditions.index(cell.condition)
             starts = [start for start in range(0, len(read), width) if sum(read[start : start + width])]
             shares = [share(sum(right[at : at + width]), sum(read[at : at + width])) for at in starts]
             xs = [at + (width + 1) / 2 + canvas.dodge(index, len(conditions), 0.4 * width) for at in starts]

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cotscope.analysis.scores import ExperimentScores
+from cotscope.core.scores import RecordedTree
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.report.quoted import FOUND_TEMPLATE
@@ -16,33 +17,33 @@ _BOX = 36, 7
 _INCHES = 2.5, 1.75
 
 
-def search(experiment: ExperimentScores, recorded: dict[str, Any] | None) -> Drawing:
+def search(experiment: ExperimentScores, recorded: RecordedTree | None) -> Drawing:
     title = "Figure 3. One recorded tree-of-thought search †"
     if recorded is None:
         figure, (axes,) = canvas.panels(1)
         why = "No tot search got through a round." if "tot" in experiment.conditions else "This figure needs tot."
         canvas.explain_absence(axes, why)
         return Drawing("figure3", title, why, figure)
-    rounds = recorded["rounds"]
-    widest = max(len(round_["candidates"]) for round_ in rounds)
+    rounds = recorded.rounds
+    widest = max(len(round_.candidates) for round_ in rounds)
     figure = Figure((max(5.4, _INCHES[0] * widest), _INCHES[1] * len(rounds) + 1.4), layout="constrained")
     axes = figure.add_subplot()
     axes.set_axis_off()
     axes.set(xlim=(-widest / 2, widest / 2), ylim=(len(rounds) + 0.45, 0.05))
-    parent = _box(axes, 0, 0.25, f"{recorded['task']}\n{_excerpt(recorded['input'], 2)}", kept=True)
+    parent = _box(axes, 0, 0.25, f"{recorded.task}\n{_excerpt(recorded.input, 2)}", kept=True)
     for depth, round_ in enumerate(rounds, 1):
         boxes = []
-        for index, (text, votes) in enumerate(zip(round_["candidates"], round_["votes"], strict=True)):
-            kept = index == round_["kept"]
-            tally = f"votes: {votes}" if any(round_["votes"]) else "no vote"
+        for index, (text, votes) in enumerate(zip(round_.candidates, round_.votes, strict=True)):
+            kept = index == round_.kept
+            tally = f"votes: {votes}" if any(round_.votes) else "no vote"
             head = f"Round {depth}, candidate {index + 1}\n{tally}{', KEPT' if kept else ''}"
-            x = index - (len(round_["candidates"]) - 1) / 2
+            x = index - (len(round_.candidates) - 1) / 2
             boxes.append(_box(axes, x, depth, f"{head}\n\n{_excerpt(text, _BOX[1])}", kept))
             arrow = {"arrowstyle": "-|>", "shrinkB": 5} | _stroke(kept)
             axes.annotate("", (0.5, 1), (0.5, 0), xycoords=boxes[-1], textcoords=parent, arrowprops=arrow, zorder=0)
-        parent = boxes[round_["kept"]]
+        parent = boxes[round_.kept]
     note = (
-        f"Recorded from {recorded['model']} on {recorded['item_id']}; the outcome was {recorded['outcome']}. Texts are "
+        f"Recorded from {recorded.model} on {recorded.item_id}; the outcome was {recorded.outcome}. Texts are "
         "shortened, and a candidate that was cut off or gave no result is left out. Without a valid vote the first "
         "is kept. † The procedure is our reconstruction."
     )

@@ -3,7 +3,7 @@
 from math import log2
 
 from cotscope.analysis.scores import ExperimentScores, middle
-from cotscope.analysis.statistics import mean_share
+from cotscope.core.statistics import mean_share
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 
@@ -23,7 +23,7 @@ def by_length(experiment: ExperimentScores, name: str = "figure3") -> Drawing:
             cells = [cell for length in lengths if (cell := experiment.get(model, task, length, condition))]
             shift = canvas.dodge(index, len(conditions), spread * (0.12 if len(xs) > 1 else 0.6))
             canvas.plot_shares(axes, [middle(c.length) + shift for c in cells], [c.accuracy for c in cells], index)
-            chances |= {middle(cell.length): cell.facts["chance"] for cell in cells}
+            chances |= {middle(cell.length): cell.facts.chance for cell in cells}
         points = (
             sorted(chances.items())
             if len(chances) > 1

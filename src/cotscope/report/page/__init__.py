@@ -12,6 +12,7 @@ from markupsafe import Markup
 from cotscope.analysis.advice import findings
 from cotscope.analysis.diagnosis import Diagnosis
 from cotscope.analysis.scores import ExperimentScores
+from cotscope.core.scores import StudyFacts
 from cotscope.report.tables.table import Table
 
 MAX_BYTES = 9_500_000
@@ -32,7 +33,7 @@ class Section:
     pictures: list[Picture] = field(default_factory=list)
 
 
-def render_page(about: dict[str, Any], sections: list[Section], traces: list[dict[str, Any]]) -> str:
+def render_page(about: StudyFacts, sections: list[Section], traces: list[dict[str, Any]]) -> str:
     """Where figures and tables leave too little room, the sample of traces is thinned."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

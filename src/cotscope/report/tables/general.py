@@ -7,15 +7,12 @@ from typing import Any
 from cotscope.analysis.advice import GAP_LABELS
 from cotscope.analysis.diagnosis import PARTS, Diagnosis
 from cotscope.analysis.scores import CellScores, ExperimentScores, paired
-from cotscope.analysis.statistics import Gap, holm, trend
 from cotscope.analysis.steps import independent_chunks, summarise_steps
-from cotscope.protocols.conditions import Condition
-from cotscope.replies import ERROR_KINDS, OUTCOMES
+from cotscope.core.replies import ERROR_KINDS, OUTCOMES
+from cotscope.core.statistics import Gap, holm, trend
+from cotscope.protocols import COT, PROTOCOLS, SSQ, VOTE, Condition
 from cotscope.report import notes
 from cotscope.report.tables.table import Table, entry, listing
-
-# What a control is compared with, besides cot.
-_AGAINST = {"foreign": "history", "oracle": "ssq", "summary": "ssq"}
 
 Row = dict[str, Any]
 
@@ -42,9 +39,9 @@ def cell_record(experiment: ExperimentScores, cell: CellScores) -> Row:
         cell.labels
         | {"n": cell.n, "accuracy": accuracy.value, "low": accuracy.low, "high": accuracy.high}
         | {outcome: cell.outcomes[outcome] for outcome in OUTCOMES}
-        | {"chance": cell.facts["chance"], "independent_chunks": _predicted(experiment, cell)}
+        | {"chance": cell.facts.chance, "independent_chunks": _predicted(experiment, cell)}
         | {f"mean_{column}": cell.mean(column) for column in ("calls", "prompt_tokens", "completion_tokens")}
-        | {"distinct_calls": cell.facts["distinct_calls"]}
+        | {"distinct_calls": cell.facts.distinct_calls}
     )
 
 
@@ -60,20 +57,20 @@ def _mark_ours(experiment: ExperimentScores, table: Table) -> None:
 
 
 def _predicted(experiment: ExperimentScores, cell: CellScores) -> float | None:
-    if cell.parsed.protocol != "ssq" or len(cell.facts["chunks"]) < min(2, cell.parsed.chunks):
+    if cell.parsed.protocol is not SSQ or len(cell.facts.chunks) < min(2, cell.parsed.chunks):
         return None
-    states = experiment.about["tasks"][cell.task]["state_count"]
-    return independent_chunks(cell.facts["chunks"], cell.parsed.chunks, states)
+    states = experiment.about.tasks[cell.task].state_count
+    return independent_chunks(cell.facts.chunks, cell.parsed.chunks, states)
 
 
 def _accuracy(experiment: ExperimentScores) -> Table:
     rows = []
     for cell in experiment.cells:
         row = cell.labels | {"n": cell.n}
-        if cell.facts["distinct_calls"] is not None:
-            row["distinct calls"] = cell.facts["distinct_calls"]
-        row |= {"accuracy": cell.accuracy, "chance": cell.facts["chance"]}
-        if any(condition.protocol == "ssq" for condition in experiment.conditions.values()):
+        if cell.facts.distinct_calls is not None:
+            row["distinct calls"] = cell.facts.distinct_calls
+        row |= {"accuracy": cell.accuracy, "chance": cell.facts.chance}
+        if any(condition.protocol is SSQ for condition in experiment.conditions.values()):
             row["independent chunks"] = _predicted(experiment, cell)
         row |= {outcome: cell.outcomes[outcome] for outcome in OUTCOMES[1:]}
         rows.append(row | {"tokens": cell.tokens and round(cell.tokens)})
@@ -103,15 +100,16 @@ def _controls(diagnoses: list[Diagnosis]) -> Table:
 
 def _baselines(cell: CellScores, cells: list[CellScores]) -> list[CellScores]:
     by_name = {other.condition: other for other in cells}
-    protocol, count, template = cell.parsed
-    plain = by_name.get("cot") or next((other for other in cells if other.parsed.protocol == "cot"), cells[0])
-    found = [plain if protocol == "cot" else by_name.get(str(Condition("cot", None, template)), plain)]
-    if protocol in _AGAINST:
-        found += [other for other in cells if other.parsed == (_AGAINST[protocol], count, template)]
-    if protocol in ("tot", "got", "ssq"):
-        found += [other for other in cells if other.parsed.protocol == "vote" and other.parsed.template == template]
+    condition = cell.parsed
+    protocol, template = condition.protocol, condition.template
+    plain = by_name.get("cot") or next((other for other in cells if other.parsed.protocol is COT), cells[0])
+    found = [plain if protocol is COT else by_name.get(str(Condition(COT, template=template)), plain)]
+    if protocol.control_for:
+        found += [one for one in cells if one.parsed == condition._replace(protocol=PROTOCOLS[protocol.control_for])]
+    if protocol.against_votes:
+        found += [other for other in cells if other.parsed.protocol is VOTE and other.parsed.template == template]
     if template == "correct":
-        found += [other for other in cells if other.parsed == (protocol, count, "neutral")]
+        found += [other for other in cells if other.parsed == condition._replace(template="neutral")]
     return [other for other in dict.fromkeys(found) if other is not cell]
 
 
@@ -148,7 +146,7 @@ def _trend(experiment: ExperimentScores) -> Table:
 def _ranking(experiment: ExperimentScores) -> Table:
     families = defaultdict(list)
     for cell in experiment.cells:
-        families[cell.place, cell.parsed[:2]].append(cell)
+        families[cell.place, cell.parsed._replace(template=None)].append(cell)
     ranked = [
         sorted(cells, key=lambda cell: -cell.accuracy.value)
         for cells in families.values()

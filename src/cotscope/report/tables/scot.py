@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.analysis.statistics import Share, share
+from cotscope.core.statistics import Share, share
+from cotscope.protocols import parse_condition
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
 from cotscope.report.tables.table import Entry, Table, entry, fields, listing, sample_size
@@ -46,7 +47,7 @@ def _templates(experiment: ExperimentScores) -> Table:
     for stub, cells in _rows(experiment):
         trained = {name: quoted("scot").get((name, "trained", cells[0].task, "")) for name in TRAINED}
         measured = [_accuracy(experiment, table, experiment.get(*cells[0].place, name)) for name in TEMPLATES]
-        table.rows.append([*stub, *map(entry, trained.values()), entry(cells[0].facts["chance"]), *measured])
+        table.rows.append([*stub, *map(entry, trained.values()), entry(cells[0].facts.chance), *measured])
     for task in experiment.tasks:
         for name in TRAINED:
             if figure := quoted("scot").get((name, "trained", task, "")):
@@ -55,13 +56,13 @@ def _templates(experiment: ExperimentScores) -> Table:
 
 
 def _searches(experiment: ExperimentScores) -> Table:
-    tree, graph = experiment.about["tot"], experiment.about["got"]
+    tree, graph = experiment.about.tot, experiment.about.got
     caption = (
-        f"Accuracy, and the tokens spent on an item, prompts included. tot: rounds {tree['rounds']}, candidates "
-        f"{tree['width']}, votes {tree['votes']}. got: solutions {graph['width']}, revisits of each {graph['rounds']}. "
+        f"Accuracy, and the tokens spent on an item, prompts included. tot: rounds {tree.rounds}, candidates "
+        f"{tree.width}, votes {tree.votes}. got: solutions {graph.width}, revisits of each {graph.rounds}. "
         f"{notes.INTERVALS} {notes.OURS} {notes.provenance(experiment)}"
     )
-    names = [name + " †" * (name in ("tot", "got")) for name in SEARCHES]
+    names = [name + " †" * parse_condition(name).protocol.reconstructed for name in SEARCHES]
     columns = [*_STUB, *((group, name) for group in ("accuracy", "tokens") for name in names)]
     table = Table("table2", "Table 2. Searching against supervising", caption, columns, 4)
     for stub, cells in _rows(experiment):
@@ -96,11 +97,11 @@ def _accuracy(experiment: ExperimentScores, table: Table, cell: CellScores | Non
 def _wording(experiment: ExperimentScores) -> Table:
     used = [condition.template for condition in experiment.conditions.values() if condition.template]
     rows = []
-    for task, facts in experiment.about["tasks"].items():
+    for task, facts in experiment.about.tasks.items():
         row: dict[str, Any] = {"level": experiment.level(task), "task": task}
         for name in dict.fromkeys(["correct", "incorrect", *used]):
-            template = facts["templates"].get(name)
-            row[f"{name} template"] = template and template["writes"] + " †" * template["reconstructed"]
+            template = facts.templates.get(name)
+            row[f"{name} template"] = template and template.writes + " †" * template.reconstructed
         rows.append(row)
     caption = f"What the prompts tell the model to write down at each step, word for word. {notes.OURS}"
     return listing("table3", "Table 3. The step templates", caption, rows, stub=2)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.analysis.statistics import Gap, mean_gap, mean_share
-from cotscope.protocols.conditions import Condition
+from cotscope.core.statistics import Gap, mean_gap, mean_share
+from cotscope.protocols import Condition
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
 from cotscope.report.tables.table import Table, corrected, entry, fields, sample_size
@@ -61,7 +61,7 @@ def _comparison(experiment: ExperimentScores, name: str, title: str, places: lis
             where: dict[str, Any] = {"model": model, "condition": str(condition), "task": task, "length": length}
             table.records.append(where | fields("gap" if is_gap else "accuracy", row.get(place)))
         table.rows.append(entries)
-    chances = [next(c.facts["chance"] for c in experiment.cells if (c.task, c.length) == place) for place in places]
+    chances = [next(c.facts.chance for c in experiment.cells if (c.task, c.length) == place) for place in places]
     table.rows.append([entry(""), entry("chance"), *map(entry, [*chances, sum(chances) / len(chances)])])
     return table
 

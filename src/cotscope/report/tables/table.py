@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from cotscope.analysis.scores import CellScores
-from cotscope.analysis.statistics import Gap, Share, holm
+from cotscope.core.statistics import Gap, Share, holm
 
 Column = tuple[str, str]
 """A heading over several columns, which may be empty, and this column's own."""
@@ -82,5 +82,5 @@ def fields(heading: str, value: Any) -> dict[str, Any]:
 
 
 def sample_size(cell: CellScores) -> str:
-    distinct = cell.facts["distinct_calls"]
+    distinct = cell.facts.distinct_calls
     return f"n = {cell.n:,}" + (f", {distinct:,} distinct call{'s' * (distinct != 1)}" if distinct is not None else "")

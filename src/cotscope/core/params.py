@@ -1,0 +1,212 @@
+"""params.yaml as validated types."""
+
+import re
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from cotscope.core.fields import Amount, Count, InvalidSetting, Names, Positive, Section, Slug, Whole, distinct, listed
+from cotscope.errors import MODEL, unknown
+
+OPENAI_URL = "https://api.openai.com/v1"
+# The embedded models, and their revisions on Hugging Face.
+PINNED = {
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
+}
+MAX_ITEMS = 1_000_000
+MAX_LENGTH = 2_000
+_SET_BY_COTSCOPE = {"model", "messages", "stream", "n", "temperature", "max_tokens", "max_completion_tokens"}
+
+
+class Span(Section):
+    """The lengths of one cell: `8`, `{min: 20, max: 35}` or `20-35`."""
+
+    min: Annotated[Count, Field(le=MAX_LENGTH)]
+    max: Annotated[Count, Field(le=MAX_LENGTH)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelling(cls, data: Any) -> Any:
+        if isinstance(data, str) and (match := re.fullmatch(r"(\d+) *[-–] *(\d+)", data)):
+            return {"min": match[1], "max": match[2]}
+        return data if isinstance(data, dict | Span) else {"min": data, "max": data}
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min is {self.min}, which is above max, {self.max}.")
+        return self
+
+    def __str__(self) -> str:
+        return str(self.min) if self.min == self.max else f"{self.min}-{self.max}"
+
+
+Spans = Annotated[list[Span], BeforeValidator(listed), Field(min_length=1), AfterValidator(distinct)]
+
+
+class Price(Section):
+    """Dollars per million tokens."""
+
+    input: Amount
+    output: Amount
+
+    def of(self, prompt_tokens: float, completion_tokens: float) -> float:
+        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+
+
+class Model(Section):
+    name: Annotated[str, Field(min_length=1)]
+    engine: Literal["openai", "embedded"] = "openai"
+    base_url: Names = [OPENAI_URL]
+    api_key_env: str | None = None
+    revision: str | None = None
+    max_tokens: Count | None = 4096
+    max_completion_tokens: Count | None = None
+    temperature: Amount | None = 0.0
+    sample_temperature: Amount | None = 0.7
+    extra_body: dict[str, JsonValue] = {}
+    merge: bool = False
+    examples: Annotated[Whole, Field(ge=0, le=64)] = 0
+    price: Price | None = None
+    context: Annotated[Whole, Field(ge=64)] = 2048
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, **settings: Any) -> None:
+            try:
+                super().__init__(**settings)
+            except ValidationError as error:
+                raise InvalidSetting.of(error, MODEL) from None
+
+        # Otherwise pydantic would go through it whenever it validates a model.
+        __init__.__pydantic_base_init__ = True
+
+    @field_validator("revision", mode="before")
+    @classmethod
+    def _whole_revision(cls, value: Any) -> Any:
+        return str(value) if type(value) is int else value
+
+    @field_validator("base_url")
+    @classmethod
+    def _addresses(cls, urls: list[str]) -> list[str]:
+        for url in urls:
+            parts = urlsplit(url)
+            if "@" in parts.netloc:
+                raise ValueError("holds a user name or password; put the key in the variable named by api_key_env.")
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
+                raise ValueError("must be an address such as http://localhost:8000/v1, with no query.")
+        return [url.rstrip("/").removesuffix("/chat/completions") for url in urls]
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise ValueError("must be the name of an environment variable, such as MY_API_KEY, never the key itself.")
+        return name
+
+    @field_validator("extra_body")
+    @classmethod
+    def _leaves_ours_alone(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if clash := sorted(_SET_BY_COTSCOPE & body.keys()):
+            raise ValueError(f'"{clash[0]}" is set by cotscope or by a key of the model; remove it here.')
+        return body
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = self.model_fields_set
+        foreign = {"base_url", "api_key_env"} if self.engine == "embedded" else {"context"}
+        if clash := sorted(foreign & given):
+            raise ValueError(f"{clash[0]} does not apply to engine: {self.engine}; remove it.")
+        if self.max_completion_tokens and self.max_tokens and "max_tokens" in given:
+            raise ValueError("has both max_tokens and max_completion_tokens; keep one.")
+        if self.engine == "embedded" and not self.is_file and self.name not in PINNED:
+            raise ValueError(f"{unknown('embedded model', self.name, PINNED)} Or name a .gguf file.")
+        return self
+
+    @property
+    def is_file(self) -> bool:
+        return self.engine == "embedded" and self.name.lower().endswith(".gguf")
+
+    @property
+    def token_limit(self) -> int | None:
+        return self.max_completion_tokens or self.max_tokens
+
+
+Width = Annotated[Count, Field(le=32)]
+
+
+class Tree(Section):
+    width: Annotated[Width, Field(ge=2)] = 3
+    rounds: Width = 3
+    votes: Width = 3
+
+
+class Graph(Section):
+    width: Annotated[Width, Field(ge=2)] = 3
+    rounds: Width = 1
+
+
+class StepTemplate(Section):
+    writes: Annotated[str, Field(min_length=1)]
+    line: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_text(cls, data: Any) -> Any:
+        return {"writes": data} if isinstance(data, str) else data
+
+
+class Experiment(Section):
+    tasks: Names
+    report: Literal["sui", "scot"] | None = None
+    models: Names | None = None
+    lengths: dict[str, Spans] = {}
+    items: Annotated[Count, Field(le=MAX_ITEMS)] | None = None
+    conditions: Names | None = None
+    target: Annotated[Positive, Field(le=1)] = 0.95
+    tot: Tree = Tree()
+    got: Graph = Graph()
+    inputs: dict[str, str] = {}
+    prompts: dict[str, str | dict[str, str]] = {}
+    templates: dict[Slug, StepTemplate] = {}
+
+    @field_validator("lengths", mode="before")
+    @classmethod
+    def _by_task(cls, value: Any) -> Any:
+        by_task = isinstance(value, dict) and not value.keys() & {"min", "max"}
+        return {} if value is None else value if by_task else {"default": value}
+
+
+class Run(Section):
+    concurrency: Annotated[Count, Field(le=4096)] = 64
+    dask: str | None = None
+    requests_per_minute: Positive | None = None
+    tokens_per_minute: Positive | None = None
+    max_calls: Annotated[Whole, Field(ge=0)] | None = None
+    max_cost: Amount | None = None
+    timeout: Positive = 600.0
+    patience: Positive = 300.0
+
+
+class Params(Section):
+    seed: Whole = 0
+    models: Annotated[dict[Slug, Model], Field(min_length=1)]
+    experiments: Annotated[dict[Slug, Experiment], Field(min_length=1)]
+    run: Run = Run()
+
+    @field_validator("models", "experiments")
+    @classmethod
+    def _distinct_folders(cls, sections: dict[str, Any]) -> dict[str, Any]:
+        distinct([slug.lower() for slug in sections])
+        return sections

@@ -1,0 +1,115 @@
+"""What passes between a protocol and a model."""
+
+import re
+from typing import NamedTuple, Protocol
+
+from cotscope.core.extraction import answer_text
+
+Message = dict[str, str]
+
+OUTCOMES = ("correct", "wrong", "unparsed", "truncated", "refused", "too_long")
+ERROR_KINDS = ("misread", "wrong_update", "skipped", "repeated", "wrong_result", "unclear")
+FAILURE_OF_FINISH = {
+    "length": "truncated",
+    "max_tokens": "truncated",
+    "model_length": "truncated",
+    "content_filter": "refused",
+    "refusal": "refused",
+    "too_long": "too_long",
+}
+CUT_PROMPT_WARNING = (
+    "the server counts far fewer prompt tokens than were sent, so it may be cutting prompts. Raise its context size."
+)
+_PIECE = re.compile(r"[A-Za-z]{1,9}|\d| (?=\d)|[^\sA-Za-z\d]{1,2}|\n")
+_TOKENS_PER_MESSAGE = 5
+
+
+class Reply(NamedTuple):
+    """One reply as the server sent it. Token counts are None where the server gave none.
+
+    A new field needs a default, which older files are read with, and a column in the record.
+    """
+
+    key: str = ""
+    text: str = ""
+    reasoning: str = ""
+    refusal: str = ""
+    finish_reason: str = "stop"
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    served_model: str = ""
+    time: float = 0.0
+    retries: int = 0
+    logprobs: str | None = None
+    """Where they were asked for and given: JSON, with a `token`, its `logprob` and its `top_logprobs` in each entry."""
+
+    @property
+    def failure(self) -> str | None:
+        """The outcome that this reply has whatever its text holds."""
+        return "refused" if self.refusal else FAILURE_OF_FINISH.get(self.finish_reason)
+
+    @property
+    def answer(self) -> str:
+        return answer_text(self.text).strip()
+
+    @property
+    def reasoning_size(self) -> int:
+        """Characters of reasoning, in its own field or inline."""
+        return len(self.reasoning) + len(self.text) - len(answer_text(self.text))
+
+
+class Options(NamedTuple):
+    """What one call may set. An option enters the reply's key only when it is set."""
+
+    prefill: str | None = None
+    """The beginning of the reply, which the model is to continue."""
+    max_tokens: int | None = None
+    """A token limit below the model's own."""
+    logprobs: int | None = None
+    """Asks for log-probabilities, with this many alternatives for each token."""
+
+
+NO_OPTIONS = Options()
+
+
+class Ask(Protocol):
+    """A protocol's only door to the world.
+
+    Sample 0 is asked at the model's `temperature` and the others at its `sample_temperature`, unless one is given.
+    `item` asks on behalf of another item.
+    """
+
+    async def __call__(
+        self,
+        messages: list[Message],
+        sample: int = 0,
+        temperature: float | None = None,
+        item: str | None = None,
+        options: Options = NO_OPTIONS,
+    ) -> Reply: ...
+
+
+def user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def assistant(text: str) -> Message:
+    return {"role": "assistant", "content": text}
+
+
+def estimate_tokens(text: str) -> int:
+    """Tokens as common byte-pair tokenizers would cut the text: by word, by digit and by one or two signs."""
+    return len(_PIECE.findall(text))
+
+
+def estimate_prompt_tokens(messages: list[Message]) -> int:
+    return sum(estimate_tokens(message["content"]) + _TOKENS_PER_MESSAGE for message in messages)
+
+
+def looks_cut(messages: list[Message], reply: Reply) -> bool:
+    """Ollama drops what exceeds its context without an error; only the token count shows it."""
+    counted, characters = reply.prompt_tokens, sum(len(message["content"]) for message in messages)
+    # Estimating is slow, and hardly any text has more than a token to two characters.
+    if not counted or characters < 1000 or counted > characters * 0.3:
+        return False
+    return counted < 0.6 * estimate_prompt_tokens(messages)

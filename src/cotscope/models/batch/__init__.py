@@ -1,0 +1,1 @@
+"""Batches: the file format, and OpenAI's API for it."""

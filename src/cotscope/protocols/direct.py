@@ -1,0 +1,13 @@
+"""One call, and no chain of thought."""
+
+from cotscope.core.replies import Ask
+from cotscope.protocols.problem import Problem, Reading
+from cotscope.protocols.protocol import Procedure, Protocol
+
+
+async def direct(problem: Problem, ask: Ask) -> Reading:
+    """The answer at once, with no steps."""
+    return (await problem.prompt(ask, "direct")).reading
+
+
+DIRECT = Protocol("direct", lambda *_: Procedure(direct, 1), no_template="it forbids steps", writes_steps=False)

@@ -1,0 +1,74 @@
+"""What a protocol is, and a condition: a protocol with its numbers and its step template."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cotscope.core.params import Experiment
+from cotscope.core.replies import Ask
+from cotscope.protocols.problem import Problem, Reading
+
+
+class Procedure(NamedTuple):
+    run: Callable[[Problem, Ask], Awaitable[Reading]]
+    most_calls: int
+    rereads: int = 0
+    """How many earlier replies its prompts hold at most, all calls together."""
+
+
+@dataclass(frozen=True, eq=False)
+class Protocol:
+    """All that differs between protocols."""
+
+    spelling: str
+    """The name, then `-N` if it takes a number of chunks and `-K` if it takes votes."""
+    procedure: Callable[["Condition", Experiment], Procedure] | None = None
+    """None for a label of replies that were recorded elsewhere."""
+    no_template: str | None = None
+    """Why it takes no step template, if it takes none."""
+    writes_steps: bool = True
+    single_trace: bool = False
+    """Whether an item is one chain of thought."""
+    needs_partner: bool = False
+    advisable: bool = True
+    """False where it needs the truth, another item or padding, so that nobody would use it to solve a problem."""
+    reconstructed: bool = False
+    """Whether a paper names it but gives no procedure."""
+    control_for: str | None = None
+    """The protocol that it is compared with, at the same N, besides `cot`."""
+    against_votes: bool = False
+    """Whether `vote-K` is its control for spending more tokens."""
+
+    @property
+    def name(self) -> str:
+        return self.spelling.removesuffix("-K").removesuffix("-N") if self.procedure else self.spelling
+
+    @property
+    def chunked(self) -> bool:
+        return "-N" in self.spelling[len(self.name) :]
+
+    @property
+    def voted(self) -> bool:
+        return "-K" in self.spelling[len(self.name) :]
+
+    def match(self, text: str) -> re.Match[str] | None:
+        numbers = r"-(?P<chunks>[1-9]\d{0,5})" * self.chunked + r"-(?P<votes>[1-9]\d{0,5})" * self.voted
+        return re.fullmatch(rf"{self.name}{numbers}(?:\+(?P<template>[\w-]+))?", text, re.ASCII)
+
+
+class Condition(NamedTuple):
+    protocol: Protocol
+    chunks: int = 1
+    votes: int = 1
+    template: str | None = None
+
+    def __str__(self) -> str:
+        protocol = self.protocol
+        name = protocol.name + f"-{self.chunks}" * protocol.chunked + f"-{self.votes}" * protocol.voted
+        return f"{name}+{self.template}" if self.template else name
+
+    def procedure(self, experiment: Experiment) -> Procedure:
+        if self.protocol.procedure is None:
+            raise TypeError(f"{self} is only a label")
+        return self.protocol.procedure(self, experiment)

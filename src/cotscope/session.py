@@ -1,0 +1,117 @@
+"""The `ask` that goes to the store, and then to the model. It knows nothing of studies."""
+
+import asyncio
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from cotscope.core.params import Model, Run
+from cotscope.core.replies import CUT_PROMPT_WARNING, NO_OPTIONS, Ask, Message, Options, Reply, looks_cut
+from cotscope.errors import UserError, note
+from cotscope.models.budget import Budget, price_of
+from cotscope.models.client import Client
+from cotscope.models.embedded.engine import Embedded
+from cotscope.models.embedded.process import SLOTS
+from cotscope.models.embedded.weights import gguf_file
+from cotscope.models.endpoint import Endpoint
+from cotscope.models.gate import Gate
+from cotscope.store import Store
+from cotscope.store.keys import Request, Requests, identify
+
+
+class Session:
+    """Asks one model, within limits, and buys no reply twice. It belongs to one event loop.
+
+    No key is read and no engine started until a reply is missing. A `.gguf` file is looked for under `root`.
+    """
+
+    def __init__(self, model: Model, store: Store, limits: Run | None = None, root: Path = Path()) -> None:
+        limits = limits or Run()
+        if model.engine == "embedded":
+            # On a CPU a long reply is slow, not lost.
+            timeout = limits.timeout if "timeout" in limits.model_fields_set else 24 * 3600
+            limits = limits.model_copy(update={"concurrency": min(limits.concurrency, SLOTS), "timeout": timeout})
+        self.model = model
+        self.store = store
+        self.limits = limits
+        self.gate = Gate(limits, keep_chains=model.engine == "embedded")
+        self._root = root
+        self._requests = Requests(model, identify(model, root, store.record.about.get("weights")))
+        self._client: Client | None = None
+        self._awaited: dict[str, list[asyncio.Future[None]]] = {}
+        self._warned = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._client:
+            await self._client.engine.close()
+        self.store.journal.close()
+
+    @cached_property
+    def budget(self) -> Budget:
+        return Budget(self.model, self.limits, price_of(self.model))
+
+    @property
+    def retries(self) -> int:
+        return self._client.retries if self._client else 0
+
+    def connect(self) -> Client:
+        if self._client is None:
+            model, timeout, budget = self.model, self.limits.timeout, self.budget
+            embedded = model.engine == "embedded"
+            engine = Embedded(model, gguf_file(model, self._root), timeout) if embedded else Endpoint.of(model, timeout)
+            self._client = Client(engine, self.gate, self.limits, budget)
+        return self._client
+
+    async def ask(
+        self,
+        messages: list[Message],
+        sample: int = 0,
+        temperature: float | None = None,
+        item: str | None = None,
+        options: Options = NO_OPTIONS,
+    ) -> Reply:
+        return await self.ask_for("")(messages, sample, temperature, item, options)
+
+    def ask_for(self, owner: str, bought: Callable[[Reply], None] | None = None) -> Ask:
+        """An `ask` on behalf of this item. `bought` is told of each reply that was not in the store."""
+
+        async def ask(
+            messages: list[Message],
+            sample: int = 0,
+            temperature: float | None = None,
+            item: str | None = None,
+            options: Options = NO_OPTIONS,
+        ) -> Reply:
+            request = self._requests.make(messages, sample, temperature, item or owner, options)
+            # Of calls with one key, one is sent and the others wait for it.
+            while (waiting := self._awaited.get(request.key)) is not None:
+                waiting.append(asyncio.get_running_loop().create_future())
+                await waiting[-1]
+            if (reply := self.store.get(request.key)) is None:
+                reply = await self._buy(request)
+                if bought:
+                    bought(reply)
+            return reply
+
+        return ask
+
+    async def _buy(self, request: Request) -> Reply:
+        self._awaited[request.key] = []
+        try:
+            self.gate.check()
+            self.store.journal.put(reply := await self.connect().buy(request))
+        except UserError as error:
+            self.gate.stop(error)
+            raise
+        finally:
+            for waiter in self._awaited.pop(request.key):
+                if not waiter.done():
+                    waiter.set_result(None)
+        if not self._warned and looks_cut(request.body["messages"], reply):
+            self._warned = True
+            note(f"warning: {self.model.name}: {CUT_PROMPT_WARNING}")
+        return reply

@@ -1,0 +1,39 @@
+"""The reply store: a versioned record, and a journal of everything ever bought in this folder."""
+
+from cotscope.core.replies import Reply
+from cotscope.store.journal import Journal
+from cotscope.store.record import Record
+
+__all__ = ["Journal", "Record", "Store"]
+
+
+class Store:
+    """Of two replies to one key the record's wins, then the earliest; but any real reply beats an overflow."""
+
+    def __init__(self, record: Record, journal: Journal | None = None) -> None:
+        self.record = record
+        self.retry_too_long = 0.0
+        """An overflow that was stored before this time counts as missing."""
+        self.unrecorded = False
+        """Whether any reply has come from the journal."""
+        self._journal = journal
+
+    @property
+    def journal(self) -> Journal:
+        if self._journal is None:
+            raise TypeError("this store is the record alone")
+        return self._journal
+
+    def get(self, key: str) -> Reply | None:
+        reply = self._winner(key)
+        return None if reply and reply.finish_reason == "too_long" and reply.time < self.retry_too_long else reply
+
+    def _winner(self, key: str) -> Reply | None:
+        recorded = self.record.get(key)
+        if self._journal is None or (recorded and recorded.finish_reason != "too_long"):
+            return recorded
+        noted = self._journal.get(key)
+        if noted is None or (recorded and noted.finish_reason == "too_long" and noted.time <= recorded.time):
+            return recorded
+        self.unrecorded = True
+        return noted

@@ -1,0 +1,92 @@
+"""Open a model's store in a study's folder, and make sure that nothing already bought is bought again."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from cotscope.errors import UserError, note
+from cotscope.files import Layout, atomically
+from cotscope.store import Journal, Record, Store
+
+
+def read_store(layout: Layout, slug: str, writer: str = "live") -> Store:
+    """Moves no file."""
+    return Store(Record(layout.record(slug)), Journal(layout.journal(slug), writer=writer))
+
+
+@contextmanager
+def own_store(layout: Layout, slug: str) -> Iterator[Store]:
+    """The store with damaged files set aside. A second run on this model waits, and then asks only what is left."""
+    layout.private.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(layout.private / f"{slug}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        note(f"Another run is asking {slug} in this study; waiting for it to end.")
+        lock.acquire()
+    damaged = _damaged(layout, slug)
+    journal = Journal(layout.journal(slug), damaged / "journal")
+    try:
+        record = Record(layout.record(slug), damaged)
+        if [path for path in record.unreadable if _restore_from_git(path)]:
+            record = Record(layout.record(slug), damaged)
+        yield Store(record, journal)
+    finally:
+        journal.close()
+        lock.release()
+
+
+def check_pulled(layout: Layout, slug: str) -> None:
+    """Refuse to buy while dvc.lock lists replies that are not here. Files set aside as damaged are known to be lost."""
+    listed = _locked(layout, slug)
+    present = [path for path in layout.record(slug).glob("*") if path.suffix != ".partial"]
+    lost = [path for path in _damaged(layout, slug).glob("*") if path.is_file()]
+    fewer = len(present) + len(lost) < listed.get("nfiles", 0)
+    if fewer or (not lost and sum(path.stat().st_size for path in present) < listed.get("size", 0)):
+        folder = f"data/replies/{slug}"
+        raise UserError(
+            f"dvc.lock lists replies in {folder} that are not there, and they will not be bought again unasked. "
+            f"Get them with `dvc pull`, or `git checkout -- {folder}` if git holds them. "
+            "To buy them anew, run `cotscope run --afresh`."
+        )
+
+
+def check_no_batch(layout: Layout, slug: str) -> None:
+    if ticket := next(batches(layout, slug).glob("*.batch.json"), None):
+        raise UserError(
+            f"a batch for {slug} is submitted but not collected. Run `cotscope batch run {slug}` first, "
+            f"or delete {ticket} to give the batch up."
+        )
+
+
+def batches(layout: Layout, slug: str) -> Path:
+    return layout.private / "batches" / slug
+
+
+def _damaged(layout: Layout, slug: str) -> Path:
+    """One folder for each state of the lock, so that an old loss does not excuse a new absence."""
+    return layout.private / "damaged" / slug / str(_locked(layout, slug).get("md5", "unlocked"))[:8]
+
+
+def _locked(layout: Layout, slug: str) -> dict[str, Any]:
+    try:
+        return YAML(typ="safe").load(layout.root / "dvc.lock")["stages"][f"generate@{slug}"]["outs"][0]
+    except (FileNotFoundError, KeyError, TypeError, YAMLError):
+        return {}
+
+
+def _restore_from_git(path: Path) -> bool:
+    try:
+        shown = subprocess.run(["git", "show", f"HEAD:./{path.name}"], cwd=path.parent, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return False
+    with atomically(path) as scratch:
+        scratch.write_bytes(shown.stdout)
+    note(f"{path} is restored from git.")
+    return True

@@ -1,0 +1,136 @@
+"""The record: the replies that a study has used, in parquet files that are added to and never changed.
+
+A file is named by its hash, so that damage shows, and so that two branches merge without conflict.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cotscope.core.replies import Reply
+from cotscope.errors import UserError, note
+from cotscope.files import scratch_in, settle, write_text
+from cotscope.store.index import Index, check_format, set_aside
+
+# A new column needs no new format: files without it are read with its default, and older releases pass it over.
+FORMAT = 1
+SCHEMA = pa.schema(
+    {
+        "key": pa.string(),
+        "text": pa.string(),
+        "reasoning": pa.string(),
+        "refusal": pa.string(),
+        "finish_reason": pa.string(),
+        "prompt_tokens": pa.int64(),
+        "completion_tokens": pa.int64(),
+        "served_model": pa.string(),
+        "time": pa.float64(),
+        "retries": pa.int64(),
+        "item_id": pa.string(),
+        "logprobs": pa.string(),
+    },
+    metadata={"cotscope.format": str(FORMAT)},
+)
+# The underscore keeps parquet readers from taking it for data.
+ABOUT = "_store.json"
+_GROUP_ROWS = 250
+
+
+class Record:
+    """Only a record with a `damaged` folder moves files; any other passes over a damaged one and lists it."""
+
+    def __init__(self, folder: Path, damaged: Path | None = None) -> None:
+        self.folder = folder
+        self.unreadable: list[Path] = []
+        self._damaged = damaged
+        self._index = Index()
+        self._parts: list[Path] = []
+        self._file = lru_cache(maxsize=4)(self._open)
+        self._group = lru_cache(maxsize=32)(self._read_group)
+        self.about = self._read_about()
+        for path in sorted(folder.glob("*.parquet")):
+            self._take_in(path)
+
+    def get(self, key: str) -> Reply | None:
+        place = self._index.get(key)
+        return self._group(place[0], place[1])[place[2]] if place else None
+
+    def add(self, replies: Iterable[tuple[Reply, str]]) -> None:
+        """Add one file of replies, each with its item's id."""
+        if not (rows := [{**reply._asdict(), "item_id": item} for reply, item in replies]):
+            return
+        self.folder.mkdir(parents=True, exist_ok=True)
+        scratch = scratch_in(self.folder)
+        try:
+            table = pa.Table.from_pylist(rows, SCHEMA)
+            pq.write_table(table, scratch, _GROUP_ROWS, compression="zstd", write_statistics=False)
+            settle(scratch, path := self.folder / _name(scratch))
+        finally:
+            scratch.unlink(missing_ok=True)
+        self._take_in(path)
+
+    def write_about(self, **facts: Any) -> None:
+        self.about |= {"format": FORMAT, **facts}
+        write_text(self.folder / ABOUT, json.dumps(self.about, indent=2, sort_keys=True) + "\n")
+
+    def _read_about(self) -> dict[str, Any]:
+        path = self.folder / ABOUT
+        try:
+            about = json.loads(path.read_bytes())
+            check_format(about["format"], FORMAT, path)
+        except FileNotFoundError:
+            return {}
+        except (ValueError, KeyError, TypeError):
+            self._pass_over(path)
+            return {}
+        return about
+
+    def _take_in(self, path: Path) -> None:
+        try:
+            file = pq.ParquetFile(path)
+            check_format(int(file.schema_arrow.metadata[b"cotscope.format"]), FORMAT, path)
+            if path.name.startswith("part-") and path.name != _name(path):
+                raise ValueError("the content has changed")
+            columns = ["key", "finish_reason", "time"]
+            groups = [
+                file.read_row_group(n, columns, use_threads=False).to_pydict() for n in range(file.num_row_groups)
+            ]
+        except PermissionError as error:
+            raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+        except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
+            self._pass_over(path)
+            return
+        self._parts.append(path)
+        self._index.add(
+            (key, finish, time, (len(self._parts) - 1, number, row))
+            for number, group in enumerate(groups)
+            for row, (key, finish, time) in enumerate(zip(*(group[column] for column in columns), strict=True))
+        )
+
+    def _pass_over(self, path: Path) -> None:
+        self.unreadable.append(path)
+        moved = f" It is set aside as {set_aside(path, self._damaged)}." if self._damaged else ""
+        note(f"{path} is damaged.{moved} The other replies are used.")
+
+    def _open(self, part: int) -> Any:
+        return pq.ParquetFile(self._parts[part])
+
+    def _read_group(self, part: int, number: int) -> list[Reply]:
+        file = self._file(part)
+        present = [field for field in Reply._fields if field in file.schema_arrow.names]
+        group = file.read_row_group(number, present, use_threads=False)
+        columns = {
+            field: [default] * len(group) for field, default in Reply._field_defaults.items()
+        } | group.to_pydict()
+        return list(map(Reply, *(columns[field] for field in Reply._fields)))
+
+
+def _name(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"part-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}.parquet"

@@ -1,0 +1,111 @@
+"""Experiments, cut into shards of problems."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from cotscope.core.params import Model
+from cotscope.protocols import Procedure, parse_condition
+from cotscope.protocols.problem import Problem
+from cotscope.study.datasets import BLOCK, Datasets, draw_block
+from cotscope.study.experiments import Design, Group
+from cotscope.tasks.items import Item, draw_item
+from cotscope.tasks.prompter import Prompter
+
+
+class Cell(NamedTuple):
+    model: str
+    experiment: str
+    task: str
+    length: str
+    condition: str
+
+
+class Shard(NamedTuple):
+    """A block of a cell's items."""
+
+    cell: Cell
+    start: int
+    stop: int
+
+    def __str__(self) -> str:
+        cell = self.cell
+        return f"{cell.model} {cell.task} L={cell.length} {cell.condition} items {self.start}-{self.stop - 1}"
+
+
+class Grid:
+    """The cells of some experiments. Items are read from `datasets` where that is given, and otherwise drawn."""
+
+    def __init__(
+        self, designs: Mapping[str, Design], models: Mapping[str, Model], seed: int, datasets: Datasets | None = None
+    ) -> None:
+        self.designs = designs
+        self._models = models
+        self._seed = seed
+        self._datasets = datasets
+        self._block = lru_cache(maxsize=16)(self._read_block)
+        self._prompter = lru_cache(maxsize=None)(self._make_prompter)
+
+    def cells(self, model: str) -> Iterator[Cell]:
+        for slug, design in self.designs.items():
+            for task, length in design.groups if model in design.models else ():
+                yield from (Cell(model, slug, task, length, str(condition)) for condition in design.conditions)
+
+    def group(self, cell: Cell) -> Group:
+        return self.designs[cell.experiment].groups[cell.task, cell.length]
+
+    def shards(self, model: str) -> list[Shard]:
+        """The conditions of one block follow each other, since they share items and some replies."""
+        shards = [
+            Shard(cell, start, min(start + BLOCK, size))
+            for cell in self.cells(model)
+            for size in [self.group(cell).size]
+            for start in range(0, size, BLOCK)
+        ]
+        groups = {group: rank for rank, group in enumerate(dict.fromkeys(shard.cell[:4] for shard in shards))}
+        return sorted(shards, key=lambda shard: (groups[shard.cell[:4]], shard.start))
+
+    def locate(self, model: str, item_id: str) -> Iterator[Shard]:
+        """Shards of just this item, one for each cell that has it."""
+        number = item_id.rpartition("-")[2]
+        for cell in self.cells(model):
+            group = self.group(cell)
+            drawn = [int(number)] if number.isdecimal() and int(number) < group.size else []
+            for index in range(group.size) if group.given else drawn:
+                if item_id.startswith(cell.task) and self._item(cell, index).id == item_id:
+                    yield Shard(cell, index, index + 1)
+
+    def procedure(self, cell: Cell) -> Procedure:
+        return parse_condition(cell.condition).procedure(self.designs[cell.experiment].params)
+
+    def problems(self, shard: Shard) -> Iterator[tuple[Item, Problem]]:
+        cell = shard.cell
+        prompter = self._prompter(cell.model, cell.experiment, cell.task, parse_condition(cell.condition).template)
+        for index in range(shard.start, shard.stop):
+            item = self._item(cell, index)
+            yield item, Problem(prompter, item.id, item.input, partial(self._partner, cell, prompter, index))
+
+    def _partner(self, cell: Cell, prompter: Prompter, index: int) -> Problem:
+        group = self.group(cell)
+        if index ^ 1 < group.size:
+            item = self._item(cell, index ^ 1)
+        elif group.given:
+            item = self._item(cell, index - 1)
+        else:
+            # The odd one out gets the partner that it will have when `items` is raised.
+            item = draw_item(group.task, self._seed, group.span, index ^ 1)
+        return Problem(prompter, item.id, item.input)
+
+    def _item(self, cell: Cell, index: int) -> Item:
+        return self._block(cell.experiment, cell.task, cell.length, index // BLOCK)[index % BLOCK]
+
+    def _read_block(self, experiment: str, task: str, length: str, block: int) -> list[Item]:
+        group = self.designs[experiment].groups[task, length]
+        if self._datasets:
+            return self._datasets.block(experiment, group, block)
+        return draw_block(group, self._seed, block)
+
+    def _make_prompter(self, model: str, experiment: str, task: str, template: str | None) -> Prompter:
+        design = self.designs[experiment]
+        chosen = design.templates[task][template] if template else None
+        return Prompter(design.tasks[task], chosen, self._models[model].examples, design.prompts(task))

@@ -1,0 +1,76 @@
+"""Run protocols on stored replies alone."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from cotscope.core.replies import NO_OPTIONS, Message, Options, Reply
+from cotscope.errors import at, model_in_params, naming
+from cotscope.protocols.problem import Problem, Reading
+from cotscope.store import Store
+from cotscope.store.keys import Request, Requests, identify
+from cotscope.study.grid import Shard
+from cotscope.study.study import Study
+from cotscope.tasks.items import Item
+
+
+class Missing(Exception):
+    """The store has no reply to a call."""
+
+
+class Replayed(NamedTuple):
+    """`reading` is None where the protocol could not get to its end; `missing` are then the calls that it awaits."""
+
+    item: Item
+    problem: Problem
+    reading: Reading | None
+    found: list[tuple[Reply, str]]
+    missing: list[Request]
+
+
+class Replay:
+    """With `look`, a user's GGUF file is hashed anew if it is there."""
+
+    def __init__(self, study: Study, slug: str, store: Store, look: bool = True) -> None:
+        self.study = study
+        self.slug = slug
+        self.store = store
+        self.model = study.params.models[slug]
+        with at("params.yaml"), naming(**model_in_params(slug)):
+            self.weights = identify(self.model, study.layout.root, store.record.about.get("weights"), look)
+        self.requests = Requests(self.model, self.weights)
+
+    async def run(self, shard: Shard) -> AsyncIterator[Replayed]:
+        protocol = self.study.procedure(shard.cell).run
+        for item, problem in self.study.problems(shard):
+            replayed = Replayed(item, problem, None, [], [])
+            with suppress(Missing):
+                replayed = replayed._replace(reading=await protocol(problem, partial(self._ask, replayed)))
+            yield replayed
+
+    async def unfinished(self, shards: list[Shard]) -> dict[Shard, Request]:
+        """The shards that lack a reply, each with the first call that it lacks."""
+        lacking = {}
+        for shard in shards:
+            async for replayed in self.run(shard):
+                if replayed.missing:
+                    lacking[shard] = replayed.missing[0]
+                    break
+        return lacking
+
+    async def _ask(
+        self,
+        replayed: Replayed,
+        messages: list[Message],
+        sample: int = 0,
+        temperature: float | None = None,
+        item: str | None = None,
+        options: Options = NO_OPTIONS,
+    ) -> Reply:
+        request = self.requests.make(messages, sample, temperature, item or replayed.item.id, options)
+        if (reply := self.store.get(request.key)) is None:
+            replayed.missing.append(request)
+            raise Missing
+        replayed.found.append((reply, item or replayed.item.id))
+        return reply

@@ -1,0 +1,38 @@
+"""A study: the grid that a params.yaml describes, in its folder."""
+
+from pathlib import Path
+
+from cotscope.core.params import Params
+from cotscope.errors import UserError, at, naming, unknown
+from cotscope.files import Layout, find_study
+from cotscope.study.datasets import Datasets
+from cotscope.study.experiments import design_of
+from cotscope.study.grid import Grid
+from cotscope.study.params_file import read_params
+from cotscope.study.pin import check_pin
+
+
+class Study(Grid):
+    """With `stored`, items are read from data/datasets, as later stages must."""
+
+    def __init__(self, params: Params, layout: Layout, stored: bool = False) -> None:
+        self.params = params
+        self.layout = layout
+        designs = {}
+        for slug, experiment in params.experiments.items():
+            with naming(experiment=f"experiments.{slug}"):
+                designs[slug] = design_of(experiment, params.models, layout.root)
+        super().__init__(designs, params.models, params.seed, Datasets(layout.datasets) if stored else None)
+
+    def check_model(self, model: str) -> None:
+        if model not in self.params.models:
+            raise UserError(unknown("model", model, self.params.models))
+
+
+def load_study(folder: Path | None = None, stored: bool = False) -> Study:
+    """The study that this folder lies in, with every mistake in its params already refused."""
+    layout = find_study(folder)
+    check_pin(layout.root)
+    params = read_params(layout.params)
+    with at(layout.params.name):
+        return Study(params, layout, stored)

@@ -1,0 +1,57 @@
+"""How a task is put into words: its question, its values, and what each step writes down."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from cotscope.core.values import to_json
+from cotscope.tasks.definition import Definition, Element, FoldDefinition, Input, State, Step
+
+
+class Template(NamedTuple):
+    """What each step writes down: as the prompt says it, and as a worked example shows it."""
+
+    writes: str
+    line: Callable[[Step], str | None] | None = None
+    closing: Callable[[Any], str] | None = None
+    reconstructed: bool = False
+
+
+class Phrasing(Definition[Input]):
+    question: str
+    """The instruction that opens every prompt."""
+    asks: str = "the answer"
+    """Completes "where X is …"."""
+    example_lengths: Sequence[int] = (3, 2, 4, 1, 5)
+    templates: Mapping[str, Template] = {}
+
+    def show(self, value: Any) -> str:
+        """A state or an answer as prompts write it."""
+        return str(value) if type(value) in (bool, int) else to_json(value)
+
+    def inline(self, given: Input) -> str:
+        return to_json(given)
+
+    def present(self, given: Input) -> str:
+        return f"Input: {self.inline(given)}"
+
+
+class FoldPhrasing(FoldDefinition[Element, State], Phrasing[list[Element]]):
+    asks = "the final state"
+    state_name: str = "state"
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "answer" in vars(cls) and cls.asks == FoldPhrasing.asks:
+            cls.asks = Phrasing.asks
+
+    def show_state(self, state: State) -> str:
+        return self.show(state)
+
+    def show_element(self, element: Element) -> str:
+        return element if isinstance(element, str) else to_json(element)
+
+    def layout(self, state: State, elements: Sequence[Element], numbered: bool) -> str:
+        """The last lines of a prompt. Small models need the elements numbered as the worked examples are."""
+        lines = (f"{number}. {self.show_element(element)}" for number, element in enumerate(elements, 1))
+        body = "\n".join(lines) if numbered else f"List: {self.inline(list(elements))}"
+        return f"Start {self.state_name}: {self.show_state(state)}\n{body}"

@@ -1,0 +1,80 @@
+"""How the steps of a trace are read for a task."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from cotscope.core.literals import literals
+from cotscope.core.values import Kind, NotOfKind, coerce, shape_of
+from cotscope.tasks.definition import Element, Input, State
+from cotscope.tasks.phrasing import FoldPhrasing, Phrasing
+
+_SCALAR = {
+    "number": re.compile(r"(?<![\w.])-?\d{1,60}(?:\.\d+)?(?!\w)|(?<=\d-)\d{1,60}(?!\w)"),
+    "truth": re.compile(r"\b(?:true|false)\b", re.IGNORECASE),
+    "text": re.compile(r'(?<=")[^",]+(?=")'),
+}
+_MODULUS = re.compile(r"(?:\bmod(?:ulo)?|%)\s*\d+")
+_SIGN = re.compile("[:=>→|]")
+_LIST = re.compile(r"\[[^\[\]]*\]")
+
+
+class TraceReading(Phrasing[Input]):
+    def tracked(self, given: Input, lines: Sequence[str]) -> int:
+        """At how many steps these lines of a trace write a running state. Folds need not say."""
+        return 0
+
+
+class FoldTraceReading(FoldPhrasing[Element, State]):
+    def read_states(self, line: str) -> list[State]:
+        """Whatever could be a state in one step of a trace, in the order written."""
+        return [self.normal(state) for state in values_in(line, self.state_kind)]
+
+    def read_element(self, line: str) -> Element | None:
+        """The element that one step of a trace says it is working on."""
+        if self.alphabet:
+            match = self._spelled.search(outside_lists(line).lower())
+            return self.spellings[match[0]] if match else None
+        found = values_in(line, self.element_kind)
+        alike = shape_of(self.element_kind) == shape_of(self.state_kind) != "record"
+        return found[0] if len(found) > alike else None
+
+    @cached_property
+    def spellings(self) -> Mapping[str, Element]:
+        return {self.show_element(element).lower(): element for element in self.alphabet}
+
+    @cached_property
+    def _spelled(self) -> re.Pattern[str]:
+        words = sorted(self.spellings, key=len, reverse=True)
+        return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)")
+
+    def agree(self, written: State, expected: State) -> bool:
+        return written == expected
+
+    def routes(self, elements: Sequence[Element]) -> Iterator[tuple[Sequence[Element], Callable[[Any, Any], Any]]]:
+        """The sound ways to work through these elements, as an order and an update."""
+        yield elements, self.step
+
+
+def values_in(line: str, kind: Kind) -> list[Any]:
+    """Every value of a kind in one step of a trace."""
+    shape = shape_of(kind)
+    found: list[Any]
+    if shape in _SCALAR:
+        found = _SCALAR[shape].findall(_MODULUS.sub("", line))
+    else:
+        found = list(literals(line))
+        *before, bare = _SIGN.split(line.rstrip(" .|\r"))
+        if not found and shape == "list" and before and "," in bare:
+            found = [[word.strip() for word in bare.split(",")]]
+    values = []
+    for data in found:
+        with suppress(NotOfKind):
+            values.append(coerce(data, kind))
+    return values
+
+
+def outside_lists(line: str) -> str:
+    return _LIST.sub("", line)
