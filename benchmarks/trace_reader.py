@@ -17,7 +17,7 @@ async def verdicts_by_key(study: Study, model: str) -> dict[str, Verdict | None]
     return {
         checked.call.reply.key: checked.verdict
         for shard in study.shards(model)
-        async for graded in graded_items(replay, shard)
+        for _, graded in (await graded_items(replay, shard))[0]
         for checked in graded.calls
     }
 

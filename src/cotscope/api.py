@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from cotscope.core.fields import validate, whole_number
+from cotscope.core.fields import Whole, checked, validate
 from cotscope.core.params import Experiment, Model, Run
 from cotscope.core.values import to_json
-from cotscope.errors import MODEL, Interrupted, Key, UserError, at
+from cotscope.errors import MODEL, Interrupted, Key, UserError, at, note
 from cotscope.files import Layout, find_study
+from cotscope.models.spending import whole_study
 from cotscope.protocols import SSQ, Condition, parse_condition
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.scoring.grading import grade
@@ -27,6 +28,7 @@ from cotscope.study.experiments import design_of
 from cotscope.study.grid import Cell, Grid
 from cotscope.study.inputs import read_input
 from cotscope.study.own_tasks import check_task, load_task
+from cotscope.sweep.failing import items_failed
 from cotscope.sweep.shards import Sweep
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.items import Item, name_items
@@ -92,8 +94,9 @@ def solve(
     given = read_input(input, chosen, solvable=False)
     item = Item(f"{chosen.name}-{sha256(to_json(given).encode()).hexdigest()[:12]}-0", given, None)
     experiment = {"conditions": str(Condition(SSQ, -(-chosen.length(given) // chunk_size), template=template))}
-    (solved,) = _solved(chosen, [item], validate(Model, model, MODEL), experiment, 0, folder, limits)
-    calls, last = solved.problem.calls, solved.reading
+    if not (solved := _solved(chosen, [item], validate(Model, model, MODEL), experiment, 0, folder, limits)):
+        return Solution(None, "skipped", [], [])
+    calls, last = solved[0].problem.calls, solved[0].reading
     states, replies = [call.reading.value for call in calls], [call.reply.answer for call in calls]
     return Solution(None if last.failure else last.value, last.failure, states, replies)
 
@@ -131,6 +134,13 @@ def _inputs(inputs: Sequence[Any], task: Task[Any]) -> list[Any]:
     return read
 
 
+def _seed(seed: Any) -> int:
+    try:
+        return checked(Whole, seed)
+    except ValueError as error:
+        raise UserError(error, at="seed") from None
+
+
 class _Solved(NamedTuple):
     cell: Cell
     number: int
@@ -148,7 +158,7 @@ def _solved(
         raise UserError("dask is for studies; make one with `cotscope init`.")
     experiment = validate(Experiment, {"tasks": [task.name], **wanted}, Key("experiment"))
     design = design_of(experiment, {_SLUG: model}, layout.root, task, given)
-    grid = Grid({_SLUG: design}, {_SLUG: model}, whole_number(seed, "seed"))
+    grid = Grid({_SLUG: design}, {_SLUG: model}, _seed(seed))
     stops: list[Callable[[], object]] = []
 
     async def buy_and_read() -> list[_Solved]:
@@ -156,15 +166,22 @@ def _solved(
             async with Session(model, store, limits, layout.root) as session:
                 loop, sweep = asyncio.get_running_loop(), Sweep(grid, session, grid.shards(_SLUG))
                 stops.append(lambda: loop.call_soon_threadsafe(session.gate.stop, Interrupted("interrupted")))
-                await sweep.run()
+                with whole_study(layout, {_SLUG: model}, limits, _SLUG, store, session.budget):
+                    await sweep.run()
                 if sweep.failure:
                     raise sweep.failure
+                if sweep.failed:
+                    if not limits.skip_failing:
+                        raise items_failed(sweep.failed, skipping=False)
+                    note(f"warning: {items_failed(sweep.failed, skipping=True)}")
+                skipped = {one[:2] for one in sweep.failed}
                 # Read from the store, an item's calls are in the protocol's order, not in that of their arrival.
                 return [
                     _Solved(shard.cell, index, item, problem, await protocol(problem, session.ask_for(item.id)))
                     for shard in sweep.shards
                     for protocol in [grid.procedure(shard.cell).run]
                     for index, (item, problem) in enumerate(grid.problems(shard), shard.start)
+                    if (shard.cell, item.id) not in skipped
                 ]
 
     with ThreadPoolExecutor(1) as thread:

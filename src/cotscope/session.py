@@ -1,7 +1,8 @@
 """The `ask` that goes to the store, and then to the model. It knows nothing of studies."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -9,13 +10,16 @@ from typing import Self
 from cotscope.core.params import Model, Run
 from cotscope.core.replies import CUT_PROMPT_WARNING, NO_OPTIONS, Ask, Message, Options, Reply, looks_cut
 from cotscope.errors import UserError, note
-from cotscope.models.budget import Budget, price_of
+from cotscope.models.budget import Budget
 from cotscope.models.client import Client
 from cotscope.models.embedded.engine import Embedded
 from cotscope.models.embedded.process import SLOTS
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint
+from cotscope.models.faults import GaveUp
 from cotscope.models.gate import Gate
+from cotscope.models.health import Health
+from cotscope.models.prices import price_of
 from cotscope.store import Store
 from cotscope.store.keys import Request, Requests, identify
 
@@ -36,11 +40,13 @@ class Session:
         self.store = store
         self.limits = limits
         self.gate = Gate(limits, keep_chains=model.engine == "embedded")
+        self.given_up: dict[str, GaveUp] = {}
+        """By key. Such a request raises `GaveUp` for whoever asks it, and stops no other."""
         self._root = root
         self._requests = Requests(model, identify(model, root, store.record.about.get("weights")))
         self._client: Client | None = None
         self._awaited: dict[str, list[asyncio.Future[None]]] = {}
-        self._warned = False
+        self._warned: set[str] = set()
 
     async def __aenter__(self) -> Self:
         return self
@@ -52,7 +58,7 @@ class Session:
 
     @cached_property
     def budget(self) -> Budget:
-        return Budget(self.model, self.limits, price_of(self.model))
+        return Budget(self.model, self.limits, price_of(self.model), self.store.journal)
 
     @property
     def retries(self) -> int:
@@ -63,7 +69,8 @@ class Session:
             model, timeout, budget = self.model, self.limits.timeout, self.budget
             embedded = model.engine == "embedded"
             engine = Embedded(model, gguf_file(model, self._root), timeout) if embedded else Endpoint.of(model, timeout)
-            self._client = Client(engine, self.gate, self.limits, budget)
+            health = Health(self.limits, self.store.failing(), proven=not self.store.empty)
+            self._client = Client(engine, self.gate, budget, health)
         return self._client
 
     async def ask(
@@ -100,10 +107,16 @@ class Session:
         return ask
 
     async def _buy(self, request: Request) -> Reply:
+        if request.key in self.given_up:
+            raise copy(self.given_up[request.key])
         self._awaited[request.key] = []
         try:
             self.gate.check()
             self.store.journal.put(reply := await self.connect().buy(request))
+        except GaveUp as error:
+            self.given_up[request.key] = error
+            self.store.journal.ledger.give_up(request.key, str(error))
+            raise
         except UserError as error:
             self.gate.stop(error)
             raise
@@ -111,7 +124,18 @@ class Session:
             for waiter in self._awaited.pop(request.key):
                 if not waiter.done():
                     waiter.set_result(None)
-        if not self._warned and looks_cut(request.body["messages"], reply):
-            self._warned = True
-            note(f"warning: {self.model.name}: {CUT_PROMPT_WARNING}")
+        for warning in _warnings(request, reply):
+            if warning not in self._warned:
+                self._warned.add(warning)
+                note(f"warning: {self.model.name}: {warning}")
         return reply
+
+
+def _warnings(request: Request, reply: Reply) -> Iterator[str]:
+    if looks_cut(request.body["messages"], reply):
+        yield CUT_PROMPT_WARNING
+    if reply.finish_reason == "unfinished":
+        yield "a reply has no finish_reason, as when Ollama breaks off a loop. Such replies count as truncated."
+    written, limit = (reply.completion_tokens or 0) - (reply.reasoning_tokens or 0), request.token_limit
+    if limit and written > limit and "max_completion_tokens" in request.body:
+        yield "the server wrote more than max_completion_tokens allows. Ollama knows only max_tokens: use that key."

@@ -1,3 +1,5 @@
+import json
+
 import pandas as pd
 import pytest
 
@@ -69,3 +71,52 @@ def test_a_file_of_the_users_is_not_overwritten(tmp_path):
     with pytest.raises(UserError, match="did not write"):
         score_replies(file, tmp_path, [])
     assert file.read_text() == content
+
+
+FIVE = "task,input,response,model,condition\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (FIVE + 'count,"[a,b]",Well, so {Result: 1}', "line 2: the response seems to go on"),
+        (FIVE + 'count,"[a,b]",{Result: 1}, I think,m', "line 2: the response seems to go on"),
+        (FIVE + 'count,"[a,b]",Well,so {Result: 1}', "line 2: model: holds a result"),
+        (FIVE + "sort,[1],{Result: [1,2]}", "line 2: model: holds a result"),
+        (FIVE.replace(",", ";") + "count;[a,b];Well; so it is 1", "line 2: the response seems to go on"),
+        (FIVE + "count,[a],NULL,m,cot", "line 2: response: is null"),
+        ('{"task": "count", "input": ["a"], "response": null}', "line 1: response: is null"),
+        ('{"task": "count", "input": ["a"], "response": NaN, "finish_reason": "stop"}', "line 1: response: is null"),
+    ],
+)
+def test_a_response_that_is_split_or_missing_is_not_scored(tmp_path, content, words):
+    (file := tmp_path / "replies.csv").write_text(content)
+    with pytest.raises(UserError, match=words):
+        score_file(file, tmp_path / "out", {})
+
+
+@pytest.mark.parametrize(
+    ("content", "outcome"),
+    [
+        (FIVE + 'count,"[a,b]","Well, so {Result: 1}",m', "correct"),
+        (FIVE.replace(",", ", ") + 'count, "[a,b]", So {Result: 1}, m, cot', "correct"),
+        (
+            '{"task": "count", "input": ["a"], "response": null, "model": "m", "finish_reason": "MAX_TOKENS"}',
+            "truncated",
+        ),
+        ('{"task": "count", "input": ["a"], "response": "", "model": "m"}', "unparsed"),
+    ],
+)
+def test_a_response_that_is_whole_is_scored(tmp_path, content, outcome):
+    (file := tmp_path / "replies.csv").write_text(content)
+    score_file(file, tmp_path / "out", {})
+    assert pd.read_parquet(tmp_path / "out/items.parquet")[["model", "outcome"]].to_numpy().tolist() == [["m", outcome]]
+
+
+def test_a_reply_past_the_size_limit_is_counted_as_cut_off_and_not_read(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("cotscope.scoring.traces.segmentations", None)
+    row = {"task": "count", "input": ["a"], "response": "1. a -> 1\n" * 1_000_000 + "{Result: 1}"}
+    (file := tmp_path / "replies.jsonl").write_text(json.dumps(row))
+    score_replies(file, tmp_path / "out", [])
+    assert read_csv(tmp_path / "out/cells.csv")[0]["truncated"] == "1"
+    assert "longer than the limit of 1,000,000 characters" in capsys.readouterr().err

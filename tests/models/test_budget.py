@@ -1,8 +1,21 @@
+import asyncio
+import os
+import shutil
+import signal
+from random import Random
+
+import pandas as pd
 import pytest
 
 from cotscope import Model, UserError
 from cotscope.core.params import Price
-from cotscope.models.budget import price_of
+from cotscope.models.prices import price_of
+from tests.support.processes import prepared, start, wait_for
+from tests.support.server import RESET, completion, error
+from tests.support.solvers import perfect
+
+# A reply token costs $0.001, so a reply at the token limit $0.05.
+PRICED = {"price": {"input": 0, "output": 1000}, "max_tokens": 50}
 
 
 def test_max_calls_is_exact_and_the_next_run_goes_on(serve, folder):
@@ -36,5 +49,135 @@ def test_max_cost_without_a_price_is_refused_before_any_call(serve, folder):
 
 
 def test_a_list_price_applies_only_at_its_provider():
-    assert price_of(Model(name="gpt-4o-mini")) == Price(input=0.15, output=0.6)
-    assert price_of(Model(name="gpt-4o-mini", base_url="http://localhost:8000/v1")) is None
+    assert price_of(Model(name="gpt-6-luna")) == Price(input=0.1, output=0.5, cached_input=0.01, cache_write=0.125)
+    assert price_of(Model(name="gpt-6-luna", base_url="http://localhost:8000/v1")) is None
+
+
+async def late(body):
+    await asyncio.sleep(0.5)
+    return perfect(body)
+
+
+def with_usage(answer, **usage):
+    return answer | {"usage": {"prompt_tokens": 50} | usage}
+
+
+BILLED_WITHOUT_A_REPLY = {
+    "abort": lambda body: completion("1. a", "abort", usage=(50, 50)),
+    "aborted": lambda body: completion("1. a", "aborted", usage=(50, 50)),
+    "no resources, no usage": lambda body: completion("1. a", "insufficient_system_resource", usage=None),
+    "an error under 200": lambda body: error(200, "Upstream failed."),
+    "no choices": lambda body: with_usage({"choices": []}, completion_tokens=50),
+    "a gateway's time-out": lambda body: error(504),
+    "a reset": lambda body: RESET,
+    "a time-out": late,
+}
+
+
+@pytest.mark.parametrize("cap", [{"max_calls": 5}, {"max_cost": 0.26}, {"max_total_cost": 0.26}])
+@pytest.mark.parametrize("fault", BILLED_WITHOUT_A_REPLY)
+def test_whatever_may_be_billed_counts(serve, folder, fault, cap):
+    server = serve(BILLED_WITHOUT_A_REPLY[fault])
+    with pytest.raises(UserError, match=f"stopped at run.{next(iter(cap))} after 5 calls and .0.25"):
+        folder(server.url, PRICED, cap | {"timeout": 0.1}, items=99).generate()
+    assert len(server.requests) == 5
+
+
+def test_a_plain_error_is_not_billed(serve, folder):
+    server = serve(lambda body: error(500) if len(server.requests) % 3 == 0 else perfect(body))
+    assert len(folder(server.url, run={"max_calls": 10}).outcomes()) == 10
+
+
+class Thinker:
+    """Bills thinking in `total_tokens` alone, beyond any token limit."""
+
+    def __init__(self, low, high):
+        self.rng, self.bounds, self.bill = Random(0), (low, high), 0.0
+
+    def __call__(self, body):
+        self.bill += (tokens := 10 + self.rng.randint(*self.bounds)) / 1000
+        return with_usage(completion(perfect(body)), completion_tokens=10, total_tokens=50 + tokens)
+
+
+@pytest.mark.parametrize("thinking", [(300, 300), (200, 400)])
+def test_thinking_in_the_total_alone_is_paid_for_within_the_cap(serve, folder, thinking):
+    server = serve(thinker := Thinker(*thinking), delay=0.01)
+    with pytest.raises(UserError, match="stopped at") as caught:
+        folder(server.url, PRICED, {"max_cost": 10}, items=500).generate()
+    assert 9 < thinker.bill <= 10
+    assert f"${thinker.bill:.4f}" in str(caught.value)
+
+
+def test_few_calls_are_in_flight_until_one_has_shown_its_cost_and_a_rerun_remembers_it(serve, folder):
+    server = serve(Thinker(300, 300), delay=0.02)
+    study = folder(server.url, PRICED, {"max_total_cost": 0.9}, items=99)
+    for _ in range(3):
+        with pytest.raises(UserError, match="in the whole study"):
+            study.generate()
+    assert len(server.requests) == 2
+
+
+def test_a_cap_does_not_keep_the_concurrency_low(serve, folder):
+    server = serve(delay=0.05)
+    folder(server.url, PRICED, {"max_cost": 99, "concurrency": 16}, items=80).generate()
+    assert server.peak == 16
+
+
+def test_a_server_that_ignores_the_token_limit_is_named_and_allowed_for(serve, folder, capsys):
+    server = serve(lambda body: completion(perfect(body), usage=(50, 400)), delay=0.01)
+    settings = {"price": PRICED["price"], "max_completion_tokens": 50}
+    with pytest.raises(UserError, match="stopped at"):
+        folder(server.url, settings, {"max_cost": 5}, items=99).generate()
+    assert 10 <= len(server.requests) <= 12
+    assert capsys.readouterr().err.count("Ollama knows only max_tokens") == 1
+
+
+@pytest.mark.parametrize("cap", [{"max_total_calls": 15}, {"max_total_cost": 0.195}])
+def test_the_studys_cap_holds_across_models_reruns_and_clones(serve, folder, cap):
+    """15 replies cost $0.15, and then one at the token limit no longer fits."""
+    server = serve()
+    study = folder(server.url, PRICED, cap)
+    study.params["models"]["second"] = study.model
+    for _ in range(2):
+        with pytest.raises(UserError, match=r"models\.second stopped at run\.max_total_"):
+            study.generate()
+        assert len(server.requests) == 15
+    del study.params["models"]["m"]
+    with pytest.raises(UserError, match="in the whole study"):
+        study.generate()
+    assert len(server.requests) == 15
+    # A clone has the first model's record, but not the journal with the second's five replies.
+    shutil.rmtree(study.root / ".cotscope")
+    with pytest.raises(UserError, match="in the whole study"):
+        study.generate()
+    assert len(server.requests) == 20
+
+
+@pytest.mark.lengthy
+def test_calls_in_flight_at_a_kill_stay_counted(serve, folder):
+    server = serve(delay=5)
+    study = prepared(folder, server.url, run={"max_total_calls": 6, "concurrency": 4})
+    with start(study) as process:
+        wait_for(server, 4, process)
+        os.killpg(process.pid, signal.SIGKILL)
+    server.delay = 0
+    with pytest.raises(UserError, match="after 6 calls"):
+        study.generate()
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize(
+    ("usage", "dollars"),
+    [
+        ({}, 50 * 10),
+        ({"prompt_tokens_details": None}, 50 * 10),
+        ({"prompt_tokens_details": {"cached_tokens": 40}}, 10 * 10 + 40 * 1),
+        ({"prompt_cache_hit_tokens": 40}, 10 * 10 + 40 * 1),
+        ({"prompt_tokens_details": {"cached_tokens": 20, "cache_write_tokens": 30}}, 20 * 1 + 30 * 12),
+    ],
+)
+def test_cached_input_has_its_own_price(serve, folder, usage, dollars):
+    server = serve(lambda body: with_usage(completion(perfect(body)), completion_tokens=9, **usage))
+    price = {"input": 10e6, "output": 0, "cached_input": 1e6, "cache_write": 12e6}
+    study = folder(server.url, {"price": price}, items=1).generate()
+    assert pd.read_parquet(study.root / "data/replies/m")["cost"].tolist() == [pytest.approx(dollars)]

@@ -12,11 +12,26 @@ import pytest
 from aiohttp import web
 
 from cotscope import Model, UserError
+from cotscope.analysis.diagnosis import diagnose
+from cotscope.analysis.scores import read_scores
+from cotscope.models.addresses import proxy_for
 from cotscope.models.endpoint import api_key
 from tests.support.server import RESET, completion, error, free_port
-from tests.support.solvers import erratic, perfect
+from tests.support.solvers import counting, erratic, perfect, problem
 
 VLLM_OVERFLOW = {"object": "error", "message": "This model's maximum context length is 4096 tokens.", "code": 400}
+SGLANG = (
+    "Requested token count exceeds the model's maximum context length of {} tokens. "
+    "You requested {} tokens from the input messages and {} tokens for the completion."
+)
+
+
+def plain_error(status, text):
+    return web.json_response({"error": text}, status=status)
+
+
+def gemini(status, message, *details):
+    return web.json_response([{"error": {"code": status, "message": message, "details": details}}], status=status)
 
 
 def stored(study):
@@ -43,6 +58,18 @@ def stored(study):
         (lambda right: web.json_response(VLLM_OVERFLOW, status=400), "too_long"),
         (lambda right: error(400, "Too long.", type="exceed_context_size_error"), "too_long"),
         (lambda right: error(500, "Too long.", type="exceed_context_size_error"), "too_long"),
+        (lambda right: error(500, "prediction aborted, token repeat limit reached"), "truncated"),
+        (lambda right: completion(right, None, usage=(0, 0)), "truncated"),
+        (lambda right: completion("1. a", "MAX_TOKENS"), "truncated"),
+        (lambda right: completion(right, "STOP"), "correct"),
+        (lambda right: {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}]}, "refused"),
+        (lambda right: {"choices": [{"finish_reason": "length"}]}, "truncated"),
+        (lambda right: completion(right, "content_filter: RECITATION"), "refused"),
+        (lambda right: plain_error(400, "The initial prompt is greater than the context length."), "too_long"),
+        (lambda right: error(400, "the prompt is longer than the context length currently available"), "too_long"),
+        (lambda right: error(400, "The input (300 tokens) is longer than the model's context length (9)."), "too_long"),
+        (lambda right: error(400, SGLANG.format(8192, 8000, 500)), "too_long"),
+        (lambda right: completion("1. a -> 1\n" * 200_000 + right), "truncated"),
     ],
 )
 def test_a_reply_is_stored_with_its_outcome(serve, folder, respond, outcome):
@@ -77,7 +104,7 @@ PASSING = [
         lambda right, end=end: completion("{Result: 99}", end)
         for end in ("abort", "error", "insufficient_system_resource")
     ),
-    *(lambda right, status=status: error(status, "Try later.") for status in (200, 408, 409, 500, 502, 503)),
+    *(lambda right, status=status: error(status, "Try later.") for status in (200, 408, 409, 498, 500, 502, 503)),
     lambda right: {"choices": []},
     lambda right: web.Response(),
     lambda right: web.Response(text="<html>Bad gateway</html>", content_type="text/html"),
@@ -127,6 +154,15 @@ def test_passing_faults_change_no_table(serve, folder):
         (lambda: error(400, "'max_tokens' is not supported. Use 'max_completion_tokens'."), "Swap max_tokens"),
         (lambda: error(400, "Unsupported value.", param="temperature"), "temperature: null"),
         (lambda: error(429, "Daily limit.", {"Retry-After": "86400"}), "a wait of 86400 s"),
+        (lambda: error(429, "Please try again in 7h12m3s."), "a wait of 25923 s"),
+        (lambda: gemini(429, "Retry in 9s.", {"violations": [{"quotaId": "RequestsPerDayPerProject"}]}), "day's quota"),
+        (lambda: gemini(400, "Please pass a valid API key"), "refuses the API key in MY_KEY"),
+        (lambda: plain_error(200, "Unexpected endpoint or method. (POST /chat/completions)"), r"base_url: .*/v1"),
+        (lambda: error(400, SGLANG.format(4096, 200, 4096)), "max_tokens leaves the prompt no room.*Lower it"),
+        (lambda: error(400, SGLANG.format(4200, 200, 4096)), "max_tokens leaves the prompt no room.*Lower it"),
+        (lambda: error(400, "max_completion_tokens is too large: 4096.This model supports at most 2304."), "Lower it"),
+        (lambda: error(400, "`temperature` is deprecated for this model."), "temperature: null"),
+        (lambda: error(400, "Gone.", code="model_decommissioned"), "not retired"),
     ],
 )
 def test_a_lasting_fault_stops_within_one_wave(serve, folder, monkeypatch, respond, words):
@@ -203,9 +239,13 @@ def test_one_unlucky_call_does_not_end_a_sweep_but_no_success_does(serve, folder
         folder(serve(lambda _: error(503, "Down.")).url, run={"patience": 0.5}).generate()
 
 
-@pytest.mark.parametrize("form", ["seconds", "date", "milliseconds"])
+@pytest.mark.parametrize("form", ["seconds", "date", "milliseconds", "message", "details"])
 def test_retry_after_pauses_the_whole_sweep(serve, folder, form):
     def throttle_once(body):
+        if len(server.requests) == 3 and form == "message":
+            return gemini(429, "You exceeded your current quota.\nPlease retry in 1.04s.")
+        if len(server.requests) == 3 and form == "details":
+            return gemini(429, "You exceeded your current quota.", {"retryDelay": "1s"})
         spelling = {"seconds": "1", "date": formatdate(time.time() + 2, usegmt=True)}
         headers = {"Retry-After": spelling[form]} if form in spelling else {"retry-after-ms": "1000"}
         return error(429, "Slow down.", headers) if len(server.requests) == 3 else perfect(body)
@@ -257,3 +297,53 @@ def test_silent_changes_are_warned_of(serve, folder, capsys):
     said = capsys.readouterr().err
     assert "may be cutting prompts" in said
     assert "several models served this cell (copy-0, copy-1)" in said
+
+
+@pytest.mark.lengthy
+def test_a_server_that_takes_one_call_at_a_time_gets_fewer(serve, folder):
+    turn = asyncio.Lock()
+
+    async def queueing(body):
+        async with turn:
+            await asyncio.sleep(0.02)
+        return perfect(body)
+
+    server = serve(queueing)
+    assert len(folder(server.url, run={"timeout": 0.6}, lengths=[30], items=120).outcomes()) == 120
+    assert len(server.requests) < 120 + 100
+
+
+def dropping(context):
+    """As Ollama: the oldest turns go until the prompt fits, and only the count shows it."""
+
+    def count(messages):
+        return sum(len(message["content"]) // 2 + 4 for message in messages)
+
+    def behave(body):
+        messages = body["messages"]
+        while len(messages) > 1 and count(messages) > context:
+            messages = messages[1:]
+        return completion(
+            counting(body, lambda _: len(messages) > 4 or len(problem(body)[2]) > 50), usage=(count(messages), 9)
+        )
+
+    return behave
+
+
+@pytest.mark.parametrize(("context", "spoilt"), [(1250, True), (500, True), (9999, False)])
+def test_dropped_turns_are_found_and_no_cause_is_named_from_them(serve, folder, context, spoilt):
+    """Under the first context only the last call of a history loses anything, and that is a quarter of it."""
+    conditions = ["cot", "history-4", "filler-4", "ssq-4"]
+    study = folder(serve(dropping(context)).url, lengths=[80], conditions=conditions, items=30).score()
+    (diagnosis,) = diagnose(read_scores(study.root / "data/scores").experiments[0])
+    assert (diagnosis.obstacle == "cut_prompts", diagnosis.rungs["history"].spoilt) == (spoilt, spoilt)
+    assert not diagnosis.rungs["ssq"].spoilt
+
+
+@pytest.mark.parametrize(
+    ("address", "proxied"),
+    [("localhost", False), ("127.0.0.2", False), ("[::1]", False), ("0.0.0.0", False), ("model.example", True)],
+)
+def test_loopback_is_never_proxied(monkeypatch, address, proxied):
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:9")
+    assert bool(proxy_for(f"http://{address}:8000/v1")) == proxied

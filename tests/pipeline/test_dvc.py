@@ -102,3 +102,24 @@ def test_a_stage_depends_on_all_the_code_that_it_imports(stage):
     imported = graph.find_upstream_modules(f"stages.{stage}")
     assert len(imported) > 10
     assert [name for name in imported if not any(f"{name}.".startswith(f"{dep}.") for dep in deps)] == []
+
+
+@pytest.mark.lengthy
+def test_two_branches_merge_as_the_docs_say(serve, folder):
+    server = serve(erratic)
+    study = folder(server.url, items=2).track()
+    base, tips = study.commit(), []
+    for length in (7, 8):
+        sh(study.root, "git", "checkout", "--quiet", "-b", f"length-{length}", base)
+        study.experiment["lengths"] = [length]
+        study.sh("dvc", "repro")
+        tips.append(study.commit())
+    shutil.rmtree(study.root / ".cotscope")
+    merge, *rest = re.search(r"```sh\n(git merge.*?)```", (REPOSITORY / "docs/data.md").read_text(), re.S)[
+        1
+    ].splitlines()
+    sh(study.root, "sh", "-c", merge.replace("OTHER", tips[0]), fails=True)
+    study.experiment["lengths"] = [7, 8]
+    study.sh("sh", "-ec", "\n".join(rest))
+    assert ([row["length"] for row in study.rows()], len(server.requests)) == (["7", "8"], 4)
+    assert study.sh("git", "status", "--porcelain") == ""

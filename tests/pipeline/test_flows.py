@@ -62,7 +62,8 @@ def test_prefect_shows_why_a_shard_failed_and_never_the_key(serve, folder, prefe
 
     server = serve(echoing)
     study = prepared(folder, server.url, {"api_key_env": "KEY"}, {"concurrency": 1}, lengths=[17])
-    said = study.sh("dvc", "repro", fails=True, KEY=secret)
+    said = study.sh("dvc", "repro", fails=True, KEY=secret, HTTP_PROXY=(proxy := serve()).url.removesuffix("/v1"))
+    assert (proxy.requests, "warning" in said) == ([], False)
     assert said.count("refuses the API key in KEY") == 1
     assert server.keys == {f"Bearer {secret}"}
     assert "refuses the API key in KEY" in task_run(address, "m count L=17 cot items 0-9")["state"]["message"]

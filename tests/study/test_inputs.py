@@ -1,3 +1,7 @@
+import gzip
+import json
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -88,3 +92,75 @@ def test_a_new_row_asks_only_for_itself_and_twins_count_twice(serve, folder):
     study.experiment["items"] = 3
     with pytest.raises(UserError, match="none is dropped"):
         study.load()
+
+
+ROWS = [{"input": one} for one in INPUTS]
+LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("items.json", json.dumps(ROWS, indent=2)),
+        ("items.json", "\ufeff" + json.dumps(ROWS, indent="\t").replace("\n", "\r\n")),
+        ("items.json", json.dumps(ROWS)),
+        ("items.json", LINES),
+        ("items.jsonl", "\n".join(json.dumps(row, indent=2) for row in ROWS)),
+        ("items.jsonl.gz", gzip.compress(LINES.encode())),
+        ("ITEMS.JSON.GZ", gzip.compress(json.dumps(ROWS, indent=2).encode())),
+        ("items.csv.gz", gzip.compress(CLEAN.encode())),
+        ("items.csv", pd.DataFrame({"input": list(map(np.array, INPUTS))}).to_csv()),
+    ],
+)
+def test_other_ordinary_formats(tmp_path, name, content):
+    assert read(tmp_path, content, name) == INPUTS
+
+
+@pytest.mark.parametrize(
+    ("task", "given"),
+    [("count", ["a", "b"] * 40), ("sort", [1, -20, 300] * 20), ("stack", ["push pear", "pop"]), ("sort", [1, 500])],
+)
+def test_an_array_as_pandas_writes_it(tmp_path, task, given):
+    assert read(tmp_path, pd.DataFrame({"input": [np.array(given)]}).to_csv(), task=task) == [given]
+
+
+@pytest.mark.parametrize(
+    ("task", "cell", "meant"),
+    [
+        ("reverse", "onion corn bean", "has no commas"),
+        ("reverse", "[onion corn bean]", "has no commas"),
+        ("stack", "push pear push plum", "has no commas"),
+        ("stack", "push pear", ["push pear"]),
+        ("reverse", "[1,000, 2,000]", "a comma could part numbers or digits"),
+        ("sort", "[1,000, 2,000]", "a comma could part numbers or digits"),
+        ("sort", "[1,500, 2,500]", "a comma could part numbers or digits"),
+        ("sort", "(1,000)", "a comma could part numbers or digits"),
+        ("sort", "[1.000, 2.000]", "a point could mark thousands"),
+        ("sort", "[1 500]", "a space could part numbers or digits"),
+        ("sort", "[1,500,2]", [1, 500, 2]),
+        ("sort", "[1.0, 2.0]", [1, 2]),
+        ("sort", "['1,000', '2,000']", [1000, 2000]),
+        ("sort", "[1e99999999999999999999999,2]", "too large or too small"),
+        ("sort", "[1e-999999999,2]", "is not a whole number"),
+    ],
+)
+def test_a_list_gives_what_was_meant_or_a_message(tmp_path, task, cell, meant):
+    if isinstance(meant, list):
+        assert read(tmp_path, f'input\n"{cell}"', task=task) == [meant]
+    else:
+        with pytest.raises(UserError, match=f"line 2: input: .*{meant}"):
+            read(tmp_path, f'input\n"{cell}"', task=task)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("items.jsonl", '{"input": [1e99999999999999999999999,2]}', "line 1: holds a number that is too large"),
+        ("items.json", '[\n {"input": [1]},\n {"input": [1 2]}\n]', "line 3: is not JSON"),
+        ("items.json", '[\n {"input": [1]},\n {"input": []}\n]', "row 2: input: has length 0"),
+        ("items.jsonl.gz", gzip.compress(LINES.encode())[:-9], "cannot be read as gzip"),
+    ],
+)
+def test_a_fault_in_json_is_located(tmp_path, name, content, words):
+    with pytest.raises(UserError, match=words):
+        read(tmp_path, content, name, "sort")

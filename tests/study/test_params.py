@@ -50,6 +50,13 @@ def in_experiment(line):
         (("items: 10", "items: 0"), "experiments.e.items: must be greater than or equal to 1"),
         (("items: 10", "items: true"), "needs a number"),
         (("items: 10", "items: 1e9"), "less than or equal to 1000000"),
+        (("items: 10", "items: 1.000"), "line 9: items: the point in 1.000 could mark thousands"),
+        (("[8]", "[8, 1.000]"), "Write 1000 or 1"),
+        (("seed: 0", "seed: 0\nrun: {tokens_per_minute: 30.000}"), "Write 30000 or 30"),
+        (("[8]", "40, 80"), 'experiments.e.lengths: "40, 80" is read as one text. Write a list as [40, 80]'),
+        (("[8]", "40 80"), "is read as one text"),
+        (("[count]", "count, parity"), "is read as one text"),
+        (("[8]", "[0]"), "experiments.e.lengths: must be greater than or equal to 1"),
         (("[8]", "[99999]"), "less than or equal to 2000"),
         (("[8]", "{min: 9, max: 3}"), "above max"),
         (("[8]", "{cont: [3]}"), 'lengths: unknown task "cont"'),
@@ -97,6 +104,7 @@ def test_a_key_in_the_wrong_place_is_refused_and_not_repeated(tmp_path, line):
         ("\n", "\r\n"),
         ("seed", "\ufeffseed"),
         in_model("merge: no"),
+        in_model("temperature: 1.000"),
     ],
 )
 def test_another_spelling_means_the_same(tmp_path, change):
@@ -117,3 +125,9 @@ def test_aliases_that_explode_are_refused(tmp_path):
     bomb = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
     with pytest.raises(UserError, match="fewer aliases"):
         load(tmp_path, "seed: 0\n", bomb)
+
+
+@pytest.mark.parametrize(("lengths", "warned"), [("[1,500]", True), ("[1, 500]", False), ("[50,100]", False)])
+def test_lengths_that_may_be_one_number_get_a_warning(tmp_path, capsys, lengths, warned):
+    assert len(load(tmp_path, "[8]", lengths).shards("m")) == 2
+    assert ("1,500 is read as two lengths" in capsys.readouterr().err) == warned

@@ -51,8 +51,14 @@ class Server:
 
     def stop(self):
         if self._runner.server:
-            self._call(self._runner.cleanup())
+            self._call(self._end())
             self._loop.call_soon_threadsafe(self._loop.stop)
+
+    async def _end(self):
+        await self._runner.cleanup()
+        for task in (unanswered := asyncio.all_tasks() - {asyncio.current_task()}):
+            task.cancel()
+        await asyncio.gather(*unanswered, return_exceptions=True)
 
     def _call(self, coroutine):
         asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()

@@ -9,7 +9,7 @@ from cotscope.models.batch import files as batch_files
 from cotscope.models.batch.api import BatchApi
 from cotscope.sweep.batch import export_round, import_results, run_batches
 from tests.support.server import completion, error
-from tests.support.solvers import erratic
+from tests.support.solvers import erratic, problem
 
 DESIGN = {"conditions": ["cot", "ssq-3"], "items": 12, "lengths": [40], "report": "sui"}
 
@@ -151,3 +151,91 @@ def test_good_lines_are_stored_before_a_bad_one_is_named(folder, tmp_path):
     results.write_text(as_lines([answered(first | {"custom_id": "strange"})]))
     with pytest.raises(UserError, match="was not exported for m"):
         import_results(study.load(), "m", [results])
+
+
+class Sound(Batches):
+    """A Batch API whose batches complete. `answer` gives each request's line."""
+
+    def __init__(self, answer=answered, state="completed"):
+        super().__init__()
+        self.answer, self.state = answer, state
+
+    async def create(self, request):
+        file, name = (await request.json())["input_file_id"], f"batch-{len(self.batches)}"
+        requests = [json.loads(line) for line in self.files[file].splitlines()]
+        self.paid += [one["custom_id"] for one in requests]
+        output = self.keep(as_lines(map(self.answer, requests)))
+        self.batches[name] = {"id": name, "input_file_id": file, "output_file_id": output}
+        self.batches[name] |= {"status": "VALIDATING", "ending": self.state}
+        return web.json_response(self.batches[name])
+
+
+class Pending(Sound):
+    refusals = 3
+
+    async def create(self, request):
+        self.refusals -= 1
+        refusal = error(400, "The input file is in 'pending' state. Only files with status 'Processed' are accepted.")
+        return refusal if self.refusals >= 0 else await super().create(request)
+
+
+class Expiring(Sound):
+    async def download(self, request):
+        return error(404, "No such File object.") if len(self.batches) == 1 else await super().download(request)
+
+
+@pytest.mark.parametrize(("api", "batches"), [(Pending(), 1), (Expiring(), 2), (Sound(state="COMPLETED"), 1)])
+def test_a_pending_file_an_expired_one_and_states_in_upper_case(serve, folder, api, batches, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:9")
+    study = folder(serve(routes=api.routes).url)
+    assert run_batches(study.load(), "m", poll=0.01)
+    assert (len(api.batches), len(api.files), len(api.paid)) == (batches, 2 * batches, 10 * batches)
+
+
+def test_a_batch_api_with_another_purpose_is_called_unsupported(serve, folder):
+    async def upload(request):
+        return error(400, "Invalid purpose: must be one of fine-tune, batch-api.")
+
+    with pytest.raises(UserError, match="not supported"):
+        run_batches(folder(serve(routes=[web.post("/v1/files", upload)]).url).load(), "m", poll=0.01)
+
+
+def replying(body):
+    return lambda request: {"custom_id": request["custom_id"], "response": {"status_code": 200, "body": body}}
+
+
+@pytest.mark.parametrize("api", [Sound(replying(completion("", "abort"))), Expiring()])
+def test_what_a_batch_may_have_billed_counts_in_the_whole_study(serve, folder, api):
+    study = folder(serve(routes=api.routes).url, run={"max_total_calls": 15})
+    for _ in range(2):
+        with pytest.raises(UserError, match="max_total_calls after 15 calls"):
+            while not run_batches(study.load(), "m", poll=0.01, wait=False):
+                pass
+    assert len(api.paid) == 15
+
+
+def test_a_batchs_first_round_shows_what_a_call_costs(serve, folder):
+    usage = {"prompt_tokens": 50, "completion_tokens": 10, "total_tokens": 350}
+    api = Sound(replying(completion("{Result: 1}") | {"usage": usage}))
+    priced = {"price": {"input": 0, "output": 1000}, "max_tokens": 50}
+    with pytest.raises(UserError, match="max_cost"):
+        run_batches(folder(serve(routes=api.routes).url, priced, {"max_cost": 3}, items=50).load(), "m", poll=0.01)
+    assert 2.3 < 0.3 * len(api.paid) <= 3
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_request_that_fails_in_every_batch_is_named_or_skipped(serve, folder, status, monkeypatch):
+    def answer(request):
+        failure = {"custom_id": request["custom_id"], "response": {"status_code": status, "body": {"error": "Odd."}}}
+        return failure if problem(request["body"])[2] == hopeless else answered(request)
+
+    study = folder(serve(routes=Sound(answer).routes).url, lengths=[40])
+    loaded = study.load()
+    hopeless = next(loaded.problems(loaded.shards("m")[0]))[0].input
+    with pytest.raises(UserError, match=r"count-L40-s0-0 under cot.*run\.skip_failing"):
+        while not run_batches(study.load(), "m", poll=0.01, wait=False):
+            pass
+    study.params["run"]["skip_failing"] = True
+    assert run_batches(study.load(), "m", poll=0.01)
+    monkeypatch.setenv("COTSCOPE_OFFLINE", "1")
+    assert len(study.outcomes()) == 9

@@ -46,6 +46,7 @@ _REMEDIES = {
 _POWER = "Finding a 10-point gap at 80% power takes about {items:,} items a cell."
 _WAYS_ON = {
     "missing_controls": "For a task that is a fold, add them to the experiment's conditions.",
+    "cut_prompts": "Raise the server's context size, then change the model's revision so that the calls are made anew.",
     "chance": "Try shorter lengths. {power}",
     "non_answers": "They could explain a gap by themselves; a higher max_tokens or worked examples may even them out.",
     "reasoning": "Turn the model's reasoning off, so that its steps are part of the reply.",
@@ -88,6 +89,8 @@ def finding(diagnosis: Diagnosis) -> str:
 
 
 def remedy(diagnosis: Diagnosis) -> str:
+    if diagnosis.cause == "truncation" and diagnosis.base.outcomes["too_long"] > diagnosis.base.outcomes["truncated"]:
+        return "The prompts and max_tokens together overflow the context. Lower max_tokens, or raise the context size."
     if diagnosis.cause != "inconclusive":
         return _REMEDIES[diagnosis.cause].format(elements=elements_per_chunk(diagnosis.base, diagnosis.chunks or 1))
     needed = diagnosis.items_needed or 0

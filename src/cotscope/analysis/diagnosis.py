@@ -102,9 +102,9 @@ def _decide(diagnosis: Diagnosis, tests: int) -> None:
     found = {name: gap for name, gap in parts.items() if gap.significant and gap.value > 0}
     if base.accuracy.low >= diagnosis.target:
         diagnosis.cause, diagnosis.size = "none", base.accuracy
-    elif _mostly(cut_off, failures):
+    elif not base.spoilt and _mostly(cut_off, failures):
         diagnosis.cause, diagnosis.size = "truncation", share(cut_off, base.n)
-    elif _mostly(unparsed, failures):
+    elif not base.spoilt and _mostly(unparsed, failures):
         diagnosis.cause, diagnosis.size = "format", share(unparsed, base.n)
     elif obstacle := _obstacle(diagnosis):
         diagnosis.obstacle, diagnosis.reason = obstacle
@@ -134,6 +134,8 @@ def _mostly(some: int, failures: int) -> bool:
 def _obstacle(diagnosis: Diagnosis) -> tuple[str, str] | None:
     """What keeps the controls from being compared."""
     cells, template = list(diagnosis.rungs.values()), diagnosis.base.parsed.template
+    if spoilt := [cell.condition for cell in cells if cell.spoilt]:
+        return "cut_prompts", f"the server seems to have dropped parts of the prompts of {', '.join(spoilt)}"
     if missing := [rung for rung in LADDER if rung not in diagnosis.rungs]:
         names = [f"{rung}-{diagnosis.chunks or 'N'}{f'+{template}' if template else ''}" for rung in missing]
         return "missing_controls", f"controls are missing: {', '.join(names)}"

@@ -20,6 +20,7 @@ from cotscope.protocols import COT, SSQ, Condition, condition_of
 
 _LABELS = ["experiment", "model", "task", "lengths", "condition"]
 _NUMBERS = ["item_index", "length", "calls", "prompt_tokens", "completion_tokens", "steps_followed", "first_wrong_step"]
+_STRAY_CUTS = 0.02
 _TRUTHS = ["trace_read", "carries_state", "steps_in_reasoning"]
 
 
@@ -62,6 +63,11 @@ class CellScores:
         return sum(self.outcomes[outcome] for outcome in OUTCOMES[2:]) / self.n
 
     @property
+    def spoilt(self) -> bool:
+        """Whether the server cut more prompts than a stray miscount explains."""
+        return self.facts.cut_prompts > _STRAY_CUTS * self.n
+
+    @property
     def tokens(self) -> float | None:
         """For each item, prompts and replies together."""
         prompts, replies = self.mean("prompt_tokens"), self.mean("completion_tokens")
@@ -86,8 +92,15 @@ def paired(cells: Sequence[CellScores]) -> list[Rights]:
 
 class ExperimentScores:
     def __init__(
-        self, name: str, about: ExperimentFacts, models: dict[str, ModelFacts], cells: list[CellScores]
+        self,
+        name: str,
+        about: ExperimentFacts,
+        models: dict[str, ModelFacts],
+        cells: list[CellScores],
+        with_skips: Sequence[CellFacts] = (),
     ) -> None:
+        """`with_skips` are the cells that have skipped items. One that has no others is not among `cells`."""
+        self.with_skips = with_skips
         self.name = name
         self.about = about
         self.models = {cell.model: models[cell.model] for cell in cells}
@@ -156,9 +169,23 @@ def read_scores(folder: Path) -> Scores:
     cells = defaultdict(list)
     for facts in about.cells:
         labels = facts.model, facts.task, facts.length, facts.condition
+        if (facts.experiment, *labels) not in parts:
+            continue
         right, numbers, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
         columns = dict(zip([*_NUMBERS, *_TRUTHS], np.concatenate(numbers).T, strict=True))
         totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
         cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
     experiments = about.experiments.items()
-    return Scores(about, [ExperimentScores(name, facts, about.models, cells[name]) for name, facts in experiments])
+    return Scores(
+        about,
+        [
+            ExperimentScores(
+                name,
+                facts,
+                about.models,
+                cells[name],
+                [one for one in about.cells if one.experiment == name and one.skipped],
+            )
+            for name, facts in experiments
+        ],
+    )

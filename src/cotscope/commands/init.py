@@ -19,7 +19,8 @@ from cotscope.files import write_text
 from cotscope.study import pin
 
 _PACKAGE = Path(__file__).parents[1]
-_QUICK_MODEL, _API_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct", "gpt-4o-mini"
+# Providers retire their models, but pinned weights stay.
+_DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _FILES = {
     ".gitignore": "__pycache__/\n/.cotscope/\n/.venv/\n/dvc_plots/\n*.partial\n",
     ".dvcignore": "__pycache__\n*.partial\n.DS_Store\n",
@@ -34,7 +35,7 @@ _FILES = {
 def init_study(folder: Path, preset: str, model: str | None, base_url: str | None, api_key_env: str | None) -> None:
     if not model and (base_url or api_key_env):
         raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
-    name = model or (_QUICK_MODEL if preset == "quick" else _API_MODEL)
+    name = model or _DEFAULT_MODEL
     files = {"params.yaml": _params(preset, name, base_url, api_key_env), **_FILES, **_pipeline()}
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a new folder.")
@@ -47,6 +48,8 @@ def init_study(folder: Path, preset: str, model: str | None, base_url: str | Non
         write_text(folder / file, text)
     pin.write_pin(folder)
     _track(folder)
+    if not model and preset != "quick":
+        note(f"No --model was given, so params.yaml names the small embedded one. The {preset} study wants a larger.")
     note(f"Made the {preset} study for {name}. Next:\n  cd {shlex.quote(str(folder))}\n  cotscope plan\n  cotscope run")
 
 
@@ -57,6 +60,9 @@ def _params(preset: str, name: str, base_url: str | None, api_key_env: str | Non
         settings |= {"max_tokens": 192} if preset == "quick" else {"context": 8192}
     elif not base_url and name.lower().endswith(".gguf"):
         settings |= {"name": str(Path(name).expanduser().resolve()), "engine": "embedded", "context": 8192}
+    elif not base_url:
+        # OpenAI's current models refuse max_tokens, and its older ones take either name.
+        settings |= {"max_completion_tokens": 4096}
     slug = re.sub(r"[^a-z0-9]+", "-", Path(name).name.lower().removesuffix(".gguf")).strip("-")[:64] or "model"
     lines = [f"    {key}: {json.dumps(value)}" for key, value in settings.items() if value is not None]
     key = slug if re.match(r"[a-z].*-", slug) else json.dumps(slug)

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from cotscope.core.scores import StudyFacts
 from cotscope.errors import Interrupted, note
 from cotscope.files import Layout, write_text
 from cotscope.study import load_study
@@ -18,7 +19,7 @@ from cotscope.sweep.prefect_home import UI_ADDRESS, building_database, prefect_s
 
 def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> None:
     # DVC would only say that params.yaml is corrupted, and would not look at `run` at all.
-    layout = load_study().layout
+    layout = (study := load_study()).layout
     switches = {OFFLINE: offline, AFRESH: afresh, RETRY_TOO_LONG: retry_too_long}
     environment = {name: "1" for name, on in switches.items() if on}
     environment["PATH"] = os.pathsep.join([str(_python_folder(layout)), os.environ.get("PATH", os.defpath)])
@@ -28,7 +29,22 @@ def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> Non
 
     for handler in logging.getLogger("dvc").handlers:
         handler.addFilter(_is_news)
-    sys.exit(dvc(["repro", *(["--force"] if force or retry_too_long else [])]))
+    commands = [["repro", *(["--force"] if force or retry_too_long else [])]]
+    again = [f"generate@{slug}" for slug in _models_with_skips(layout) if slug in study.params.models]
+    if again and not (offline or force or retry_too_long):
+        # To DVC these stages are up to date.
+        commands = [["repro", "datasets"], ["repro", "--force", "--single-item", *again], *commands]
+    for command in commands:
+        if status := dvc(command):
+            sys.exit(status)
+
+
+def _models_with_skips(layout: Layout) -> list[str]:
+    try:
+        cells = StudyFacts.model_validate_json((layout.scores / "study.json").read_bytes()).cells
+    except (OSError, ValueError):
+        return []
+    return list(dict.fromkeys(cell.model for cell in cells if cell.skipped))
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -37,7 +37,7 @@ async def _views(study: Study, shards: list[Shard]) -> AsyncIterator[tuple[Shard
     models = dict.fromkeys(shard.cell.model for shard in shards)
     replays = {model: Replay(study, model, read_store(study.layout, model), look=False) for model in models}
     for shard in shards:
-        async for item, problem, reading, _, _ in replays[shard.cell.model].run(shard):
+        async for item, problem, reading, *_ in replays[shard.cell.model].run(shard):
             yield shard, reading and item_view({shard.cell.condition: grade(item, problem, reading, False)}, whole=True)
 
 
@@ -49,7 +49,7 @@ async def _print(study: Study, shards: list[Shard], full: bool) -> None:
 
     async for shard, item in _views(study, shards):
         cell = shard.cell
-        view: dict[str, Any] = item["conditions"][cell.condition] if item else {"outcome": "not yet asked"}
+        view: dict[str, Any] = item["conditions"][cell.condition] if item else {"outcome": "has no reply yet"}
         say(f"\n== {cell.model}, {cell.experiment}, {cell.condition}: {view['outcome']}", "bold")
         if item is None:
             continue

@@ -30,6 +30,8 @@ def _slug(value: Any) -> Any:
 
 
 def listed(value: Any) -> Any:
+    if isinstance(value, str) and "://" not in value and re.search(r"[,;] |^[\d ,;]+[ ,;]\d+$", value):
+        raise ValueError(f'"{value}" is read as one text. Write a list as [40, 80], and a number with digits alone.')
     return value if isinstance(value, list | tuple) or value is None else [value]
 
 
@@ -90,11 +92,12 @@ def validate(kind: type[S], data: Any, section: Key | None = None) -> S:
         raise _mistake(error, section) from None
 
 
-def whole_number(value: Any, name: str) -> int:
+def checked(kind: Any, value: Any) -> Any:
+    """For a value that stands alone. Raises ValueError, saying why."""
     try:
-        return TypeAdapter(Whole).validate_python(value)
+        return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
-        raise _mistake(error, None).within(name) from None
+        raise ValueError(_explain(error.errors()[0])) from None
 
 
 def _mistake(error: ValidationError, section: Key | None) -> UserError:

@@ -14,7 +14,19 @@ from pydantic import (
     model_validator,
 )
 
-from cotscope.core.fields import Amount, Count, InvalidSetting, Names, Positive, Section, Slug, Whole, distinct, listed
+from cotscope.core.fields import (
+    Amount,
+    Count,
+    InvalidSetting,
+    Names,
+    Positive,
+    Section,
+    Slug,
+    Whole,
+    checked,
+    distinct,
+    listed,
+)
 from cotscope.errors import MODEL, unknown
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -29,18 +41,21 @@ MAX_LENGTH = 2_000
 _SET_BY_COTSCOPE = {"model", "messages", "stream", "n", "temperature", "max_tokens", "max_completion_tokens"}
 
 
+Length = Annotated[Count, Field(le=MAX_LENGTH)]
+
+
 class Span(Section):
     """The lengths of one cell: `8`, `{min: 20, max: 35}` or `20-35`."""
 
-    min: Annotated[Count, Field(le=MAX_LENGTH)]
-    max: Annotated[Count, Field(le=MAX_LENGTH)]
+    min: Length
+    max: Length
 
     @model_validator(mode="before")
     @classmethod
     def _spelling(cls, data: Any) -> Any:
         if isinstance(data, str) and (match := re.fullmatch(r"(\d+) *[-–] *(\d+)", data)):
             return {"min": match[1], "max": match[2]}
-        return data if isinstance(data, dict | Span) else {"min": data, "max": data}
+        return data if isinstance(data, dict | Span) else dict.fromkeys(("min", "max"), checked(Length, data))
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -60,9 +75,19 @@ class Price(Section):
 
     input: Amount
     output: Amount
+    cached_input: Amount | None = None
+    cache_write: Amount | None = None
 
-    def of(self, prompt_tokens: float, completion_tokens: float) -> float:
-        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+    def of(self, prompt_tokens: float, completion_tokens: float, cached: float = 0, written: float = 0) -> float:
+        """`cached` and `written` are those of the prompt's tokens that were read from the cache, and written to it."""
+        cached = min(cached, prompt_tokens)
+        prompt = prompt_tokens * self.input
+        for tokens, price in ((cached, self.cached_input), (min(written, prompt_tokens - cached), self.cache_write)):
+            prompt += 0 if price is None else tokens * (price - self.input)
+        return (prompt + completion_tokens * self.output) / 1e6
+
+    def halved(self) -> "Price":
+        return Price(**{name: price / 2 for name, price in self if price is not None})
 
 
 class Model(Section):
@@ -195,6 +220,9 @@ class Run(Section):
     tokens_per_minute: Positive | None = None
     max_calls: Annotated[Whole, Field(ge=0)] | None = None
     max_cost: Amount | None = None
+    max_total_calls: Annotated[Whole, Field(ge=0)] | None = None
+    max_total_cost: Amount | None = None
+    skip_failing: bool = False
     timeout: Positive = 600.0
     patience: Positive = 300.0
 

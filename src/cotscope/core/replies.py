@@ -13,12 +13,21 @@ FAILURE_OF_FINISH = {
     "length": "truncated",
     "max_tokens": "truncated",
     "model_length": "truncated",
+    "max_output_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    # Ours, for a reply that the server ended because it looped, and for one that it gave no reason for.
+    "repeat_limit": "truncated",
+    "unfinished": "truncated",
+    **dict.fromkeys(["safety", "recitation", "prohibited_content", "blocklist", "spii"], "refused"),
     "content_filter": "refused",
     "refusal": "refused",
     "too_long": "too_long",
 }
+# An answer, without its reasoning, that is longer than this is a loop. It is stored whole, but never read.
+MAX_ANSWER_CHARACTERS = 1_000_000
+OVERSIZE_WARNING = f"longer than the limit of {MAX_ANSWER_CHARACTERS:,} characters, and counted as truncated unread."
 CUT_PROMPT_WARNING = (
-    "the server counts far fewer prompt tokens than were sent, so it may be cutting prompts. Raise its context size."
+    "the server counts fewer prompt tokens than were sent, so it may be cutting prompts. Raise its context size."
 )
 _PIECE = re.compile(r"[A-Za-z]{1,9}|\d| (?=\d)|[^\sA-Za-z\d]{1,2}|\n")
 _TOKENS_PER_MESSAGE = 5
@@ -42,11 +51,24 @@ class Reply(NamedTuple):
     retries: int = 0
     logprobs: str | None = None
     """Where they were asked for and given: JSON, with a `token`, its `logprob` and its `top_logprobs` in each entry."""
+    reasoning_tokens: int | None = None
+    """Those of `completion_tokens` that are not in the answer."""
+    cached_tokens: int | None = None
+    """Those of `prompt_tokens` that were read from the server's cache."""
+    cache_write_tokens: int | None = None
+    cost: float | None = None
+    """In dollars, at the price that was known when it was bought."""
 
     @property
     def failure(self) -> str | None:
         """The outcome that this reply has whatever its text holds."""
-        return "refused" if self.refusal else FAILURE_OF_FINISH.get(self.finish_reason)
+        if self.refusal:
+            return "refused"
+        return FAILURE_OF_FINISH.get(plain_finish(self.finish_reason)) or ("truncated" if self.oversize else None)
+
+    @property
+    def oversize(self) -> bool:
+        return len(self.text) > MAX_ANSWER_CHARACTERS and len(self.answer) > MAX_ANSWER_CHARACTERS
 
     @property
     def answer(self) -> str:
@@ -87,6 +109,11 @@ class Ask(Protocol):
         item: str | None = None,
         options: Options = NO_OPTIONS,
     ) -> Reply: ...
+
+
+def plain_finish(reason: str) -> str:
+    """Gemini writes `MAX_TOKENS` and `content_filter: PROHIBITED_CONTENT`."""
+    return reason.partition(":")[0].strip().lower()
 
 
 def user(text: str) -> Message:

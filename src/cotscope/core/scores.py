@@ -34,6 +34,9 @@ class CellFacts(CellLabels):
     distinct_calls: int | None = None
     served_models: list[str] = []
     cut_prompts: int = 0
+    oversize: int = 0
+    skipped: list[str] = []
+    """The items that are left out, because a request keeps failing."""
     chunks: list[ChunkResults] = []
     steps_read: list[int] = []
     """By position, as is `steps_right`."""

@@ -93,7 +93,7 @@ def _number(data: Any, kind: Kind) -> Any:
         number = Decimal(str(data))
     except ArithmeticError:
         raise NotOfKind(f"{data[:40]!r} is not {describe(kind)}") from None
-    if not number.is_finite() or number.adjusted() > MAX_DIGITS or (kind is int and number != int(number)):
+    if not number.is_finite() or abs(number.adjusted()) > MAX_DIGITS or (kind is int and number != int(number)):
         raise NotOfKind(f"{str(data)[:40]} is not {describe(kind)}")
     return kind(number)
 
@@ -151,4 +151,12 @@ def to_json(value: Any) -> str:
     raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
 
 
-from_json = json.JSONDecoder(parse_float=Decimal).decode
+def _decimal(text: str) -> Decimal:
+    try:
+        return Decimal(text)
+    except ArithmeticError:
+        raise NotOfKind(f"{text[:40]} is too large or too small a number") from None
+
+
+JSON = json.JSONDecoder(parse_float=_decimal)
+from_json = JSON.decode

@@ -1,109 +1,152 @@
-"""What one run may spend on one model, and what its calls cost."""
+"""What may be spent on a model. Whatever a server may bill counts, whether or not it brought a reply."""
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from math import inf
+from typing import NamedTuple
 
 from cotscope.core.params import Model, Price, Run
-from cotscope.core.replies import Reply
+from cotscope.core.replies import Reply, estimate_prompt_tokens
 from cotscope.errors import MODEL, Key, UserError
+from cotscope.store import Journal
+from cotscope.store.keys import Request
+from cotscope.store.ledger import Spent
 
 # A tokenizer may cut a prompt finer than our estimate does.
 _PROMPT_MARGIN = 1.5
+# Tokens that a server bills beyond the token limit have no bound. We allow for this many times the most seen.
+_HIDDEN_MARGIN = 2
+# Under a cap on cost, this many calls are in flight at first, and one more with each that shows what it cost.
+FIRST_CALLS = 2
 
 
 class OverBudget(UserError):
     pass
 
 
-def price_of(model: Model) -> Price | None:
-    """The price in params, or else the provider's list price as genai-prices has it, at its dearest hour."""
-    if model.price or model.engine == "embedded":
-        return model.price or Price(input=0, output=0)
-    from genai_prices import Usage, calc_price
+class Size(NamedTuple):
+    """Of a call before it is sent. The prompt's tokens are our estimate, or 0 where nothing needs one."""
 
-    usage, now = Usage(input_tokens=1000, output_tokens=1000), datetime.now(UTC)
-    try:
-        week = [
-            calc_price(usage, model.name, provider_api_url=model.base_url[0], genai_request_timestamp=now + hours)
-            for hours in (timedelta(hours=hour) for hour in range(7 * 24))
-        ]
-    except LookupError:
-        return None
-    dearest = max(week, key=lambda listed: listed.total_price)
-    return Price(input=float(dearest.input_price * 1000), output=float(dearest.output_price * 1000))
+    prompt_tokens: int
+    token_limit: int
 
 
-@dataclass
 class Budget:
-    """A call goes only if it would fit even at its token limit, so the budget is never passed."""
+    """A call goes only if it would fit at its worst. `earlier` is what the whole study has spent before this run."""
 
-    model: Model
-    run: Run
-    price: Price | None
-    calls: int = 0
-    cost: float = 0.0
-    _open: int = 0
-    _held: float = 0.0
-    _settled: asyncio.Event = field(default_factory=asyncio.Event)
+    def __init__(self, model: Model, run: Run, price: Price | None, journal: Journal) -> None:
+        self.price = price
+        self.spent = self.earlier = Spent()
+        self.shown = 0
+        """How many replies have shown what a call costs."""
+        self.hidden_tokens = 0
+        """The most that any reply was billed beyond its visible text or its token limit."""
+        self._model, self._run, self._journal = model, run, journal
+        self._held = Spent()
+        self._prompt_ratio = 1.0
+        self._turn, self._settled = asyncio.Lock(), asyncio.Event()
+        cap = next((name for name in ("max_cost", "max_total_cost") if getattr(run, name) is not None), None)
+        self.caps_cost = bool(cap and price and (price.input or price.output))
+        self.capped = self.caps_cost or run.max_calls is not None or run.max_total_calls is not None
+        if cap and (price is None or (self.caps_cost and not model.token_limit)):
+            lacking = "price: {input: …, output: …}, in dollars per million tokens" if price is None else "max_tokens"
+            raise UserError(Key("run", cap), " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
 
-    def __post_init__(self) -> None:
-        if self.run.max_cost is not None and (self.price is None or not self.model.token_limit):
-            lacking = (
-                "price: {input: …, output: …}, in dollars per million tokens" if self.price is None else "max_tokens"
-            )
-            raise UserError(Key("run", "max_cost"), " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
+    def size_of(self, request: Request) -> Size:
+        needed = self.caps_cost or self._run.tokens_per_minute
+        return Size(estimate_prompt_tokens(request.body["messages"]) if needed else 0, request.token_limit or 0)
 
-    def worst(self, prompt_tokens: float) -> float:
-        return self.price.of(prompt_tokens * _PROMPT_MARGIN, self.model.token_limit or 0) if self.price else 0.0
+    def worst(self, size: Size) -> float:
+        if self.price is None:
+            return 0.0
+        prompt = size.prompt_tokens * self._prompt_ratio * _PROMPT_MARGIN
+        completion = size.token_limit + _HIDDEN_MARGIN * self.hidden_tokens
+        return max(self.price.of(prompt, completion), self.price.of(prompt, completion, written=prompt))
 
-    def cost_of(self, reply: Reply, prompt_tokens: float = 0) -> float:
-        """A reply without usage counts as if it had reached the token limit."""
+    def cost_of(self, reply: Reply, size: Size | None = None) -> float:
+        """A reply without usage counts at its worst."""
+        if reply.cost is not None:
+            return reply.cost
         if self.price is None or reply.finish_reason == "too_long":
             return 0.0
         if reply.prompt_tokens is None or reply.completion_tokens is None:
-            return self.worst(prompt_tokens)
-        return self.price.of(reply.prompt_tokens, reply.completion_tokens)
+            return self.worst(size or Size(0, self._model.token_limit or 0))
+        cache = reply.cached_tokens or 0, reply.cache_write_tokens or 0
+        return self.price.of(reply.prompt_tokens, reply.completion_tokens, *cache)
+
+    def priced(self, reply: Reply, size: Size | None = None) -> Reply:
+        return reply._replace(cost=self.cost_of(reply, size)) if self.price else reply
+
+    def learn(self, reply: Reply, size: Size | None = None) -> None:
+        """Take in how far this reply's bill went beyond what we allow for."""
+        prompt_tokens, limit = size or (0, self._model.token_limit)
+        # A reply that was stored without its cost is from a release that overlooked some tokens.
+        self.shown += reply.finish_reason != "too_long" and (size is not None or reply.cost is not None)
+        beyond = (reply.completion_tokens or 0) - limit if limit else 0
+        self.hidden_tokens = max(self.hidden_tokens, reply.reasoning_tokens or 0, beyond)
+        if prompt_tokens and reply.prompt_tokens:
+            self._prompt_ratio = max(self._prompt_ratio, reply.prompt_tokens / prompt_tokens)
+
+    def total_of(self, replies: Iterable[Reply], writer: str = "") -> Spent:
+        """What these replies cost, with what this writer's ledger holds besides. The budget learns from them."""
+        calls, cost = self._journal.ledger.total(writer)
+        for reply in replies:
+            self.learn(reply)
+            calls, cost = calls + 1, cost + self.cost_of(reply)
+        return Spent(calls, cost)
+
+    def written_by(self, writer: str) -> Spent:
+        return self.total_of(self._journal.written_by(writer), writer)
+
+    def left(self) -> tuple[float, float]:
+        """Calls and dollars, under the tighter of the run's cap and the study's."""
+        room = self._room()
+        return min(room["max_calls"], room["max_total_calls"]), min(room["max_cost"], room["max_total_cost"])
 
     def exceeded(self, worst: float) -> OverBudget | None:
-        if self.run.max_calls is not None and self.calls + self._open >= self.run.max_calls:
-            limit = "max_calls"
-        elif self.run.max_cost is not None and self.cost + self._held + worst > self.run.max_cost:
-            limit = "max_cost"
-        else:
+        """Why no more call of this cost may go, if none may."""
+        short = [name for name, room in self._room().items() if room < (1 if name.endswith("calls") else worst)]
+        if not short:
             return None
-        spent = f"{self.calls:,} calls" + (f" and ${self.cost:,.4f}" if self.price else "")
-        return OverBudget(
-            MODEL,
-            " stopped at ",
-            Key("run", limit),
-            f" after {spent}. Every reply is stored. Run again to spend as much once more, or raise the limit.",
-        )
+        whole = "total" in (cap := short[-1])
+        calls, cost = self.spent.plus(self.earlier) if whole else self.spent
+        spent = f"{calls:,} calls" + (f" and ${cost:,.4f}" if self.price else "")
+        way_on = "Raise the limit to go on." if whole else "Run again to spend as much once more, or raise the limit."
+        after = f" after {spent}{' in the whole study' * whole}. Every reply is stored. {way_on}"
+        return OverBudget(MODEL, " stopped at ", Key("run", cap), after)
 
-    async def reserve(self, worst: float) -> None:
-        while reason := self.exceeded(worst):
-            if not self._open:
-                raise reason
-            self._settled.clear()
-            await self._settled.wait()
-        self._open += 1
-        self._held += worst
+    async def reserve(self, size: Size) -> Spent:
+        """Wait until the call fits beside those in flight. `settle` must follow."""
+        if not self.capped:
+            return Spent()
+        async with self._turn:
+            while (reason := self.exceeded(worst := self.worst(size))) or self._too_many_untried():
+                if reason and not self._held.calls:
+                    raise reason
+                self._settled.clear()
+                await self._settled.wait()
+        self._journal.ledger.enter(held := Spent(1, worst), self._journal.writer)
+        self._held = self._held.plus(held)
+        return held
 
-    def settle(self, worst: float, cost: float | None) -> None:
-        """`cost` is None where no reply came."""
-        self._open -= 1
-        self._held -= worst
-        if cost is not None:
-            self.charge(cost)
+    def settle(self, held: Spent, cost: float | None, stored: bool) -> None:
+        """`cost` is None where nothing can have been billed. Unless the reply is `stored`, the ledger must keep it."""
+        billed = Spent() if cost is None else Spent(1, cost)
+        self._held, self.spent = self._held.plus(-held), self.spent.plus(billed)
         self._settled.set()
+        if any(change := -held if stored else billed.plus(-held)):
+            self._journal.ledger.enter(change, self._journal.writer)
 
-    def recount(self, replies: Iterable[Reply]) -> None:
-        """Start again from what these replies cost."""
-        self.calls, self.cost = 0, 0.0
-        for reply in replies:
-            self.charge(self.cost_of(reply))
+    def _too_many_untried(self) -> bool:
+        return self.caps_cost and self._held.calls >= FIRST_CALLS + self.shown
 
-    def charge(self, cost: float) -> None:
-        self.calls += 1
-        self.cost += cost
+    def _room(self) -> dict[str, float]:
+        run, now = self._run, self.spent.plus(self._held)
+        ever = now.plus(self.earlier)
+        used = {
+            "max_calls": now.calls,
+            "max_cost": now.cost,
+            "max_total_calls": ever.calls,
+            "max_total_cost": ever.cost,
+        }
+        return {name: inf if (cap := getattr(run, name)) is None else cap - amount for name, amount in used.items()}

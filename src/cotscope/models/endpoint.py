@@ -7,21 +7,20 @@ import json
 import os
 import time
 from typing import Any, Protocol
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
 from cotscope.core.params import OPENAI_URL, Model
 from cotscope.core.replies import Reply
 from cotscope.errors import MODEL, UserError
-from cotscope.models.responses import PassingFault, Responses, TimedOut, Unreachable
+from cotscope.models.addresses import proxy_for
+from cotscope.models.faults import PassingFault, TimedOut, Unreachable
+from cotscope.models.responses import Responses
 from cotscope.store.keys import Request
 
 _CONNECT_SECONDS = 5
 # How long an address that failed is passed over. One that fails fast would otherwise always have fewest in flight.
 _REST_SECONDS = 5
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Engine(Protocol):
@@ -53,7 +52,7 @@ class Endpoint:
         self._timeout = timeout
         self._in_flight = dict.fromkeys(addresses, 0)
         self._resting_until = dict.fromkeys(addresses, 0.0)
-        self._proxies = {address: _proxy(address) for address in addresses}
+        self._proxies = {address: proxy_for(address) for address in addresses}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
@@ -92,9 +91,11 @@ class Endpoint:
             cause = getattr(error, "certificate_error", None) or getattr(error, "strerror", None) or "no answer"
             raise Unreachable(f"nothing takes a connection at {address} ({cause})") from None
         except TimeoutError:
-            raise TimedOut(f"no reply within {self._timeout:g} s") from None
+            raise TimedOut(f"no reply within {self._timeout:g} s", billed=Reply()) from None
         except aiohttp.ClientError as error:
-            raise PassingFault(self._responses.redact(f"{type(error).__name__}: {error}")[:200]) from None
+            raise PassingFault(
+                self._responses.redact(f"{type(error).__name__}: {error}")[:200], billed=Reply()
+            ) from None
         try:
             return response.status, json.loads(text), response.headers
         except (ValueError, RecursionError):
@@ -102,8 +103,3 @@ class Endpoint:
 
     async def close(self) -> None:
         await self._session.close()
-
-
-def _proxy(address: str) -> str | None:
-    parts = urlsplit(address)
-    return None if parts.hostname in _LOOPBACK or proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)

@@ -24,11 +24,12 @@ class Gate:
 
     def __init__(self, run: Run, keep_chains: bool = False) -> None:
         self.limit = self._most = float(run.concurrency)
-        self.active = 0
+        self.active = self.served = 0
         self.reason: UserError | None = None
         self._request_seconds = 60 / run.requests_per_minute if run.requests_per_minute else 0.0
         self._token_seconds = 60 / run.tokens_per_minute if run.tokens_per_minute else 0.0
         self._keep_chains = keep_chains
+        self._timeout, self._queues = run.timeout, False
         self._requests_at = self._tokens_at = self._paused_until = self._cut_at = 0.0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._turn = asyncio.Lock()
@@ -68,10 +69,17 @@ class Gate:
             self._requests_at = max(self._requests_at, since) + self._request_seconds
             self._tokens_at = max(self._tokens_at, since) + tokens * self._token_seconds
 
-    def succeeded(self, more_tokens: float) -> None:
+    def succeeded(self, more_tokens: float, seconds: float) -> None:
         """`more_tokens` is what the call took beyond what it was paced for."""
         self._tokens_at += more_tokens * self._token_seconds
-        self.limit = min(self._most, self.limit + _RECOVERY)
+        self.served += 1
+        if not self._queues or seconds < self._timeout / 2:
+            self.limit = min(self._most, self.limit + _RECOVERY)
+
+    def timed_out(self, served_meanwhile: int) -> None:
+        """A server that queues calls gets through that many in one time-out, so half as many in flight are safe."""
+        self._queues = True
+        self.limit = max(1.0, min(self.limit, served_meanwhile / 2))
 
     def throttled(self, sent_at: float, wait: float) -> None:
         now = time.monotonic()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.replies import CUT_PROMPT_WARNING
+from cotscope.core.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
 OURS = "† Our reconstruction: the paper does not give it."
@@ -11,6 +11,7 @@ GAPS = (
     "Gaps are paired by item, with 95% intervals; p is from McNemar's exact test, Holm-corrected within this table, "
     "and * marks p < 0.05."
 )
+_CELLS_NAMED = 6
 
 
 def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
@@ -31,15 +32,31 @@ def provenance(experiment: ExperimentScores) -> str:
         alike["; ".join(facts)].append(slug if model.name == slug else f"{slug} ({model.name})")
     sentences = [" and ".join(names) + (f", {said}" if said else "") for said, names in alike.items()]
     prompts = " This study overrides some prompts." if experiment.about.own_prompts else ""
-    return f"Measured on {'. Also on '.join(sentences)}.{prompts}"
+    return f"Measured on {'. Also on '.join(sentences)}.{prompts}{skipped_note(experiment)}"
+
+
+def skipped_note(experiment: ExperimentScores) -> str:
+    counts = [
+        f"{len(cell.skipped):,} of {cell.model}, {cell.task}, L = {cell.length}, {cell.condition}"
+        for cell in experiment.with_skips
+    ]
+    more = f"; and {len(counts) - _CELLS_NAMED:,} more cells" if counts[_CELLS_NAMED:] else ""
+    listed = "; ".join(counts[:_CELLS_NAMED]) + more
+    return f" Items skipped because a request keeps failing, and in no n: {listed}." if counts else ""
 
 
 def warnings(experiment: ExperimentScores) -> list[str]:
     found = []
+    if experiment.with_skips:
+        found.append(f"{experiment.name}:{skipped_note(experiment)} skipped.csv names them.")
+    if oversize := sum(cell.facts.oversize for cell in experiment.cells):
+        found.append(
+            f"{experiment.name}: {oversize:,} of the replies {'is' if oversize == 1 else 'are'} {OVERSIZE_WARNING}"
+        )
     cut: dict[str, int] = defaultdict(int)
     too_long: dict[str, int] = defaultdict(int)
     for cell in experiment.cells:
-        cut[cell.model] += cell.facts.cut_prompts
+        cut[cell.model] += cell.facts.cut_prompts * cell.spoilt
         too_long[cell.model] += cell.outcomes["too_long"]
         if len(served := cell.facts.served_models) > 1:
             where = f"{cell.model}, {cell.task}, L = {cell.length}, {cell.condition}"

@@ -10,7 +10,7 @@ from cotscope.analysis.scores import ExperimentScores, read_scores
 from cotscope.core.scores import RecordedTree
 from cotscope.errors import note
 from cotscope.files import write_text
-from cotscope.report import formats, notes, summary
+from cotscope.report import formats, notes, skipped, summary
 from cotscope.report.figures import general as general_figures
 from cotscope.report.figures import scot as scot_figures
 from cotscope.report.figures import sui as sui_figures
@@ -28,10 +28,14 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     for experiment in study.experiments:
         folder = reports if flat else reports / experiment.name
         section = Section(experiment, diagnose(experiment), notes.warnings(experiment))
-        formats.write_csv(folder / "cells.csv", [general.cell_record(experiment, cell) for cell in experiment.cells])
-        paper = _PAPER_TABLES.get(experiment.about.report or "")
+        cells = [general.cell_record(experiment, cell) for cell in experiment.cells] + skipped.empty_cells(experiment)
+        formats.write_csv(folder / "cells.csv", skipped.with_counts(experiment, cells))
+        if experiment.with_skips:
+            formats.write_csv(folder / "skipped.csv", skipped.skipped_items(experiment))
+        paper = _PAPER_TABLES.get(experiment.about.report or "") if experiment.cells else None
         section.tables = [*(paper(experiment) if paper else []), *general.tables(experiment, section.diagnoses)]
         for table in section.tables:
+            table.records = skipped.with_counts(experiment, table.records)
             formats.write_table(table, folder)
         with house_style():
             for drawing in _drawings(experiment, section.diagnoses, study.about.trees.get(experiment.name)):
@@ -54,6 +58,8 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
 def _drawings(
     experiment: ExperimentScores, diagnoses: list[Diagnosis], search: RecordedTree | None
 ) -> Iterator[Drawing]:
+    if not experiment.cells:
+        return
     if experiment.about.report == "scot":
         yield scot_figures.search(experiment, search)
         yield scot_figures.found_templates(experiment)

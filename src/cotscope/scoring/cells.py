@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from cotscope.core.replies import looks_cut
 from cotscope.core.scores import CellFacts, ChunkResults
 from cotscope.core.values import to_json
+from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.scoring.grading import Checked, Graded
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
@@ -13,11 +13,12 @@ from cotscope.tasks import Fold
 
 class CellCounts:
     def __init__(self, cell: Cell, merged: bool) -> None:
+        self.skipped: list[str] = []
         self._cell = cell
         self._keys: set[str] | None = set() if merged else None
         self._truths: Counter[str] = Counter()
         self._served: set[str] = set()
-        self._cut_prompts = 0
+        self._cut_prompts = self._oversize = 0
         self._chunks: dict[int, ChunkResults] = defaultdict(ChunkResults)
         self._steps_read: Counter[int] = Counter()
         self._steps_wrong: Counter[int] = Counter()
@@ -25,10 +26,11 @@ class CellCounts:
     def add(self, graded: Graded) -> None:
         self._truths[to_json(graded.item.truth)] += 1
         task = graded.problem.prompter.task
+        self._cut_prompts += cut_prompts(graded.problem.calls)
         for checked in graded.calls:
             call = checked.call
             self._served.add(call.reply.served_model)
-            self._cut_prompts += looks_cut(call.messages, call.reply)
+            self._oversize += call.reply.oversize
             if self._keys is not None:
                 self._keys.add(call.reply.key)
             if call.role == "solve" and isinstance(task, Fold):
@@ -43,10 +45,12 @@ class CellCounts:
         positions = range(1, max(self._steps_read, default=0) + 1)
         return CellFacts(
             **self._cell._asdict(),
-            chance=max(self._truths.values()) / self._truths.total(),
+            chance=max(self._truths.values(), default=0) / max(1, self._truths.total()),
             distinct_calls=None if self._keys is None else len(self._keys),
             served_models=sorted(self._served - {""}),
             cut_prompts=self._cut_prompts,
+            oversize=self._oversize,
+            skipped=self.skipped,
             chunks=[self._chunks[number] for number in sorted(self._chunks)],
             steps_read=[self._steps_read[position] for position in positions],
             steps_right=[self._steps_read[position] - self._steps_wrong[position] for position in positions],

@@ -103,7 +103,9 @@ def grade(item: Item, problem: Problem, reading: Reading, single_trace: bool) ->
     carries = None
     if single_trace:
         flawless = bool(read) and (first is None or first.kind == "wrong_result")
-        carries = flawless or carries_state(task, item.input, calls[0].call.reply.answer)
+        carries = flawless or (
+            not (reply := calls[0].call.reply).oversize and carries_state(task, item.input, reply.answer)
+        )
     return Graded(item, problem, reading, calls, read, followed, first, carries)
 
 

@@ -1,12 +1,13 @@
 """Grade replies that were recorded elsewhere."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.core.replies import FAILURE_OF_FINISH, Reply, user
+from cotscope.core.replies import FAILURE_OF_FINISH, Reply, plain_finish, user
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.errors import UserError, at, note, unknown
 from cotscope.protocols.problem import Problem
@@ -24,6 +25,9 @@ EXPERIMENT = "recorded"
 _MOST_LENGTHS = 10
 _COLUMNS = ("task", "input", "response", "model", "condition", "finish_reason", "truth")
 _FINISHED = ("", "stop", "eos", "end_turn", "stop_sequence", "eos_token", "completed")
+# How JSON's NaN, and a missing value in a CSV file, come out as text.
+_NULLS = ("nan", "NaN", "null", "NULL", "None", "\\N")
+_RESULT = re.compile(r"\{\W*result\b|result\W{0,3}:|\\boxed|<answer>|^[^{]*\}", re.IGNORECASE)
 
 
 class _Recorded(NamedTuple):
@@ -38,7 +42,7 @@ def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: f
     """Replies are paired across conditions by their input."""
     rows = []
     with at(str(path)):
-        lines = read_rows(path, _COLUMNS[:3])
+        lines = read_rows(path, _COLUMNS[:3], prose="response")
         for line in lines:
             with at(line.place):
                 rows.append(_read(line, own))
@@ -81,12 +85,22 @@ def _read(row: Row, own: Mapping[str, Task[Any]]) -> _Recorded:
     if name not in own and name.lower() not in BUILT_IN:
         raise UserError(f"{unknown('task', name, [*own, *BUILT_IN])} For a task of your own, add --task FILE.")
     task = own.get(name) or built_in(name.lower())
-    if (finish := text("finish_reason").strip().lower()) not in (*_FINISHED, *FAILURE_OF_FINISH):
+    if (finish := plain_finish(text("finish_reason"))) not in (*_FINISHED, *FAILURE_OF_FINISH):
         raise UserError(
             f'finish_reason: "{finish}" is no way for a reply to end, and a failed call is never scored. '
             "Remove the row, or write stop, length, content_filter or too_long."
         )
     reply = Reply(text=text("response"), finish_reason=finish)
+    if not reply.failure and (row.values["response"] is None or reply.text.strip() in _NULLS):
+        raise UserError(
+            "response: is null, which may mean that the call failed, and a failed call is never scored. Remove the "
+            'row, give its finish_reason (length or content_filter), or write "" if the model said nothing.'
+        )
+    for label in ("model", "condition"):
+        if _RESULT.search(text(label)):
+            raise UserError(
+                f"{label}: holds a result, so the response seems to go on there. Put the response in quotes."
+            )
     given = read_input(row.values["input"], task)
     check_truth(row.values.get("truth"), task, given)
     return _Recorded(text("model").strip() or "model", text("condition").strip() or "cot", task, given, reply)

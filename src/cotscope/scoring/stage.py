@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
 from itertools import groupby
 from pathlib import Path
 
@@ -22,15 +21,20 @@ def score_study(study: Study, folder: Path) -> None:
     asyncio.run(_score(study, folder))
 
 
-async def graded_items(replay: Replay, shard: Shard) -> AsyncIterator[Graded]:
-    single_trace = parse_condition(shard.cell.condition).protocol.single_trace
-    async for item, problem, reading, _, _ in replay.run(shard):
-        if reading is None:
+async def graded_items(replay: Replay, shard: Shard) -> tuple[list[tuple[int, Graded]], list[str]]:
+    """The shard's items with their indices, and the ids of those that were skipped."""
+    single_trace, graded, skipped = parse_condition(shard.cell.condition).protocol.single_trace, [], []
+    for index, replayed in enumerate([one async for one in replay.run(shard)], shard.start):
+        if replayed.missing:
             raise UserError(
-                f"data/replies/{shard.cell.model} has no reply for {item.id} under {shard.cell.condition}. "
+                f"data/replies/{shard.cell.model} has no reply for {replayed.item.id} under {shard.cell.condition}. "
                 "Run `dvc pull` if a remote holds the replies, then `dvc repro`."
             )
-        yield grade(item, problem, reading, single_trace)
+        if replayed.reading is None:
+            skipped.append(replayed.item.id)
+        else:
+            graded.append((index, grade(replayed.item, replayed.problem, replayed.reading, single_trace)))
+    return graded, skipped
 
 
 async def _score(study: Study, folder: Path) -> None:
@@ -39,12 +43,13 @@ async def _score(study: Study, folder: Path) -> None:
     with ScoreWriter(folder, about, groups) as writer:
         for model in about.models:
             replay = Replay(study, model, Store(Record(study.layout.record(model))), look=False)
+            replay.store.skipped = replay.store.record.skipped()
             about.models[model].weights = replay.weights
             for (_, start), shards in groupby(study.shards(model), lambda shard: (shard.cell[:4], shard.start)):
                 by_item: dict[int, dict[str, Graded]] = defaultdict(dict)
                 for shard in shards:
-                    graded = list(enumerate([item async for item in graded_items(replay, shard)], start))
-                    writer.add(shard.cell, graded)
+                    graded, skipped = await graded_items(replay, shard)
+                    writer.add(shard.cell, graded, skipped)
                     for index, item in graded if start == 0 else ():
                         by_item[index][shard.cell.condition] = item
                 if by_item:

@@ -81,10 +81,11 @@ class ScoreWriter:
             write_text(self._folder / "study.json", self._summary().model_dump_json() + "\n")
             write_text(self._folder / "traces.json", json.dumps(self.sample.items, separators=(",", ":")) + "\n")
 
-    def add(self, cell: Cell, items: Iterable[tuple[int, Graded]]) -> None:
+    def add(self, cell: Cell, items: Iterable[tuple[int, Graded]], skipped: Iterable[str] = ()) -> None:
         """Graded items of one cell, each with the index that pairs it across conditions."""
         if cell not in self._cells:
             self._cells[cell] = CellCounts(cell, bool(self._about.models[cell.model].merge))
+        self._cells[cell].skipped += skipped
         item_rows, step_rows = [], []
         for index, graded in items:
             item_rows.append(row := item_row(cell, index, graded))

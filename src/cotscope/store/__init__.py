@@ -1,5 +1,7 @@
 """The reply store: a versioned record, and a journal of everything ever bought in this folder."""
 
+from collections.abc import Iterator
+
 from cotscope.core.replies import Reply
 from cotscope.store.journal import Journal
 from cotscope.store.record import Record
@@ -14,6 +16,8 @@ class Store:
         self.record = record
         self.retry_too_long = 0.0
         """An overflow that was stored before this time counts as missing."""
+        self.skipped: set[str] = set()
+        """The keys that a replay does without, where they have no reply."""
         self.unrecorded = False
         """Whether any reply has come from the journal."""
         self._journal = journal
@@ -24,9 +28,22 @@ class Store:
             raise TypeError("this store is the record alone")
         return self._journal
 
+    @property
+    def empty(self) -> bool:
+        return self.record.empty and self.journal.empty
+
     def get(self, key: str) -> Reply | None:
         reply = self._winner(key)
         return None if reply and reply.finish_reason == "too_long" and reply.time < self.retry_too_long else reply
+
+    def failing(self) -> set[str]:
+        """The keys that have been given up on, here or wherever the record was made."""
+        return self.record.skipped() | self.journal.ledger.failing()
+
+    def bought(self) -> Iterator[Reply]:
+        """Every reply that was paid for, whether or not anything uses it."""
+        yield from self.journal.written_by("")
+        yield from (reply for reply in self.record.replies() if self.journal.get(reply.key) is None)
 
     def _winner(self, key: str) -> Reply | None:
         recorded = self.record.get(key)

@@ -14,6 +14,7 @@ from cotscope.errors import UserError, note
 from cotscope.files import atomically
 from cotscope.store.entries import SUFFIX, SUFFIXES, decode, encode, entries
 from cotscope.store.index import Index, Place, set_aside
+from cotscope.store.ledger import Ledger
 
 # A killed process loses nothing that it wrote; a power cut may lose this many seconds.
 _SYNC_SECONDS = 1.0
@@ -24,6 +25,7 @@ class Journal:
 
     def __init__(self, folder: Path, damaged: Path | None = None, writer: str = "live") -> None:
         self.writer = writer
+        self.ledger = Ledger(folder)
         self._folder = folder
         self._damaged = damaged
         self._index = Index()
@@ -34,6 +36,10 @@ class Journal:
         self._own = 0
         self._synced_at = 0.0
         self._reader = lru_cache(maxsize=32)(self._open)
+
+    @property
+    def empty(self) -> bool:
+        return not self._files()
 
     def get(self, key: str) -> Reply | None:
         if not self._loaded:
@@ -65,6 +71,7 @@ class Journal:
 
     def close(self) -> None:
         """A later `put` begins a new file."""
+        self.ledger.close()
         if self._out:
             out, self._out = self._out, None
             with out:

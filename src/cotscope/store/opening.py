@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -23,13 +23,7 @@ def read_store(layout: Layout, slug: str, writer: str = "live") -> Store:
 @contextmanager
 def own_store(layout: Layout, slug: str) -> Iterator[Store]:
     """The store with damaged files set aside. A second run on this model waits, and then asks only what is left."""
-    layout.private.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(layout.private / f"{slug}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        note(f"Another run is asking {slug} in this study; waiting for it to end.")
-        lock.acquire()
+    lock = wait_for_lock(layout, slug, f"Another run is asking {slug} in this study; waiting for it to end.")
     damaged = _damaged(layout, slug)
     journal = Journal(layout.journal(slug), damaged / "journal")
     try:
@@ -40,6 +34,23 @@ def own_store(layout: Layout, slug: str) -> Iterator[Store]:
     finally:
         journal.close()
         lock.release()
+
+
+def wait_for_lock(layout: Layout, name: str, waiting: str) -> BaseFileLock:
+    layout.private.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(layout.private / f"{name}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        note(waiting)
+        lock.acquire()
+    return lock
+
+
+def slugs_asked(layout: Layout) -> list[str]:
+    """Also those that have since been taken out of params.yaml."""
+    folders = [*layout.record("").glob("*"), *layout.journal("").glob("*")]
+    return sorted({folder.name for folder in folders if folder.is_dir()})
 
 
 def check_pulled(layout: Layout, slug: str) -> None:

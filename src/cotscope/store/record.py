@@ -5,7 +5,7 @@ A file is named by its hash, so that damage shows, and so that two branches merg
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,10 @@ SCHEMA = pa.schema(
         "retries": pa.int64(),
         "item_id": pa.string(),
         "logprobs": pa.string(),
+        "reasoning_tokens": pa.int64(),
+        "cached_tokens": pa.int64(),
+        "cache_write_tokens": pa.int64(),
+        "cost": pa.float64(),
     },
     metadata={"cotscope.format": str(FORMAT)},
 )
@@ -57,6 +61,10 @@ class Record:
         for path in sorted(folder.glob("*.parquet")):
             self._take_in(path)
 
+    @property
+    def empty(self) -> bool:
+        return not self._parts
+
     def get(self, key: str) -> Reply | None:
         place = self._index.get(key)
         return self._group(place[0], place[1])[place[2]] if place else None
@@ -74,6 +82,21 @@ class Record:
         finally:
             scratch.unlink(missing_ok=True)
         self._take_in(path)
+
+    def replies(self) -> Iterator[Reply]:
+        for part in range(len(self._parts)):
+            for number in range(self._file(part).num_row_groups):
+                yield from self._read_group(part, number)
+
+    def skipped(self) -> set[str]:
+        """The keys that a study has been finished without. A reply to one of them, once there is one, wins."""
+        return {
+            key for path in self.folder.glob("_skipped-*.txt") for key in path.read_text("ascii", "replace").split()
+        }
+
+    def add_skipped(self, keys: set[str]) -> None:
+        if text := "".join(f"{key}\n" for key in sorted(keys - self.skipped())):
+            write_text(self.folder / f"_skipped-{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt", text)
 
     def write_about(self, **facts: Any) -> None:
         self.about |= {"format": FORMAT, **facts}

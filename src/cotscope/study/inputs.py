@@ -2,7 +2,8 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from random import Random
+from typing import Any, get_args
 
 from cotscope.core.literals import parse, plain
 from cotscope.core.params import MAX_LENGTH
@@ -11,6 +12,10 @@ from cotscope.errors import UserError, at
 from cotscope.study.rows import read_rows
 from cotscope.tasks import Task
 from cotscope.tasks.items import Item, name_items
+
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_ELEMENT = rf"{_QUOTED}|[-+]?\d+(?:\.\d*)?"
+_ARRAY = re.compile(rf"\[\s*(?:{_ELEMENT})(?:\s+(?:{_ELEMENT}))+\s*\]")
 
 
 def read_items(path: Path, task: Task[Any]) -> list[Item]:
@@ -36,6 +41,7 @@ def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
         if cell is None or (isinstance(cell, str) and not cell.strip()):
             raise UserError("is empty.")
         given = _value(cell, task.input_kind)
+        _check_parted(cell, given, task)
         try:
             if not 1 <= (length := task.length(given)) <= MAX_LENGTH:
                 raise UserError(f"has length {length:,}, but must have 1 to {MAX_LENGTH:,}.")
@@ -52,18 +58,53 @@ def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
 def _value(cell: Any, kind: Kind) -> Any:
     try:
         if isinstance(cell, str):
-            cell = _literal(cell.strip(), shape_of(kind))
+            cell = _literal(cell.strip(), kind)
         return coerce(cell, kind)
     except NotOfKind as error:
         hint = ' Write it as JSON, such as ["a", "b"] or [12, 34].' if shape_of(kind) == "list" else ""
         raise UserError(f"{error}.{hint}") from None
 
 
-def _literal(text: str, shape: str) -> Any:
+def _check_parted(cell: Any, given: Any, task: Task[Any]) -> None:
+    """Words with no comma and no quotes between them may be one element or several."""
+    if not (isinstance(cell, str) and isinstance(given, list) and len(given) == 1 and isinstance(given[0], str)):
+        return
+    if re.match(r"""\s*[\[(]\s*["'‘“]""", cell) or (words := len(given[0].split())) == 1:
+        return
+    if words > max(len(str(element).split()) for element in task.instance(Random(0), 50)):
+        raise UserError(
+            f"{given[0][:40]!r} has no commas, so it would be one element. Put commas between the elements."
+        )
+
+
+def _with_commas(text: str) -> str:
+    """pandas writes an array to CSV with spaces alone between its elements: ['a' 'b'], or [1 2]."""
+    if not _ARRAY.fullmatch(text):
+        return text
+    if re.fullmatch(r"\[-?\d{1,3}(?: \d{3})+\]", text) or re.search(r"\d 0\d\d\b", text):
+        raise NotOfKind(f"in {text[:40]!r} a space could part numbers or digits")
+    return f"[{', '.join(re.findall(_ELEMENT, text))}]"
+
+
+def _check_numbers(text: str, kind: Kind) -> None:
+    """A list can be valid JSON and still not what was meant: [1,500, 2,500], or [1.000, 2.000] for whole numbers."""
+    bare, whole = re.sub(_QUOTED, "", text), get_args(kind)[:1] == (int,)
+    tight = r"\d,\d{3}(?!\d)" if whole else r"\d,\d"
+    if re.search(r"\d,0\d\d(?!\d)", bare) or (re.search(tight, bare) and re.search(r"\d[,;]\s", bare)):
+        raise NotOfKind(f"in {text[:40]!r} a comma could part numbers or digits")
+    if whole and re.search(r"\d\.\d{3}(?!\d)", bare):
+        raise NotOfKind(f"in {text[:40]!r} a point could mark thousands or decimals")
+
+
+def _literal(text: str, kind: Kind) -> Any:
+    if (shape := shape_of(kind)) == "list":
+        _check_numbers(text := _with_commas(text), kind)
     try:
         data = from_json(text)
         if shape != "text" or isinstance(data, str):
             return data
+    except NotOfKind:
+        raise
     except (ValueError, RecursionError):
         pass
     if shape not in ("list", "record"):

@@ -1,5 +1,6 @@
 """Read params.yaml as DVC does (YAML 1.2), and name whatever is wrong with it."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 from cotscope.core.fields import validate
-from cotscope.core.params import Params
-from cotscope.errors import UserError, at
+from cotscope.core.params import MAX_LENGTH, Params
+from cotscope.errors import UserError, at, note
 
 MAX_BYTES = 1_000_000
 # Aliases can make a small file expand without bound.
 MAX_VALUES = 100_000
+_COUNTS = {"seed", "items", "max_tokens", "max_completion_tokens", "context", "concurrency", "max_calls"}
+_COUNTS |= {"max_total_calls", "requests_per_minute", "tokens_per_minute"}
 _OLD_TRUTHS = {"yes", "no", "on", "off"}
 
 
@@ -43,11 +46,28 @@ def _parse(text: str) -> Any:
                     f"line {node.start_mark.line + 1}: `{node.value}` would be sent as a word. "
                     "Write true or false, or put it in quotes."
                 )
+            if path and not {"extra_body", "prompts", "templates"} & set(path):
+                _check_thousands(path, node, text)
         return YAML(typ="safe", pure=True).load(text)
     except RecursionError:
         raise UserError("is nested too deeply, or an alias holds itself.") from None
     except (YAMLError, ValueError) as error:
         raise UserError(_syntax(error, text)) from None
+
+
+def _check_thousands(path: tuple[str, ...], node: ScalarNode, text: str) -> None:
+    line = f"line {node.start_mark.line + 1}"
+    if (path[-1] in _COUNTS or "lengths" in path[2:]) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", node.value):
+        raise UserError(
+            f"{line}: {path[-1]}: the point in {node.value} could mark thousands or decimals. "
+            f"Write {node.value.replace('.', '')} or {float(node.value):g}."
+        )
+    grouped = re.match(r"(\d),(\d{3})(?!\d)", text[node.start_mark.index :][:8])
+    if "lengths" in path[2:] and grouped and node.value == grouped[1] and int(grouped[1] + grouped[2]) <= MAX_LENGTH:
+        note(
+            f"warning: params.yaml: {line}: {grouped[0]} is read as two lengths, {grouped[1]} and {int(grouped[2])}. "
+            f"For one, write {grouped[1]}{grouped[2]}; for two, put a space after the comma."
+        )
 
 
 def _syntax(error: Exception, text: str) -> str:

@@ -20,13 +20,16 @@ class Missing(Exception):
 
 
 class Replayed(NamedTuple):
-    """`reading` is None where the protocol could not get to its end; `missing` are then the calls that it awaits."""
+    """`reading` is None where the protocol could not get to its end; `missing` are then the calls that it awaits,
+    and `skipped` the keys that the study does without.
+    """
 
     item: Item
     problem: Problem
     reading: Reading | None
     found: list[tuple[Reply, str]]
     missing: list[Request]
+    skipped: list[str]
 
 
 class Replay:
@@ -44,7 +47,7 @@ class Replay:
     async def run(self, shard: Shard) -> AsyncIterator[Replayed]:
         protocol = self.study.procedure(shard.cell).run
         for item, problem in self.study.problems(shard):
-            replayed = Replayed(item, problem, None, [], [])
+            replayed = Replayed(item, problem, None, [], [], [])
             with suppress(Missing):
                 replayed = replayed._replace(reading=await protocol(problem, partial(self._ask, replayed)))
             yield replayed
@@ -70,7 +73,10 @@ class Replay:
     ) -> Reply:
         request = self.requests.make(messages, sample, temperature, item or replayed.item.id, options)
         if (reply := self.store.get(request.key)) is None:
-            replayed.missing.append(request)
+            if request.key in self.store.skipped:
+                replayed.skipped.append(request.key)
+            else:
+                replayed.missing.append(request)
             raise Missing
         replayed.found.append((reply, item or replayed.item.id))
         return reply

@@ -1,10 +1,13 @@
-"""Rows of a CSV, JSON Lines or parquet file, as people save them. No row with content is dropped."""
+"""Rows of a CSV, JSON, JSON Lines or parquet file, as people save them. No row with content is dropped."""
 
 import codecs
 import csv
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cotscope.core.params import MAX_ITEMS
-from cotscope.core.values import from_json
+from cotscope.core.values import JSON
 from cotscope.errors import UserError, note
 
 MAX_BYTES = 1_000_000_000
 _HEADER_WITHIN = 20
+_VALUE = re.compile(r"[^\s\ufeff]")
 _DELIMITERS = ",;\t|"
 
 
@@ -25,14 +29,14 @@ class Row(NamedTuple):
     values: dict[str, Any]
 
 
-def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
-    """Column names are compared without letter case or surrounding space."""
+def read_rows(path: Path, required: Sequence[str], prose: str | None = None) -> list[Row]:
+    """Column names are compared without letter case or surrounding space. `prose` is a column of free text."""
     if not path.is_file():
         raise UserError("there is no such file.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"is over {MAX_BYTES:,} bytes; split it.")
     rows = []
-    for row in _rows(path, required):
+    for row in _rows(path, required, prose):
         if all(value is None or (isinstance(value, str) and not value.strip()) for value in row.values.values()):
             continue
         if missing := [name for name in required if name not in row.values]:
@@ -45,7 +49,7 @@ def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
     return rows
 
 
-def _rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
+def _rows(path: Path, required: Sequence[str], prose: str | None) -> Iterator[Row]:
     with path.open("rb") as file:
         magic = file.read(4)
     if magic == b"PAR1" or path.suffix.lower() == ".parquet":
@@ -53,12 +57,18 @@ def _rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
     if magic == b"PK\x03\x04":
         raise UserError("is a workbook or an archive. Save it as CSV, JSON Lines or parquet.")
     text = _decode(path)
-    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{")
-    return _json_lines(text) if is_json else _csv(text, required)
+    is_json = path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
+    return _json(text) if is_json or text.lstrip().startswith("{") else _csv(text, required, prose)
 
 
 def _decode(path: Path) -> str:
-    data = path.read_bytes()
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1) if path.suffix.lower() == ".gz" else file.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"cannot be read as gzip: {error}.") from None
+    if len(data) > MAX_BYTES:
+        raise UserError(f"unpacks to over {MAX_BYTES:,} bytes; split it.")
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
         return data.decode(encoding)
@@ -93,27 +103,34 @@ def _parquet(path: Path) -> Iterator[Row]:
         raise UserError(f"cannot be read as parquet: {error}") from None
 
 
-def _json_lines(text: str) -> Iterator[Row]:
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
-        if not (line := line.strip().lstrip("\ufeff")):
-            continue
+def _json(text: str) -> Iterator[Row]:
+    """One value after another, each an object or an array of them: so JSON Lines, and JSON with any indentation."""
+    text, end, line = text.replace("\r\n", "\n").replace("\r", "\n"), 0, 1
+    while found := _VALUE.search(text, end):
+        line += text.count("\n", end, start := found.start())
         try:
-            record = from_json(line)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "a value is too large")
-            raise UserError(f"line {number}: is not JSON ({cause}). Each line must hold one whole object.") from None
-        if not isinstance(record, dict):
-            raise UserError(f'line {number}: must hold one object, such as {{"input": [1, 2]}}.')
-        yield _row(f"line {number}", record.items())
+            value, end = JSON.raw_decode(text, start)
+        except JSONDecodeError as error:
+            # In JSON Lines the parser may run on into the next line before it fails.
+            at = error.lineno if text[start] == "[" or text.startswith("{\n", start) else line
+            raise UserError(f"line {at}: is not JSON ({error.msg}).") from None
+        except (ValueError, RecursionError):
+            raise UserError(f"line {line}: holds a number that is too large, or is nested too deeply.") from None
+        for number, record in enumerate(value if isinstance(value, list) else [value], 1):
+            place = f"row {number}" if isinstance(value, list) and line == 1 else f"line {line}"
+            if not isinstance(record, dict):
+                raise UserError(f'{place}: must hold one object, such as {{"input": [1, 2]}}.')
+            yield _row(place, record.items())
+        line += text.count("\n", start, end)
 
 
-def _csv(text: str, required: Sequence[str]) -> Iterator[Row]:
+def _csv(text: str, required: Sequence[str], prose: str | None) -> Iterator[Row]:
     csv.field_size_limit(MAX_BYTES)
     lines = io.StringIO(text, newline="")
     skipped, delimiter, header = _header(lines, required)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
-        place = f"line {skipped + reader.line_num + 1}"
+        place, start = f"line {skipped + reader.line_num + 1}", lines.tell()
         try:
             cells = next(reader)
         except StopIteration:
@@ -125,7 +142,19 @@ def _csv(text: str, required: Sequence[str]) -> Iterator[Row]:
         named = max(index for index, name in enumerate(header) if name.strip()) + 1
         if "".join(cells[named:]).strip():
             raise UserError(f'{place}: has more cells than the header. Put a cell that holds "{delimiter}" in quotes.')
+        if prose and _is_split(text[start : lines.tell()], cells, list(map(_name, header)).index(prose), delimiter):
+            raise UserError(
+                f'{place}: the {prose} seems to go on in the next column. If it holds "{delimiter}", put it in quotes.'
+            )
         yield _row(place, zip(header, cells, strict=False))
+
+
+def _is_split(line: str, cells: list[str], column: int, delimiter: str) -> bool:
+    """In prose a space follows the comma. That shows, unless one follows the row's other delimiters too."""
+    if not "".join(cells[column + 1 : column + 2]).strip():
+        return False
+    padded = column > 0 and re.match(rf'(?:"(?:[^"]|"")*"|[^{delimiter}]*)[{delimiter}] ', line)
+    return not padded and f"{cells[column]}{delimiter} {cells[column + 1][:1]}" in line
 
 
 def _header(lines: io.StringIO, required: Sequence[str]) -> tuple[int, str, list[str]]:

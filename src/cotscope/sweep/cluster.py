@@ -16,7 +16,8 @@ async def run_on_cluster(replay: Replay, sweep: Sweep, monitor: Monitor) -> None
         idle = f"the scheduler at {replay.study.params.run.dask} has no workers. Start some."
         gate.stop(UserError(idle, at=Key("run", "dask")).within("params.yaml"))
     while shards and not sweep.failure:
-        bought = await _one_pass(replay, sweep, monitor, shards, threads)
+        skipped = len(replay.store.skipped)
+        bought = await _one_pass(replay, sweep, monitor, shards, threads) or len(replay.store.skipped) > skipped
         replay.store.journal.refresh()
         if (shards := list(await replay.unfinished(shards))) and not bought:
             unshared = UserError(f"{replay.slug}: a whole pass stored nothing here. Workers must share this folder.")
@@ -33,6 +34,7 @@ async def _one_pass(replay: Replay, sweep: Sweep, monitor: Monitor, shards: list
                 return
             receipt = await monitor.submit(order)
             sweep.tallies[order.shard.cell].add(receipt.tally)
+            replay.store.skipped.update(receipt.given_up)
             if receipt.over_budget:
                 return
             if receipt.failure:

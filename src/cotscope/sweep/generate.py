@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from cotscope.core.replies import Reply
-from cotscope.errors import UserError, at, model_in_params, naming, note
+from cotscope.errors import Interrupted, UserError, at, model_in_params, naming, note
 from cotscope.models.budget import OverBudget
 from cotscope.models.endpoint import api_key
+from cotscope.models.spending import whole_study
 from cotscope.session import Session
 from cotscope.store.opening import check_no_batch, check_pulled, own_store, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
 from cotscope.sweep.cluster import run_on_cluster
+from cotscope.sweep.failing import ItemsFailed, items_failed
 from cotscope.sweep.monitor import FanOut, Monitor
 from cotscope.sweep.shards import Sweep
 from cotscope.sweep.terminal import gentle_interrupt, progress_bar, spending
@@ -40,13 +42,25 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     shards, store = replay.study.shards(replay.slug), replay.store
     lacking = await replay.unfinished(shards)
     if lacking:
-        await _check_may_ask(replay, next(iter(lacking)))
-        await _buy(replay, list(lacking), fan_out)
+        try:
+            await _check_may_ask(replay, next(iter(lacking)))
+            await _buy(replay, list(lacking), fan_out)
+        except UserError as error:
+            if isinstance(error, Interrupted) or not await _finishes_without(replay, list(lacking)):
+                raise
+            why = "" if isinstance(error, ItemsFailed) else f"{replay.slug}'s skipped requests stay skipped: "
+            note(f"warning: {why}{error.worded(**model_in_params(replay.slug))}")
     else:
         note(f"{replay.slug}: every reply is stored; nothing to ask.")
     if lacking or store.unrecorded:
         await _record(replay, shards)
     store.record.write_about(**({"weights": replay.weights} if replay.model.is_file else {}))
+
+
+async def _finishes_without(replay: Replay, shards: list[Shard]) -> bool:
+    """Whether the study allows skipping, and lacks nothing but requests that are known to keep failing."""
+    replay.store.skipped = replay.store.failing() if replay.study.params.run.skip_failing else set()
+    return bool(replay.store.skipped) and not await replay.unfinished(shards)
 
 
 async def _check_may_ask(replay: Replay, shard: Shard) -> None:
@@ -64,7 +78,10 @@ async def _check_may_ask(replay: Replay, shard: Shard) -> None:
         except UserError:
             if other == slug:
                 raise
-            if await Replay(study, other, read_store(study.layout, other)).unfinished(study.shards(other)):
+            later = Replay(study, other, read_store(study.layout, other))
+            if (lacking := await later.unfinished(study.shards(other))) and not await _finishes_without(
+                later, list(lacking)
+            ):
                 raise
 
 
@@ -75,7 +92,10 @@ async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> N
         with at("params.yaml"):
             session.connect()
         sweep = Sweep(study, session, shards)
-        with gentle_interrupt(session.gate):
+        with (
+            whole_study(study.layout, study.params.models, study.params.run, slug, replay.store, session.budget),
+            gentle_interrupt(session.gate),
+        ):
             async with (
                 Monitor(study.layout, slug, sweep, fan_out, dask) if fan_out else nullcontext() as monitor,
                 progress_bar(slug, sweep),
@@ -84,13 +104,17 @@ async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> N
     if sweep.failure:
         raise sweep.failure
     note(f"{slug}: bought {spending(session)}.")
+    if sweep.failed:
+        raise items_failed(sweep.failed, study.params.run.skip_failing)
 
 
 async def _record(replay: Replay, shards: list[Shard]) -> None:
     record = replay.store.record
     new: dict[str, tuple[Reply, str]] = {}
+    skipped: set[str] = set()
     for shard in shards:
         async for replayed in replay.run(shard):
+            skipped.update(replayed.skipped)
             for reply, item in replayed.found:
                 if record.get(reply.key) != reply:
                     new.setdefault(reply.key, (reply, item))
@@ -98,6 +122,7 @@ async def _record(replay: Replay, shards: list[Shard]) -> None:
                 record.add(new.values())
                 new.clear()
     record.add(new.values())
+    record.add_skipped(skipped)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cotscope.core.params import Price
 from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.errors import UserError, note
-from cotscope.models.budget import price_of
+from cotscope.models.prices import price_of
 from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem
 from cotscope.store.opening import check_pulled, read_store
@@ -51,7 +51,7 @@ class Estimate:
 
     @property
     def cost(self) -> Range | None:
-        if not self.calls.high or self.price == Price(input=0, output=0):
+        if not self.calls.high or (self.price and not (self.price.input or self.price.output)):
             return Range()
         return Range(*map(self.price.of, self.prompt_tokens, self.completion_tokens)) if self.price else None
 

@@ -4,12 +4,14 @@ import os
 import shutil
 from contextlib import ExitStack
 from urllib.error import HTTPError
+from urllib.parse import urlsplit
 from urllib.request import urlopen
 
 from filelock import FileLock
 
 from cotscope.errors import UserError
 from cotscope.files import Layout, write_text
+from cotscope.models.addresses import is_loopback
 
 _SETTINGS = {
     "DO_NOT_TRACK": "1",
@@ -29,7 +31,13 @@ _HOME, _UNFINISHED = "prefect", "unfinished"
 def prefect_settings(layout: Layout) -> dict[str, str]:
     """Whatever the user has set stands. Each study has a Prefect database of its own, so that none is migrated."""
     settings = _SETTINGS | {"PREFECT_HOME": str(layout.private / _HOME)}
-    return {name: os.environ.get(name, value) for name, value in settings.items()}
+    direct = ["localhost", "127.0.0.1", "::1"]
+    if is_loopback(address := os.environ.get("PREFECT_API_URL", "")):
+        direct.append(str(urlsplit(address).hostname))
+    theirs = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    unproxied = "*" if theirs == "*" else ",".join(filter(None, [theirs, *direct]))
+    proxies = dict.fromkeys(("no_proxy", "NO_PROXY"), unproxied)
+    return {name: os.environ.get(name, value) for name, value in settings.items()} | proxies
 
 
 def server_named(layout: Layout) -> bool:

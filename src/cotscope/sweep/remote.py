@@ -9,9 +9,11 @@ import asyncio
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
+from math import isinf
 from pathlib import Path
 from uuid import uuid4
 
@@ -43,6 +45,7 @@ class Order:
     dispatch: str
     lane: int
     retry_too_long: float
+    hidden_tokens: int
 
     @property
     def writer(self) -> str:
@@ -54,6 +57,7 @@ class Receipt:
     tally: Tally
     failure: str | None = None
     over_budget: bool = False
+    given_up: Sequence[str] = ()
 
 
 class Dispatch:
@@ -65,17 +69,22 @@ class Dispatch:
         self._budget, self._gate = budget, gate
         self._journal = replay.study.layout.journal(replay.slug)
         # The conditions of a block have calls in common, which two workers would both buy.
-        blocks = defaultdict(list)
+        blocks: dict[object, list[Shard]] = defaultdict(list)
         for shard in shards:
             blocks[shard.cell.task, shard.cell.length, shard.start].append(shard)
         study, run = replay.study, replay.study.params.run
-        calls_left = run.concurrency if run.max_calls is None else run.max_calls - budget.calls
-        lanes = max(1, min(threads, len(blocks), run.concurrency, calls_left))
+        calls_left = int(min(run.concurrency, budget.left()[0]))
+        lanes = max(1, min(threads, len(blocks), calls_left))
+        # Until a reply has shown what a call costs, one block goes alone.
+        if budget.caps_cost and not budget.shown:
+            lanes, blocks = 1, dict([next(iter(blocks.items()))])
         self.lanes: list[list[Order]] = [[] for _ in range(lanes)]
         for index, block in enumerate(blocks.values()):
             lane = index % lanes
             shared = (study.layout.root, self._journal, study.params, _share(run, budget, lane, lanes), self._name)
-            self.lanes[lane] += [Order(shard, *shared, lane, replay.store.retry_too_long) for shard in block]
+            self.lanes[lane] += [
+                Order(shard, *shared, lane, replay.store.retry_too_long, budget.hidden_tokens) for shard in block
+            ]
 
     async def __aenter__(self) -> None:
         self._beating = asyncio.create_task(self._beat())
@@ -83,10 +92,8 @@ class Dispatch:
     async def __aexit__(self, *_: object) -> None:
         self._beating.cancel()
         _pulse(self._journal, self._name).unlink(missing_ok=True)
-        earlier = self._budget.calls
-        for reply in Journal(self._journal).written_by(self._name):
-            self._budget.charge(self._budget.cost_of(reply))
-        self.stalled = self._budget.calls == earlier
+        spent = self._budget.written_by(self._name)
+        self._budget.spent, self.stalled = self._budget.spent.plus(spent), not spent.calls
 
     async def _beat(self) -> None:
         for beat in count():
@@ -112,13 +119,14 @@ async def _work(order: Order) -> Receipt:
     store.journal.writer = order.writer
     store.journal.refresh()
     async with Session(study.params.models[order.shard.cell.model], store, order.limits, order.root) as session:
-        if order.limits.max_calls is not None or order.limits.max_cost is not None:
-            session.budget.recount(store.journal.written_by(order.writer))
+        if session.budget.capped:
+            session.budget.spent = session.budget.written_by(order.writer)
+            session.budget.hidden_tokens = max(session.budget.hidden_tokens, order.hidden_tokens)
         sweep = Sweep(study, session, [order.shard])
         following = asyncio.create_task(_follow(_pulse(order.journal, order.dispatch), session.gate))
         await sweep.run()
         following.cancel()
-    return _receipt(order, sweep.tallies[order.shard.cell], sweep.failure)
+    return replace(_receipt(order, sweep.tallies[order.shard.cell], sweep.failure), given_up=list(session.given_up))
 
 
 async def _follow(pulse: Path, gate: Gate) -> None:
@@ -147,7 +155,9 @@ def _opened(order: Order) -> tuple[Study, Store]:
     return _worker.opened
 
 
-def _share(run: Run, spent: Budget, lane: int, lanes: int) -> Run:
+def _share(run: Run, budget: Budget, lane: int, lanes: int) -> Run:
+    calls, cost = budget.left()
+
     def whole(amount: int) -> int:
         return amount // lanes + (lane < amount % lanes)
 
@@ -156,8 +166,10 @@ def _share(run: Run, spent: Budget, lane: int, lanes: int) -> Run:
             "concurrency": whole(run.concurrency),
             "requests_per_minute": run.requests_per_minute and run.requests_per_minute / lanes,
             "tokens_per_minute": run.tokens_per_minute and run.tokens_per_minute / lanes,
-            "max_calls": run.max_calls and whole(run.max_calls - spent.calls),
-            "max_cost": run.max_cost and (run.max_cost - spent.cost) / lanes,
+            "max_calls": None if isinf(calls) else whole(max(0, int(calls))),
+            "max_cost": None if isinf(cost) else max(0, cost) / lanes,
+            "max_total_calls": None,
+            "max_total_cost": None,
         }
     )
 

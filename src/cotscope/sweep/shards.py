@@ -9,9 +9,11 @@ from typing import Any, Protocol
 
 from cotscope.core.replies import OUTCOMES, Reply
 from cotscope.errors import UserError
+from cotscope.models.faults import GaveUp
 from cotscope.protocols.problem import Problem, together
 from cotscope.session import Session
 from cotscope.study.grid import Cell, Grid, Shard
+from cotscope.sweep.failing import FailedItem
 from cotscope.tasks.items import Item
 
 # Items kept open for each call in flight. Then no place stands empty while a shard starts, and the last chains of a
@@ -27,10 +29,12 @@ class Tally:
 
     counts: Counter[str] = field(default_factory=Counter)
     cost: float = 0.0
+    failed: list[FailedItem] = field(default_factory=list)
 
     def add(self, other: "Tally") -> None:
         self.counts += other.counts
         self.cost += other.cost
+        self.failed += other.failed
 
 
 class Flow(Protocol):
@@ -59,6 +63,10 @@ class Sweep:
     @property
     def done(self) -> int:
         return sum(tally.counts["items"] for tally in self.tallies.values())
+
+    @property
+    def failed(self) -> list[FailedItem]:
+        return [one for tally in self.tallies.values() for one in tally.failed]
 
     async def run(self, flow: Flow | None = None) -> None:
         """Start each shard in turn, before the earlier ones have ended."""
@@ -96,7 +104,7 @@ class Sweep:
             row |= {"calls": counts["calls"], "retries": counts["retries"]}
             row["tokens"] = counts["prompt_tokens"] + counts["completion_tokens"] if counted else "unknown"
             row["cost"] = f"${tally.cost:,.4f}" if priced and counted else "unknown"
-            rows.append(row | {outcome: counts[outcome] for outcome in OUTCOMES})
+            rows.append(row | {outcome: counts[outcome] for outcome in OUTCOMES} | {"failing": len(tally.failed)})
         return rows
 
     async def _until_fewer_open(self, items: int, started: set[Shard], shard: Shard) -> None:
@@ -119,11 +127,12 @@ class Sweep:
 
         async def solve(item: Item, problem: Problem) -> None:
             try:
-                reading = await protocol(problem, session.ask_for(item.id, bought))
+                counts[(await protocol(problem, session.ask_for(item.id, bought))).outcome(item.truth)] += 1
+            except GaveUp as cause:
+                tally.failed.append(FailedItem(shard.cell, item.id, cause))
             except Exception as error:
                 self._stop(shard, error)
                 raise
-            counts[reading.outcome(item.truth)] += 1
             counts["items"] += 1
             self._open_items -= 1
             self._changed.set()

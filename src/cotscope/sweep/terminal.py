@@ -20,9 +20,8 @@ _QUIET_DRAIN_SECONDS = 2
 
 
 def spending(session: Session) -> str:
-    budget = session.budget
-    cost = f", ${budget.cost:,.4f}" if budget.cost else ""
-    return f"{budget.calls:,} calls, {session.retries:,} retries{cost}"
+    calls, cost = session.budget.spent
+    return f"{calls:,} calls, {session.retries:,} retries" + (f", ${cost:,.4f}" if cost else "")
 
 
 @asynccontextmanager

@@ -10,5 +10,5 @@ experiments:
     target: 0.95   # the accuracy that you need
 run:
   concurrency: 64
-  max_cost: null   # dollars, for each model and run
+  max_total_cost: null   # dollars, for all models and runs together
   dask: null

@@ -1,18 +1,25 @@
 """OpenAI's Batch API."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import openai
 from openai.types import Batch
 
 from cotscope.core.params import Model
 from cotscope.errors import UserError
+from cotscope.models.addresses import is_loopback
 from cotscope.models.endpoint import api_key
-from cotscope.models.responses import PassingFault, Responses
+from cotscope.models.faults import PassingFault
+from cotscope.models.responses import Responses
 
 ENDED = ("completed", "expired", "cancelled", "failed")
+_FILE_NOT_READY = re.compile(
+    r"\bpending\b|completed file import|not (?:yet )?(?:been )?processed|being processed", re.I
+)
 
 
 class BatchApi:
@@ -21,8 +28,13 @@ class BatchApi:
     def __init__(self, model: Model, timeout: float) -> None:
         variable, secret = api_key(model)
         self.responses = Responses(model.name, variable, secret)
-        self._address = model.base_url[0]
-        self._client = openai.OpenAI(api_key=secret or "none", base_url=self._address, max_retries=0, timeout=timeout)
+        self._address = address = model.base_url[0]
+        if re.search(r"(?:^|\.)together\.(?:ai|xyz)$", urlsplit(address).hostname or ""):
+            raise self._unsupported()
+        http = openai.DefaultHttpxClient(trust_env=not is_loopback(address))
+        self._client = openai.OpenAI(
+            api_key=secret or "none", base_url=address, max_retries=0, timeout=timeout, http_client=http
+        )
 
     def upload(self, path: Path) -> str:
         with self._translated(), path.open("rb") as file:
@@ -33,18 +45,36 @@ class BatchApi:
             return next((one.id for one in self._client.batches.list(limit=100) if one.input_file_id == file_id), None)
 
     def create(self, file_id: str) -> str:
+        """Azure takes a while to process a file, and refuses a batch until then."""
         with self._translated():
+            with suppress(openai.APIStatusError):
+                if str(self._client.files.retrieve(file_id).status).lower() in ("pending", "running"):
+                    raise PassingFault("the batch's file is still being processed")
             return self._client.batches.create(
                 input_file_id=file_id, endpoint="/v1/chat/completions", completion_window="24h"
             ).id
 
     def status(self, batch_id: str) -> Batch:
         with self._translated():
-            return self._client.batches.retrieve(batch_id)
+            batch = self._client.batches.retrieve(batch_id)
+        return batch.model_copy(update={"status": str(batch.status).lower()})
 
-    def download(self, file_id: str) -> list[bytes]:
+    def download(self, file_id: str) -> list[bytes] | None:
+        """None where the server no longer has the file."""
         with self._translated():
-            return self._client.files.content(file_id).read().split(b"\n")
+            try:
+                return self._client.files.content(file_id).read().split(b"\n")
+            except openai.APIStatusError as error:
+                gone = error.status_code == 400 and re.search("expired|deleted", str(error.body))
+                if gone or error.status_code in (404, 410):
+                    return None
+                raise
+
+    def _unsupported(self) -> UserError:
+        return UserError(
+            f"the batch API at {self._address} differs from OpenAI's, and is not supported. Use `cotscope run`, or "
+            "submit the files of `cotscope batch export` yourself."
+        )
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -53,9 +83,15 @@ class BatchApi:
         except openai.APIConnectionError:
             raise PassingFault(f"no answer from {self._address}") from None
         except openai.APIStatusError as error:
-            if error.status_code in (404, 405):
+            status, said = error.status_code, str(error.body)
+            if status in (404, 405):
                 raise UserError(
-                    f"{self._address} has no Batch API, or not this batch. For vLLM, use `cotscope batch export`."
+                    f"{self._address} has no Batch API that is supported, or not this batch. "
+                    "Use `cotscope run`, or for vLLM `cotscope batch export`."
                 ) from None
-            self.responses.read("", error.status_code, {"error": error.body}, error.response.headers, self._address)
-            raise PassingFault(f"{self._address} answered {error.status_code}") from None
+            if status in (400, 422) and _FILE_NOT_READY.search(said):
+                raise PassingFault("the batch's file is still being processed") from None
+            if status in (400, 422) and "purpose" in said:
+                raise self._unsupported() from None
+            self.responses.read("", status, {"error": error.body}, error.response.headers, self._address)
+            raise PassingFault(f"{self._address} answered {status}") from None

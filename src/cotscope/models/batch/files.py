@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from cotscope.core.replies import Reply
 from cotscope.errors import UserError
-from cotscope.models.responses import PassingFault, Responses
+from cotscope.models.faults import PassingFault
+from cotscope.models.responses import Responses
 from cotscope.store.keys import Request
 
 URL = "/v1/chat/completions"

@@ -14,7 +14,7 @@ from pathlib import Path
 from cotscope.core.params import Model
 from cotscope.core.replies import Message, Reply
 from cotscope.models.embedded.process import SLOTS, ServerProcess
-from cotscope.models.responses import PassingFault
+from cotscope.models.faults import PassingFault
 from cotscope.store.keys import Request
 
 _SAVED_OPENINGS = 16

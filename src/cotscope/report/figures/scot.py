@@ -60,8 +60,9 @@ def found_templates(experiment: ExperimentScores) -> Drawing:
         canvas.explain_absence(panels[0], "This figure needs cot among the conditions.")
     for axes, model in zip(panels, experiment.models if rates else (), strict=False):
         for index, condition in enumerate(conditions):
-            xs = [x + canvas.dodge(index, len(conditions), 0.6) for x in range(len(levels))]
-            canvas.plot_shares(axes, xs, [rates[model, level, condition] for level in levels], index, linestyle="")
+            found = {x: rate for x, level in enumerate(levels) if (rate := rates.get((model, level, condition)))}
+            xs = [x + canvas.dodge(index, len(conditions), 0.6) for x in found]
+            canvas.plot_shares(axes, xs, list(found.values()), index, linestyle="")
         axes.set_xticks(range(len(levels)), levels)
         axes.set(xlabel="level of the task", xlim=(-0.5, len(levels) - 0.5))
         canvas.accuracy_axis(axes, "traces with a running state")

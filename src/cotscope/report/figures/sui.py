@@ -51,8 +51,13 @@ def by_chunks(experiment: ExperimentScores) -> Drawing:
         for index, length in enumerate(lengths):
             tasks = [task for task in experiment.tasks if length in experiment.lengths(task)]
             groups = [[experiment.get(model, task, length, one) for task in tasks] for one in rungs.values()]
-            means = [mean_share([cell.accuracy for cell in cells if cell]) for cells in groups]
-            canvas.plot_shares(axes, [log2(n) + canvas.dodge(index, len(lengths), 0.15) for n in rungs], means, index)
+            found = {
+                n: [cell.accuracy for cell in cells if cell]
+                for n, cells in zip(rungs, groups, strict=True)
+                if any(cells)
+            }
+            means = list(map(mean_share, found.values()))
+            canvas.plot_shares(axes, [log2(n) + canvas.dodge(index, len(lengths), 0.15) for n in found], means, index)
             totals += [mean.n for mean in means]
         axes.set_xticks([log2(n) for n in rungs], ["1 (cot)" if n == 1 else str(n) for n in rungs])
         axes.set_xlabel("number of chunks N")

@@ -122,4 +122,5 @@ def _found(experiment: ExperimentScores) -> Table:
         for (model, level, condition), rate in found_rates(experiment).items()
     ]
     caption = f"The share of traces that write a running state at most steps: our proxy. {notes.INTERVALS}"
+    caption += notes.skipped_note(experiment)
     return listing("figure4", "The numbers of Figure 4", caption, rows, stub=3)

@@ -39,7 +39,9 @@ def _comparison(experiment: ExperimentScores, name: str, title: str, places: lis
                 accuracies = {place: cell.accuracy for place, cell in cells.items()}
                 labels.append((model, condition))
                 values.append({**accuracies, AVERAGE: mean_share(list(accuracies.values()))})
-                gaps = {place: gap for place in bases if (gap := cells[place].gap_over(bases[place]))}
+                gaps = {
+                    place: gap for place in bases if place in cells and (gap := cells[place].gap_over(bases[place]))
+                }
                 if condition != base and gaps:
                     labels.append((model, condition))
                     values.append({**gaps, AVERAGE: mean_gap(list(gaps.values()))})
