@@ -1,6 +1,6 @@
 """Compare an embedded model's GGUF file with transformers: token ids, and the probabilities of the first token.
 
-uv run --with torch --with transformers python -m benchmarks.conversion HuggingFaceTB/SmolLM2-360M-Instruct
+uv run --extra inside python -m benchmarks.conversion HuggingFaceTB/SmolLM2-360M-Instruct
 """
 
 import asyncio
@@ -14,6 +14,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from cotscope.core.params import PINNED, Model, Span
 from cotscope.core.replies import Message, user
+from cotscope.models.chat_templates import pinned
 from cotscope.models.embedded.process import ServerProcess
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.tasks import BUILT_IN, Fold, built_in
@@ -53,6 +54,7 @@ def main() -> None:
     name, chats = sys.argv[1], prompts()
     ours = asyncio.run(converted(name, chats))
     tokenizer = AutoTokenizer.from_pretrained(name, revision=PINNED[name])
+    tokenizer.chat_template = pinned(tokenizer.chat_template)
     reference = AutoModelForCausalLM.from_pretrained(name, revision=PINNED[name], dtype=torch.float32)
     same_ids = same_top = 0
     gaps = []

@@ -7,6 +7,6 @@ from inspect_ai.dataset import json_dataset
 from inspect_ai.solver import generate
 
 
-@task  # type: ignore[untyped-decorator]
+@task
 def bench() -> Any:
     return Task(dataset=json_dataset("prompts.jsonl"), solver=generate(cache=True))

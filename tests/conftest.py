@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 import subprocess
@@ -85,5 +86,13 @@ def pytest_collection_modifyitems(items):
     """A test is in the quick tier unless it is marked otherwise, or needs Prefect or another program."""
     for item in items:
         marks = {mark.name for mark in item.iter_markers()}
-        if not (marks & {"lengthy", "live", "slow"} or {"prefect_server", "program"} & set(item.fixturenames)):
+        if not (marks & {"lengthy", "live", "slow"} or {"prefect_server", "program", "torch"} & set(item.fixturenames)):
             item.add_marker("quick")
+
+
+@pytest.fixture(scope="session")
+def torch():
+    """The `inside` extra. CI must have it; elsewhere its tests are skipped without it."""
+    if os.environ.get("CI"):
+        return importlib.import_module("torch")
+    return pytest.importorskip("torch", reason="the inside extra is not installed")

@@ -102,10 +102,10 @@ def solve(
 
 
 def load_scores(folder: str | Path = ".", table: str = "items") -> pd.DataFrame:
-    """A study's "items" (a row for each model, item and condition) or "steps" (a row for each call)."""
+    """A study's "items" (a row for each model, item and condition), "steps" (for each call) or "probes"."""
     path = find_study(Path(folder)).scores / f"{table}.parquet"
-    if table not in ("items", "steps") or not path.is_file():
-        raise UserError(f'there is no {path}. The tables are "items" and "steps", and `dvc repro` writes them.')
+    if table not in ("items", "steps", "probes") or not path.is_file():
+        raise UserError(f'there is no {path}. The tables are "items", "steps" and "probes"; `dvc repro` writes them.')
     return pd.read_parquet(path)
 
 

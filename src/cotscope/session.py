@@ -106,13 +106,20 @@ class Session:
 
         return ask
 
-    async def _buy(self, request: Request) -> Reply:
+    async def try_out(self, request: Request, accepts: Callable[[Reply], bool]) -> Reply:
+        """Buy a reply that may show the server to be unfit. If not accepted, it is kept under no call's key."""
+        return await self._buy(request, accepts)
+
+    async def _buy(self, request: Request, accepts: Callable[[Reply], bool] | None = None) -> Reply:
         if request.key in self.given_up:
             raise copy(self.given_up[request.key])
         self._awaited[request.key] = []
         try:
             self.gate.check()
-            self.store.journal.put(reply := await self.connect().buy(request))
+            reply = await self.connect().buy(request)
+            self.store.journal.put(
+                reply._replace(key=f"unfit-{reply.key}") if accepts and not accepts(reply) else reply
+            )
         except GaveUp as error:
             self.given_up[request.key] = error
             self.store.journal.ledger.give_up(request.key, str(error))

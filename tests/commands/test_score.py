@@ -99,6 +99,7 @@ def test_a_response_that_is_split_or_missing_is_not_scored(tmp_path, content, wo
     ("content", "outcome"),
     [
         (FIVE + 'count,"[a,b]","Well, so {Result: 1}",m', "correct"),
+        (FIVE + 'count,"[a,b]", So {Result: 1}, m, cot', "correct"),
         (FIVE.replace(",", ", ") + 'count, "[a,b]", So {Result: 1}, m, cot', "correct"),
         (
             '{"task": "count", "input": ["a"], "response": null, "model": "m", "finish_reason": "MAX_TOKENS"}',

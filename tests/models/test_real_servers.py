@@ -110,3 +110,11 @@ def test_llama_server_with_a_context_overflow(folder, weights, program, monkeypa
             process.kill()
     assert 0 < short.completion_tokens <= 12
     assert long.outcome == "too_long"
+
+
+def test_the_embedded_engine_continues_a_prefill(folder):
+    study = embedded(folder, name=SMALLEST)
+    study.experiment.update(conditions=None, lengths=[8], items=2, probe={"views": ["errors"], "positions": 2})
+    probes = study.score().items("probes")
+    assert (len(probes), set(probes["method"])) == (8, {"prefill"})
+    assert (probes["status"] == "scored").sum() >= 6

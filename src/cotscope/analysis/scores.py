@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
+from cotscope.analysis.probes import Probes, probes_in
 from cotscope.core.replies import OUTCOMES
 from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.core.statistics import Gap, Rights, Share, gap, share
@@ -98,12 +100,14 @@ class ExperimentScores:
         models: dict[str, ModelFacts],
         cells: list[CellScores],
         with_skips: Sequence[CellFacts] = (),
+        probes: Sequence[Probes] = (),
     ) -> None:
         """`with_skips` are the cells that have skipped items. One that has no others is not among `cells`."""
         self.with_skips = with_skips
         self.name = name
         self.about = about
-        self.models = {cell.model: models[cell.model] for cell in cells}
+        self.probes = probes
+        self.models = {slug: models[slug] for slug in [*(cell.model for cell in cells), *(one.model for one in probes)]}
         self.tasks = list(dict.fromkeys(cell.task for cell in cells))
         self.conditions = {cell.condition: cell.parsed for cell in cells}
         models_order, conditions_order = list(self.models), list(self.conditions)
@@ -147,6 +151,8 @@ class ExperimentScores:
 class Scores:
     about: StudyFacts
     experiments: list[ExperimentScores]
+    probes: pd.DataFrame
+    attention: pd.DataFrame
 
 
 def middle(length: str) -> float:
@@ -175,17 +181,16 @@ def read_scores(folder: Path) -> Scores:
         columns = dict(zip([*_NUMBERS, *_TRUTHS], np.concatenate(numbers).T, strict=True))
         totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
         cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
-    experiments = about.experiments.items()
-    return Scores(
-        about,
-        [
-            ExperimentScores(
-                name,
-                facts,
-                about.models,
-                cells[name],
-                [one for one in about.cells if one.experiment == name and one.skipped],
-            )
-            for name, facts in experiments
-        ],
-    )
+    probes, attention = (pd.read_parquet(folder / f"{name}.parquet") for name in ("probes", "attention"))
+    experiments = [
+        ExperimentScores(
+            name,
+            facts,
+            about.models,
+            cells[name],
+            [cell for cell in about.cells if cell.experiment == name and cell.skipped],
+            probes_in(probes[probes["experiment"] == name], by_length=True),
+        )
+        for name, facts in about.experiments.items()
+    ]
+    return Scores(about, experiments, probes, attention)

@@ -26,7 +26,10 @@ def print_plan(as_json: bool) -> None:
     for name in _RANGES:
         total[name] = None if any(row[name] is None for row in rows) else Range.total(row[name] for row in rows)
     if as_json:
-        plans = [_plain(row) | {"sample_prompt": one.sample_prompt} for row, one in zip(rows, estimates, strict=True)]
+        plans = [
+            _plain(row) | {"sample_prompt": one.sample_prompt, "passes": one.passes}
+            for row, one in zip(rows, estimates, strict=True)
+        ]
         print(json.dumps({"plans": plans, "total": _plain(total)}, indent=2))
         return
     table = Table(
@@ -43,6 +46,9 @@ def print_plan(as_json: bool) -> None:
 
 
 def _print_notes(estimates: list[Estimate]) -> None:
+    for one in estimates:
+        if one.passes:
+            print(f"{one.model}, {one.experiment}: {one.passes:,} passes through the weights are still to be measured.")
     if not (open_ones := [one for one in estimates if one.sample_prompt]):
         print("Every reply is stored: 0 calls to ask.")
         return

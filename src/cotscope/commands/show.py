@@ -8,11 +8,13 @@ from rich.console import Console
 from rich.text import Text
 
 from cotscope.errors import UserError, printable, unknown
+from cotscope.protocols.probes import PROBE, Probed, tracer_of
+from cotscope.protocols.problem import Problem
 from cotscope.scoring.grading import grade
 from cotscope.scoring.views import item_view
 from cotscope.store.opening import read_store
 from cotscope.study import Shard, Study, load_study
-from cotscope.study.replay import Replay
+from cotscope.study.replay import Replay, Replayed
 
 
 def print_item(item_id: str, conditions: list[str], model: str | None, full: bool) -> None:
@@ -22,8 +24,10 @@ def print_item(item_id: str, conditions: list[str], model: str | None, full: boo
     found = [shard for slug in ([model] if model else study.params.models) for shard in study.locate(slug, item_id)]
     if not found:
         example = next(
-            item.id for slug in study.params.models for s in study.shards(slug) for item, _ in study.problems(s)
+            (item.id for slug in study.params.models for s in study.shards(slug) for item, _ in study.problems(s)), None
         )
+        if example is None:
+            raise UserError("this study has no replies to show. Its measurements are in data/scores/probes.parquet.")
         raise UserError(
             f'no item of this study has the id "{item_id}". Ids are in data/datasets, and look like {example}.'
         )
@@ -33,12 +37,12 @@ def print_item(item_id: str, conditions: list[str], model: str | None, full: boo
     asyncio.run(_print(study, [shard for shard in found if shard.cell.condition in (conditions or known)], full))
 
 
-async def _views(study: Study, shards: list[Shard]) -> AsyncIterator[tuple[Shard, dict[str, Any] | None]]:
+async def _replayed(study: Study, shards: list[Shard]) -> AsyncIterator[tuple[Shard, Replayed]]:
     models = dict.fromkeys(shard.cell.model for shard in shards)
     replays = {model: Replay(study, model, read_store(study.layout, model), look=False) for model in models}
     for shard in shards:
-        async for item, problem, reading, *_ in replays[shard.cell.model].run(shard):
-            yield shard, reading and item_view({shard.cell.condition: grade(item, problem, reading, False)}, whole=True)
+        async for replayed in replays[shard.cell.model].run(shard):
+            yield shard, replayed
 
 
 async def _print(study: Study, shards: list[Shard], full: bool) -> None:
@@ -47,8 +51,14 @@ async def _print(study: Study, shards: list[Shard], full: bool) -> None:
     def say(text: str, style: str = "") -> None:
         console.print(Text(printable(text), style))
 
-    async for shard, item in _views(study, shards):
+    async for shard, (given, problem, reading, *_) in _replayed(study, shards):
         cell = shard.cell
+        if reading and cell.condition == PROBE:
+            say(f"\n== {cell.model}, {cell.experiment}, probes", "bold")
+            for probed in reading.value:
+                say(*_probe_lines(problem, probed, full))
+            continue
+        item = reading and item_view({cell.condition: grade(given, problem, reading, False)}, whole=True)
         view: dict[str, Any] = item["conditions"][cell.condition] if item else {"outcome": "has no reply yet"}
         say(f"\n== {cell.model}, {cell.experiment}, {cell.condition}: {view['outcome']}", "bold")
         if item is None:
@@ -59,6 +69,18 @@ async def _print(study: Study, shards: list[Shard], full: bool) -> None:
         for number, call in enumerate(view["calls"]):
             for text, style in _call_lines(call, number, view.get("first_wrong", {}), full):
                 say(text, style)
+
+
+def _probe_lines(problem: Problem, probed: Probed, full: bool) -> tuple[str, str]:
+    question, reply, (read, update, status) = probed
+    faults = [part for part, right in (("misread", read), ("wrong update", update)) if right is False]
+    verdict = " and ".join(faults) or ("right" if status == "scored" else status.replace("_", " "))
+    said = reply.answer.removeprefix(question.options.prefill or "").strip()
+    lines = [f"{question.view}, step {question.step.number}: {verdict}"]
+    lines += [question.options.prefill or question.messages[-1]["content"]] * full
+    lines.append(f"  expected  {tracer_of(problem.prompter).text(question.step)}")
+    lines.append(f"  got       {said if full else said.partition(chr(10))[0]}")
+    return "\n".join(lines), "bold yellow" if faults else ""
 
 
 def _call_lines(call: dict[str, Any], number: int, wrong: dict[str, Any], full: bool) -> list[tuple[str, str]]:

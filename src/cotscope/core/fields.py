@@ -108,7 +108,7 @@ def _mistake(error: ValidationError, section: Key | None) -> UserError:
 
 def _is_users(part: str) -> bool:
     """Pydantic's path also holds the branches of unions, and the key that stands for all tasks."""
-    return part not in ("[key]", "str", "default") and "[" not in part
+    return part not in ("[key]", "str", "int", "default") and "[" not in part
 
 
 def _explain(fault: Any) -> str:

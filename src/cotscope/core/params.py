@@ -35,6 +35,7 @@ PINNED = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
+    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
 }
 MAX_ITEMS = 1_000_000
 MAX_LENGTH = 2_000
@@ -105,6 +106,9 @@ class Model(Section):
     examples: Annotated[Whole, Field(ge=0, le=64)] = 0
     price: Price | None = None
     context: Annotated[Whole, Field(ge=64)] = 2048
+    prefill: bool | None = None
+    weights: Annotated[str, Field(min_length=1)] | None = None
+    dtype: Literal["float32", "bfloat16", "float16"] | None = None
 
     if not TYPE_CHECKING:
 
@@ -164,6 +168,16 @@ class Model(Section):
         return self.engine == "embedded" and self.name.lower().endswith(".gguf")
 
     @property
+    def prefills(self) -> bool:
+        return self.engine == "embedded" if self.prefill is None else self.prefill
+
+    @property
+    def weights_name(self) -> str | None:
+        """A hub name, with its revision after an @ if it has one, or a folder."""
+        pinned = self.engine == "embedded" and not self.is_file
+        return self.weights or (f"{self.name}@{PINNED[self.name]}" if pinned else None)
+
+    @property
     def token_limit(self) -> int | None:
         return self.max_completion_tokens or self.max_tokens
 
@@ -192,6 +206,34 @@ class StepTemplate(Section):
         return {"writes": data} if isinstance(data, str) else data
 
 
+TEXT_VIEWS = ("full", "numbered", "blank", "recent", "errors")
+MASKS = ("mask-states", "mask-placebo", "mask-lines")
+
+
+class Probe(Section):
+    template: Slug = "correct"
+    views: Names | None = None
+    positions: Length | Annotated[list[Length], Field(min_length=1), AfterValidator(distinct)] = 5
+    """How many to draw for each item, or which to take."""
+    inside: bool = False
+
+    @model_validator(mode="after")
+    def _known_views(self) -> Self:
+        for view in self.views or ():
+            if view in MASKS and not self.inside:
+                raise ValueError(f'"{view}" masks attention, which needs the weights. Set inside: true.')
+            if view not in (*TEXT_VIEWS, *MASKS):
+                raise ValueError(unknown("view", view, (*TEXT_VIEWS, *MASKS)))
+        return self
+
+    @property
+    def chosen_views(self) -> list[str]:
+        """With the views that the named ones are compared with."""
+        named = {"full", *(self.views or (("numbered", *MASKS) if self.inside else TEXT_VIEWS))}
+        named |= {other for view, other in (("recent", "blank"), ("mask-states", "mask-placebo")) if view in named}
+        return [view for view in (*TEXT_VIEWS, *MASKS) if view in named]
+
+
 class Experiment(Section):
     tasks: Names
     report: Literal["sui", "scot"] | None = None
@@ -205,6 +247,13 @@ class Experiment(Section):
     inputs: dict[str, str] = {}
     prompts: dict[str, str | dict[str, str]] = {}
     templates: dict[Slug, StepTemplate] = {}
+    layout: Literal["flat", "numbered"] | None = None
+    probe: Probe | None = None
+
+    @field_validator("probe", mode="before")
+    @classmethod
+    def _switch(cls, value: Any) -> Any:
+        return ({} if value else None) if isinstance(value, bool) else value
 
     @field_validator("lengths", mode="before")
     @classmethod

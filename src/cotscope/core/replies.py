@@ -75,6 +75,11 @@ class Reply(NamedTuple):
         return answer_text(self.text).strip()
 
     @property
+    def reasoned(self) -> bool:
+        """Whether the model thought out of sight. Empty tags are no thought."""
+        return bool(self.reasoning_tokens or re.sub(r"</?think>|\s", "", self.reasoning[:200]))
+
+    @property
     def reasoning_size(self) -> int:
         """Characters of reasoning, in its own field or inline."""
         return len(self.reasoning) + len(self.text) - len(answer_text(self.text))

@@ -56,6 +56,8 @@ class ModelFacts(BaseModel):
     merge: bool | None = None
     examples: int | None = None
     weights: str | None = None
+    measured: str | None = None
+    """The revision and type of the weights that were probed from inside."""
 
 
 class TemplateFacts(BaseModel):
@@ -75,6 +77,7 @@ class ExperimentFacts(BaseModel):
     tasks: dict[str, TaskFacts] = {}
     tot: Tree = Tree()
     got: Graph = Graph()
+    layout: str | None = None
     own_prompts: bool = False
 
 

@@ -8,6 +8,7 @@ from statistics import NormalDist, fmean
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
+from scipy.stats import t as student
 from statsmodels.stats.proportion import proportion_confint
 
 ALPHA = 0.05
@@ -95,6 +96,36 @@ def trend(rights: Sequence[Rights]) -> Gap:
     value, rising, falling = float(slopes.mean()), int((slopes > 0).sum()), int((slopes < 0).sum())
     margin, p = _Z * error, erfc(abs(centre) / error / sqrt(2))
     return Gap(value, min(value, centre - margin), max(value, centre + margin), len(slopes), rising, falling, p, p)
+
+
+def mean_over_items(values: NDArray[np.float64], unit: float = 0.0, bounds: tuple[float, float] = (-1, 1)) -> Gap:
+    """The mean of one value for each item, with Student's interval and test.
+
+    Values that count replies are mostly 0. So, as for a gap, one item each way is added, of the size of one reply.
+    """
+    padded = np.append(values, [unit, -unit]) if unit else values
+    value, rising, falling = float(values.mean()), int((values > 0).sum()), int((values < 0).sum())
+    if len(padded) < 2:
+        return Gap(value, *bounds, len(values), rising, falling, 1.0, 1.0)
+    centre, error = float(padded.mean()), max(float(padded.std(ddof=1)) / sqrt(len(padded)), 1e-12)
+    margin, p = (
+        float(student.ppf(1 - ALPHA / 2, len(padded) - 1)) * error,
+        2 * float(student.sf(abs(centre) / error, len(padded) - 1)),
+    )
+    low, high = min(value, max(bounds[0], centre - margin)), max(value, min(bounds[1], centre + margin))
+    return Gap(value, low, high, len(values), rising, falling, p, p)
+
+
+def rate_over_items(rates: NDArray[np.float64], trials: int = 0) -> Share:
+    """The mean of one rate for each item. For rates of `trials` replies in all, Wilson's interval on as many as the
+    items' spread shows them to be worth, which holds near 0 where Student's does not.
+    """
+    if not trials:
+        mean = mean_over_items(rates, bounds=(0, 1))
+        return Share(mean.value, mean.low, mean.high, len(rates))
+    value, variance = float(rates.mean()), float(rates.var(ddof=1)) / len(rates) if len(rates) > 1 else 0.0
+    worth = min(trials, value * (1 - value) / variance) if variance else len(rates)
+    return replace(mean_share([Share(value, 0, 1, max(1, round(worth)))]), n=len(rates))
 
 
 def holm(gaps: Sequence[Gap]) -> list[Gap]:

@@ -14,6 +14,7 @@ from cotscope.core.params import OPENAI_URL, Model
 from cotscope.core.replies import Reply
 from cotscope.errors import MODEL, UserError
 from cotscope.models.addresses import proxy_for
+from cotscope.models.dialects import in_dialect
 from cotscope.models.faults import PassingFault, TimedOut, Unreachable
 from cotscope.models.responses import Responses
 from cotscope.store.keys import Request
@@ -70,7 +71,7 @@ class Endpoint:
         for address in sorted(self._in_flight, key=lambda at: (self._resting_until[at] > now, self._in_flight[at])):
             self._in_flight[address] += 1
             try:
-                status, body, headers = await self.post(address, "/chat/completions", request.body)
+                status, body, headers = await self.post(address, "/chat/completions", in_dialect(address, request.body))
                 return self._responses.read(request.key, status, body, headers, address)
             except PassingFault as fault:
                 self._resting_until[address] = time.monotonic() + _REST_SECONDS

@@ -23,6 +23,9 @@ _RESERVED = re.compile(r"(\d+) (?:tokens for|in) the completion|is too large: (\
 _FILTERED = {"content_filter", "content_policy_violation", "invalid_prompt"}
 _BAD_KEY = re.compile(r"valid API key|API key (?:not valid|not found|expired)|API_KEY_INVALID|incorrect API key", re.I)
 _WAIT = re.compile(r"(?:retry|try again) in ((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)|retryDelay\W+(\d+(?:\.\d+)?s)", re.I)
+_NO_PREFILL = re.compile(
+    r"prefill|continue_final_message|add_generation_prompt|end with a user|with a model turn", re.I
+)
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 # Groq's 498 says that it has no capacity now.
 _THROTTLED, _PASSING = (429, 498), (200, 408, 409, 425)
@@ -121,6 +124,8 @@ class ErrorResponse:
                 return self._stop("max_tokens", "is more than the server allows. Lower it.")
             other = "Lower max_tokens, or use max_completion_tokens instead."
             return self._stop("", f"the server refuses the token limit. {other}")
+        if _NO_PREFILL.search(message):
+            return self._stop("prefill", "the server does not continue an assistant's message. Set it to false.")
         if "temperature" in message:
             return self._stop(
                 "", "the server refuses a temperature. Set temperature: null and sample_temperature: null."

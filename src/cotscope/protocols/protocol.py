@@ -15,6 +15,8 @@ class Procedure(NamedTuple):
     most_calls: int
     rereads: int = 0
     """How many earlier replies its prompts hold at most, all calls together."""
+    all_at_once: bool = False
+    """Whether it makes every call before it awaits any, so that none is left to guess at."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from cotscope.analysis.causes import WAYS
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
 
@@ -22,7 +23,7 @@ def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
 def provenance(experiment: ExperimentScores) -> str:
     """Ends the caption of every measured table and figure."""
     alike: dict[str, list[str]] = defaultdict(list)
-    templated = any(condition.template for condition in experiment.conditions.values())
+    templated = bool(experiment.probes) or any(condition.template for condition in experiment.conditions.values())
     for slug, model in experiment.models.items():
         facts = []
         if model.examples and templated:
@@ -33,6 +34,12 @@ def provenance(experiment: ExperimentScores) -> str:
     sentences = [" and ".join(names) + (f", {said}" if said else "") for said, names in alike.items()]
     prompts = " This study overrides some prompts." if experiment.about.own_prompts else ""
     return f"Measured on {'. Also on '.join(sentences)}.{prompts}{skipped_note(experiment)}"
+
+
+def probing(experiment: ExperimentScores) -> str:
+    ways = dict.fromkeys(WAYS[probes.method] for probes in experiment.probes)
+    settings = dict.fromkeys(f"the {one.template} template and a {one.layout} input" for one in experiment.probes)
+    return f"Steps were probed {' or '.join(ways)}, with {' or '.join(settings)}."
 
 
 def skipped_note(experiment: ExperimentScores) -> str:

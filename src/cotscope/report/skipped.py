@@ -3,6 +3,7 @@
 from typing import Any
 
 from cotscope.analysis.scores import ExperimentScores
+from cotscope.protocols.probes import PROBE
 
 Row = dict[str, Any]
 _LABELS = ("model", "task", "length", "condition")
@@ -19,7 +20,9 @@ def skipped_items(experiment: ExperimentScores) -> list[Row]:
 
 def empty_cells(experiment: ExperimentScores) -> list[Row]:
     """Rows of cells.csv for the cells that have nothing but skipped items."""
-    labels = [{name: getattr(cell, name) for name in _LABELS} for cell in experiment.with_skips]
+    labels = [
+        {name: getattr(cell, name) for name in _LABELS} for cell in experiment.with_skips if cell.condition != PROBE
+    ]
     return [row | {"n": 0} for row in labels if not experiment.get(*row.values())]
 
 
@@ -28,7 +31,9 @@ def with_counts(experiment: ExperimentScores, records: list[Row]) -> list[Row]:
 
     def skipped(row: Row) -> int:
         wanted = {name: {row[name]} for name in _LABELS if row.get(name) not in (None, "average")}
-        if row.keys() & {"gap", "delta_sui", "slope"}:
+        if "view" in row:
+            wanted["condition"] = {PROBE}
+        elif row.keys() & {"gap", "delta_sui", "slope"}:
             # A difference also rests on the other side.
             wanted["condition"] = {row["condition"], row["against"]} if "against" in row else set()
         return sum(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cotscope.analysis.advice import findings
+from cotscope.analysis.answers import Answer
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.core.statistics import mean_gap, mean_share
 from cotscope.protocols import COT, SSQ, Condition
@@ -34,9 +35,14 @@ def plotted(experiment: ExperimentScores) -> Iterator[dict[str, Any]]:
         yield {"cell": name, "accuracy": cell.accuracy.value}
 
 
-def diagnosis_text(sections: list[Section]) -> str:
+def diagnosis_text(answers: list[Answer], sections: list[Section]) -> str:
     lines = ["# Diagnosis"]
-    for section in sections:
+    for answer in answers:
+        paragraphs = [*(f"{cause.finding} {cause.advice}" for cause in answer.causes), " ".join(answer.notes)]
+        if any(paragraphs):
+            lines += ["", f"## {formats.markdown(f'{answer.model} on {answer.task}')}"]
+            lines += [line for paragraph in paragraphs for line in ("", formats.markdown(paragraph))]
+    for section in (section for section in sections if section.experiment.cells or section.warnings):
         lines += ["", f"## {formats.markdown(section.experiment.name)}", ""]
         lines.append(formats.markdown(notes.provenance(section.experiment)))
         for warning in section.warnings:

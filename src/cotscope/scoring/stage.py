@@ -5,14 +5,22 @@ from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 
+from cotscope.core.measurements import Measurement, WeightsFacts
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.errors import UserError
 from cotscope.protocols import parse_condition
+from cotscope.protocols.probes import PROBE
+from cotscope.protocols.problem import Problem, Reading
 from cotscope.scoring.grading import Graded, grade
+from cotscope.scoring.probes import AttentionMeans, labels_of, measured_rows, replied_rows
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.store import Record, Store
+from cotscope.store.keys import key_of
+from cotscope.store.opening import inside
 from cotscope.study import Shard, Study
+from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay
+from cotscope.tasks.items import Item
 
 _SETTINGS = {"engine", "revision", "temperature", "sample_temperature", "extra_body", "merge", "examples"}
 
@@ -23,31 +31,74 @@ def score_study(study: Study, folder: Path) -> None:
 
 async def graded_items(replay: Replay, shard: Shard) -> tuple[list[tuple[int, Graded]], list[str]]:
     """The shard's items with their indices, and the ids of those that were skipped."""
-    single_trace, graded, skipped = parse_condition(shard.cell.condition).protocol.single_trace, [], []
+    single_trace = parse_condition(shard.cell.condition).protocol.single_trace
+    finished, skipped = await _finished(replay, shard)
+    return [(index, grade(*one, single_trace)) for index, one in finished.items()], skipped
+
+
+async def _finished(replay: Replay, shard: Shard) -> tuple[dict[int, tuple[Item, Problem, Reading]], list[str]]:
+    finished, skipped = {}, []
     for index, replayed in enumerate([one async for one in replay.run(shard)], shard.start):
         if replayed.missing:
-            raise UserError(
-                f"data/replies/{shard.cell.model} has no reply for {replayed.item.id} under {shard.cell.condition}. "
-                "Run `dvc pull` if a remote holds the replies, then `dvc repro`."
-            )
+            raise _lacking(shard, f"reply for {replayed.item.id} under {shard.cell.condition}")
         if replayed.reading is None:
             skipped.append(replayed.item.id)
         else:
-            graded.append((index, grade(replayed.item, replayed.problem, replayed.reading, single_trace)))
-    return graded, skipped
+            finished[index] = replayed.item, replayed.problem, replayed.reading
+    return finished, skipped
+
+
+def _lacking(shard: Shard, what: str) -> UserError:
+    return UserError(
+        f"data/replies/{shard.cell.model} has no {what}. Run `dvc pull` if a remote holds the replies, then `dvc "
+        "repro`."
+    )
+
+
+async def _score_probes(replay: Replay, shard: Shard, writer: ScoreWriter) -> None:
+    labels = labels_of(replay.study, shard.cell, "prefill" if replay.model.prefills else "turn")
+    finished, skipped = await _finished(replay, shard)
+    for item, _, reading in finished.values():
+        rows = replied_rows(item.id, len(item.input), reading.value)
+        writer.probes.add([labels | row for row in rows])
+        for probed in reading.value:
+            writer.rests_on(replay.slug, item.id, probed.reply)
+    if skipped:
+        writer.add(shard.cell, [], skipped)
+
+
+def _score_inside(study: Study, model: str, writer: ScoreWriter) -> WeightsFacts | None:
+    store = Store(Record(study.layout.record(inside(model))))
+    facts = recorded_weights(study.params.models[model], store)
+    for cell, shards in groupby(study.shards(model, inside=True), lambda shard: shard.cell):
+        labels, means = labels_of(study, cell, "weights"), AttentionMeans(cell)
+        for shard in shards:
+            for one in passes_of(study, shard):
+                if not (reply := facts and store.get(key_of(one.identity(facts)))):
+                    raise _lacking(shard, f"measurement for {one.item_id} under {one.view}")
+                means.add(measurement := Measurement.model_validate_json(reply.text))
+                writer.probes.add([labels | row for row in measured_rows(one, measurement)])
+                writer.rests_on(model, one.item_id, reply)
+        writer.attention.add(list(means.rows()))
+    return facts
 
 
 async def _score(study: Study, folder: Path) -> None:
     about = _about(study)
-    groups = sum(len(design.groups) * len(design.models) for design in study.designs.values())
+    groups = sum(len(design.groups) * len(design.models) for design in study.designs.values() if design.conditions)
     with ScoreWriter(folder, about, groups) as writer:
         for model in about.models:
             replay = Replay(study, model, Store(Record(study.layout.record(model))), look=False)
             replay.store.skipped = replay.store.record.skipped()
             about.models[model].weights = replay.weights
+            if any(study.cells(model, inside=True)) and (facts := _score_inside(study, model, writer)):
+                about.models[model].measured = f"{facts.revision} in {facts.dtype}"
             for (_, start), shards in groupby(study.shards(model), lambda shard: (shard.cell[:4], shard.start)):
                 by_item: dict[int, dict[str, Graded]] = defaultdict(dict)
                 for shard in shards:
+                    if shard.cell.condition == PROBE:
+                        await _score_probes(replay, shard, writer)
+                        continue
                     graded, skipped = await graded_items(replay, shard)
                     writer.add(shard.cell, graded, skipped)
                     for index, item in graded if start == 0 else ():
@@ -72,7 +123,7 @@ def _about(study: Study) -> StudyFacts:
         slug: ExperimentFacts(
             tasks={name: about_task(task, design.templates[name]) for name, task in design.tasks.items()},
             own_prompts=bool(design.params.prompts),
-            **design.params.model_dump(include={"report", "target", "tot", "got"}),
+            **design.params.model_dump(include={"report", "target", "tot", "got", "layout"}),
         )
         for slug, design in study.designs.items()
     }

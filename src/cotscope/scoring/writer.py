@@ -12,10 +12,12 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cotscope.core.replies import Reply
 from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts, TreeRound
 from cotscope.files import atomically, write_text
 from cotscope.scoring.cells import CellCounts
 from cotscope.scoring.grading import Graded
+from cotscope.scoring.probes import ATTENTION_TABLE, PROBES
 from cotscope.scoring.views import Sample
 from cotscope.study.grid import Cell
 from cotscope.tasks import Task, Template
@@ -70,12 +72,13 @@ class ScoreWriter:
 
     def __enter__(self) -> Self:
         self._items, self._steps = self._open("items", ITEMS), self._open("steps", STEPS)
+        self.probes, self.attention = self._open("probes", PROBES), self._open("attention", ATTENTION_TABLE)
         return self
 
     def __exit__(self, *fault: Any) -> None:
         if fault[0] is None:
-            self._items.flush()
-            self._steps.flush()
+            for rows in (self._items, self._steps, self.probes, self.attention):
+                rows.flush()
         self._files.__exit__(*fault)
         if fault[0] is None:
             write_text(self._folder / "study.json", self._summary().model_dump_json() + "\n")
@@ -96,17 +99,20 @@ class ScoreWriter:
         self._items.add(item_rows)
         self._steps.add(step_rows)
 
+    def rests_on(self, model: str, item_id: str, reply: Reply) -> None:
+        """Take a reply or a measurement into the data's hash and dates."""
+        self._hash.update(f"{item_id}\0{reply.key}\0{reply.text}\0".encode(errors="replace"))
+        if reply.time:
+            first, last = self._times.get(model, (reply.time, reply.time))
+            self._times[model] = min(first, reply.time), max(last, reply.time)
+
     def _open(self, name: str, schema: Any) -> _Rows:
         path = self._files.enter_context(atomically(self._folder / f"{name}.parquet"))
         return _Rows(self._files.enter_context(pq.ParquetWriter(path, schema, compression="zstd")))
 
     def _note(self, cell: Cell, graded: Graded) -> None:
         for checked in graded.calls:
-            reply = checked.call.reply
-            self._hash.update(f"{graded.item.id}\0{reply.key}\0{reply.text}\0".encode(errors="replace"))
-            if reply.time:
-                first, last = self._times.get(cell.model, (reply.time, reply.time))
-                self._times[cell.model] = min(first, reply.time), max(last, reply.time)
+            self.rests_on(cell.model, graded.item.id, checked.call.reply)
         # Figure 3 shows the first search that went furthest and had most rounds with votes, right or wrong.
         if search := graded.problem.search:
             rank = len(search), sum(any(round_.votes) for round_ in search)

@@ -15,6 +15,11 @@ from cotscope.files import Layout, atomically
 from cotscope.store import Journal, Record, Store
 
 
+def inside(slug: str) -> str:
+    """Names the store of a model's measurements. The underscore keeps parquet readers from taking them for replies."""
+    return f"{slug}/_inside"
+
+
 def read_store(layout: Layout, slug: str, writer: str = "live") -> Store:
     """Moves no file."""
     return Store(Record(layout.record(slug)), Journal(layout.journal(slug), writer=writer))
@@ -38,7 +43,7 @@ def own_store(layout: Layout, slug: str) -> Iterator[Store]:
 
 def wait_for_lock(layout: Layout, name: str, waiting: str) -> BaseFileLock:
     layout.private.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(layout.private / f"{name}.lock")
+    lock = FileLock(layout.private / f"{name.replace('/', '.')}.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -56,8 +61,8 @@ def slugs_asked(layout: Layout) -> list[str]:
 def check_pulled(layout: Layout, slug: str) -> None:
     """Refuse to buy while dvc.lock lists replies that are not here. Files set aside as damaged are known to be lost."""
     listed = _locked(layout, slug)
-    present = [path for path in layout.record(slug).glob("*") if path.suffix != ".partial"]
-    lost = [path for path in _damaged(layout, slug).glob("*") if path.is_file()]
+    present = [path for path in layout.record(slug).rglob("*") if path.is_file() and path.suffix != ".partial"]
+    lost = [path for name in (slug, inside(slug)) for path in _damaged(layout, name).glob("*") if path.is_file()]
     fewer = len(present) + len(lost) < listed.get("nfiles", 0)
     if fewer or (not lost and sum(path.stat().st_size for path in present) < listed.get("size", 0)):
         folder = f"data/replies/{slug}"
@@ -87,7 +92,9 @@ def _damaged(layout: Layout, slug: str) -> Path:
 
 def _locked(layout: Layout, slug: str) -> dict[str, Any]:
     try:
-        return YAML(typ="safe").load(layout.root / "dvc.lock")["stages"][f"generate@{slug}"]["outs"][0]
+        return YAML(typ="safe").load(layout.root / "dvc.lock")["stages"][f"generate@{slug.partition('/')[0]}"]["outs"][
+            0
+        ]
     except (FileNotFoundError, KeyError, TypeError, YAMLError):
         return {}
 

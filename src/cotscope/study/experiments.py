@@ -6,15 +6,16 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from cotscope.core.params import Experiment, Model, Span
+from cotscope.core.params import Experiment, Model, Probe, Span
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.protocols import Condition, parse_condition
 from cotscope.study.inputs import read_items
-from cotscope.study.own_tasks import load_task
+from cotscope.study.own_tasks import blaming, load_task, source_of
 from cotscope.tasks import Fold, Task, Template, built_in
 from cotscope.tasks.items import Item
 from cotscope.tasks.templates import templates_of
+from cotscope.tasks.trace import tracer_for
 from cotscope.tasks.wording import check_prompt
 
 DEFAULT_ITEMS = 100
@@ -82,8 +83,15 @@ def design_of(
     with at(_key("templates")):
         templates = {name: templates_of(task, experiment.templates) for name, task in tasks.items()}
     slugs = experiment.models or list(models)
+    if experiment.probe:
+        with at(_key("probe")):
+            for group in groups.values():
+                _check_probe(
+                    experiment.probe, group, templates[group.task.name], {slug: models[slug] for slug in slugs}
+                )
     with at(_key("conditions")):
-        conditions = [parse_condition(name) for name in experiment.conditions or DEFAULT_CONDITIONS[experiment.report]]
+        defaults = [] if experiment.probe else DEFAULT_CONDITIONS[experiment.report]
+        conditions = [parse_condition(name) for name in experiment.conditions or defaults]
         examples = [slug for slug in slugs if models[slug].examples]
         for condition in conditions:
             for group in groups.values():
@@ -141,6 +149,29 @@ def _groups(task: Task[Any], experiment: Experiment, items: list[Item] | None) -
 
 def _order(span: Span) -> tuple[int, int]:
     return span.min + span.max, span.min
+
+
+def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], models: Mapping[str, Model]) -> None:
+    task = group.task
+    if not isinstance(task, Fold):
+        raise UserError(
+            f"a probe looks at one update of a state, but {task.name} is not a fold over its input. "
+            "Give that task an experiment of its own."
+        )
+    if probe.template not in templates:
+        raise UserError(f"on {task.name}: {unknown('template', probe.template, templates)}")
+    try:
+        with blaming(source_of(task)):
+            tracer_for(task, templates[probe.template])
+    except UserError as error:
+        raise UserError(f'the template "{probe.template}" ', *error.args) from None
+    if isinstance(probe.positions, list) and max(probe.positions) > group.span.min:
+        raise UserError(f"positions has {max(probe.positions)}, but {task.name} has length {group.span}. Lower it.")
+    if probe.inside and (bare := [slug for slug, model in models.items() if not model.weights_name]):
+        raise UserError(
+            f"inside needs the weights of {bare[0]}. Give that model `weights`, a name on Hugging Face or a folder, "
+            "or leave it out of this experiment's `models`."
+        )
 
 
 def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Template], examples: list[str]) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from cotscope.core.params import Model
+from cotscope.core.params import Model, Probe
 from cotscope.protocols import Procedure, parse_condition
+from cotscope.protocols.probes import PROBE, probing
 from cotscope.protocols.problem import Problem
 from cotscope.study.datasets import BLOCK, Datasets, draw_block
 from cotscope.study.experiments import Design, Group
@@ -46,19 +47,23 @@ class Grid:
         self._block = lru_cache(maxsize=16)(self._read_block)
         self._prompter = lru_cache(maxsize=None)(self._make_prompter)
 
-    def cells(self, model: str) -> Iterator[Cell]:
+    def cells(self, model: str, inside: bool = False) -> Iterator[Cell]:
+        """Those that are asked of the model, or with `inside` those that are measured on its weights."""
         for slug, design in self.designs.items():
+            conditions = [] if inside else list(map(str, design.conditions))
+            if (probe := design.params.probe) and probe.inside == inside:
+                conditions.append(PROBE)
             for task, length in design.groups if model in design.models else ():
-                yield from (Cell(model, slug, task, length, str(condition)) for condition in design.conditions)
+                yield from (Cell(model, slug, task, length, condition) for condition in conditions)
 
     def group(self, cell: Cell) -> Group:
         return self.designs[cell.experiment].groups[cell.task, cell.length]
 
-    def shards(self, model: str) -> list[Shard]:
+    def shards(self, model: str, inside: bool = False) -> list[Shard]:
         """The conditions of one block follow each other, since they share items and some replies."""
         shards = [
             Shard(cell, start, min(start + BLOCK, size))
-            for cell in self.cells(model)
+            for cell in self.cells(model, inside)
             for size in [self.group(cell).size]
             for start in range(0, size, BLOCK)
         ]
@@ -76,11 +81,22 @@ class Grid:
                     yield Shard(cell, index, index + 1)
 
     def procedure(self, cell: Cell) -> Procedure:
+        if cell.condition == PROBE:
+            model, longest = self._models[cell.model], self.group(cell).span.max
+            return probing(self.probe(cell), self.prompter(cell), longest, model.prefills, model.engine == "embedded")
         return parse_condition(cell.condition).procedure(self.designs[cell.experiment].params)
 
+    def probe(self, cell: Cell) -> Probe:
+        if (probe := self.designs[cell.experiment].params.probe) is None:
+            raise TypeError(f"{cell.experiment} has no probes")
+        return probe
+
+    def prompter(self, cell: Cell) -> Prompter:
+        template = (self.probe(cell) if cell.condition == PROBE else parse_condition(cell.condition)).template
+        return self._prompter(cell.model, cell.experiment, cell.task, template)
+
     def problems(self, shard: Shard) -> Iterator[tuple[Item, Problem]]:
-        cell = shard.cell
-        prompter = self._prompter(cell.model, cell.experiment, cell.task, parse_condition(cell.condition).template)
+        prompter = self.prompter(cell := shard.cell)
         for index in range(shard.start, shard.stop):
             item = self._item(cell, index)
             yield item, Problem(prompter, item.id, item.input, partial(self._partner, cell, prompter, index))
@@ -108,4 +124,6 @@ class Grid:
     def _make_prompter(self, model: str, experiment: str, task: str, template: str | None) -> Prompter:
         design = self.designs[experiment]
         chosen = design.templates[task][template] if template else None
-        return Prompter(design.tasks[task], chosen, self._models[model].examples, design.prompts(task))
+        return Prompter(
+            design.tasks[task], chosen, self._models[model].examples, design.prompts(task), design.params.layout
+        )

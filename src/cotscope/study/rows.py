@@ -150,11 +150,11 @@ def _csv(text: str, required: Sequence[str], prose: str | None) -> Iterator[Row]
 
 
 def _is_split(line: str, cells: list[str], column: int, delimiter: str) -> bool:
-    """In prose a space follows the comma. That shows, unless one follows the row's other delimiters too."""
+    """In prose a space follows the comma. That shows, unless a space is put before every cell, this one too."""
     if not "".join(cells[column + 1 : column + 2]).strip():
         return False
-    padded = column > 0 and re.match(rf'(?:"(?:[^"]|"")*"|[^{delimiter}]*)[{delimiter}] ', line)
-    return not padded and f"{cells[column]}{delimiter} {cells[column + 1][:1]}" in line
+    joint = f"{cells[column]}{delimiter} {cells[column + 1][:1]}"
+    return joint in line and f"{delimiter} {joint}" not in line
 
 
 def _header(lines: io.StringIO, required: Sequence[str]) -> tuple[int, str, list[str]]:

@@ -12,6 +12,7 @@ from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import write_text
 from cotscope.models.batch.files import BatchFiles, Result, keys_in, read_results
 from cotscope.models.budget import FIRST_CALLS, Budget, Size
+from cotscope.models.dialects import in_dialect
 from cotscope.models.faults import PassingFault, Rejected
 from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
@@ -110,7 +111,7 @@ class _Rounds:
                     files.flush()
                     return
                 budget.spent = budget.spent.plus(Spent(1, worst))
-                files.add(request)
+                files.add(request._replace(body=in_dialect(replay.model.base_url[0], request.body)))
         files.flush()
 
     def collect(self, tickets: Tickets, paths: list[Path], poll: float | None) -> int | None:

@@ -13,12 +13,14 @@ from cotscope.models.budget import OverBudget
 from cotscope.models.endpoint import api_key
 from cotscope.models.spending import whole_study
 from cotscope.session import Session
-from cotscope.store.opening import check_no_batch, check_pulled, own_store, read_store
+from cotscope.store.opening import check_no_batch, check_pulled, inside, own_store, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
 from cotscope.sweep.cluster import run_on_cluster
 from cotscope.sweep.failing import ItemsFailed, items_failed
+from cotscope.sweep.inside import Inside
 from cotscope.sweep.monitor import FanOut, Monitor
+from cotscope.sweep.prefill import check_prefill
 from cotscope.sweep.shards import Sweep
 from cotscope.sweep.terminal import gentle_interrupt, progress_bar, spending
 
@@ -32,10 +34,22 @@ def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
     study.check_model(model)
     with own_store(study.layout, model) as store, naming(**model_in_params(model)), _rare_collections():
         store.retry_too_long = time.time() if _is_set(RETRY_TOO_LONG) else 0.0
+        if any(study.cells(model, inside=True)):
+            _measure(study, model)
         try:
             asyncio.run(_generate(Replay(study, model, store), fan_out))
         except OverBudget as error:
             raise OverBudget(*error.args, " `cotscope plan` shows what is left.") from None
+
+
+def _measure(study: Study, slug: str) -> None:
+    with own_store(study.layout, inside(slug)) as store:
+        weights = Inside(study, slug, store)
+        if first := next(weights.missing(), None):
+            _check_may_work(study, slug, f"a measurement is missing for {first.item_id}")
+            asyncio.run(_check_models(study, slug))
+            weights.measure()
+        weights.record()
 
 
 async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
@@ -43,7 +57,9 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     lacking = await replay.unfinished(shards)
     if lacking:
         try:
-            await _check_may_ask(replay, next(iter(lacking)))
+            _check_may_work(replay.study, replay.slug, f"a reply is missing for {next(iter(lacking))}")
+            check_no_batch(replay.study.layout, replay.slug)
+            await _check_models(replay.study, replay.slug)
             await _buy(replay, list(lacking), fan_out)
         except UserError as error:
             if isinstance(error, Interrupted) or not await _finishes_without(replay, list(lacking)):
@@ -63,26 +79,29 @@ async def _finishes_without(replay: Replay, shards: list[Shard]) -> bool:
     return bool(replay.store.skipped) and not await replay.unfinished(shards)
 
 
-async def _check_may_ask(replay: Replay, shard: Shard) -> None:
-    study, slug = replay.study, replay.slug
+def _check_may_work(study: Study, slug: str, missing: str) -> None:
     if not _is_set(AFRESH):
         check_pulled(study.layout, slug)
     if _is_set(OFFLINE):
-        raise UserError(f"a reply is missing for {shard}. Run without --offline to ask for it.")
-    check_no_batch(study.layout, slug)
-    # A later model's missing key should not wait until this one's sweep is over.
+        raise UserError(f"{missing}. Run without --offline to ask for it.")
+
+
+async def _check_models(study: Study, slug: str) -> None:
+    """A later model's missing key or unfit weights should not wait until this one's sweep is over."""
     for other, model in study.params.models.items():
-        try:
-            with at("params.yaml"), naming(**model_in_params(other)):
-                api_key(model)
-        except UserError:
-            if other == slug:
-                raise
-            later = Replay(study, other, read_store(study.layout, other))
-            if (lacking := await later.unfinished(study.shards(other))) and not await _finishes_without(
-                later, list(lacking)
-            ):
-                raise
+        with naming(**model_in_params(other)):
+            if other != slug and any(study.cells(other, inside=True)):
+                weights = Inside(study, other, read_store(study.layout, inside(other)))
+                if any(weights.missing()):
+                    weights.check()
+            try:
+                with at("params.yaml"):
+                    api_key(model)
+            except UserError:
+                later = Replay(study, other, read_store(study.layout, other))
+                lacking = list(await later.unfinished(study.shards(other)))
+                if lacking and not await _finishes_without(later, lacking):
+                    raise
 
 
 async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> None:
@@ -96,6 +115,7 @@ async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> N
             whole_study(study.layout, study.params.models, study.params.run, slug, replay.store, session.budget),
             gentle_interrupt(session.gate),
         ):
+            await check_prefill(replay, session, shards)
             async with (
                 Monitor(study.layout, slug, sweep, fan_out, dask) if fan_out else nullcontext() as monitor,
                 progress_bar(slug, sweep),

@@ -1,6 +1,7 @@
 """What is still to be paid: an `ask` that notes each miss and stops there."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import inf
@@ -11,10 +12,13 @@ from cotscope.core.params import Price
 from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.errors import UserError, note
 from cotscope.models.prices import price_of
-from cotscope.protocols import parse_condition
+from cotscope.protocols import Procedure, parse_condition
+from cotscope.protocols.probes import PROBE, tracer_of
 from cotscope.protocols.problem import Problem
-from cotscope.store.opening import check_pulled, read_store
+from cotscope.store.keys import Request, key_of
+from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.study import Shard, Study
+from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay, Replayed
 from cotscope.tasks import Fold
 from cotscope.tasks.prompter import Prompter
@@ -48,6 +52,8 @@ class Estimate:
     prompt_tokens: Range = field(default_factory=Range)
     completion_tokens: Range = field(default_factory=Range)
     sample_prompt: list[Message] | None = None
+    passes: int = 0
+    """Through the weights, still to be measured."""
 
     @property
     def cost(self) -> Range | None:
@@ -77,9 +83,12 @@ async def _plan(study: Study, model: str) -> list[Estimate]:
         estimate.stored += sum(is_new(reply.key) for item in items for reply, _ in item.found)
         known = [reply.completion_tokens for item in items for reply, _ in item.found if reply.completion_tokens]
         usual = fmean(known) if known else _guess_completion(study, shard, items[0].problem)
+        procedure = study.procedure(shard.cell)
         for item in items:
             if item.missing:
-                _add(estimate, replay, shard, item, sum(is_new(request.key) for request in item.missing), usual)
+                _add(estimate, procedure, item, [request for request in item.missing if is_new(request.key)], usual)
+    for name, passes in _passes_missing(study, model).items():
+        estimates.setdefault(name, Estimate(model, name, price)).passes = passes
     if any(estimate.calls.high for estimate in estimates.values()):
         try:
             check_pulled(study.layout, model)
@@ -88,21 +97,36 @@ async def _plan(study: Study, model: str) -> list[Estimate]:
     return list(estimates.values())
 
 
-def _add(estimate: Estimate, replay: Replay, shard: Shard, item: Replayed, new: int, usual: float) -> None:
-    procedure, messages = replay.study.procedure(shard.cell), item.missing[0].body["messages"]
-    later = procedure.most_calls - len(item.found) - len(item.missing)
-    calls, limit = new + later, replay.model.token_limit or inf
+def _passes_missing(study: Study, slug: str) -> dict[str, int]:
+    if not (shards := study.shards(slug, inside=True)):
+        return {}
+    store, missing = read_store(study.layout, inside(slug)), Counter[str]()
+    facts = recorded_weights(study.params.models[slug], store)
+    for shard in shards:
+        missing[shard.cell.experiment] += sum(
+            not (facts and store.get(key_of(one.identity(facts)))) for one in passes_of(study, shard)
+        )
+    return missing
+
+
+def _add(estimate: Estimate, procedure: Procedure, item: Replayed, new: list[Request], usual: float) -> None:
+    """The calls that cannot be made yet are taken to be like the first that can."""
+    messages = item.missing[0].body["messages"]
+    later = 0 if procedure.all_at_once else procedure.most_calls - len(item.found) - len(item.missing)
+    calls, limit = len(new) + later, item.missing[0].token_limit or inf
     if not calls:
         return
-    usual, prompt = min(usual, limit), estimate_prompt_tokens(messages)
+    usual, known = min(usual, limit), sum(estimate_prompt_tokens(request.body["messages"]) for request in new)
+    prompts = known + (later and later * estimate_prompt_tokens(messages))
     turn, rereads = estimate_tokens(messages[-1]["content"]), procedure.rereads if later else 0
-    likely = calls * prompt + rereads * (turn + usual) * later / max(1, procedure.most_calls - 1)
-    most = _MORE * (calls * prompt + rereads * (turn + limit) if rereads else calls * prompt)
+    likely = prompts + rereads * (turn + usual) * later / max(1, procedure.most_calls - 1)
+    most = _MORE * (prompts + rereads * (turn + limit) if rereads else prompts)
     grown = later * _state_tokens(item.problem)
     likely, most = likely + grown / 2, most + _MORE * grown
-    estimate.calls = Range.total([estimate.calls, Range(new, calls, calls)])
-    estimate.prompt_tokens = Range.total([estimate.prompt_tokens, Range(_FEWER * new * prompt, likely, most)])
-    estimate.completion_tokens = Range.total([estimate.completion_tokens, Range(new, calls * usual, calls * limit)])
+    longest = sum(request.token_limit or inf for request in new) + (later and later * limit)
+    estimate.calls = Range.total([estimate.calls, Range(len(new), calls, calls)])
+    estimate.prompt_tokens = Range.total([estimate.prompt_tokens, Range(_FEWER * known, likely, most)])
+    estimate.completion_tokens = Range.total([estimate.completion_tokens, Range(len(new), calls * usual, longest)])
     estimate.sample_prompt = estimate.sample_prompt or messages
 
 
@@ -113,6 +137,9 @@ def _state_tokens(problem: Problem) -> int:
 
 
 def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:
+    if shard.cell.condition == PROBE:
+        tracer = tracer_of(problem.prompter)
+        return 2 * _WORDINESS * estimate_tokens(tracer.text(tracer.samples[-1])) + _BARE_ANSWER_TOKENS
     condition, task = parse_condition(shard.cell.condition), problem.prompter.task
     template = study.designs[shard.cell.experiment].templates[task.name].get("correct")
     worked = Prompter(task, template if condition.protocol.writes_steps else None)

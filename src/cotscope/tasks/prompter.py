@@ -20,15 +20,25 @@ class Prompter:
         template: Template | None = None,
         examples: int = 0,
         overrides: Mapping[str, str] | None = None,
+        layout: str | None = None,
     ) -> None:
         self.task = task
         self.template = template
         self.examples = examples if template else 0
+        self.numbered = layout == "numbered" if layout else self.examples > 0
         self.prompts = with_overrides(overrides or {})
         self.question = self.prompts.get("question", task.question)
         self._one_ending = not isinstance(task, Fold) or task.carries_answer
         self._fixed = {final: self._fixed_values(final) for final in (False, True)}
         self._system = [{"role": "system", "content": self.prompts["system"]}] if self.prompts["system"] else []
+
+    @cached_property
+    def with_numbers(self) -> "Prompter":
+        return Prompter(self.task, self.template, self.examples, self.prompts, "numbered")
+
+    def chat(self, state: Any, part: Any, final: bool = True) -> list[Message]:
+        """The whole of a call that sees no earlier chunk."""
+        return [*self.opening(), user(self.solve(state, part, final))]
 
     def opening(self) -> list[Message]:
         """The turns before any about the item."""
@@ -38,7 +48,7 @@ class Prompter:
         # Worked examples need the instruction only once, unless it is the study's own.
         if not self.examples or self.prompts["solve"] != PROMPTS["solve"]:
             return self.render("solve", state, part, final)
-        layout = self._layout(state, part)
+        layout = self.laid_out(state, part)
         return layout if self._one_ending else f"{self._fixed[final]['ending']}\n\n{layout}"
 
     def single(self, name: str, state: Any, part: Any, final: bool = True, **values: Any) -> list[Message]:
@@ -48,7 +58,7 @@ class Prompter:
     def render(self, name: str, state: Any, part: Any, final: bool, **values: Any) -> str:
         def value_of(placeholder: str) -> Any:
             if placeholder == "input":
-                return self._layout(state, part)
+                return self.laid_out(state, part)
             if placeholder == "list":
                 return self.task.inline(self.task.elements(part) if isinstance(self.task, Fold) else part)
             if placeholder == "start":
@@ -68,9 +78,9 @@ class Prompter:
         lines = worked_lines(self.template, steps) if self.template else []
         return "\n".join([*lines, f"{{Result: {task.show(result)}}}"])
 
-    def _layout(self, state: Any, part: Any) -> str:
+    def laid_out(self, state: Any, part: Any) -> str:
         if isinstance(self.task, Fold):
-            return self.task.layout(state, part, numbered=self.examples > 0)
+            return self.task.layout(state, part, numbered=self.numbered)
         return self.task.present(part)
 
     def _fixed_values(self, final: bool) -> dict[str, str]:

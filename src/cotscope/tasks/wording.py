@@ -22,6 +22,10 @@ PROMPTS = {
         "Do not solve it again or correct it. Only report what their work arrives at. {{ ending }} "
         "Their input was:\n\n{{ input }}"
     ),
+    "probe": (
+        "{{ problem }}\n\nThe work so far:\n{{ work }}\n\n"
+        "Write only the next line, number {{ number }}, in the form of the last ones. Do not start again or go further."
+    ),
     "filler": "Copy these words exactly: {{ words }}",
     "tot_step": (
         "{{ question }} The work is done in {{ rounds }} parts of about equal size.\n\nWork so far:\n{{ work }}\n\n"
@@ -74,7 +78,7 @@ def check_prompt(name: str, text: str) -> None:
         raise UserError(unknown("prompt", name, ["question", *PROMPTS]))
     ours, theirs = placeholders(PROMPTS.get(name, "")), placeholders(text)
     check_placeholders(text, ours | (_PROBLEM_NAMES if "input" in ours else set()))
-    needed = ours & {"work", "candidates", "words", "writes"} - theirs
+    needed = ours & {"problem", "work", "candidates", "words", "writes"} - theirs
     if "input" in ours and name != "summary" and not theirs & _INPUT_NAMES:
         needed.add("input")
     if name == "ending" and not re.search(r"result|\\boxed|<answer>", text, re.IGNORECASE):

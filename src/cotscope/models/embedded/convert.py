@@ -1,7 +1,9 @@
-"""SmolLM2's safetensors as a Q8_0 GGUF file. `benchmarks/conversion.py` compares the result with transformers."""
+"""SmolLM's safetensors as a Q8_0 GGUF file. `benchmarks/conversion.py` compares the result with transformers."""
 
 import json
+import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +11,23 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
+from cotscope.models.chat_templates import pinned
+
+# llama.cpp's names for an architecture and for how its tokenizer splits text. It knows that every fourth layer of
+# SmolLM3 has no rotary positions.
+_FAMILIES = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "llama-bpe")}
+
 
 def convert(source: Path, target: Path) -> None:
     config = _json(source / "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
+    architecture, splitting = _FAMILIES[config["model_type"]]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe_model(writer, config)
-    _describe_tokenizer(writer, config, _json(source / "tokenizer.json"), _json(source / "tokenizer_config.json"))
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    _describe_tokenizer(writer, config, _json(source / "tokenizer.json"), splitting)
+    writer.add_chat_template(pinned(_chat_template(source)))
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for name, tensor in _tensors(source / "model.safetensors"):
+    for name, tensor in chain.from_iterable(map(_tensors, sorted(source.glob("model*.safetensors")))):
         if count := heads.get(name.split(".")[-2]):
             # transformers rotates the two halves of a head against each other, llama.cpp neighbouring pairs.
             tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
@@ -31,6 +41,13 @@ def convert(source: Path, target: Path) -> None:
 
 def _json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def _chat_template(source: Path) -> str:
+    if (path := source / "chat_template.jinja").exists():
+        # These tags only mark the replies for training, and llama.cpp does not need them.
+        return re.sub(r" *\{% (?:end)?generation %\}\n", "", path.read_text(encoding="utf-8"))
+    return _json(source / "tokenizer_config.json")["chat_template"]
 
 
 def _describe_model(writer: Any, config: dict[str, Any]) -> None:
@@ -48,21 +65,24 @@ def _describe_model(writer: Any, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
 
-def _describe_tokenizer(writer: Any, config: dict[str, Any], tokenizer: dict[str, Any], chat: dict[str, Any]) -> None:
+def _describe_tokenizer(writer: Any, config: dict[str, Any], tokenizer: dict[str, Any], splitting: str) -> None:
     vocabulary = tokenizer["model"]["vocab"]
+    vocabulary |= {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    kinds = {
+        token["content"]: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for token in tokenizer["added_tokens"]
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(splitting)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges(
         [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
     )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(chat["chat_template"])
 
 
 def _tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:

@@ -11,7 +11,7 @@ from cotscope.errors import MODEL, UserError, note
 from cotscope.files import atomically
 from cotscope.store.keys import users_file
 
-_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "model*.safetensors"]
 
 
 def gguf_file(model: Model, root: Path) -> Path:
@@ -35,14 +35,13 @@ def gguf_file(model: Model, root: Path) -> Path:
 
 def _download(name: str, revision: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import snapshot_download
 
     try:
-        paths = [Path(hf_hub_download(name, file, revision=revision)) for file in _FILES]
+        return Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
     except Exception as error:
         raise UserError(
             f"{name} could not be fetched from huggingface.co ({str(error).splitlines()[0]}). "
             "Check the connection, or name a .gguf file.",
             at=MODEL,
         ) from None
-    return paths[0].parent

@@ -62,10 +62,12 @@ def look(index: int, **changes: Any) -> dict[str, Any]:
     }
 
 
-def panels(count: int, across: int = 3, height: float = _PANEL[1]) -> tuple[Figure, list[Axes]]:
+def panels(
+    count: int, across: int = 3, height: float = _PANEL[1], width: float = _PANEL[0]
+) -> tuple[Figure, list[Axes]]:
     across = max(1, min(count, across))
     down = -(-max(1, count) // across)
-    figure = Figure((max(_LEAST_WIDTH, _PANEL[0] * across), height * down + 0.9), layout="constrained")
+    figure = Figure((max(_LEAST_WIDTH, width * across), height * down + 0.9), layout="constrained")
     return figure, [figure.add_subplot(down, across, index + 1) for index in range(max(1, count))]
 
 

@@ -10,6 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from cotscope.analysis.advice import findings
+from cotscope.analysis.answers import Answer
 from cotscope.analysis.diagnosis import Diagnosis
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.core.scores import StudyFacts
@@ -33,7 +34,7 @@ class Section:
     pictures: list[Picture] = field(default_factory=list)
 
 
-def render_page(about: StudyFacts, sections: list[Section], traces: list[dict[str, Any]]) -> str:
+def render_page(about: StudyFacts, answers: list[Answer], sections: list[Section], traces: list[dict[str, Any]]) -> str:
     """Where figures and tables leave too little room, the sample of traces is thinned."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -41,6 +42,7 @@ def render_page(about: StudyFacts, sections: list[Section], traces: list[dict[st
     template, script = environment.from_string(_asset("page.html")), _asset("viewer.js")
     fixed = {
         "about": about,
+        "answers": answers,
         "sections": sections,
         "style": Markup(_asset("style.css")),
         "script": Markup(script),

@@ -1,0 +1,114 @@
+"""Error rates of probed steps, and differences between views. The item is the unit of every interval."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cotscope.core.params import MASKS, TEXT_VIEWS
+from cotscope.core.statistics import Gap, Share, mean_over_items, rate_over_items
+
+PARTS = ("read", "update")
+_SETTING = ["model", "task", "template", "layout", "method"]
+
+
+class Comparison(NamedTuple):
+    view: str
+    against: str
+    part: str
+
+
+COMPARISONS = (
+    Comparison("numbered", "full", "read"),
+    Comparison("blank", "full", "update"),
+    Comparison("recent", "blank", "update"),
+    Comparison("recent", "full", "update"),
+    Comparison("errors", "full", "update"),
+    Comparison("mask-states", "full", "update"),
+    Comparison("mask-states", "mask-placebo", "update"),
+    Comparison("mask-placebo", "full", "update"),
+    Comparison("mask-lines", "full", "update"),
+)
+
+
+class Probes:
+    """Rows of probes.parquet for one model, task, template, layout and method.
+
+    A part's error is its chance of being wrong, given that it is right or wrong: other wording and replies that
+    cannot be scored are left out. A step is wrong if either part is.
+    """
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.model, self.task, self.template, self.layout, self.method = rows[_SETTING].iloc[0]
+        self.length = " and ".join(rows["lengths"].unique())
+        rows = rows.drop_duplicates(["item_id", "view", "position"])
+        errors = {part: rows[f"{part}_wrong"] / (rows[part] + rows[f"{part}_wrong"]) for part in PARTS}
+        step = 1 - (1 - errors["read"].fillna(0)) * (1 - errors["update"].fillna(0))
+        self.rows = rows.assign(
+            read_error=errors["read"],
+            update_error=errors["update"],
+            step_error=step.where(errors["update"].notna() | (errors["read"] == 1)),
+        )
+        self.views = [view for view in (*TEXT_VIEWS, *MASKS) if (rows["view"] == view).any()]
+        self.sampled = self.method != "weights"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {"model": self.model, "task": self.task, "length": self.length}
+
+    def of(self, view: str) -> pd.DataFrame:
+        return self._by_view[view]
+
+    def rate(self, view: str, part: str, rows: pd.DataFrame | None = None) -> Share | None:
+        """`part` may also be `step`."""
+        errors = (self.of(view) if rows is None else rows)[f"{part}_error"].dropna()
+        if errors.empty:
+            return None
+        return rate_over_items(errors.groupby("item_id").mean().to_numpy(), len(errors) * self.sampled)
+
+    def apart(self, view: str) -> float:
+        """The share of steps that are neither right nor wrong."""
+        rows = self.of(view)
+        return float(1 - (rows["update"] + rows["update_wrong"]).fillna(0).mean())
+
+    def change(self, comparison: Comparison, unscored: float | None = None) -> Gap | None:
+        """The view's error minus the other's, on the probes that both have. `unscored` is the error of the others."""
+        if not {comparison.view, comparison.against} <= set(self.views):
+            return None
+        ours, theirs = (self.of(view)[f"{comparison.part}_error"] for view in comparison[:2])
+        if unscored is not None:
+            ours, theirs = ours.fillna(unscored), theirs.fillna(unscored)
+        return self._mean((ours - theirs).dropna())
+
+    def growth(self, part: str) -> Gap | None:
+        """Under `full`, the error in the second half of an item's steps minus that in the first."""
+        rows = self.of("full").dropna(subset=f"{part}_error")
+        late = rows.index.get_level_values("position") > rows["length"] / 2
+        second, first = (rows[half][f"{part}_error"].groupby("item_id").mean() for half in (late, ~late))
+        differences = (second - first).dropna().to_numpy()
+        unit = 2 * len(differences) / len(rows) if self.sampled and len(differences) else 0
+        return mean_over_items(differences, unit) if len(differences) else None
+
+    def by_position(self, view: str, part: str, bins: int) -> Iterator[tuple[float, Share]]:
+        rows, last = self.of(view), self.rows["position"].max()
+        positions = rows.index.get_level_values("position").to_numpy()
+        stretch = np.ceil(positions / np.ceil(last / bins))
+        for number in np.unique(stretch):
+            if rate := self.rate(view, part, rows[stretch == number]):
+                yield float(positions[stretch == number].mean()), rate
+
+    @cached_property
+    def _by_view(self) -> dict[str, pd.DataFrame]:
+        return {view: rows.set_index(["item_id", "position"]) for view, rows in self.rows.groupby("view")}
+
+    def _mean(self, differences: pd.Series) -> Gap | None:
+        if differences.empty:
+            return None
+        means = differences.groupby("item_id").mean().to_numpy()
+        return mean_over_items(means, len(means) / len(differences) if self.sampled else 0)
+
+
+def probes_in(rows: pd.DataFrame, by_length: bool) -> list[Probes]:
+    return [Probes(part) for _, part in rows.groupby([*_SETTING, *["lengths"] * by_length], sort=False)]

@@ -1,0 +1,54 @@
+"""The tables of an experiment's probes."""
+
+from cotscope.analysis.probes import COMPARISONS, PARTS
+from cotscope.analysis.scores import ExperimentScores
+from cotscope.report import notes
+from cotscope.report.tables.table import Table, listing
+
+_APART = ("copied_blank", "restarted", "unreadable")
+
+
+def tables(experiment: ExperimentScores) -> list[Table]:
+    made = [_errors(experiment), _changes(experiment)]
+    for table in made:
+        table.caption += f" {notes.probing(experiment)} {notes.provenance(experiment)}"
+    return [table for table in made if table.rows]
+
+
+def _errors(experiment: ExperimentScores) -> Table:
+    rows = []
+    for probes in experiment.probes:
+        for view in probes.views:
+            steps = probes.of(view)
+            row = probes.labels | {
+                "view": view,
+                "items": steps.index.get_level_values("item_id").nunique(),
+                "steps": len(steps),
+            }
+            row |= {f"{part} error": probes.rate(view, part) for part in PARTS}
+            if probes.sampled:
+                row |= {status.replace("_", " "): int((steps["status"] == status).sum()) for status in _APART}
+            else:
+                row["other wording"] = probes.apart(view)
+            rows.append(row)
+    caption = (
+        "A step is misread if it names the wrong element. Its update is wrong if the new state does not follow from "
+        "the element that it names and the last state shown. Steps that are neither right nor wrong are counted "
+        "apart. Brackets hold 95% intervals over items."
+    )
+    return listing("probes", "Errors at single steps, by view", caption, rows)
+
+
+def _changes(experiment: ExperimentScores) -> Table:
+    rows = [
+        probes.labels | comparison._asdict() | {"items": change.n, "change in error": change}
+        for probes in experiment.probes
+        for comparison in COMPARISONS
+        if (change := probes.change(comparison))
+    ]
+    caption = (
+        "The error under a view minus that under the other, at the same positions of the same items: below 0, the "
+        "view helps. Brackets hold 95% intervals over items; p is from Student's test, Holm-corrected within this "
+        "table, and * marks p < 0.05."
+    )
+    return listing("views", "What each view changes", caption, rows, stub=6)

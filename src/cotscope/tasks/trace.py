@@ -1,0 +1,146 @@
+"""A faultless trace that knows its parts: the span of each line's element and states.
+
+A template is any function of a step, so the parts are found by experiment. A state is whatever changes in a line when
+the same element meets another state.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from functools import lru_cache
+from random import Random
+from typing import Any, NamedTuple
+
+from cotscope.core.values import to_json
+from cotscope.errors import UserError
+from cotscope.tasks.base import Fold, Step, Template
+
+Span = tuple[int, int]
+BLANK = "_"
+# A list or a record, a number, a word or a sign.
+_NESTED = r"(?:[^][{}]|[\[{](?:[^][{}]|[\[{][^][{}]*[]}])*[]}])*"
+ATOM = re.compile(rf"[\[{{]{_NESTED}[]}}]|(?:(?<![\w)])-)?\d+(?:\.\d+)?|\w+|\S")
+_SAMPLE_STEPS, _STAND_INS = 60, 10
+_CACHED_LINES = 20_000
+
+
+class Line(NamedTuple):
+    """Spans count from the start of `text`, which is without the line's number."""
+
+    number: int
+    text: str
+    element: Span | None = None
+    states: tuple[Span, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.number}."
+
+    def blanked(self) -> "Line":
+        text = self.text
+        for start, end in reversed(self.states):
+            text = text[:start] + BLANK + text[end:]
+        return Line(self.number, text)
+
+
+class Trace(NamedTuple):
+    lines: Sequence[Line]
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{line.label} {line.text}\n" for line in self.lines)
+
+    def starts(self) -> Iterator[tuple[int, int]]:
+        """Where each line begins in the whole text, and where its `text` does."""
+        start = 0
+        for line in self.lines:
+            yield start, (body := start + len(line.label) + 1)
+            start = body + len(line.text) + 1
+
+
+class Tracer:
+    """Raises UserError for a template that writes no state."""
+
+    def __init__(self, task: Fold[Any, Any], template: Template) -> None:
+        self.task = task
+        self.samples = task.steps(task.instance(Random(f"{task.name}-parts"), _SAMPLE_STEPS))
+        self._write = template.line or (lambda _: None)
+        self._states = _some([task.start, *(step.after for step in self.samples)])
+        self._elements = list(task.alphabet) or _some([step.element for step in self.samples])
+        self._lines: dict[tuple[str, str], Line] = {}
+        texts = [self._write(step) for step in self.samples]
+        if not all(text and "\n" not in text for text in texts):
+            raise UserError("needs a `line` that writes one line for every element.")
+        follows_before = any(
+            self.text(other) != self.text(step) for step in self.samples for other in self._elsewhere(step)
+        )
+        follows_after = any(self.text(other) != self.text(step) for step in self.samples for other in self.slips(step))
+        if not (follows_before and follows_after):
+            raise UserError(f"writes no state of {task.name}, so there is no update to probe. Choose one that does.")
+        self.names_element = all(self._parts(step, True).element for step in self.samples)
+
+    def text(self, step: Step) -> str:
+        return str(self._write(step))
+
+    def line(self, step: Step) -> Line:
+        if (key := (self.text(step), self.task.show_element(step.element))) not in self._lines:
+            if len(self._lines) > _CACHED_LINES:
+                self._lines.clear()
+            self._lines[key] = self._parts(step, self.names_element)
+        return self._lines[key]._replace(number=step.number)
+
+    def misreadings(self, step: Step) -> Iterator[Step]:
+        """The step as it would rightly go on from other elements."""
+        for element in self._elements:
+            if element != step.element:
+                # A task need not cope with an element that cannot come in this state.
+                with suppress(Exception):
+                    yield step._replace(element=element, after=self.task.step(step.before, element))
+
+    def slips(self, step: Step) -> list[Step]:
+        """The step with its own element and a wrong state: one that another element leads to, if there is one."""
+        for states in ([other.after for other in self.misreadings(step)], self._states):
+            if wrong := [step._replace(after=state) for state in states if not self.task.agree(state, step.after)]:
+                return wrong
+        return []
+
+    def _elsewhere(self, step: Step) -> Iterator[Step]:
+        for state in self._states:
+            with suppress(Exception):
+                yield step._replace(before=state, after=self.task.step(state, step.element))
+
+    def _parts(self, step: Step, with_element: bool) -> Line:
+        text = self.text(step)
+        atoms = list(ATOM.finditer(text))
+        words = [atom[0] for atom in atoms]
+        others = [found for other in self._elsewhere(step) if (found := ATOM.findall(self.text(other))) != words]
+        changed = {
+            i for other in others if len(other) == len(words) for i, word in enumerate(words) if other[i] != word
+        }
+        for other in others if not changed else ():
+            blocks = SequenceMatcher(None, words, other, autojunk=False).get_opcodes()
+            changed.update(index for tag, start, end, _, _ in blocks if tag != "equal" for index in range(start, end))
+        states: list[Span] = []
+        for index in sorted(changed):
+            start = states.pop()[0] if index - 1 in changed else atoms[index].start()
+            states.append((start, atoms[index].end()))
+        return Line(step.number, text, self._element_in(text, step, states) if with_element else None, tuple(states))
+
+    def _element_in(self, text: str, step: Step, states: list[Span]) -> Span | None:
+        for spelling in (self.task.show_element(step.element), str(step.element)):
+            for found in re.finditer(rf"(?<![\w.]){re.escape(spelling)}(?!\w|\.\d)", text):
+                if not any(start < found.end() and found.start() < end for start, end in states):
+                    return found.span()
+        return None
+
+
+@lru_cache(maxsize=256)
+def tracer_for(task: Fold[Any, Any], template: Template) -> Tracer:
+    return Tracer(task, template)
+
+
+def _some(values: list[Any]) -> list[Any]:
+    """A few different ones, the first among them, and the others from all along the list."""
+    distinct = list({to_json(value): value for value in values}.values())
+    return distinct[:2] + distinct[2 :: max(1, -(-len(distinct) // _STAND_INS))]
