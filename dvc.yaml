@@ -35,7 +35,10 @@ stages:
         - src/cotscope/store
         - src/cotscope/models
         - src/cotscope/session.py
+        - src/cotscope/search
+        - src/cotscope/solver
         - src/cotscope/study
+        - src/cotscope/scoring
         - src/cotscope/sweep
       params: [seed, experiments, "models.${key}"]
       outs:
@@ -56,6 +59,9 @@ stages:
       - src/cotscope/tasks
       - src/cotscope/protocols
       - src/cotscope/store
+      - src/cotscope/search
+      - src/cotscope/solver/__init__.py
+      - src/cotscope/solver/recipe_files.py
       - src/cotscope/study
       - src/cotscope/scoring
     params: [seed, experiments, models]
@@ -73,6 +79,7 @@ stages:
       - src/cotscope/core
       - src/cotscope/tasks
       - src/cotscope/protocols
+      - src/cotscope/search
       - src/cotscope/analysis
       - src/cotscope/report
     outs:

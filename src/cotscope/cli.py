@@ -97,6 +97,22 @@ def score(
 
 
 @app.command()
+def check(
+    against: Annotated[
+        str | None, Option(metavar="DIR|REV", help="Another study, or a git revision of this one.")
+    ] = None,
+    min_horizon: Annotated[float | None, Option(metavar="N", help="Every horizon must reach this length.")] = None,
+    min_accuracy: Annotated[
+        float | None, Option(metavar="A", help="The best way to solve each task must reach this.")
+    ] = None,
+) -> None:
+    """A gate for CI: exit with 0 if the study holds up, 3 if it falls short, and 1 on an error."""
+    from cotscope.commands.check import check as check_study
+
+    raise Exit(check_study(against, min_horizon, min_accuracy))
+
+
+@app.command()
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 4200) -> None:
     """Serve the Prefect UI for this study. Sweeps that start while it runs report to it."""
     from cotscope.commands.launch import serve_ui

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.processes import GENERATE, prefect_has, prepared, start, task_run, wait_for
 from tests.support.server import error, free_port
-from tests.support.solvers import erratic
+from tests.support.solvers import erratic, growing
 from tests.support.studies import environment
 
 pytestmark = pytest.mark.lengthy
@@ -111,3 +111,17 @@ def test_a_cluster_keeps_the_limits_and_survives_a_killed_worker(serve, folder, 
     assert server.peak <= 6
     assert len(server.requests) <= len(clean.requests) + 3
     assert study.report().tables() == expected
+
+    search = {
+        "lengths": [20],
+        "target": 0.6,
+        "search": ["horizon", "fix"],
+        "conditions": None,
+        "budget": {"max_calls": 90},
+    }
+    server.behave, server.delay, asked = growing, 0, len(server.requests)
+    local = folder(serve(growing).url, name="local search", **search).report()
+    study.params |= {"experiments": local.params["experiments"], "run": {"dask": address}}
+    study.sh("dvc", "repro")
+    assert study.tables()["reports/answers.json"] == local.tables()["reports/answers.json"]
+    assert len(server.requests) - asked <= 90

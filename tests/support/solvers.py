@@ -97,3 +97,11 @@ def counting(body, slips):
         count += (letter == "a") + slips(index)
         lines.append(f"{index + 1}. {letter} -> count {count}")
     return "\n".join([*lines, f"{{Result: {count}}}"])
+
+
+def growing(body, horizon=20):
+    """A trace of `count` whose risk grows with the step, and the same for the same request. With its usage."""
+    rng = Random(json.dumps([body["messages"], body.get("temperature")]))
+    text = counting(body, lambda index: rng.random() < 0.693 * ((index + 1) ** 3 - index**3) / horizon**3)
+    usage = {"prompt_tokens": len(str(body["messages"])) // 3, "completion_tokens": len(text) // 2}
+    return {"choices": [{"finish_reason": "stop", "message": {"role": "assistant", "content": text}}], "usage": usage}

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from math import ceil
 from typing import Any, NamedTuple
 
-from cotscope.analysis.diagnosis import PARTS, Diagnosis
+from cotscope.analysis.diagnosis import PARTS, Diagnosis, failure_rate
 from cotscope.analysis.scores import CellScores
 from cotscope.core.statistics import Gap, Share
 
@@ -32,7 +32,9 @@ _FINDINGS = {
         "Given the input in chunks, with all its earlier steps still in view, the model gains {size}. "
         "That does not rule out interference within one call."
     ),
-    "step_errors": "{cot} fails on {size} of items, and no control moves that by as much as 10 points.",
+    "step_errors": (
+        "{cot} fails on {size} of items, and no control moves that by 10 points or cuts its error per step by 40%."
+    ),
 }
 _REMEDIES = {
     "none": "Nothing needs to change.",
@@ -41,7 +43,7 @@ _REMEDIES = {
     "interference": "Solve in chunks of about {elements} elements, and pass on nothing but the state.",
     "context_length": "Keep the context short: chunks of about {elements} elements, with only the state passed on.",
     "chunk_size": "Give the model about {elements} elements in a call; the history may stay.",
-    "step_errors": "Chunks will not help. Try a step template, a vote among samples, or a stronger model.",
+    "step_errors": "Chunks will help little. Try a step template, a vote among samples, or a stronger model.",
 }
 _POWER = "Finding a 10-point gap at 80% power takes about {items:,} items a cell."
 _WAYS_ON = {
@@ -75,24 +77,51 @@ def elements_per_chunk(cell: CellScores, chunks: int) -> int:
     return ceil((cell.mean("length") or 0) / chunks)
 
 
-def finding(diagnosis: Diagnosis) -> str:
-    base, size = diagnosis.base, diagnosis.size
-    accuracy = f"{base.condition} is right on {percent(base.accuracy)} of {base.n:,} items."
-    if size is None:
-        return f"{accuracy} No cause can be named: {diagnosis.reason}."
+def runs_on(cell: CellScores) -> bool:
+    return cell.facts.ran_on > cell.outcomes["truncated"] / 2
+
+
+def size_of(diagnosis: Diagnosis, cause: str) -> Share | Gap:
+    if cause == diagnosis.cause and diagnosis.size:
+        return diagnosis.size
+    return diagnosis.gaps.get(cause) or failure_rate(diagnosis.base)
+
+
+def finding_of(diagnosis: Diagnosis, cause: str) -> str:
+    base, size = diagnosis.base, size_of(diagnosis, cause)
     amount = points(size) if isinstance(size, Gap) else percent(size)
-    text = _FINDINGS[diagnosis.cause].format(cot=base.condition, size=amount, target=f"{100 * diagnosis.target:g}%")
+    text = _FINDINGS[cause].format(cot=base.condition, size=amount, target=f"{100 * diagnosis.target:g}%")
     ratio = diagnosis.filler_token_ratio
-    if diagnosis.cause in ("interference", "context_length") and ratio and not 0.8 <= ratio <= 1.25:
+    if cause in PARTS:
+        text += f" It accounts for about {diagnosis.shares[cause]:.0%} of the failures."
+    if cause == "truncation" and runs_on(base):
+        text += " Most of those replies run on past the end of the input until they are cut off."
+    if cause in ("interference", "context_length") and ratio and not 0.8 <= ratio <= 1.25:
         text += f" Caution: by the server's count the filler's prompts were {ratio:.2f} times as long as the history's."
+    return text
+
+
+def finding(diagnosis: Diagnosis) -> str:
+    base = diagnosis.base
+    accuracy = f"{base.condition} is right on {percent(base.accuracy)} of {base.n:,} items."
+    if diagnosis.size is None:
+        return f"{accuracy} No cause can be named: {diagnosis.reason}."
+    text = " ".join(finding_of(diagnosis, cause) for cause in diagnosis.shares or [diagnosis.cause])
     return f"{accuracy} {text}" if diagnosis.cause in PARTS else text
 
 
-def remedy(diagnosis: Diagnosis) -> str:
-    if diagnosis.cause == "truncation" and diagnosis.base.outcomes["too_long"] > diagnosis.base.outcomes["truncated"]:
+def remedy_for(diagnosis: Diagnosis, cause: str) -> str:
+    base = diagnosis.base
+    if cause == "truncation" and base.outcomes["too_long"] > base.outcomes["truncated"]:
         return "The prompts and max_tokens together overflow the context. Lower max_tokens, or raise the context size."
+    if cause == "truncation" and runs_on(base):
+        return "More tokens would not help. Send fewer elements in a call, or show worked examples that stop in time."
+    return _REMEDIES[cause].format(elements=elements_per_chunk(base, diagnosis.chunks or 1))
+
+
+def remedy(diagnosis: Diagnosis) -> str:
     if diagnosis.cause != "inconclusive":
-        return _REMEDIES[diagnosis.cause].format(elements=elements_per_chunk(diagnosis.base, diagnosis.chunks or 1))
+        return remedy_for(diagnosis, diagnosis.cause)
     needed = diagnosis.items_needed or 0
     power = _POWER.format(items=needed) if needed > diagnosis.base.n else "More items would narrow the intervals."
     return _WAYS_ON[diagnosis.obstacle or ""].format(power=power)
@@ -103,7 +132,10 @@ def choice(diagnosis: Diagnosis) -> str:
     cell, target = diagnosis.cheapest, f"{100 * diagnosis.target:g}%"
     if cell is None:
         best = diagnosis.best or diagnosis.base
-        return f"No condition's interval clears {target}. The best is {best.condition}, at {percent(best.accuracy)}."
+        return (
+            f"Nothing that was tried is shown to reach your target of {target}. The best is {best.condition}, at "
+            f"{percent(best.accuracy)}."
+        )
     chunks = cell.parsed.chunks
     how = f", which is {elements_per_chunk(cell, chunks)} elements a chunk" if chunks > 1 else ""
     cost = f"{cell.tokens:,.0f} tokens" if cell.tokens is not None else f"{cell.mean('calls') or 0:,.1f} calls"
@@ -141,6 +173,7 @@ def record(diagnosis: Diagnosis) -> dict[str, Any]:
         "chunks": diagnosis.chunks,
         "template": base.parsed.template,
         "cause": diagnosis.cause,
+        "shares": diagnosis.shares,
         "obstacle": diagnosis.obstacle,
         "reason": diagnosis.reason,
         "size": diagnosis.size and asdict(diagnosis.size),

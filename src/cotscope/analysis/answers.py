@@ -1,8 +1,14 @@
 """One answer for each model and task: how far it gets, why it fails, and what fixes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cotscope.analysis import advice
 from cotscope.analysis.causes import Cause, causes_from
+from cotscope.analysis.diagnosis import PARTS, Diagnosis, diagnose
+from cotscope.analysis.fixes import Fix, fix_of
+from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
+from cotscope.analysis.pooling import pooled
 from cotscope.analysis.probes import probes_in
 from cotscope.analysis.scores import Scores
 
@@ -11,17 +17,77 @@ from cotscope.analysis.scores import Scores
 class Answer:
     model: str
     task: str
-    horizon: None = None
+    horizon: Horizon | None = None
     causes: list[Cause] = field(default_factory=list)
-    fix: None = None
+    fix: Fix | None = None
     notes: list[str] = field(default_factory=list)
+    faultless: bool = False
+    """Whether single chains are shown to reach the target at the longest length, so that there is nothing to explain.
+    """
+    probed: bool = False
+    searched: bool = False
+    """Whether a fix was searched for."""
+    chains: Chains | None = None
+    """Those that the horizon is fitted to."""
 
 
 def answers_of(scores: Scores) -> list[Answer]:
-    settings = probes_in(scores.probes, by_length=False)
-    places = [(cell.model, cell.task) for cell in scores.about.cells] + [(one.model, one.task) for one in settings]
+    settings, about = probes_in(scores.probes, by_length=False), scores.about
+    places = [(cell.model, cell.task) for cell in about.cells] + [(one.model, one.task) for one in about.searches]
+    places += [(one.model, one.task) for one in settings]
     answers = []
-    for model, task in sorted(dict.fromkeys(places), key=lambda place: list(scores.about.models).index(place[0])):
-        causes, notes = causes_from([one for one in settings if (one.model, one.task) == (model, task)])
-        answers.append(Answer(model, task, causes=causes, notes=notes))
+    for model, task in sorted(dict.fromkeys(places), key=lambda place: list(about.models).index(place[0])):
+        answer, probed = Answer(model, task), [one for one in settings if (one.model, one.task) == (model, task)]
+        for chains in chains_of(scores, model, task):
+            if horizon := chains.horizon():
+                answer.horizon, answer.chains = horizon, chains
+                break
+        inside = (from_weights(one) for one in probed if not one.sampled)
+        answer.horizon = answer.horizon or next(filter(None, inside), None)
+        causes, answer.notes = causes_from(probed)
+        answer.causes = _joined(
+            causes, _from_controls([one for pool in pooled(scores, model, task) for one in diagnose(pool)])
+        )
+        answer.fix, notes = fix_of(scores, model, task)
+        answer.notes += notes + [
+            note for one in about.experiments.values() if task in one.tasks for note in one.tasks[task].lacks
+        ]
+        answer.notes = list(dict.fromkeys(answer.notes))
+        fix = answer.fix
+        answer.faultless = bool(
+            fix and fix.meets_target and fix.chunk_size >= fix.length and fix.votes == 1 and not answer.causes
+        )
+        answer.probed = bool(probed)
+        answer.searched = any(one.fix for one in about.searches if (one.model, one.task) == (model, task))
+        answers.append(answer)
     return answers
+
+
+def _from_controls(diagnoses: Sequence[Diagnosis]) -> list[Cause]:
+    """Of diagnoses at several N or in several templates, that which rests on most items leads."""
+    causes = []
+    for one in sorted(diagnoses, key=lambda one: -one.base.n):
+        for name, share in one.shares.items():
+            size, base = advice.size_of(one, name), one.base
+            measure = "accuracy" if name in PARTS else "failure rate"
+            setting = "controls", base.parsed.template, base.facts.layout
+            words = advice.finding_of(one, name), advice.remedy_for(one, name)
+            causes.append(Cause(name, size.value, size.low, size.high, measure, share, size.n, *setting, *words))
+    return causes
+
+
+def _joined(probed: list[Cause], controlled: list[Cause]) -> list[Cause]:
+    """Replies that are cut off or unread come first, since they hide all else. Then the probes, which see more."""
+    first = [cause for cause in controlled if cause.cause in ("truncation", "format")]
+    causes: dict[str, Cause] = {}
+    for cause in (*first, *probed, *controlled):
+        causes.setdefault(cause.cause, cause)
+    # That one method found nothing to blame counts for nothing beside another that did.
+    if (
+        len(causes) > 1
+        and (rest := causes.get("step_errors"))
+        and rest.share == 1
+        and causes.keys() - {"step_errors", "self_conditioning"}
+    ):
+        del causes["step_errors"]
+    return list(causes.values())

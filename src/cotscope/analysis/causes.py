@@ -101,9 +101,6 @@ def causes_from(settings: list[Probes]) -> tuple[list[Cause], list[str]]:
     for probes in usable:
         for cause in _ranked(probes, [test for test in tests if test.probes is probes]):
             causes.setdefault(cause.cause, cause)
-    if len(causes) > 1 and next(iter(causes)) == "step_errors" and causes["step_errors"].share == 1:
-        # One setting explained nothing, and another did.
-        causes["step_errors"] = causes.pop("step_errors")
     notes = [note for probes in settings for note in _notes(probes, [test for test in tests if test.probes is probes])]
     return list(causes.values()), list(dict.fromkeys(notes))
 

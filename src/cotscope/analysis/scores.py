@@ -1,9 +1,10 @@
 """What the score stage wrote, cell by cell."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from pydantic import ValidationError
 
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.core.replies import OUTCOMES
-from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
-from cotscope.core.statistics import Gap, Rights, Share, gap, share
+from cotscope.core.scores import CellFacts, Chain, ExperimentFacts, ModelFacts, StudyFacts
+from cotscope.core.statistics import Gap, Rights, Share, gap_of_means, mean_share
 from cotscope.errors import UserError
 from cotscope.protocols import COT, SSQ, Condition, condition_of
 
@@ -39,10 +40,31 @@ class CellScores:
     outcomes: Counter[str]
     error_kinds: Counter[str]
     columns: dict[str, NDArray[np.float64]]
+    counts_vary: bool = True
+    """False where the server gives every prompt of the study one token count, which is then no count at all."""
 
     @property
     def n(self) -> int:
+        """The number of units: items, or inputs where recorded replies have several to one."""
+        return len(self._units[0])
+
+    @property
+    def replies(self) -> int:
         return len(self.right)
+
+    @property
+    def answered(self) -> Rights:
+        """Whether each item has a value, right or wrong."""
+        return self.columns.get("outcome", np.zeros(self.replies)) < len(OUTCOMES[:2])
+
+    def by_unit(self, right: Rights | None = None) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The units' indices, and the share of each one's replies that is right."""
+        units, places = self._units
+        return units, np.bincount(places, self.right if right is None else right) / np.bincount(places)
+
+    @cached_property
+    def _units(self) -> tuple[Any, Any]:
+        return np.unique(self.columns["item_index"], return_inverse=True)
 
     @property
     def place(self) -> tuple[str, str, str]:
@@ -54,7 +76,7 @@ class CellScores:
 
     @cached_property
     def accuracy(self) -> Share:
-        return share(int(self.right.sum()), self.n)
+        return mean_share([Share(float(self.by_unit()[1].mean()), 0, 1, self.n)])
 
     @cached_property
     def parsed(self) -> Condition:
@@ -62,12 +84,17 @@ class CellScores:
 
     @property
     def non_answers(self) -> float:
-        return sum(self.outcomes[outcome] for outcome in OUTCOMES[2:]) / self.n
+        return sum(self.outcomes[outcome] for outcome in OUTCOMES[2:]) / self.replies
 
     @property
     def spoilt(self) -> bool:
-        """Whether the server cut more prompts than a stray miscount explains."""
-        return self.facts.cut_prompts > _STRAY_CUTS * self.n
+        """Whether the server is known to have cut its prompts."""
+        return self.seems_cut and self.counts_vary
+
+    @property
+    def seems_cut(self) -> bool:
+        """Whether more prompts were counted short than a stray miscount explains."""
+        return self.facts.cut_prompts > _STRAY_CUTS * self.replies
 
     @property
     def tokens(self) -> float | None:
@@ -79,9 +106,39 @@ class CellScores:
         value = float(self.columns[column].mean())
         return None if np.isnan(value) else value
 
-    def gap_over(self, base: "CellScores") -> Gap | None:
-        mine, theirs = paired([self, base])
-        return gap(mine, theirs) if len(mine) else None
+    def asks_the_same_as(self, other: "CellScores") -> bool:
+        return (
+            self.facts.requests is not None
+            and self.facts.requests == other.facts.requests
+            and self.model == other.model
+        )
+
+    def gap_over(self, base: "CellScores", scored: Callable[["CellScores"], Rights] | None = None) -> Gap | None:
+        """None where there is nothing to compare. `scored` replaces the items' own right and wrong."""
+        (ours, mine), (others, theirs) = (cell.by_unit(scored(cell) if scored else None) for cell in (self, base))
+        _, here, there = np.intersect1d(ours, others, return_indices=True)
+        return gap_of_means(mine[here] - theirs[there]) if len(here) and not self.asks_the_same_as(base) else None
+
+    def chains(self) -> list[Chain]:
+        """One for each unit."""
+        columns, firsts = self.columns, np.unique(self.columns["item_index"], return_index=True)[1]
+        rows = zip(
+            *(
+                columns[name][firsts].tolist()
+                for name in ("length", "outcome", "trace_read", "first_wrong_step", "off_by")
+            ),
+            strict=True,
+        )
+        return [
+            Chain(
+                int(length),
+                OUTCOMES[int(outcome)],
+                read == 1,
+                None if isnan(first) else int(first),
+                None if isnan(off) else int(off),
+            )
+            for length, outcome, read, first, off in rows
+        ]
 
 
 def paired(cells: Sequence[CellScores]) -> list[Rights]:
@@ -166,10 +223,14 @@ def read_scores(folder: Path) -> Scores:
     except (FileNotFoundError, ValidationError):
         raise UserError(f"there are no scores of this release in {folder}. Run `dvc repro` first.") from None
     parts = defaultdict(list)
-    wanted = [*_LABELS, "outcome", "error_kind", *_NUMBERS, *_TRUTHS]
+    wanted = [*_LABELS, "outcome", "error_kind", "answer", "truth", *_NUMBERS, *_TRUTHS]
     for batch in pq.ParquetFile(folder / "items.parquet").iter_batches(20_000, columns=wanted, use_threads=False):
         for labels, rows in batch.to_pandas().groupby(_LABELS, sort=False):
-            numbers = rows[[*_NUMBERS, *_TRUTHS]].astype(float).to_numpy()
+            off = pd.to_numeric(rows["answer"], errors="coerce").astype(float) - pd.to_numeric(
+                rows["truth"], errors="coerce"
+            ).astype(float)
+            derived = [rows["outcome"].map(OUTCOMES.index).to_numpy(float), (off * (off.abs() == 1)).to_numpy()]
+            numbers = np.column_stack([rows[[*_NUMBERS, *_TRUTHS]].astype(float).to_numpy(), *derived])
             counts = [Counter(rows[column].dropna()) for column in ("outcome", "error_kind")]
             parts[labels].append(((rows["outcome"] == "correct").to_numpy(bool), numbers, *counts))
     cells = defaultdict(list)
@@ -178,9 +239,14 @@ def read_scores(folder: Path) -> Scores:
         if (facts.experiment, *labels) not in parts:
             continue
         right, numbers, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
-        columns = dict(zip([*_NUMBERS, *_TRUTHS], np.concatenate(numbers).T, strict=True))
+        columns = dict(zip([*_NUMBERS, *_TRUTHS, "outcome", "off_by"], np.concatenate(numbers).T, strict=True))
         totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
         cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
+    for model in about.models:
+        its = [cell for some in cells.values() for cell in some if cell.model == model]
+        counts = {count for cell in its for count in np.unique(cell.columns["prompt_tokens"] / cell.columns["calls"])}
+        for cell in its:
+            cell.counts_vary = len(counts) > 1
     probes, attention = (pd.read_parquet(folder / f"{name}.parquet") for name in ("probes", "attention"))
     experiments = [
         ExperimentScores(

@@ -29,7 +29,7 @@ def summarise_steps(cell: CellScores) -> StepSummary | None:
     clean = np.isnan(cell.columns["first_wrong_step"])
     judged, right = sum(cell.facts.steps_read), read & cell.right
     return StepSummary(
-        share(int(read.sum()), cell.n),
+        share(int(read.sum()), cell.replies),
         sum(cell.facts.steps_right) / judged if judged else None,
         share(int((right & clean).sum()), int(right.sum())) if right.any() else None,
         half_length(int((~clean).sum()), float(cell.columns["steps_followed"].sum())),

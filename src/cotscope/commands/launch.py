@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from cotscope.core.scores import StudyFacts
-from cotscope.errors import Interrupted, note
+from cotscope.errors import Interrupted, note, printable
 from cotscope.files import Layout, write_text
 from cotscope.study import load_study
 from cotscope.sweep.generate import AFRESH, OFFLINE, RETRY_TOO_LONG
@@ -37,6 +37,10 @@ def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> Non
     for command in commands:
         if status := dvc(command):
             sys.exit(status)
+    if (answers := layout.reports / "answers.txt").is_file():
+        print(
+            printable(f"\n{answers.read_text(encoding='utf-8')}\nThe evidence is in {layout.reports / 'index.html'}.")
+        )
 
 
 def _models_with_skips(layout: Layout) -> list[str]:

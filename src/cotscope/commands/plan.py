@@ -9,9 +9,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from cotscope.errors import printable
+from cotscope.errors import note, printable
 from cotscope.study import load_study
-from cotscope.sweep.plan import Estimate, Range, plan
+from cotscope.sweep.plan import Estimate, Range, plan, unreachable_targets
 
 _RANGES = ("calls", "prompt_tokens", "completion_tokens", "cost")
 _LEGEND = """\
@@ -20,7 +20,9 @@ trace; a reasoning model writes far more. A range runs from every chain ending a
 
 
 def print_plan(as_json: bool) -> None:
-    estimates = plan(load_study())
+    estimates = plan(study := load_study())
+    for warning in unreachable_targets(study):
+        note(f"warning: {warning}")
     rows = [{name: getattr(one, name) for name in ("model", "experiment", "stored", *_RANGES)} for one in estimates]
     total: dict[str, Any] = {"stored": sum(one.stored for one in estimates)}
     for name in _RANGES:
@@ -53,6 +55,8 @@ def _print_notes(estimates: list[Estimate]) -> None:
         print("Every reply is stored: 0 calls to ask.")
         return
     print(_LEGEND)
+    if any(one.searches for one in estimates):
+        print("A search's likely size is what simulated ones took. Its `budget` sets the most that it may spend.")
     for model in dict.fromkeys(one.model for one in open_ones if one.price is None):
         print(f"No list price is known for {model}. Set price: {{input: …, output: …}}, in dollars per million tokens.")
     print(f"\nA sample prompt ({open_ones[0].model}, {open_ones[0].experiment}):")
@@ -76,4 +80,10 @@ def _shown(name: str, value: Range | None) -> str:
     if value is None:
         return "unknown"
     low, likely, high = ("no limit" if isinf(at) else f"${at:,.2f}" if name == "cost" else f"{at:,.0f}" for at in value)
-    return likely if low == high else f"{low} to {high}" if name == "calls" else f"about {likely}\n{low} to {high}"
+    return (
+        likely
+        if low == high
+        else f"{low} to {high}"
+        if name == "calls" and likely == high
+        else f"about {likely}\n{low} to {high}"
+    )

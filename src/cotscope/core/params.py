@@ -234,6 +234,13 @@ class Probe(Section):
         return [view for view in (*TEXT_VIEWS, *MASKS) if view in named]
 
 
+class SearchBudget(Section):
+    """For all of an experiment's searches together, in all runs."""
+
+    max_calls: Annotated[Whole, Field(ge=0)] | None = None
+    max_cost: Amount | None = None
+
+
 class Experiment(Section):
     tasks: Names
     report: Literal["sui", "scot"] | None = None
@@ -249,6 +256,21 @@ class Experiment(Section):
     templates: dict[Slug, StepTemplate] = {}
     layout: Literal["flat", "numbered"] | None = None
     probe: Probe | None = None
+    search: Annotated[list[Literal["horizon", "fix"]], BeforeValidator(listed), AfterValidator(distinct)] = []
+    budget: SearchBudget = SearchBudget()
+    max_length: Length = MAX_LENGTH
+    proposer: Slug | None = None
+
+    @field_validator("search", mode="before")
+    @classmethod
+    def _searches(cls, value: Any) -> Any:
+        return ["horizon", "fix"] if value is True else value or []
+
+    @model_validator(mode="after")
+    def _searching(self) -> Self:
+        if idle := sorted({"budget", "max_length", "proposer"} & self.model_fields_set) if not self.search else []:
+            raise ValueError(f"{idle[0]} applies to a search only. Add search: [horizon, fix], or remove it.")
+        return self
 
     @field_validator("probe", mode="before")
     @classmethod

@@ -1,6 +1,6 @@
 """What the score stage tells the report beside its parquet files: the types of data/scores/study.json."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -21,6 +21,17 @@ class ChunkResults(BaseModel):
         return self.right + self.ended + self.wrong + sum(self.off_by.values())
 
 
+class Sharing(BaseModel):
+    """How far a cell's items share their prompts, and whether a prompt that fails once fails again."""
+
+    items_a_prompt: float = 1
+    """How many items send the prompt of an average call."""
+    error: float = 0
+    repeats: int = 0
+    """Pairs of a wrong reply and another to the same prompt; `wrong_repeats` are those in which both are wrong."""
+    wrong_repeats: int = 0
+
+
 class CellLabels(BaseModel):
     model: str
     experiment: str
@@ -35,6 +46,14 @@ class CellFacts(CellLabels):
     served_models: list[str] = []
     cut_prompts: int = 0
     oversize: int = 0
+    layout: str = "flat"
+    ran_on: int = 0
+    """Items with a reply that went on past the input until it was cut off."""
+    requests: str | None = None
+    """A hash of all that was asked, by which two conditions that ask the same are known."""
+    sharing: Sharing = Sharing()
+    cost: float | None = None
+    """For one item."""
     skipped: list[str] = []
     """The items that are left out, because a request keeps failing."""
     chunks: list[ChunkResults] = []
@@ -68,6 +87,10 @@ class TemplateFacts(BaseModel):
 class TaskFacts(BaseModel):
     level: str | None
     state_count: int | None
+    lacks: list[str] = []
+    """What cannot be had for this task, and why."""
+    guess: float = 0
+    """The chance that a chain which has gone wrong ends on the right answer, where it has no few states."""
     templates: dict[str, TemplateFacts]
 
 
@@ -79,6 +102,8 @@ class ExperimentFacts(BaseModel):
     got: Graph = Graph()
     layout: str | None = None
     own_prompts: bool = False
+    stands_apart: bool = False
+    """Whether it has prompts, templates or items of its own."""
 
 
 class TreeRound(BaseModel):
@@ -94,6 +119,84 @@ class RecordedTree(CellLabels):
     rounds: list[TreeRound]
 
 
+class Chain(NamedTuple):
+    """One item's outcome, as the horizon is fitted to it."""
+
+    length: int
+    outcome: str
+    traced: bool = False
+    """Whether its steps could be read."""
+    first_wrong: int | None = None
+    """The first wrong step, where they could."""
+    off_by: int | None = None
+    """The sign of a whole number's error if that is 1 in size, and otherwise 0."""
+
+    @property
+    def right(self) -> bool:
+        return self.outcome == "correct"
+
+
+class Tried(BaseModel):
+    """A recipe on fresh items of the full length. `tokens` and `cost` are for one item."""
+
+    chunk_size: int
+    votes: int
+    template: str | None
+    layout: str
+    verdict: str
+    """`confirmed`, `rejected`, or `open` where the items or the budget ran out."""
+    items: int
+    accuracy: float
+    low: float
+    high: float
+    calls: float
+    tokens: float
+    cost: float | None
+
+
+class FixFacts(BaseModel):
+    length: int
+    target: float
+    tried: list[Tried] = []
+    exhausted: bool = False
+    items_needed: int | None = None
+    """The fewest rows with which the target can be confirmed, where there are fewer."""
+    systematic: float | None = None
+    """The share of a chunk's errors that votes did not mend, where that was most of them."""
+    single_steps: float | None = None
+    """The accuracy with one element a call, where rows were measured so."""
+    steered: str | None = None
+    """What the probes told the search."""
+    further_calls: int | None = None
+    """What going on would likely take, where the budget ran out."""
+
+
+class SearchFacts(BaseModel):
+    model: str
+    experiment: str
+    task: str
+    template: str | None
+    layout: str
+    chains: list[Chain] | None = None
+    """Those that the horizon was searched with, in this template and layout."""
+    fix: FixFacts | None = None
+    exhausted: bool = False
+    calls: int = 0
+    cost: float | None = None
+    skipped: int = 0
+
+
+class WordingFacts(BaseModel):
+    """All of a recipe file but its numbers, for one way in which a model was asked."""
+
+    model: str
+    experiment: str
+    task: str
+    template: str | None
+    layout: str
+    recipe: dict[str, Any]
+
+
 class StudyFacts(BaseModel):
     seed: int | None
     models: dict[str, ModelFacts]
@@ -105,3 +208,5 @@ class StudyFacts(BaseModel):
     trees: dict[str, RecordedTree] = {}
     """By experiment, the search that Figure 3 shows."""
     cells: list[CellFacts] = []
+    searches: list[SearchFacts] = []
+    wordings: list[WordingFacts] = []

@@ -63,11 +63,29 @@ def gap(better: Rights, base: Rights) -> Gap:
     return _mean_of([(gained, lost, len(base))])
 
 
+def gap_of_means(differences: NDArray[np.float64]) -> Gap:
+    """Where each unit has a mean of several replies on both sides. The test is on the units that differ."""
+    up, down = differences[differences > 0], differences[differences < 0]
+    sized = _mean_of([(float(up.sum()), float(-down.sum()), len(differences))], tested=False)
+    p = _sign_test(len(up), len(down))
+    return replace(sized, gained=len(up), lost=len(down), p=p, p_holm=p)
+
+
+def widened(found: Gap, variance: float) -> Gap:
+    """A gap whose estimate has this much more variance than its items show."""
+    own = ((found.high - found.low) / (2 * _Z)) ** 2
+    if variance < 0.05 * own:
+        return found
+    more = _Z * (sqrt(own + variance) - sqrt(own))
+    p = max(found.p, erfc(abs(found.value) / sqrt(2 * (own + variance))))
+    return replace(found, low=max(-1.0, found.low - more), high=min(1.0, found.high + more), p=p, p_holm=p)
+
+
 def mean_gap(gaps: Sequence[Gap]) -> Gap:
     return _mean_of([(one.gained, one.lost, one.n) for one in gaps])
 
 
-def _mean_of(cells: Sequence[tuple[int, int, int]]) -> Gap:
+def _mean_of(cells: Sequence[tuple[float, float, int]], tested: bool = True) -> Gap:
     """Agresti and Min's interval (2005), its two added items shared out among the cells, and McNemar's exact test."""
     half = 0.5 / len(cells)
     centres, variances = [], []
@@ -77,8 +95,8 @@ def _mean_of(cells: Sequence[tuple[int, int, int]]) -> Gap:
         variances.append(((gained + lost + 2 * half) / size - centre**2) / size)
     value = fmean((gained - lost) / n for gained, lost, n in cells)
     centre, margin = fmean(centres), _Z * sqrt(sum(variances)) / len(cells)
-    gained, lost, n = map(sum, zip(*cells, strict=True))
-    p = _sign_test(gained, lost)
+    gained, lost, n = (round(sum(column)) for column in zip(*cells, strict=True))
+    p = _sign_test(gained, lost) if tested else 1.0
     low, high = min(value, max(-1.0, centre - margin)), max(value, min(1.0, centre + margin))
     return Gap(value, low, high, n, gained, lost, p, p)
 

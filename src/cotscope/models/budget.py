@@ -24,6 +24,10 @@ class OverBudget(UserError):
     pass
 
 
+class SearchSpent(OverBudget):
+    """A search has come to the end of its own budget. That is no failure."""
+
+
 class Size(NamedTuple):
     """Of a call before it is sent. The prompt's tokens are our estimate, or 0 where nothing needs one."""
 
@@ -43,14 +47,24 @@ class Budget:
         """The most that any reply was billed beyond its visible text or its token limit."""
         self._model, self._run, self._journal = model, run, journal
         self._held = Spent()
+        self._until: tuple[float, float] = inf, inf
         self._prompt_ratio = 1.0
         self._turn, self._settled = asyncio.Lock(), asyncio.Event()
-        cap = next((name for name in ("max_cost", "max_total_cost") if getattr(run, name) is not None), None)
-        self.caps_cost = bool(cap and price and (price.input or price.output))
-        self.capped = self.caps_cost or run.max_calls is not None or run.max_total_calls is not None
-        if cap and (price is None or (self.caps_cost and not model.token_limit)):
-            lacking = "price: {input: …, output: …}, in dollars per million tokens" if price is None else "max_tokens"
-            raise UserError(Key("run", cap), " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
+        self.allow()
+
+    def allow(self, calls: float = inf, cost: float = inf) -> None:
+        """From now on, at most this much more; as a search's budget demands."""
+        self._until = self.spent.calls + calls, self.spent.cost + cost
+        run = self._run
+        cap = next(
+            (Key("run", name) for name in ("max_cost", "max_total_cost") if getattr(run, name) is not None), None
+        )
+        cap = cap or (Key("experiment", "budget.max_cost") if cost < inf else None)
+        self.caps_cost = bool(cap and self.price and (self.price.input or self.price.output))
+        self.capped = self.caps_cost or calls < inf or run.max_calls is not None or run.max_total_calls is not None
+        if cap and (self.price is None or (self.caps_cost and not self._model.token_limit)):
+            lacking = "max_tokens" if self.price else "price: {input: …, output: …}, in dollars per million tokens"
+            raise UserError(cap, " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
 
     def size_of(self, request: Request) -> Size:
         needed = self.caps_cost or self._run.tokens_per_minute
@@ -101,14 +115,18 @@ class Budget:
     def left(self) -> tuple[float, float]:
         """Calls and dollars, under the tighter of the run's cap and the study's."""
         room = self._room()
-        return min(room["max_calls"], room["max_total_calls"]), min(room["max_cost"], room["max_total_cost"])
+        calls, cost = (min(left for name, left in room.items() if name.endswith(unit)) for unit in ("calls", "cost"))
+        return calls, cost
 
     def exceeded(self, worst: float) -> OverBudget | None:
         """Why no more call of this cost may go, if none may."""
-        short = [name for name, room in self._room().items() if room < (1 if name.endswith("calls") else worst)]
+        short = {name: room for name, room in self._room().items() if room < (1 if name.endswith("calls") else worst)}
         if not short:
             return None
-        whole = "total" in (cap := short[-1])
+        cap = min(short, key=lambda name: (name.endswith("cost"), short[name]))
+        if cap.startswith("search"):
+            return SearchSpent("the search's budget is spent.")
+        whole = "total" in cap
         calls, cost = self.spent.plus(self.earlier) if whole else self.spent
         spent = f"{calls:,} calls" + (f" and ${cost:,.4f}" if self.price else "")
         way_on = "Raise the limit to go on." if whole else "Run again to spend as much once more, or raise the limit."
@@ -144,9 +162,12 @@ class Budget:
         run, now = self._run, self.spent.plus(self._held)
         ever = now.plus(self.earlier)
         used = {
-            "max_calls": now.calls,
-            "max_cost": now.cost,
             "max_total_calls": ever.calls,
             "max_total_cost": ever.cost,
+            "max_calls": now.calls,
+            "max_cost": now.cost,
         }
-        return {name: inf if (cap := getattr(run, name)) is None else cap - amount for name, amount in used.items()}
+        room = {"search_calls": self._until[0] - now.calls, "search_cost": self._until[1] - now.cost}
+        return room | {
+            name: inf if (cap := getattr(run, name)) is None else cap - spent for name, spent in used.items()
+        }

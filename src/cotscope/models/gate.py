@@ -8,6 +8,7 @@ from copy import copy
 
 from cotscope.core.params import Run
 from cotscope.errors import UserError
+from cotscope.models.budget import SearchSpent
 
 # Calls in flight that are won back with each success after throttling.
 _RECOVERY = 0.25
@@ -90,8 +91,15 @@ class Gate:
 
     def stop(self, reason: UserError) -> None:
         """Calls in flight go on, since they are paid for."""
-        self.reason = self.reason or reason
+        # The end of a search's budget is passed over, so it must not hide a real reason.
+        if self.reason is None or (isinstance(self.reason, SearchSpent) and not isinstance(reason, SearchSpent)):
+            self.reason = reason
         self._stopped.set()
+
+    def resume(self) -> None:
+        """After a stop, once no call is left."""
+        self.reason = None
+        self._stopped.clear()
 
     def check(self) -> None:
         if self.reason:

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from cotscope.core.extraction import extract
 from cotscope.core.replies import Ask, Message, Reply, user
 from cotscope.core.values import Kind
 from cotscope.tasks.base import Fold
@@ -42,6 +41,15 @@ class Call(NamedTuple):
     chunk: Chunk
 
 
+class Settled(NamedTuple):
+    """What a recipe made of one chunk, from this state. `reply` is the last that it rests on."""
+
+    chunk: Chunk
+    state: Any
+    reading: Reading
+    reply: Reply
+
+
 class Round(NamedTuple):
     """One round of a tree search."""
 
@@ -59,6 +67,7 @@ class Problem:
     """The item whose history `foreign-N` borrows."""
     calls: list[Call] = field(default_factory=list)
     search: list[Round] = field(default_factory=list)
+    settled: list[Settled] = field(default_factory=list)
 
     @property
     def fold(self) -> Fold[Any, Any]:
@@ -107,7 +116,7 @@ class Problem:
             return Reading(failure=failure)
         task = self.prompter.task
         reports_state = isinstance(task, Fold) and not (chunk.final or task.carries_answer)
-        value = extract(reply.text, kind or (self.fold.state_kind if reports_state else task.kind))
+        value = task.result_in(reply.text, kind or (self.fold.state_kind if reports_state else task.kind))
         if value is None:
             return Reading(failure="unparsed")
         if kind:
@@ -119,6 +128,8 @@ class Problem:
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
     """Await calls side by side. All of them end before any fault is raised, so that no reply is dropped."""
+    if len(calls := list(calls)) == 1:
+        return [await calls[0]]
     done = []
     for result in await asyncio.gather(*calls, return_exceptions=True):
         if isinstance(result, BaseException):

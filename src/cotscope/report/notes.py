@@ -1,6 +1,7 @@
 """What a reader must know before trusting a table."""
 
 from collections import defaultdict
+from itertools import combinations
 
 from cotscope.analysis.causes import WAYS
 from cotscope.analysis.scores import CellScores, ExperimentScores
@@ -60,10 +61,19 @@ def warnings(experiment: ExperimentScores) -> list[str]:
         found.append(
             f"{experiment.name}: {oversize:,} of the replies {'is' if oversize == 1 else 'are'} {OVERSIZE_WARNING}"
         )
+    for cells in experiment.places():
+        for one, other in combinations(cells, 2):
+            # One chunk is the whole input by definition.
+            if one.asks_the_same_as(other) and one.parsed.template != other.parsed.template:
+                found.append(
+                    f"{one.model}, {one.task}: {one.condition} and {other.condition} send the very same prompts, so "
+                    "no gap is given between them. Does the study's own `solve` prompt lack {{ method }}?"
+                )
+    found = list(dict.fromkeys(found))
     cut: dict[str, int] = defaultdict(int)
     too_long: dict[str, int] = defaultdict(int)
     for cell in experiment.cells:
-        cut[cell.model] += cell.facts.cut_prompts * cell.spoilt
+        cut[cell.model] += cell.facts.cut_prompts * cell.seems_cut
         too_long[cell.model] += cell.outcomes["too_long"]
         if len(served := cell.facts.served_models) > 1:
             where = f"{cell.model}, {cell.task}, L = {cell.length}, {cell.condition}"

@@ -1,27 +1,25 @@
 """The report stage."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import asdict
-from itertools import chain
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cotscope.analysis import advice
 from cotscope.analysis.answers import answers_of
-from cotscope.analysis.diagnosis import Diagnosis, diagnose
-from cotscope.analysis.scores import ExperimentScores, read_scores
-from cotscope.core.scores import RecordedTree
+from cotscope.analysis.diagnosis import diagnose
+from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.errors import note
 from cotscope.files import write_text
 from cotscope.report import formats, notes, skipped, summary
+from cotscope.report.answers import as_text, said, write_answers
 from cotscope.report.figures import general as general_figures
 from cotscope.report.figures import probes as probe_figures
 from cotscope.report.figures import scot as scot_figures
+from cotscope.report.figures import searches as search_figures
 from cotscope.report.figures import sui as sui_figures
 from cotscope.report.figures.canvas import Drawing, house_style
 from cotscope.report.page import Picture, Section, render_page
-from cotscope.report.tables import general, scot, sui
-from cotscope.report.tables import probes as probe_tables
+from cotscope.report.tables import general, probes, scot, searches, sui
 
 _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
 
@@ -29,57 +27,72 @@ _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
 def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     """With `flat`, the one experiment's files go into `reports` itself."""
     study = read_scores(scores)
-    sections = []
-    for experiment in study.experiments:
-        folder = reports if flat else reports / experiment.name
-        section = Section(experiment, diagnose(experiment), notes.warnings(experiment))
-        cells = [general.cell_record(experiment, cell) for cell in experiment.cells] + skipped.empty_cells(experiment)
-        if cells:
-            formats.write_csv(folder / "cells.csv", skipped.with_counts(experiment, cells))
-        if len(attention := study.attention[study.attention["experiment"] == experiment.name]):
-            formats.write_csv(folder / "attention.csv", attention.drop(columns="experiment").to_dict("records"))
-        if experiment.with_skips:
-            formats.write_csv(folder / "skipped.csv", skipped.skipped_items(experiment))
-        paper = _PAPER_TABLES.get(experiment.about.report or "") if experiment.cells else None
-        section.tables = [*(paper(experiment) if paper else []), *general.tables(experiment, section.diagnoses)]
-        section.tables += probe_tables.tables(experiment)
-        for table in section.tables:
-            table.records = skipped.with_counts(experiment, table.records)
-            formats.write_table(table, folder)
-        with house_style():
-            tree = study.about.trees.get(experiment.name)
-            for drawing in chain(
-                _drawings(experiment, section.diagnoses, tree), probe_figures.drawings(experiment, attention)
-            ):
-                drawing.save(folder)
-                caption = f"{drawing.caption} {notes.provenance(experiment)}"
-                section.pictures.append(Picture(drawing.title, caption, (folder / f"{drawing.name}.png").read_bytes()))
-        for warning in section.warnings:
-            note(f"warning: {warning}")
-        sections.append(section)
+    sections = [_section(study, one, reports if flat else reports / one.name) for one in study.experiments]
+    answers = answers_of(study)
+    words = [said(answer, recorded=study.about.seed is None) for answer in answers]
+    write_answers(study, answers, reports)
+    write_text(reports / "answers.txt", as_text(words))
+    with house_style():
+        drawing = search_figures.horizons(answers)
+        picture = _saved(drawing, reports, "") if drawing else None
     diagnoses = [diagnosis for section in sections for diagnosis in section.diagnoses]
     formats.write_json(reports / "diagnosis.json", [advice.record(diagnosis) for diagnosis in diagnoses])
-    answers = answers_of(study)
-    formats.write_json(reports / "answers.json", list(map(asdict, answers)))
-    write_text(reports / "diagnosis.md", summary.diagnosis_text(answers, sections))
-    formats.write_json(reports / "metrics.json", {one.name: summary.metrics(one) for one in study.experiments})
+    write_text(reports / "diagnosis.md", summary.diagnosis_text(words, sections))
+    formats.write_json(reports / "metrics.json", summary.all_metrics(study, answers))
     if not flat:
         formats.write_csv(reports / "accuracy.csv", [row for one in study.experiments for row in summary.plotted(one)])
     traces = json.loads((scores / "traces.json").read_bytes())
-    write_text(reports / "index.html", render_page(study.about, answers, sections, traces))
+    write_text(reports / "index.html", render_page(study.about, words, picture, sections, traces))
 
 
-def _drawings(
-    experiment: ExperimentScores, diagnoses: list[Diagnosis], search: RecordedTree | None
-) -> Iterator[Drawing]:
-    if not experiment.cells:
+def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> Section:
+    section = Section(experiment, diagnose(experiment), notes.warnings(experiment))
+    searched = [search for search in study.about.searches if search.experiment == experiment.name]
+    attention = study.attention[study.attention["experiment"] == experiment.name].drop(columns="experiment")
+    cells = [general.cell_record(experiment, cell) for cell in experiment.cells] + skipped.empty_cells(experiment)
+    files = {
+        "cells": skipped.with_counts(experiment, cells),
+        "attention": attention.to_dict("records"),
+        "skipped": skipped.skipped_items(experiment),
+    }
+    for name, rows in files.items():
+        if rows:
+            formats.write_csv(folder / f"{name}.csv", rows)
+    paper = _PAPER_TABLES.get(experiment.about.report or "") if experiment.cells else None
+    section.tables = [*(paper(experiment) if paper else []), *general.tables(experiment, section.diagnoses)]
+    section.tables += probes.tables(experiment) + searches.tables(searched)
+    for table in section.tables:
+        table.records = skipped.with_counts(experiment, table.records)
+        formats.write_table(table, folder)
+    with house_style():
+        drawings: list[Iterable[Drawing | None]] = [
+            _drawings(study, section),
+            probe_figures.drawings(experiment, attention),
+            [search_figures.recipes(searched)],
+        ]
+        provenance = notes.provenance(experiment) if experiment.models else ""
+        section.pictures = [_saved(drawing, folder, provenance) for some in drawings for drawing in some if drawing]
+    for warning in section.warnings:
+        note(f"warning: {warning}")
+    return section
+
+
+def _saved(drawing: Drawing, folder: Path, provenance: str) -> Picture:
+    drawing.save(folder)
+    return Picture(
+        drawing.title, f"{drawing.caption} {provenance}".strip(), (folder / f"{drawing.name}.png").read_bytes()
+    )
+
+
+def _drawings(study: Scores, section: Section) -> Iterator[Drawing]:
+    if not (experiment := section.experiment).cells:
         return
     if experiment.about.report == "scot":
-        yield scot_figures.search(experiment, search)
+        yield scot_figures.search(experiment, study.about.trees.get(experiment.name))
         yield scot_figures.found_templates(experiment)
     elif experiment.about.report == "sui":
         yield sui_figures.by_length(experiment)
         yield sui_figures.by_chunks(experiment)
     else:
         yield sui_figures.by_length(experiment, "lengths")
-    yield from general_figures.drawings(experiment, diagnoses)
+    yield from general_figures.drawings(experiment, section.diagnoses)

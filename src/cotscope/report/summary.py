@@ -5,11 +5,21 @@ from typing import Any
 
 from cotscope.analysis.advice import findings
 from cotscope.analysis.answers import Answer
-from cotscope.analysis.scores import ExperimentScores
+from cotscope.analysis.scores import ExperimentScores, Scores
 from cotscope.core.statistics import mean_gap, mean_share
 from cotscope.protocols import COT, SSQ, Condition
 from cotscope.report import formats, notes
+from cotscope.report.answers import Said
 from cotscope.report.page import Section
+
+
+def all_metrics(study: Scores, answers: list[Answer]) -> dict[str, Any]:
+    """By experiment; and the horizons, which belong to no one experiment, by model and task."""
+    found: dict[str, Any] = {one.name: metrics(one) for one in study.experiments}
+    for answer in answers:
+        if answer.horizon:
+            found.setdefault("horizon", {}).setdefault(answer.model, {})[answer.task] = answer.horizon.length
+    return found
 
 
 def metrics(experiment: ExperimentScores) -> dict[str, Any]:
@@ -35,13 +45,13 @@ def plotted(experiment: ExperimentScores) -> Iterator[dict[str, Any]]:
         yield {"cell": name, "accuracy": cell.accuracy.value}
 
 
-def diagnosis_text(answers: list[Answer], sections: list[Section]) -> str:
+def diagnosis_text(answers: list[Said], sections: list[Section]) -> str:
     lines = ["# Diagnosis"]
-    for answer in answers:
-        paragraphs = [*(f"{cause.finding} {cause.advice}" for cause in answer.causes), " ".join(answer.notes)]
-        if any(paragraphs):
-            lines += ["", f"## {formats.markdown(f'{answer.model} on {answer.task}')}"]
-            lines += [line for paragraph in paragraphs for line in ("", formats.markdown(paragraph))]
+    for one in answers:
+        lines += ["", f"## {formats.markdown(one.title)}", ""]
+        lines += [f"- **{label}.** {formats.markdown(text)}" for label, text in one.rows]
+        lines += ["", f"    {one.command}"] if one.command else []
+        lines += ["", formats.markdown(" ".join(filter(None, [*one.notes, one.next])))]
     for section in (section for section in sections if section.experiment.cells or section.warnings):
         lines += ["", f"## {formats.markdown(section.experiment.name)}", ""]
         lines.append(formats.markdown(notes.provenance(section.experiment)))

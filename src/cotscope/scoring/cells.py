@@ -1,20 +1,34 @@
 """What is counted for a cell while its items go by, since no report could afford to read every call."""
 
+import re
 from collections import Counter, defaultdict
+from hashlib import sha256
 from typing import Any
 
-from cotscope.core.scores import CellFacts, ChunkResults
+from cotscope.core.params import Price
+from cotscope.core.scores import CellFacts, ChunkResults, Sharing
 from cotscope.core.values import to_json
+from cotscope.protocols.problem import Call
 from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.scoring.grading import Checked, Graded
+from cotscope.scoring.trials import dollars_of
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
+
+_SHARING_ITEMS = 1000
+_LOOKED_AT = 200_000
+_STEP_NUMBER = re.compile(r"\W{0,4}(?:step )?(\d{1,6})[.):]\D", re.IGNORECASE)
 
 
 class CellCounts:
     def __init__(self, cell: Cell, merged: bool) -> None:
         self.skipped: list[str] = []
         self._cell = cell
+        self._numbered, self._asked, self._ran_on = False, False, 0
+        self._requests = sha256()
+        self._cost: float | None = 0.0
+        self._prompts: dict[int, list[int]] = defaultdict(lambda: [0, 0])
+        """For each distinct prompt, its right and its wrong replies."""
         self._keys: set[str] | None = set() if merged else None
         self._truths: Counter[str] = Counter()
         self._served: set[str] = set()
@@ -23,7 +37,14 @@ class CellCounts:
         self._steps_read: Counter[int] = Counter()
         self._steps_wrong: Counter[int] = Counter()
 
-    def add(self, graded: Graded) -> None:
+    def add(self, graded: Graded, price: Price | None = None) -> None:
+        calls = graded.problem.calls
+        self._numbered = graded.problem.prompter.numbered
+        self._ran_on += any(map(_runs_on, calls))
+        self._requests.update("".join(call.reply.key for call in calls).encode())
+        self._asked |= bool(calls[0].reply.key)
+        cost = dollars_of([call.reply for call in calls], price)
+        self._cost = None if cost is None or self._cost is None else self._cost + cost
         self._truths[to_json(graded.item.truth)] += 1
         task = graded.problem.prompter.task
         self._cut_prompts += cut_prompts(graded.problem.calls)
@@ -35,11 +56,26 @@ class CellCounts:
                 self._keys.add(call.reply.key)
             if call.role == "solve" and isinstance(task, Fold):
                 _count_chunk(self._chunks[call.chunk.number], task, checked)
+            if call.role == "solve" and checked.expected is not None and self._truths.total() <= _SHARING_ITEMS:
+                prompt = hash(tuple(message["content"] for message in call.messages))
+                self._prompts[prompt][call.reading.value != checked.expected] += 1
             if checked.verdict:
                 first, right = call.chunk.offset + 1, checked.verdict.right
                 self._steps_read.update(range(first, first + len(right)))
                 if checked.verdict.step:
                     self._steps_wrong.update(first + index for index, good in enumerate(right) if not good)
+
+    def _sharing(self) -> Sharing:
+        if not (calls := sum(map(sum, counts := self._prompts.values()))):
+            return Sharing()
+        # Pairs that share a prompt grow with the square of the items, of which only the first were counted.
+        scale = max(1, self._truths.total() / _SHARING_ITEMS)
+        return Sharing(
+            items_a_prompt=1 + scale * (sum(sum(count) ** 2 for count in counts) / calls - 1),
+            error=sum(wrong for _, wrong in counts) / calls,
+            repeats=sum(wrong * (right + wrong - 1) for right, wrong in counts),
+            wrong_repeats=sum(wrong * (wrong - 1) for _, wrong in counts),
+        )
 
     def facts(self) -> CellFacts:
         positions = range(1, max(self._steps_read, default=0) + 1)
@@ -51,10 +87,25 @@ class CellCounts:
             cut_prompts=self._cut_prompts,
             oversize=self._oversize,
             skipped=self.skipped,
+            layout="numbered" if self._numbered else "flat",
+            ran_on=self._ran_on,
+            requests=self._requests.hexdigest()[:16] if self._asked else None,
+            sharing=self._sharing(),
+            cost=self._cost and round(self._cost / self._truths.total(), 12),
             chunks=[self._chunks[number] for number in sorted(self._chunks)],
             steps_read=[self._steps_read[position] for position in positions],
             steps_right=[self._steps_read[position] - self._steps_wrong[position] for position in positions],
         )
+
+
+def _runs_on(call: Call) -> bool:
+    """Whether a reply that was cut off had gone past the end of its input, or round in a loop."""
+    if call.reply.failure != "truncated" or not isinstance(call.chunk.part, list):
+        return False
+    lines, length = [line for line in call.reply.text[:_LOOKED_AT].split("\n") if line.strip()], len(call.chunk.part)
+    numbers = [int(match[1]) for line in lines if (match := _STEP_NUMBER.match(line))]
+    looping = len(lines) > 2 * length + 10 and len(set(lines)) < len(lines) / 2
+    return looping or call.reply.finish_reason == "repeat_limit" or max(numbers, default=0) > length + 1
 
 
 def _count_chunk(results: ChunkResults, task: Fold[Any, Any], checked: Checked) -> None:

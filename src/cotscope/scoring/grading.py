@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
 from cotscope.scoring.traces import carries_state, reader_for
@@ -51,7 +52,7 @@ class Graded:
     def item_row(self) -> dict[str, Any]:
         replies = [checked.call.reply for checked in self.calls]
         billed = [reply for reply in replies if reply.finish_reason != "too_long"]
-        hidden = self.trace_read is False and any(reply.reasoning_size > len(reply.answer) for reply in replies)
+        hidden = self.trace_read is False and any(map(_mostly_reasoning, replies))
         return {
             "item_id": self.item.id,
             "length": self.problem.prompter.task.length(self.item.input),
@@ -140,6 +141,13 @@ def _first_wrong(checked: Checked, number: int) -> FirstWrong | None:
     if call.reading.value is not None and call.reading.value != checked.expected:
         return FirstWrong(call.chunk.offset + len(call.chunk.part), "wrong_result", number, None)
     return None
+
+
+def _mostly_reasoning(reply: Reply) -> bool:
+    """Some servers keep the reasoning to themselves, and only count its tokens."""
+    return reply.reasoning_size > len(reply.answer) or 2 * (reply.reasoning_tokens or 0) > (
+        reply.completion_tokens or 0
+    )
 
 
 def _total(counts: list[int | None]) -> int | None:

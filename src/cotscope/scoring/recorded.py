@@ -39,7 +39,7 @@ class _Recorded(NamedTuple):
 
 
 def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: float = 0.95) -> None:
-    """Replies are paired across conditions by their input."""
+    """Replies are paired across conditions by their input, and several replies to one input are one unit."""
     rows = []
     with at(str(path)):
         lines = read_rows(path, _COLUMNS[:3], prose="response")
@@ -66,7 +66,7 @@ def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: f
             for condition, members in by_condition.items():
                 items = name_items(tasks[task], [row.input for row in members])
                 graded = [_grade(item, row) for item, row in zip(items, members, strict=True)]
-                numbered = [(indices.setdefault(one.item.id, len(indices)), one) for one in graded]
+                numbered = [(indices.setdefault(one.item.id.rpartition("-")[0], len(indices)), one) for one in graded]
                 writer.add(Cell(model, EXPERIMENT, task, length, condition), numbered)
                 for one in graded:
                     by_item.setdefault(one.item.id, {})[condition] = one

@@ -2,24 +2,29 @@
 
 import asyncio
 from collections import defaultdict
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 from cotscope.core.measurements import Measurement, WeightsFacts
-from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
+from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.errors import UserError
-from cotscope.protocols import parse_condition
+from cotscope.protocols import COT, SSQ, parse_condition
 from cotscope.protocols.probes import PROBE
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.scoring.grading import Graded, grade
 from cotscope.scoring.probes import AttentionMeans, labels_of, measured_rows, replied_rows
+from cotscope.scoring.searching import Pending, Searcher
 from cotscope.scoring.writer import ScoreWriter, about_task
+from cotscope.solver.recipe_files import frozen_wording
 from cotscope.store import Record, Store
 from cotscope.store.keys import key_of
 from cotscope.store.opening import inside
 from cotscope.study import Shard, Study
+from cotscope.study.grid import Cell
 from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay
+from cotscope.study.searches import Search, searches_of
 from cotscope.tasks.items import Item
 
 _SETTINGS = {"engine", "revision", "temperature", "sample_temperature", "extra_body", "merge", "examples"}
@@ -40,7 +45,7 @@ async def _finished(replay: Replay, shard: Shard) -> tuple[dict[int, tuple[Item,
     finished, skipped = {}, []
     for index, replayed in enumerate([one async for one in replay.run(shard)], shard.start):
         if replayed.missing:
-            raise _lacking(shard, f"reply for {replayed.item.id} under {shard.cell.condition}")
+            raise _lacking(shard.cell.model, f"reply for {replayed.item.id} under {shard.cell.condition}")
         if replayed.reading is None:
             skipped.append(replayed.item.id)
         else:
@@ -48,10 +53,9 @@ async def _finished(replay: Replay, shard: Shard) -> tuple[dict[int, tuple[Item,
     return finished, skipped
 
 
-def _lacking(shard: Shard, what: str) -> UserError:
+def _lacking(model: str, what: str) -> UserError:
     return UserError(
-        f"data/replies/{shard.cell.model} has no {what}. Run `dvc pull` if a remote holds the replies, then `dvc "
-        "repro`."
+        f"data/replies/{model} has no {what}. Run `dvc pull` if a remote holds the replies, then `dvc repro`."
     )
 
 
@@ -75,7 +79,7 @@ def _score_inside(study: Study, model: str, writer: ScoreWriter) -> WeightsFacts
         for shard in shards:
             for one in passes_of(study, shard):
                 if not (reply := facts and store.get(key_of(one.identity(facts)))):
-                    raise _lacking(shard, f"measurement for {one.item_id} under {one.view}")
+                    raise _lacking(shard.cell.model, f"measurement for {one.item_id} under {one.view}")
                 means.add(measurement := Measurement.model_validate_json(reply.text))
                 writer.probes.add([labels | row for row in measured_rows(one, measurement)])
                 writer.rests_on(model, one.item_id, reply)
@@ -100,12 +104,42 @@ async def _score(study: Study, folder: Path) -> None:
                         await _score_probes(replay, shard, writer)
                         continue
                     graded, skipped = await graded_items(replay, shard)
-                    writer.add(shard.cell, graded, skipped)
+                    writer.add(shard.cell, graded, skipped, replay.model.price)
                     for index, item in graded if start == 0 else ():
                         by_item[index][shard.cell.condition] = item
                 if by_item:
                     labels = {name: getattr(shard.cell, name) for name in ("model", "experiment", "task", "length")}
                     writer.sample.take_from(labels, list(by_item.values()))
+            for search in searches_of(study, model):
+                await _score_search(replay, search, writer, about)
+            for cell in study.cells(model):
+                if cell.condition != PROBE and parse_condition(cell.condition).protocol in (COT, SSQ):
+                    _keep_wording(study, cell, about)
+
+
+async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, about: StudyFacts) -> None:
+    searcher = Searcher(replay, search, replay.store.skipped, used=partial(writer.rests_on, search.model))
+    try:
+        about.searches.append(await searcher.run())
+    except Pending:
+        raise _lacking(search.model, f"reply that the search on {search.task} needs") from None
+    for recipe in searcher.recipes:
+        _keep_wording(replay.study, search.cell(recipe, None), about)
+
+
+def _keep_wording(study: Study, cell: Cell, about: StudyFacts) -> None:
+    """So that the report can write a recipe for any cell that turns out to be the fix."""
+    template, layout, _ = study.wording(cell)
+    place = {
+        "model": cell.model,
+        "experiment": cell.experiment,
+        "task": cell.task,
+        "template": template,
+        "layout": layout,
+    }
+    if not any(one.model_dump(exclude={"recipe"}) == place for one in about.wordings):
+        recipe = frozen_wording(study.prompter(cell), template, study.params.models[cell.model])
+        about.wordings.append(WordingFacts.model_validate(place | {"recipe": recipe}))
 
 
 def _about(study: Study) -> StudyFacts:
@@ -121,7 +155,11 @@ def _about(study: Study) -> StudyFacts:
     }
     experiments = {
         slug: ExperimentFacts(
-            tasks={name: about_task(task, design.templates[name]) for name, task in design.tasks.items()},
+            tasks={
+                name: about_task(task, design.templates[name], study.rows(slug, name))
+                for name, task in design.tasks.items()
+            },
+            stands_apart=bool(design.params.prompts or design.params.templates or design.params.inputs),
             own_prompts=bool(design.params.prompts),
             **design.params.model_dump(include={"report", "target", "tot", "got", "layout"}),
         )

@@ -1,7 +1,7 @@
 """data/scores: everything that a report may read."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -12,6 +12,7 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cotscope.core.params import Price
 from cotscope.core.replies import Reply
 from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts, TreeRound
 from cotscope.files import atomically, write_text
@@ -21,6 +22,7 @@ from cotscope.scoring.probes import ATTENTION_TABLE, PROBES
 from cotscope.scoring.views import Sample
 from cotscope.study.grid import Cell
 from cotscope.tasks import Task, Template
+from cotscope.tasks.items import Item, guessable
 
 _TEXT, _WHOLE, _TRUTH = pa.string(), pa.int64(), pa.bool_()
 _CELL = {"model": _TEXT, "experiment": _TEXT, "task": _TEXT, "length": _WHOLE, "lengths": _TEXT, "condition": _TEXT}
@@ -84,7 +86,9 @@ class ScoreWriter:
             write_text(self._folder / "study.json", self._summary().model_dump_json() + "\n")
             write_text(self._folder / "traces.json", json.dumps(self.sample.items, separators=(",", ":")) + "\n")
 
-    def add(self, cell: Cell, items: Iterable[tuple[int, Graded]], skipped: Iterable[str] = ()) -> None:
+    def add(
+        self, cell: Cell, items: Iterable[tuple[int, Graded]], skipped: Iterable[str] = (), price: Price | None = None
+    ) -> None:
         """Graded items of one cell, each with the index that pairs it across conditions."""
         if cell not in self._cells:
             self._cells[cell] = CellCounts(cell, bool(self._about.models[cell.model].merge))
@@ -94,7 +98,7 @@ class ScoreWriter:
             item_rows.append(row := item_row(cell, index, graded))
             labels = {name: row[name] for name in _CELL}
             step_rows += [labels | step for step in graded.step_rows()]
-            self._cells[cell].add(graded)
+            self._cells[cell].add(graded, price)
             self._note(cell, graded)
         self._items.add(item_rows)
         self._steps.add(step_rows)
@@ -141,6 +145,8 @@ def item_row(cell: Cell, index: int, graded: Graded) -> dict[str, Any]:
     return cell._asdict() | {"lengths": cell.length, "item_index": index} | graded.item_row()
 
 
-def about_task(task: Task[Any], templates: Mapping[str, Template]) -> TaskFacts:
+def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequence[Item] = ()) -> TaskFacts:
     texts = {name: TemplateFacts(writes=t.writes, reconstructed=t.reconstructed) for name, t in templates.items()}
-    return TaskFacts(level=task.level, state_count=getattr(task, "state_count", None), templates=texts)
+    return TaskFacts(
+        level=task.level, state_count=getattr(task, "state_count", None), guess=guessable(task, rows), templates=texts
+    )

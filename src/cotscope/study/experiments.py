@@ -65,6 +65,7 @@ def design_of(
         if len(tasks) < len(listed):
             raise UserError("two of them have the same name; rename one.")
     _check_names("models", "model", experiment.models or [], models)
+    _check_names("proposer", "model", filter(None, [experiment.proposer]), models)
     _check_names("lengths", "task", experiment.lengths.keys() - {"default"}, tasks)
     _check_names("inputs", "task", experiment.inputs, tasks)
     for name, texts in experiment.prompts.items():
@@ -82,7 +83,7 @@ def design_of(
             groups |= {(task.name, str(group.span)): group for group in _groups(task, experiment, items)}
     with at(_key("templates")):
         templates = {name: templates_of(task, experiment.templates) for name, task in tasks.items()}
-    slugs = experiment.models or list(models)
+    slugs = experiment.models or [slug for slug in models if slug != experiment.proposer] or list(models)
     if experiment.probe:
         with at(_key("probe")):
             for group in groups.values():
@@ -90,7 +91,7 @@ def design_of(
                     experiment.probe, group, templates[group.task.name], {slug: models[slug] for slug in slugs}
                 )
     with at(_key("conditions")):
-        defaults = [] if experiment.probe else DEFAULT_CONDITIONS[experiment.report]
+        defaults = [] if experiment.probe or experiment.search else DEFAULT_CONDITIONS[experiment.report]
         conditions = [parse_condition(name) for name in experiment.conditions or defaults]
         examples = [slug for slug in slugs if models[slug].examples]
         for condition in conditions:

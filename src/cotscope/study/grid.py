@@ -2,16 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
+from hashlib import sha256
 from typing import NamedTuple
 
-from cotscope.core.params import Model, Probe
+from cotscope.core.params import MAX_LENGTH, Model, Probe, Span
+from cotscope.errors import at
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.probes import PROBE, probing
 from cotscope.protocols.problem import Problem
+from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.study.datasets import BLOCK, Datasets, draw_block
 from cotscope.study.experiments import Design, Group
+from cotscope.study.own_tasks import blaming, source_of
+from cotscope.tasks import Template
+from cotscope.tasks.derived import derived_templates
 from cotscope.tasks.items import Item, draw_item
 from cotscope.tasks.prompter import Prompter
+
+ROWS = "rows"
 
 
 class Cell(NamedTuple):
@@ -20,6 +28,9 @@ class Cell(NamedTuple):
     task: str
     length: str
     condition: str
+    recipe: Recipe | None = None
+    """For a cell of a search, whose items are drawn as they are needed; or, at the length `ROWS`, are the task's own.
+    """
 
 
 class Shard(NamedTuple):
@@ -44,6 +55,7 @@ class Grid:
         self._models = models
         self._seed = seed
         self._datasets = datasets
+        self._rows: dict[tuple[str, str], list[Item]] = {}
         self._block = lru_cache(maxsize=16)(self._read_block)
         self._prompter = lru_cache(maxsize=None)(self._make_prompter)
 
@@ -81,6 +93,8 @@ class Grid:
                     yield Shard(cell, index, index + 1)
 
     def procedure(self, cell: Cell) -> Procedure:
+        if cell.recipe:
+            return cell.recipe.procedure(MAX_LENGTH if cell.length == ROWS else int(cell.length))
         if cell.condition == PROBE:
             model, longest = self._models[cell.model], self.group(cell).span.max
             return probing(self.probe(cell), self.prompter(cell), longest, model.prefills, model.engine == "embedded")
@@ -92,8 +106,30 @@ class Grid:
         return probe
 
     def prompter(self, cell: Cell) -> Prompter:
+        return self._prompter(cell.model, cell.experiment, cell.task, self.wording(cell))
+
+    def wording(self, cell: Cell) -> Wording:
+        if cell.recipe:
+            return cell.recipe.wording
         template = (self.probe(cell) if cell.condition == PROBE else parse_condition(cell.condition)).template
-        return self._prompter(cell.model, cell.experiment, cell.task, template)
+        return self.usual_wording(cell.model, cell.experiment, template)
+
+    def usual_wording(self, model: str, experiment: str, template: str | None) -> Wording:
+        shown = template and self._models[model].examples
+        return Wording(template, self.designs[experiment].params.layout or ("numbered" if shown else "flat"))
+
+    def shows_examples(self, model: str, experiment: str, task: str) -> bool:
+        return bool(self._prompter(model, experiment, task, Wording("correct", "flat")).examples)
+
+    def rows(self, experiment: str, task: str) -> list[Item]:
+        """The task's own items, if it has any, in an order that has nothing to do with their file's."""
+        if (experiment, task) not in self._rows:
+            groups = [group for group in self.designs[experiment].groups.values() if group.task.name == task]
+            given = [item for group in groups for item in group.given or ()]
+            self._rows[experiment, task] = sorted(
+                given, key=lambda item: sha256(f"{self._seed}-{item.id}".encode()).digest()
+            )
+        return self._rows[experiment, task]
 
     def problems(self, shard: Shard) -> Iterator[tuple[Item, Problem]]:
         prompter = self.prompter(cell := shard.cell)
@@ -113,6 +149,12 @@ class Grid:
         return Problem(prompter, item.id, item.input)
 
     def _item(self, cell: Cell, index: int) -> Item:
+        if cell.length == ROWS:
+            return self.rows(cell.experiment, cell.task)[index]
+        if cell.recipe:
+            task = self.designs[cell.experiment].tasks[cell.task]
+            with at(f"task {task.name}"), blaming(source_of(task)):
+                return draw_item(task, self._seed, Span(min=int(cell.length), max=int(cell.length)), index)
         return self._block(cell.experiment, cell.task, cell.length, index // BLOCK)[index % BLOCK]
 
     def _read_block(self, experiment: str, task: str, length: str, block: int) -> list[Item]:
@@ -121,9 +163,10 @@ class Grid:
             return self._datasets.block(experiment, group, block)
         return draw_block(group, self._seed, block)
 
-    def _make_prompter(self, model: str, experiment: str, task: str, template: str | None) -> Prompter:
-        design = self.designs[experiment]
-        chosen = design.templates[task][template] if template else None
+    def _make_prompter(self, model: str, experiment: str, name: str, wording: Wording) -> Prompter:
+        design, template = self.designs[experiment], Template(wording.writes) if wording.writes else None
+        if wording.template and not template:
+            template = (derived_templates(design.tasks[name]) | design.templates[name])[wording.template]
         return Prompter(
-            design.tasks[task], chosen, self._models[model].examples, design.prompts(task), design.params.layout
+            design.tasks[name], template, self._models[model].examples, design.prompts(name), wording.layout
         )

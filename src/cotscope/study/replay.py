@@ -52,6 +52,9 @@ class Replay:
                 replayed = replayed._replace(reading=await protocol(problem, partial(self._ask, replayed)))
             yield replayed
 
+    async def items(self, shard: Shard) -> list[Replayed]:
+        return [replayed async for replayed in self.run(shard)]
+
     async def unfinished(self, shards: list[Shard]) -> dict[Shard, Request]:
         """The shards that lack a reply, each with the first call that it lacks."""
         lacking = {}

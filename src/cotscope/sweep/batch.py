@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 from uuid import uuid4
 
@@ -11,17 +12,19 @@ from cotscope.core.replies import Reply
 from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import write_text
 from cotscope.models.batch.files import BatchFiles, Result, keys_in, read_results
-from cotscope.models.budget import FIRST_CALLS, Budget, Size
+from cotscope.models.budget import FIRST_CALLS, Budget, OverBudget, SearchSpent, Size
 from cotscope.models.dialects import in_dialect
 from cotscope.models.faults import PassingFault, Rejected
 from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
 from cotscope.models.spending import whole_study
+from cotscope.scoring.searching import Wanted
 from cotscope.store.ledger import Spent
 from cotscope.store.opening import batches, check_no_batch, check_pulled, own_store
-from cotscope.study import Study
+from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
 from cotscope.sweep.batch_failures import BatchFailures
+from cotscope.sweep.searches import ask_proposer, end_search, replayed_searches
 from cotscope.sweep.tickets import Tickets
 
 
@@ -89,10 +92,40 @@ class _Rounds:
         return self._budget.worst(self._sizes.get(key) or Size(0, self.replay.model.token_limit or 0))
 
     async def fill(self, files: BatchFiles, most: int | None = None) -> None:
-        """Until it is collected, a call counts against the budget at its worst."""
-        replay, budget, self._sizes = self.replay, self._budget, {}
-        for shard in replay.study.shards(replay.slug):
-            items = [replayed async for replayed in replay.run(shard)]
+        """A search waits until the study's other calls are in, since its probes may steer it."""
+        replay, self._sizes = self.replay, {}
+        reason = await self._add(replay.study.shards(replay.slug), files, most)
+        while not (reason or files.count) and (waiting := (await replayed_searches(replay))[1]):
+            for wanted in waiting:
+                with naming(experiment=f"experiments.{wanted.search.experiment}"):
+                    self._budget.allow(*wanted.room)
+                before = files.count
+                if wanted.proposal:
+                    reason = await self._propose(wanted)
+                else:
+                    reason = await self._add(wanted.shards, files, most)
+                if isinstance(reason, SearchSpent):
+                    reason = None
+                    if files.count == before:
+                        end_search(replay, wanted)
+                self._budget.allow()
+        if reason and not files.count:
+            raise reason
+        files.flush()
+
+    async def _propose(self, wanted: Wanted) -> OverBudget | None:
+        """One call is not worth a batch."""
+        try:
+            self._budget.spent = self._budget.spent.plus(await ask_proposer(self.replay, wanted, self._budget.left()))
+        except SearchSpent:
+            return self._budget.exceeded(inf)
+        return None
+
+    async def _add(self, shards: list[Shard], files: BatchFiles, most: int | None) -> OverBudget | None:
+        """Until it is collected, a call counts against the budget at its worst. Gives the limit that left one out."""
+        replay, budget = self.replay, self._budget
+        for shard in shards:
+            items = await replay.items(shard)
             for reply, _ in (found for item in items for found in item.found):
                 budget.learn(reply)
             for request in (request for item in items for request in item.missing):
@@ -100,19 +133,16 @@ class _Rounds:
                     check_pulled(replay.study.layout, replay.slug)
                 if request.key in self._sizes:
                     continue
-                self._sizes[request.key] = budget.size_of(request)
-                reason = budget.exceeded(worst := self.worst(request.key))
-                if reason and not files.count:
-                    raise reason
-                trial = budget.caps_cost and not budget.shown and files.count == FIRST_CALLS
-                if trial:
+                size = budget.size_of(request)
+                if reason := budget.exceeded(worst := budget.worst(size)):
+                    return reason
+                if trial := budget.caps_cost and not budget.shown and files.count >= FIRST_CALLS:
                     note("This round is small, so that its replies can show what a call costs.")
-                if reason or trial or files.count == most:
-                    files.flush()
-                    return
-                budget.spent = budget.spent.plus(Spent(1, worst))
+                if trial or files.count == most:
+                    return None
+                self._sizes[request.key], budget.spent = size, budget.spent.plus(Spent(1, worst))
                 files.add(request._replace(body=in_dialect(replay.model.base_url[0], request.body)))
-        files.flush()
+        return None
 
     def collect(self, tickets: Tickets, paths: list[Path], poll: float | None) -> int | None:
         """How many replies came; None if a batch is still running and there is no `poll` to wait by."""

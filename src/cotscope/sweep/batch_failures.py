@@ -11,6 +11,7 @@ from cotscope.models.health import FEW
 from cotscope.store.opening import batches
 from cotscope.study.replay import Replay
 from cotscope.sweep.failing import FailedItem, items_failed
+from cotscope.sweep.searches import replayed_searches
 
 # Rounds in a row that may bring no reply.
 _FRUITLESS_ROUNDS = 3
@@ -53,9 +54,11 @@ class BatchFailures:
         for key in failing:
             store.journal.ledger.give_up(key, self._faults[key])
         store.skipped |= failing
+        searchers, _ = await replayed_searches(replay)
+        shards = replay.study.shards(replay.slug) + [shard for one in searchers for shard in one.shards]
         failed = [
             FailedItem(shard.cell, replayed.item.id, GaveUp(f"the batch gave: {self._faults[replayed.skipped[0]]}"))
-            for shard in replay.study.shards(replay.slug)
+            for shard in shards
             async for replayed in replay.run(shard)
             if replayed.skipped
         ]

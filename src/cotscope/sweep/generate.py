@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 
 from cotscope.core.replies import Reply
 from cotscope.errors import Interrupted, UserError, at, model_in_params, naming, note
@@ -16,11 +17,13 @@ from cotscope.session import Session
 from cotscope.store.opening import check_no_batch, check_pulled, inside, own_store, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
+from cotscope.study.searches import searches_of
 from cotscope.sweep.cluster import run_on_cluster
 from cotscope.sweep.failing import ItemsFailed, items_failed
 from cotscope.sweep.inside import Inside
 from cotscope.sweep.monitor import FanOut, Monitor
 from cotscope.sweep.prefill import check_prefill
+from cotscope.sweep.searches import replayed_searches, run_searches, skip_or_raise
 from cotscope.sweep.shards import Sweep
 from cotscope.sweep.terminal import gentle_interrupt, progress_bar, spending
 
@@ -54,29 +57,42 @@ def _measure(study: Study, slug: str) -> None:
 
 async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     shards, store = replay.study.shards(replay.slug), replay.store
-    lacking = await replay.unfinished(shards)
-    if lacking:
+    lacking = await _lacking(replay, shards)
+    if lacking is not None:
         try:
-            _check_may_work(replay.study, replay.slug, f"a reply is missing for {next(iter(lacking))}")
+            _check_may_work(
+                replay.study, replay.slug, f"a reply is missing for {lacking[0] if lacking else 'a search'}"
+            )
             check_no_batch(replay.study.layout, replay.slug)
             await _check_models(replay.study, replay.slug)
-            await _buy(replay, list(lacking), fan_out)
+            await _buy(replay, lacking, fan_out)
         except UserError as error:
-            if isinstance(error, Interrupted) or not await _finishes_without(replay, list(lacking)):
+            if isinstance(error, Interrupted) or not await _finishes_without(replay, lacking):
                 raise
             why = "" if isinstance(error, ItemsFailed) else f"{replay.slug}'s skipped requests stay skipped: "
             note(f"warning: {why}{error.worded(**model_in_params(replay.slug))}")
     else:
         note(f"{replay.slug}: every reply is stored; nothing to ask.")
-    if lacking or store.unrecorded:
-        await _record(replay, shards)
+    searchers, _ = await replayed_searches(replay)
+    if lacking is not None or store.unrecorded:
+        await _record(replay, shards + [shard for searcher in searchers for shard in searcher.shards])
+    store.record.add(
+        (reply, "proposal") for one in searchers for reply in one.proposals if not store.record.get(reply.key)
+    )
+    store.record.add_skipped({searcher.end_key for searcher in searchers if searcher.end_key})
     store.record.write_about(**({"weights": replay.weights} if replay.model.is_file else {}))
+
+
+async def _lacking(replay: Replay, shards: list[Shard]) -> list[Shard] | None:
+    """None if nothing is; and empty if only a search lacks replies."""
+    lacking = list(await replay.unfinished(shards))
+    return lacking if lacking or (await replayed_searches(replay))[1] else None
 
 
 async def _finishes_without(replay: Replay, shards: list[Shard]) -> bool:
     """Whether the study allows skipping, and lacks nothing but requests that are known to keep failing."""
     replay.store.skipped = replay.store.failing() if replay.study.params.run.skip_failing else set()
-    return bool(replay.store.skipped) and not await replay.unfinished(shards)
+    return bool(replay.store.skipped) and await _lacking(replay, shards) is None
 
 
 def _check_may_work(study: Study, slug: str, missing: str) -> None:
@@ -99,8 +115,13 @@ async def _check_models(study: Study, slug: str) -> None:
                     api_key(model)
             except UserError:
                 later = Replay(study, other, read_store(study.layout, other))
-                lacking = list(await later.unfinished(study.shards(other)))
-                if lacking and not await _finishes_without(later, lacking):
+                lacking = await _lacking(later, study.shards(other))
+                proposes = any(
+                    design.params.proposer == other and slug in design.models for design in study.designs.values()
+                )
+                if (proposes and slug != other) or (
+                    lacking is not None and not await _finishes_without(later, lacking)
+                ):
                     raise
 
 
@@ -120,7 +141,16 @@ async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> N
                 Monitor(study.layout, slug, sweep, fan_out, dask) if fan_out else nullcontext() as monitor,
                 progress_bar(slug, sweep),
             ):
-                await (run_on_cluster(replay, sweep, monitor) if monitor and dask else sweep.run(monitor))
+                work = (
+                    partial(run_on_cluster, replay, sweep, monitor) if monitor and dask else partial(sweep.run, monitor)
+                )
+                await work()
+                if not sweep.failure and searches_of(study, slug):
+                    try:
+                        skip_or_raise(replay, sweep)
+                        await run_searches(replay, sweep, work)
+                    except UserError as error:
+                        session.gate.stop(error)
     if sweep.failure:
         raise sweep.failure
     note(f"{slug}: bought {spending(session)}.")

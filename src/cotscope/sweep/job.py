@@ -36,7 +36,9 @@ class Job:
     async def work(self, shard: Shard) -> str | None:
         """Have the shard worked through, if that has not begun. Gives the reason, if it could not be finished."""
         self._tell("start", shard)
-        return await self._ends[shard]
+        failure = await self._ends[shard]
+        self._ends.pop(shard, None)
+        return failure
 
     async def distribute(self, submit: Callable[[Order], Any], threads: int) -> None:
         """Send the shards to a cluster. `submit` gives a future, whose `result()` is that of `work_order`."""
@@ -59,8 +61,9 @@ class Job:
             self._offers.put_nowait(*news)
         elif kind == "ended":
             shard, failure = news
-            self.failure = self.failure or failure
-            self._ends[shard].set_result(failure)
+            self.failure = failure or self.failure
+            if not self._ends[shard].done():
+                self._ends[shard].set_result(failure)
         else:
             self.done, self.total, self.failure, self._rows = news
 

@@ -17,6 +17,7 @@ import cloudpickle
 
 from cotscope.errors import Interrupted, UserError, model_in_params, note
 from cotscope.files import Layout
+from cotscope.models.budget import SearchSpent
 from cotscope.study import Shard
 from cotscope.sweep.job import Job
 from cotscope.sweep.prefect_home import server_named
@@ -115,7 +116,9 @@ class Monitor:
         return not self._dask and self._sweep.session.model.engine != "embedded"
 
     def _worded(self, failure: UserError | None) -> str | None:
-        return str(failure.worded(**model_in_params(self._slug))) if failure else None
+        if failure is None or isinstance(failure, SearchSpent):
+            return None
+        return str(failure.worded(**model_in_params(self._slug)))
 
     def _send(self, *message: Any) -> None:
         if not self._over:

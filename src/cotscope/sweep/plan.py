@@ -2,9 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from math import inf
+from math import ceil, inf
 from statistics import fmean
 from typing import NamedTuple
 
@@ -15,11 +15,15 @@ from cotscope.models.prices import price_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.probes import PROBE, tracer_of
 from cotscope.protocols.problem import Problem
+from cotscope.scoring.searching import Wanted
 from cotscope.store.keys import Request, key_of
 from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay, Replayed
+from cotscope.study.searches import searches_of
+from cotscope.sweep.search_plan import size_of
+from cotscope.sweep.searches import replayed_searches
 from cotscope.tasks import Fold
 from cotscope.tasks.prompter import Prompter
 
@@ -52,6 +56,7 @@ class Estimate:
     prompt_tokens: Range = field(default_factory=Range)
     completion_tokens: Range = field(default_factory=Range)
     sample_prompt: list[Message] | None = None
+    searches: bool = False
     passes: int = 0
     """Through the weights, still to be measured."""
 
@@ -87,6 +92,12 @@ async def _plan(study: Study, model: str) -> list[Estimate]:
         for item in items:
             if item.missing:
                 _add(estimate, procedure, item, [request for request in item.missing if is_new(request.key)], usual)
+    searchers, waiting = await replayed_searches(replay)
+    for search, searcher in zip(searches_of(study, model), searchers, strict=True):
+        estimate = estimates.setdefault(search.experiment, Estimate(model, search.experiment, price))
+        estimate.stored += searcher.spent.calls
+        for wanted in (wanted for wanted in waiting if wanted.search == search):
+            _add_search(estimate, wanted, searcher.spent.calls, replay.model.token_limit or inf)
     for name, passes in _passes_missing(study, model).items():
         estimates.setdefault(name, Estimate(model, name, price)).passes = passes
     if any(estimate.calls.high for estimate in estimates.values()):
@@ -95,6 +106,34 @@ async def _plan(study: Study, model: str) -> list[Estimate]:
         except UserError as error:
             note(f"warning: {error}")
     return list(estimates.values())
+
+
+def _add_search(estimate: Estimate, wanted: Wanted, done: int, token_limit: float) -> None:
+    likely, most, prompt = size_of(wanted.search, token_limit)
+    # A search that has outrun the guess is taken to have a quarter of it still to go.
+    likely = likely.within((max(likely.calls - done, likely.calls / 4), inf), None).within(wanted.room, estimate.price)
+    calls = min(most.calls, max(0, wanted.room[0]))
+    most = most.within(wanted.room, estimate.price)
+    estimate.calls = Range.total([estimate.calls, Range(min(1, calls), likely.calls, calls)])
+    estimate.prompt_tokens = Range.total([estimate.prompt_tokens, Range(0, likely[1], max(likely[1], most[1]))])
+    estimate.completion_tokens = Range.total([estimate.completion_tokens, Range(0, likely[2], max(likely[2], most[2]))])
+    estimate.sample_prompt = estimate.sample_prompt or prompt
+    estimate.searches = True
+
+
+def unreachable_targets(study: Study) -> Iterator[str]:
+    """Where even a faultless cell's interval would not reach the target."""
+    for name, design in study.designs.items():
+        target = design.params.target
+        fewest = min(group.size for group in design.groups.values())
+        # Wilson's lower bound for n of n is n / (n + z²).
+        needed = ceil(1.96**2 * target / (1 - target)) if target < 1 else None
+        if design.conditions and (needed is None or fewest < needed):
+            way = f"That takes {needed:,} items a cell or more." if needed else "No number of items can; lower it."
+            yield (
+                f"{name}: with {fewest:,} items, no condition can be shown to reach the target of {100 * target:g}%. "
+                f"{way}"
+            )
 
 
 def _passes_missing(study: Study, slug: str) -> dict[str, int]:

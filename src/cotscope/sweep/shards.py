@@ -52,6 +52,7 @@ class Sweep:
         self.shards = shards
         self.total = sum(shard.stop - shard.start for shard in shards)
         self.tallies: dict[Cell, Tally] = defaultdict(Tally)
+        self.doing = ""
         self._grid = grid
         self._open_items = 0
         self._changed = asyncio.Event()
@@ -68,9 +69,15 @@ class Sweep:
     def failed(self) -> list[FailedItem]:
         return [one for tally in self.tallies.values() for one in tally.failed]
 
+    def go_on_with(self, shards: list[Shard], doing: str) -> None:
+        """A search learns only by and by what it needs."""
+        self.shards, self.doing = shards, doing
+        self.total = self.done + sum(shard.stop - shard.start for shard in shards)
+
     async def run(self, flow: Flow | None = None) -> None:
         """Start each shard in turn, before the earlier ones have ended."""
         started: set[Shard] = set()
+        self._open_items = 0
 
         async def work(shard: Shard) -> None:
             failure = await self._work(shard)

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from cotscope.errors import Interrupted, note
+from cotscope.models.budget import SearchSpent
 from cotscope.models.gate import Gate
 from cotscope.session import Session
 from cotscope.sweep.shards import Sweep
@@ -28,20 +29,31 @@ def spending(session: Session) -> str:
 async def progress_bar(model: str, sweep: Sweep) -> AsyncIterator[None]:
     """Where the output is no terminal, a line now and then."""
     console = Console(stderr=True)
-    columns = (TextColumn(model), BarColumn(), MofNCompleteColumn(), TextColumn("items · {task.description}"))
+    columns = (
+        TextColumn(model),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("items · {task.description}", markup=False),
+    )
     with Progress(*columns, TimeRemainingColumn(), console=console, auto_refresh=False) as bar:
         task = bar.add_task("", total=sweep.total)
 
         def show() -> None:
-            bar.update(task, completed=sweep.done, description=spending(sweep.session), refresh=True)
+            bar.update(
+                task,
+                total=sweep.total,
+                completed=sweep.done,
+                description=spending(sweep.session) + sweep.doing,
+                refresh=True,
+            )
 
         async def follow() -> None:
             logged_at = time.monotonic()
-            while not sweep.failure:
+            while not sweep.failure or isinstance(sweep.failure, SearchSpent):
                 show()
                 if not console.is_terminal and time.monotonic() - logged_at > _LOG_SECONDS:
                     logged_at = time.monotonic()
-                    note(f"{model}: {sweep.done:,} of {sweep.total:,} items, {spending(sweep.session)}")
+                    note(f"{model}: {sweep.done:,} of {sweep.total:,} items, {spending(sweep.session)}{sweep.doing}")
                 await asyncio.sleep(0.5)
             await asyncio.sleep(_QUIET_DRAIN_SECONDS)
             if sweep.session.gate.active:
@@ -64,7 +76,7 @@ def gentle_interrupt(gate: Gate) -> Iterator[None]:
     loop = asyncio.get_running_loop()
 
     def interrupt(*_: object) -> None:
-        if gate.reason:
+        if gate.reason and not isinstance(gate.reason, SearchSpent):
             raise KeyboardInterrupt
         loop.call_soon_threadsafe(gate.stop, Interrupted("interrupted. Every reply is stored; run again to go on."))
 

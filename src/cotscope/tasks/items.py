@@ -1,7 +1,7 @@
 """Items: each depends only on the seed, the task, its cell's lengths and its index."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from random import Random
@@ -15,6 +15,7 @@ from cotscope.tasks.base import Task
 _SURVEY = 400
 # Answers are dealt from a shuffled deck that holds each this many times, so that even a small cell is balanced.
 _DECK_COPIES = 2
+_USUAL_LENGTH, _FEW_ANSWERS = 8, 5
 
 
 class Item(NamedTuple):
@@ -46,6 +47,14 @@ def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
         items.append(Item(f"{task.name}-{digest}-{seen[digest]}", given, task.truth(given)))
         seen[digest] += 1
     return items
+
+
+def guessable(task: Task[Any], rows: Sequence[Item] = ()) -> float:
+    """The chance that a chain which has gone wrong ends right all the same, where answers are few."""
+    if task.balanced:
+        return 1 / len(_reachable(task, _USUAL_LENGTH))
+    truths = Counter(to_json(item.truth) for item in rows)
+    return max(truths.values()) / len(rows) if len(truths) <= min(_FEW_ANSWERS, len(rows) / 4) and rows else 0.0
 
 
 @lru_cache(maxsize=4096)

@@ -14,6 +14,7 @@ class Template(NamedTuple):
     line: Callable[[Step], str | None] | None = None
     closing: Callable[[Any], str] | None = None
     reconstructed: bool = False
+    numbered: bool = True
 
 
 class Phrasing(Definition[Input]):

@@ -1,6 +1,7 @@
 """Prompts for one task under one step template."""
 
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -9,6 +10,8 @@ from cotscope.core.replies import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
 from cotscope.tasks.templates import worked_lines
 from cotscope.tasks.wording import PROMPTS, fill, with_overrides
+
+SLOTS = ("input", "list", "start")
 
 
 class Prompter:
@@ -24,7 +27,7 @@ class Prompter:
     ) -> None:
         self.task = task
         self.template = template
-        self.examples = examples if template else 0
+        self.examples = examples if template and template.line else 0
         self.numbered = layout == "numbered" if layout else self.examples > 0
         self.prompts = with_overrides(overrides or {})
         self.question = self.prompts.get("question", task.question)
@@ -48,7 +51,7 @@ class Prompter:
         # Worked examples need the instruction only once, unless it is the study's own.
         if not self.examples or self.prompts["solve"] != PROMPTS["solve"]:
             return self.render("solve", state, part, final)
-        layout = self.laid_out(state, part)
+        layout = self.slot("input", state, part)
         return layout if self._one_ending else f"{self._fixed[final]['ending']}\n\n{layout}"
 
     def single(self, name: str, state: Any, part: Any, final: bool = True, **values: Any) -> list[Message]:
@@ -57,15 +60,25 @@ class Prompter:
 
     def render(self, name: str, state: Any, part: Any, final: bool, **values: Any) -> str:
         def value_of(placeholder: str) -> Any:
-            if placeholder == "input":
-                return self.laid_out(state, part)
-            if placeholder == "list":
-                return self.task.inline(self.task.elements(part) if isinstance(self.task, Fold) else part)
-            if placeholder == "start":
-                return self.task.show_state(state) if isinstance(self.task, Fold) else ""
+            if placeholder in SLOTS:
+                return self.slot(placeholder, state, part)
             return values[placeholder] if placeholder in values else self._fixed[final][placeholder]
 
         return fill(self.prompts[name], value_of)
+
+    def slot(self, name: str, state: Any, part: Any) -> str:
+        """What stands in a prompt for the problem itself."""
+        if name == "input":
+            return self.laid_out(state, part)
+        if name == "list":
+            return self.task.inline(self.task.elements(part) if isinstance(self.task, Fold) else part)
+        return self.task.show_state(state) if isinstance(self.task, Fold) else ""
+
+    def parts(self, final: bool) -> list[str]:
+        """The prompt for a chunk, as its text and the names of slots in turn."""
+        marking: Any = copy(self)
+        marking.slot = lambda name, *_: f"\0{name}\0"
+        return marking.solve(None, None, final).split("\0")
 
     def worked(self, state: Any, part: Any, final: bool = True) -> str:
         """The reply that follows the template without fault."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from cotscope.core.extraction import extract
 from cotscope.core.literals import literals
 from cotscope.core.values import Kind, NotOfKind, coerce, shape_of
 from cotscope.tasks.definition import Element, Input, State
@@ -22,6 +23,10 @@ _LIST = re.compile(r"\[[^\[\]]*\]")
 
 
 class TraceReading(Phrasing[Input]):
+    def result_in(self, text: str, kind: Kind) -> Any:
+        """The value that a reply gives as its result, or None."""
+        return extract(text, kind)
+
     def tracked(self, given: Input, lines: Sequence[str]) -> int:
         """At how many steps these lines of a trace write a running state. Folds need not say."""
         return 0

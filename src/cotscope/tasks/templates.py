@@ -36,7 +36,7 @@ def templates_of(task: Task[Any], added: Mapping[str, StepTemplate] | None = Non
 
 def worked_lines(template: Template, steps: list[Step]) -> list[str]:
     written = [line for step in steps if template.line and (line := template.line(step))]
-    lines = [f"{number}. {line}" for number, line in enumerate(written, 1)]
+    lines = [f"{number}. {line}" if template.numbered else line for number, line in enumerate(written, 1)]
     return [*lines, template.closing(steps[-1].after)] if template.closing and steps else lines
 
 

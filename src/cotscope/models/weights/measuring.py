@@ -1,6 +1,7 @@
 """Feed a whole trace through a model, and read off every step."""
 
 from collections.abc import Iterator
+from inspect import signature
 from typing import Any, NamedTuple
 
 import torch
@@ -29,6 +30,8 @@ class Measurer:
 
     def __init__(self, model: Any, tokenizer: Tokenizer) -> None:
         self._model, self._tokenizer = model, tokenizer
+        # transformers is renaming this argument.
+        self._cache_name = "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
         self._digits = tokenizer.digits()
         self._digit_set = set(self._digits)
         self.forget()
@@ -48,7 +51,9 @@ class Measurer:
             keep = torch.tensor([row - start for row in rows], dtype=torch.long, device=self._model.device)
             ids = torch.tensor([tokens.ids[start:stop]], device=self._model.device)
             with watching(watch):
-                logits = self._model(ids, past_key_values=self._cache, use_cache=True, logits_to_keep=keep).logits[0]
+                logits = self._model(
+                    ids, use_cache=True, logits_to_keep=keep, **{self._cache_name: self._cache}
+                ).logits[0]
             logits = logits if len(logits) == len(rows) else logits[keep]
             predicted |= self._predictions(logits, [row + 1 for row in rows], tokens)
             if watch.layers:

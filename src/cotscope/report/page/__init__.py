@@ -10,10 +10,10 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from cotscope.analysis.advice import findings
-from cotscope.analysis.answers import Answer
 from cotscope.analysis.diagnosis import Diagnosis
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.core.scores import StudyFacts
+from cotscope.report.answers import Said
 from cotscope.report.tables.table import Table
 
 MAX_BYTES = 9_500_000
@@ -34,7 +34,13 @@ class Section:
     pictures: list[Picture] = field(default_factory=list)
 
 
-def render_page(about: StudyFacts, answers: list[Answer], sections: list[Section], traces: list[dict[str, Any]]) -> str:
+def render_page(
+    about: StudyFacts,
+    answers: list[Said],
+    picture: Picture | None,
+    sections: list[Section],
+    traces: list[dict[str, Any]],
+) -> str:
     """Where figures and tables leave too little room, the sample of traces is thinned."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -43,6 +49,7 @@ def render_page(about: StudyFacts, answers: list[Answer], sections: list[Section
     fixed = {
         "about": about,
         "answers": answers,
+        "picture": picture,
         "sections": sections,
         "style": Markup(_asset("style.css")),
         "script": Markup(script),

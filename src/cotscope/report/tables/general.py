@@ -25,6 +25,7 @@ def tables(experiment: ExperimentScores, diagnoses: list[Diagnosis]) -> list[Tab
         _trend(experiment),
         _ranking(experiment),
         _steps(experiment),
+        _models(experiment),
     ]
     for table in made:
         _mark_ours(experiment, table)
@@ -123,6 +124,19 @@ def _gaps(experiment: ExperimentScores) -> Table:
     ]
     caption = f"Gained and lost count the items that only one of the two got right. {notes.GAPS}"
     return listing("gaps", "Each condition against its baseline", caption, rows, stub=5)
+
+
+def _models(experiment: ExperimentScores) -> Table:
+    rows = [
+        cell.labels | {"against model": other, "n": gap.n, "gap": gap, "gained": gap.gained, "lost": gap.lost}
+        for other, model in combinations(experiment.models, 2)
+        for cell in experiment.cells
+        if cell.model == model
+        and (base := experiment.get(other, cell.task, cell.length, cell.condition))
+        and (gap := cell.gap_over(base))
+    ]
+    caption = f"One model's accuracy minus another's, on the same items. {notes.GAPS}"
+    return listing("models", "Models compared", caption, rows, stub=5)
 
 
 def _trend(experiment: ExperimentScores) -> Table:

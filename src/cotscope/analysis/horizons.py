@@ -1,0 +1,111 @@
+"""A model's horizon on a task: from a search, or else from whatever single chains a study has, or from the weights."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import ceil, floor
+
+from scipy.stats import binom
+
+from cotscope.analysis.probes import Probes
+from cotscope.analysis.scores import Scores
+from cotscope.core.scores import Chain
+from cotscope.protocols import COT
+from cotscope.search.survival import Luck, fit_horizon
+
+# An interval whose ends lie further apart than this says nothing.
+_WIDEST = 10
+_FEWEST_CHAINS = 8
+BASES = {
+    "steps": "It rests on the first wrong steps of its traces.",
+    "traces": "It rests on which of its traces hold a wrong step.",
+    "answers": (
+        "It rests on final answers, corrected for chance and for errors that cancel, since too few traces could be "
+        "read."
+    ),
+    "weights": "It is where greedy decoding leaves a faultless trace, which other wording does too.",
+}
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """With `over`, the horizon is only known to lie beyond `length`, and `high` is None."""
+
+    length: float
+    low: float
+    high: float | None
+    over: bool
+    basis: str
+    template: str | None
+    layout: str
+    chains: int
+    set_by: str | None = None
+    """The outcome, where most failures are not wrong steps but `truncated`, `unparsed`, `refused` or `too_long`."""
+
+
+@dataclass(frozen=True)
+class Chains:
+    """Those of one template and layout."""
+
+    template: str | None
+    layout: str
+    chains: list[Chain]
+    luck: Luck
+
+    def horizon(self) -> Horizon | None:
+        """Never an extrapolation: None where the chains neither bracket it nor show it to lie beyond them."""
+        if len(self.chains) < _FEWEST_CHAINS:
+            return None
+        fit, lengths = fit_horizon(self.chains, self.luck), [chain.length for chain in self.chains]
+        failures = Counter(
+            chain.outcome if chain.first_wrong is None else "wrong" for chain in self.chains if not chain.right
+        )
+        set_by = next(
+            (outcome for outcome, n in failures.items() if outcome != "wrong" and n > failures.total() / 2), None
+        )
+        rest = fit.basis, self.template, self.layout, len(self.chains), set_by
+        if fit.low >= max(lengths):
+            return Horizon(max(lengths), max(lengths), None, True, *rest)
+        shortest = 0 if fit.basis == "steps" or min(lengths) == 1 else min(lengths)
+        if not shortest <= fit.length <= max(lengths) or fit.high > _WIDEST * max(1, fit.low):
+            return None
+        return Horizon(round(fit.length), floor(fit.low), ceil(fit.high), False, *rest)
+
+
+def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
+    """A search's first. An item that two experiments share counts once."""
+    found: dict[tuple[str | None, str, str], dict[object, Chain]] = {}
+    experiments, luck = scores.about.experiments, Luck()
+    for search in scores.about.searches:
+        if (search.model, search.task) == (model, task) and search.chains:
+            seen = Counter[int]()
+            chains = found.setdefault((search.template, search.layout, _own(scores, search.experiment)), {})
+            for chain in search.chains:
+                chains.setdefault((str(chain.length), seen[chain.length]), chain)
+                seen[chain.length] += 1
+    for experiment in scores.experiments:
+        for cell in experiment.cells:
+            if cell.place[:2] == (model, task) and cell.parsed.protocol is COT and not cell.spoilt:
+                chains = found.setdefault((cell.parsed.template, cell.facts.layout, _own(scores, experiment.name)), {})
+                for index, chain in zip(cell.by_unit()[0], cell.chains(), strict=True):
+                    chains.setdefault((cell.length, int(index)), chain)
+    for facts in (one.tasks[task] for one in experiments.values() if task in one.tasks):
+        luck = Luck(facts.state_count, facts.guess)
+    # The wrong and the neutral template are controls, and nobody's way of working.
+    usable = {key: chains for key, chains in found.items() if key[0] not in ("incorrect", "neutral")}
+    return [Chains(template, layout, list(chains.values()), luck) for (template, layout, _), chains in usable.items()]
+
+
+def _own(scores: Scores, experiment: str) -> str:
+    """An experiment with prompts or items of its own is pooled with no other."""
+    return experiment if scores.about.experiments[experiment].stands_apart else ""
+
+
+def from_weights(probes: Probes) -> Horizon | None:
+    """A lower bound: the median of the step up to which greedy decoding stays on the trace."""
+    rows = probes.of("full").reset_index()
+    left = rows[rows["greedy"].notna()].groupby("item_id")["position"].min() - 1
+    stays = sorted(left.reindex(rows["item_id"].unique()).fillna(rows.groupby("item_id")["length"].max()).astype(int))
+    # By the order statistic that the true median exceeds with 95% confidence.
+    rank = int(binom.ppf(0.025, len(stays), 0.5)) - 1
+    median, low = stays[(len(stays) - 1) // 2], stays[rank] if rank >= 0 else 0
+    return Horizon(median, low, None, True, "weights", probes.template, probes.layout, len(stays)) if median else None

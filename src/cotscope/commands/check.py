@@ -1,0 +1,107 @@
+"""`cotscope check`."""
+
+import json
+import subprocess
+from io import BytesIO
+from pathlib import Path
+
+import pandas as pd
+
+from cotscope.analysis.regressions import Comparison, Results, compare
+from cotscope.errors import UserError, printable
+from cotscope.files import find_study
+
+FALLS_SHORT = 3
+# In a study, and in a folder that `cotscope score` wrote.
+_PLACES = (("data/scores/items.parquet", "reports/answers.json"), ("items.parquet", "answers.json"))
+
+
+def check(against: str | None, min_horizon: float | None, min_accuracy: float | None) -> int:
+    """Gives the exit status. With no option, the study is compared with its last commit."""
+    if min_accuracy is not None and not 0 <= min_accuracy <= 1:
+        raise UserError(
+            f"--min-accuracy must lie between 0 and 1. For {min_accuracy:g}%, write {min_accuracy / 100:g}."
+        )
+    root = Path.cwd() if (Path.cwd() / _PLACES[1][0]).is_file() else find_study().root
+    now, verdicts = _in_folder(root), list[tuple[bool, str]]()
+    if against or (min_horizon is None and min_accuracy is None):
+        against = against or "HEAD"
+        before = _in_folder(Path(against)) if Path(against).is_dir() else _in_commit(root, against)
+        if not (compared := compare(before, now)):
+            raise UserError(
+                f"nothing can be compared with {against}. Models pair by slug, and cells by task, length and condition."
+            )
+        verdicts += [(one.falls_short, _said(one)) for one in compared]
+        verdicts += [
+            (False, f"{model} on {task} had a horizon, and has none now: not compared")
+            for model, task in before.horizons.keys() - now.horizons.keys()
+        ]
+    if min_horizon is not None:
+        if not now.horizons:
+            raise UserError(
+                "--min-horizon: this study has no horizon. Add search: [horizon] to an experiment, and run it."
+            )
+        for (model, task), one in now.horizons.items():
+            found = (
+                f"{model} on {task}: horizon {'over ' * one['over']}{one['length']:g}, where {min_horizon:g} is needed"
+            )
+            verdicts.append((one["length"] < min_horizon, found))
+    if min_accuracy is not None:
+        best = dict(now.best_accuracies())
+        unfixed = [f"{one['model']} on {one['task']}" for one in now.answers if not one["fix"]]
+        if not best and not unfixed:
+            raise UserError(
+                "--min-accuracy: this study has no accuracy. Give an experiment conditions or search: [fix]."
+            )
+        verdicts += [
+            (value < min_accuracy, f"{what}: {value:.1%} right at best, where {min_accuracy:.1%} is needed")
+            for what, value in best.items()
+        ]
+        verdicts += [
+            (True, f"{what}: no way to solve it was measured or found")
+            for what in unfixed
+            if not any(one.startswith(f"{what} ") for one in best)
+        ]
+    for short, text in sorted(verdicts, key=lambda verdict: verdict[0]):
+        print(printable(f"{'FALLS SHORT' if short else 'holds':11}  {text}"))
+    return FALLS_SHORT if any(short for short, _ in verdicts) else 0
+
+
+def _said(one: Comparison) -> str:
+    change = f"{one.before:g} to {one.now:g}" if one.is_horizon else f"{one.before:.1%} to {one.now:.1%}"
+    visible = f"{one.visible:.0%}" if one.is_horizon else f"{100 * one.visible:.0f} points"
+    return f"{one.what}: {change} " + (
+        f"(p = {one.p:.2g})" if one.falls_short else f"(a drop of about {visible} would have shown)"
+    )
+
+
+def _in_folder(root: Path) -> Results:
+    for items, answers in _PLACES:
+        if (root / items).is_file():
+            return _results(
+                (root / items).read_bytes(),
+                (root / answers).read_bytes() if (root / answers).is_file() else None,
+                str(root),
+            )
+    raise UserError(f"there are no scores in {root}. Run `cotscope run` there first.")
+
+
+def _in_commit(root: Path, revision: str) -> Results:
+    def shown(path: str) -> bytes | None:
+        done = subprocess.run(
+            ["git", "show", "--end-of-options", f"{revision}:./{path}"], cwd=root, capture_output=True, check=False
+        )
+        return None if done.returncode else done.stdout
+
+    for items, answers in _PLACES:
+        if data := shown(items):
+            return _results(data, shown(answers), revision)
+    raise UserError(f"--against: {revision} is neither a folder nor a git revision that holds {_PLACES[0][0]}.")
+
+
+def _results(items: bytes, answers: bytes | None, where: str) -> Results:
+    """Release 0.1.0 wrote no answers."""
+    try:
+        return Results(pd.read_parquet(BytesIO(items)), json.loads(answers or "[]"))
+    except (ValueError, OSError):
+        raise UserError(f"the scores in {where} are damaged. Run `cotscope run --force` there.") from None

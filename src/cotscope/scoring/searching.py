@@ -1,0 +1,181 @@
+"""Run a study's search on stored replies. Where one is missing, the caller buys it or is told."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from math import inf, sqrt
+from typing import NamedTuple
+
+from cotscope.core.replies import Message, Reply
+from cotscope.core.scores import SearchFacts
+from cotscope.protocols.probes import PROBE
+from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.scoring.trials import dollars_of, trial_of
+from cotscope.search.fix import FixSearch
+from cotscope.search.horizon import HorizonSearch
+from cotscope.search.proposals import proposed_in, request_for
+from cotscope.search.trials import Batch, Exhausted, Trial
+from cotscope.store.ledger import Spent
+from cotscope.study.grid import Shard
+from cotscope.study.replay import Replay
+from cotscope.study.searches import Search
+
+_SHARD_ITEMS = 250
+
+
+class Wanted(NamedTuple):
+    """What a search lacks: shards, or a proposer's reply to some messages. `room` is what is left of its budget.
+
+    If that does not suffice, `end_key` must be given up on, so that every replay ends here too.
+    """
+
+    search: Search
+    shards: list[Shard]
+    proposal: list[Message] | None
+    room: tuple[float, float]
+    end_key: str
+
+
+class Pending(Exception):
+    """A search cannot go on without replies that the store lacks."""
+
+    def __init__(self, wanted: Wanted) -> None:
+        self.wanted = wanted
+
+
+async def _tell(wanted: Wanted) -> None:
+    raise Pending(wanted)
+
+
+class Searcher:
+    """`ended` holds the keys of the places where a budget ended a search. `used` is told of each counted reply."""
+
+    def __init__(
+        self,
+        replay: Replay,
+        search: Search,
+        ended: set[str],
+        buy: Callable[[Wanted], Awaitable[None]] = _tell,
+        used: Callable[[str, Reply], None] = lambda *_: None,
+    ) -> None:
+        self.shards: list[Shard] = []
+        """All that it has looked at."""
+        self.proposals: list[Reply] = []
+        self.end_key: str | None = None
+        self.recipes: list[Recipe] = []
+        """Those that it tried at the full length."""
+        self._replay, self._search, self._ended, self._buy = replay, search, ended, buy
+        self._used = used
+        self._params = replay.study.designs[search.experiment].params
+        self._seen: set[str] = set()
+        self.spent = Spent()
+        self._priced = True
+        self._skipped = 0
+        self._counted: tuple[int, float | None, int] = 0, None, 0
+        """Calls, cost and skipped items of the whole rounds, which no order of arrival changes."""
+
+    async def run(self) -> SearchFacts:
+        search, own = self._search, self._search.wording
+        facts = SearchFacts(
+            model=search.model, experiment=search.experiment, task=search.task, template=own.template, layout=own.layout
+        )
+        facts.exhausted = True
+        with suppress(Exhausted):
+            if "horizon" in self._params.search:
+                horizon = HorizonSearch(self._measure, Recipe(own), search.luck, self._params.max_length)
+                facts.chains = horizon.chains
+                await (horizon.on_rows(search.rows) if search.rows else horizon.run())
+            if "fix" in self._params.search:
+                layouts, steered = await self._layouts()
+                fix = FixSearch(self._measure, search.space(layouts), self._propose if self._params.proposer else None)
+                facts.fix, fix.facts.steered, self.recipes = fix.facts, steered, fix.recipes
+                await fix.run()
+            facts.exhausted = False
+        facts.calls, facts.cost, facts.skipped = self._counted
+        return facts
+
+    async def _measure(self, batches: Sequence[Batch]) -> list[list[Trial]]:
+        shards = [
+            [
+                Shard(self._search.cell(batch.recipe, batch.length), start, min(batch.stop, start + _SHARD_ITEMS))
+                for start in range(batch.start, batch.stop, _SHARD_ITEMS)
+            ]
+            for batch in batches
+        ]
+        self.shards += (every := [shard for some in shards for shard in some])
+        found = {shard: await self._replay.items(shard) for shard in every}
+        end_key = self._search.end_key(self._round_name(every), self._search.budget)
+        while True:
+            self._count([reply for items in found.values() for item in items for reply, _ in item.found])
+            if not (lacking := [shard for shard in every if any(item.missing for item in found[shard])]):
+                break
+            await self._want(lacking, None, end_key)
+            found |= {shard: await self._replay.items(shard) for shard in lacking}
+        if min(self._room()) < 0:
+            raise Exhausted
+        items = [[item for shard in some for item in found[shard]] for some in shards]
+        self._skipped += sum(item.reading is None for some in items for item in some)
+        self._counted = self.spent.calls, self.spent.cost if self._priced else None, self._skipped
+        for reply, owner in (pair for some in items for item in some for pair in item.found):
+            self._used(owner, reply)
+        price = self._replay.model.price
+        return [[trial_of(one.item, one.problem, one.reading, price) for one in some if one.reading] for some in items]
+
+    def _round_name(self, shards: list[Shard]) -> str:
+        """Differs with the model, its prompts and the items, as a reply's key does."""
+        if not shards:
+            return ""
+        item, problem = next(self._replay.study.problems(shards[0]))
+        first = self._replay.requests.make(problem.prompter.chat(problem.start, problem.whole.part), 0, None, item.id)
+        return f"{first.key} {' '.join(map(str, shards))}"
+
+    async def _want(self, shards: list[Shard], proposal: list[Message] | None, end_key: str) -> None:
+        if end_key in self._ended:
+            self.end_key = end_key
+            raise Exhausted
+        await self._buy(Wanted(self._search, shards, proposal, self._room(), end_key))
+
+    def _count(self, replies: list[Reply]) -> None:
+        new = list({reply.key: reply for reply in replies if reply.key not in self._seen}.values())
+        self._seen.update(reply.key for reply in new)
+        costs = [dollars_of([reply], self._replay.model.price) for reply in new]
+        self._priced &= None not in costs
+        self.spent = self.spent.plus(Spent(len(new), sum(filter(None, costs))))
+
+    def _room(self) -> tuple[float, float]:
+        budget = self._search.budget
+        calls, cost = (
+            inf if cap is None else cap - used
+            for cap, used in zip((budget.max_calls, budget.max_cost), self.spent, strict=True)
+        )
+        return calls, cost
+
+    async def _propose(self, failed: list[Trial]) -> list[Wording]:
+        proposer = Replay(self._replay.study, self._params.proposer or "", self._replay.store, look=False)
+        request = proposer.requests.make(messages := request_for(failed), 0, None, "proposal")
+        while (reply := self._replay.store.get(request.key)) is None:
+            if request.key in self._replay.store.skipped:
+                return []
+            await self._want([], messages, self._search.end_key(request.key, self._search.budget))
+        self.proposals.append(reply)
+        self.spent = self.spent.plus(Spent(1, reply.cost or 0))
+        return proposed_in(reply, self._search.wording.layout)
+
+    async def _layouts(self) -> tuple[list[str], str | None]:
+        """Those that are worth trying. The experiment's own probes show whether numbers help the model to read."""
+        search, misread = self._search, {"full": 0, "numbered": 0}
+        probed = False
+        for shard in self._replay.study.shards(search.model):
+            if shard.cell[1:3] == (search.experiment, search.task) and shard.cell.condition == PROBE:
+                for item in await self._replay.items(shard):
+                    for question, _, judgement in item.reading.value if item.reading else ():
+                        if question.view in misread:
+                            misread[question.view] += judgement.read is False
+                            probed |= question.view == "numbered" and judgement.read is not None
+        gain = (misread["full"] - misread["numbered"]) / sqrt(max(1, sum(misread.values())))
+        if probed and gain > 3:
+            return [
+                "numbered"
+            ], "The probes show that numbers help it to read, so new templates were tried with numbers only."
+        if probed and gain < -3:
+            return ["flat"], "The probes show that numbers harm its reading, so they were not tried."
+        return ["flat", "numbered"], None

@@ -1,0 +1,222 @@
+"""Search for the cheapest recipe that meets a target.
+
+Wordings are ranked on short inputs. Then recipes are tried from the cheapest up, each by a sequential test on items
+that no choice has seen, leaving out those that the error per chunk rules out.
+"""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from math import sqrt
+from statistics import fmean
+
+from cotscope.core.scores import FixFacts, Tried
+from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.search.chunk_errors import ChunkErrors
+from cotscope.search.sequential import SequentialTest
+from cotscope.search.trials import Batch, Exhausted, Measure, Trial
+
+Propose = Callable[[list[Trial]], Awaitable[list[Wording]]]
+
+_SIZES = (500, 200, 100, 50, 25, 20, 10, 5, 4, 2, 1)
+MOST_VOTES, MOST_WORDINGS = 7, 3
+_FIRST_ITEMS, _FIRST_ROWS = 16, 8
+# Each heat of the wordings' race: its items, and how many go on.
+_HEATS = ((12, 10), (20, 5), (32, 3))
+# Votes are costly to try, so the error of their chunk size is first measured on this many more items.
+_BEFORE_VOTES = 100
+MOST_SAMPLED = _FIRST_ITEMS + _BEFORE_VOTES + sum(items for items, _ in _HEATS)
+# Wordings are ranked at the smallest size at which the first one errs this often.
+_TELLING_ERROR = 0.3
+# Drawn items from this index on are for confirming, and each recipe gets its own stretch of them.
+_FRESH = 1_000_000
+# The share of a task's own rows that is for choosing.
+_CHOOSING = 0.25
+# No test can show an accuracy of 1.
+_HIGHEST_TARGET = 0.999
+
+
+@dataclass(frozen=True)
+class Space:
+    """`wordings` begins with the study's own. `rows` counts the task's own rows, where items are not drawn."""
+
+    length: int
+    target: float
+    wordings: Sequence[Wording]
+    chunked: bool = True
+    rows: int | None = None
+
+    @property
+    def sizes(self) -> list[int]:
+        parts = {
+            self.length,
+            *(-(-self.length // part) for part in (2, 3)),
+            *(size for size in _SIZES if size < self.length / 3),
+        }
+        return sorted(parts, reverse=True) if self.chunked else [self.length]
+
+    @property
+    def choosing(self) -> int:
+        return _FRESH if self.rows is None else int(_CHOOSING * self.rows)
+
+    @property
+    def test(self) -> SequentialTest:
+        target = min(self.target, _HIGHEST_TARGET)
+        most = SequentialTest.most_for(target)
+        return SequentialTest(target, most if self.rows is None else min(most, self.rows - self.choosing))
+
+
+class FixSearch:
+    """`facts` holds what is known at any time, also when the budget ends the search."""
+
+    def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
+        self.facts = FixFacts(length=space.length, target=space.target)
+        self.recipes: list[Recipe] = []
+        """Those of `facts.tried`."""
+        self._measure, self._space, self._propose = measure, space, propose
+        self._errors = ChunkErrors(space.length)
+        self._used: Counter[Recipe] = Counter()
+        self._failed: list[Trial] = []
+
+    async def run(self) -> None:
+        space, own = self._space, self._space.wordings[0]
+        if space.test.most < (fewest := SequentialTest.fewest_for(space.test.target)):
+            self.facts.items_needed = int(fewest / (1 - _CHOOSING)) + 1
+        try:
+            if await self._confirm(Recipe(own, space.length)):
+                return
+            await self._survey([own])
+            wordings = await self._race()
+            await self._survey([wording for wording in wordings if wording != own])
+            while recipe := self._cheapest_left(wordings):
+                single = recipe._replace(votes=1)
+                if (
+                    recipe.votes > 1
+                    and not space.rows
+                    and self._errors.of(single).chunks < _BEFORE_VOTES
+                    and self._used[single] < _BEFORE_VOTES
+                ):
+                    await self._sample([single], _BEFORE_VOTES)
+                elif await self._confirm(recipe):
+                    return
+        except Exhausted:
+            self.facts.exhausted = True
+            chunks = -(-space.length // (self.recipes[-1].chunk_size or 1)) * self.recipes[-1].votes
+            self.facts.further_calls = 4 * fewest * chunks
+            raise
+
+    async def _survey(self, wordings: list[Wording]) -> None:
+        """A chunk's error and price at each size. Rows are costly, so sizes go down only until some come right."""
+        if self._space.rows is None:
+            await self._sample(
+                [Recipe(wording, size) for wording in wordings for size in self._space.sizes], _FIRST_ITEMS
+            )
+            return
+        for wording in wordings:
+            for size in self._space.sizes:
+                (trials,) = await self._sample([Recipe(wording, size)], _FIRST_ROWS)
+                accuracy = fmean(trial.chain.right for trial in trials) if trials else 1
+                if size == 1 and wording == self._space.wordings[0]:
+                    self.facts.single_steps = accuracy
+                if accuracy > _TELLING_ERROR and size < self._space.length:
+                    break
+
+    async def _race(self) -> list[Wording]:
+        """The study's own wording, and the others that are shown to be better, if any are."""
+        space, own = self._space, self._space.wordings[0]
+        field = [*space.wordings[1:], *(await self._propose(self._failed) if self._propose and self._failed else ())]
+        seen = [size for size in space.sizes if self._errors.of(Recipe(own, size)).chunks]
+        telling = [size for size in seen if space.rows or self._errors.of(Recipe(own, size)).error >= _TELLING_ERROR]
+        size = min(telling, default=space.length)
+
+        def error(wording: Wording) -> float:
+            return self._errors.of(Recipe(wording, size)).error
+
+        for items, places in _HEATS if field else ():
+            await self._sample([Recipe(wording, size) for wording in [own, *field]], items)
+            field = sorted(field, key=lambda wording: (error(wording), self._errors.price(Recipe(wording, size))))[
+                :places
+            ]
+        ours = self._errors.of(Recipe(own, size))
+        noise = sqrt(2 * ours.error * (1 - ours.error) / max(1, ours.chunks))
+        return [own, *[wording for wording in field if error(wording) < ours.error - 2 * noise][: MOST_WORDINGS - 1]]
+
+    def _cheapest_left(self, wordings: list[Wording]) -> Recipe | None:
+        """Votes wait until the same chunks have been measured without them."""
+        errors, target = self._errors, self._space.test.target
+        left = [
+            recipe
+            for wording in wordings
+            for size in self._space.sizes
+            for votes in range(1, MOST_VOTES + 1)
+            if (recipe := Recipe(wording, size, votes)) not in self.recipes
+            and (votes == 1 or errors.of(recipe._replace(votes=1)).chunks)
+            and errors.hoped_accuracy(recipe) >= target + (1 - target) / 3
+        ]
+        return min(left, key=errors.price, default=None)
+
+    async def _sample(self, recipes: list[Recipe], items: int) -> list[list[Trial]]:
+        """More items for choosing: inputs of one chunk where items are drawn, and otherwise whole rows."""
+        space, used = self._space, self._used
+        batches = [
+            Batch(
+                recipe,
+                None if space.rows else recipe.chunk_size,
+                used[recipe],
+                min(space.choosing, used[recipe] + items),
+            )
+            for recipe in recipes
+        ]
+        results = await self._measure(batches)
+        for batch, trials in zip(batches, results, strict=True):
+            used[batch.recipe] = batch.stop
+            self._take(batch.recipe, trials)
+        return results
+
+    async def _confirm(self, recipe: Recipe) -> bool:
+        """Whether the search is over: the recipe is confirmed, or is faultless on rows too few to confirm anything."""
+        space, test, trials, asked = self._space, self._space.test, list[Trial](), 0
+        first = space.choosing + (0 if space.rows else len(self.recipes) * test.most)
+        self.recipes.append(recipe)
+        verdict, right, wrong = "open", 0, 0
+        while verdict == "open" and asked < test.most:
+            stop = min(test.most, asked + max(1, test.next_items(right, wrong)))
+            (more,) = await self._measure(
+                [Batch(recipe, None if space.rows else space.length, first + asked, first + stop)]
+            )
+            self._take(recipe, more)
+            trials, asked = trials + more, stop
+            right = sum(trial.chain.right for trial in trials)
+            verdict = test.verdict(right, wrong := len(trials) - right, asked == test.most)
+            if trials:
+                self.facts.tried[len(self.recipes) - 1 :] = [
+                    _tried(recipe, trials, verdict, test.interval(right, wrong, asked == test.most))
+                ]
+        self._errors.learn_from_votes(recipe)
+        self.facts.systematic = self._errors.systematic
+        return (
+            verdict == "confirmed" or not trials or bool(self.facts.items_needed and right >= test.target * len(trials))
+        )
+
+    def _take(self, recipe: Recipe, trials: list[Trial]) -> None:
+        if trials:
+            self._errors.add(recipe, trials)
+            self._failed += [trial for trial in trials if trial.shown]
+
+
+def _tried(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[float, float]) -> Tried:
+    dollars = [trial.dollars for trial in trials if trial.dollars is not None]
+    return Tried(
+        chunk_size=recipe.chunk_size or 0,
+        votes=recipe.votes,
+        template=recipe.wording.template,
+        layout=recipe.wording.layout,
+        verdict=verdict,
+        items=len(trials),
+        accuracy=fmean(trial.chain.right for trial in trials),
+        low=interval[0],
+        high=interval[1],
+        calls=fmean(trial.calls for trial in trials),
+        tokens=fmean(trial.tokens for trial in trials),
+        cost=fmean(dollars) if len(dollars) == len(trials) else None,
+    )

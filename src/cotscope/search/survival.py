@@ -1,0 +1,169 @@
+"""The horizon that chains show: the length at which half of them hold a wrong step."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log, sqrt
+from typing import Any
+
+import numpy as np
+
+from cotscope.core.scores import Chain
+
+_HALF = log(2)
+# Above 1.96, because a search stops when its interval happens to be narrow, and no curve is exactly right.
+_Z = 2.2
+# Weibull shapes, from risk that falls steeply because items differ, to a cliff.
+_SHAPES = 1 / np.linspace(1.7, 0.025, 40)[:, None]
+_HORIZONS = np.geomspace(0.5, 20_000, 1100)
+_RISKS = np.geomspace(1e-4, 20, 4000)
+# No interval is narrower than this factor, since no curve fits a cliff exactly.
+_NARROWEST = 1.04
+_READ = 0.95
+# Chains that are this many times longer than the horizon may meet another risk, and say little about it.
+_FAR = 2.0
+
+
+@dataclass(frozen=True)
+class Luck:
+    """How a chain that has gone wrong may end right: among few states errors cancel, and few answers are guessed."""
+
+    state_count: int | None = None
+    guess: float = 0.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`basis` is `steps` (first wrong steps), `traces` (whether a trace has one) or `answers`."""
+
+    length: float
+    low: float
+    high: float
+    basis: str
+
+    def spread(self) -> float:
+        return log(self.high / self.low) / 2
+
+
+def faultless(lengths: Any, horizon: float, shape: float) -> Any:
+    return np.exp(-_HALF * (np.asarray(lengths) / horizon) ** shape)
+
+
+def has_failed(chain: Chain, basis: str) -> bool:
+    """A chain that is cut off or has no result has failed."""
+    return not chain.right or (basis != "answers" and chain.first_wrong is not None)
+
+
+def basis_of(chains: Sequence[Chain], luck: Luck) -> str:
+    """Unreadable traces tend to be the bad ones. So traces serve only where nearly all are read, and agree with the
+    answers.
+    """
+    answered = [chain for chain in chains if chain.outcome in ("correct", "wrong")]
+    marked = [chain for chain in answered if chain.first_wrong is not None]
+    lucky = 0.6 if luck.state_count or luck.guess else 0.35
+    if not answered or sum(chain.traced for chain in answered) < _READ * len(answered):
+        return "answers"
+    if sum(chain.right for chain in marked) > lucky * len(marked) + sqrt(len(marked)):
+        return "answers"
+    unplaced = sum(not chain.right and chain.first_wrong is None for chain in chains)
+    return "traces" if unplaced > 0.1 * (unplaced + len(marked)) or _risk_follows_length(chains) else "steps"
+
+
+def fit_horizon(chains: Sequence[Chain], luck: Luck) -> Fit:
+    basis = basis_of(chains, luck)
+
+    def fit(some: Sequence[Chain]) -> Fit:
+        return _from_steps(some) if basis == "steps" else _profiled(_outcomes_likelihood(some, basis, luck), basis)
+
+    first = fit(chains)
+    near = [chain for chain in chains if chain.length <= _FAR * first.length]
+    both_sides = any(chain.length > first.length for chain in near)
+    return fit(near) if both_sides and len(chains) > len(near) >= 0.7 * len(chains) else first
+
+
+def shape_at(chains: Sequence[Chain], luck: Luck, fit: Fit) -> float:
+    """The Weibull shape that fits best with this horizon."""
+    likelihood = _steps_likelihood(chains) if fit.basis == "steps" else _outcomes_likelihood(chains, fit.basis, luck)
+    return float(_SHAPES[likelihood[:, np.abs(_HORIZONS - fit.length).argmin()].argmax(), 0])
+
+
+def accuracy_at(hazard: Any, chains: Sequence[Chain], luck: Luck) -> Any:
+    """The chance of a right answer after this much risk of a wrong step."""
+    clean, failures = np.exp(-hazard), [chain for chain in chains if not chain.right]
+    wrong = [chain for chain in failures if chain.outcome == "wrong"]
+    if states := luck.state_count:
+        right = 1 / states + (1 - 1 / states) * np.exp(-hazard * states / max(1, states - 1))
+    elif luck.guess:
+        right = clean + luck.guess * (1 - clean)
+    else:
+        # In a count, an error of +1 and one of -1 cancel. Near the horizon, 70% of such wrong answers have just one.
+        up, down = (sum(chain.off_by == sign for chain in wrong) for sign in (1, -1))
+        both = np.minimum(hazard, 50) * sqrt(up * down) / max(1, up + down, 0.7 * len(wrong))
+        right = clean * np.i0(2 * both)
+    return clean + (right - clean) * (len(wrong) / len(failures) if failures else 1)
+
+
+def _ends(chains: Sequence[Chain]) -> tuple[Any, Any]:
+    """Up to which step each chain was followed, and whether it failed there."""
+    ends = np.array([chain.first_wrong or chain.length for chain in chains])
+    return ends, np.array([has_failed(chain, "steps") for chain in chains])
+
+
+def _steps_likelihood(chains: Sequence[Chain]) -> Any:
+    """By shape and horizon. Sums over chains depend on the shape alone, so this takes no time."""
+    ends, failed = _ends(chains)
+    scale = float(ends.max())
+    before, at = ((ends - failed / 2) / scale) ** _SHAPES, (ends[failed] / scale) ** _SHAPES
+    step = np.log(np.maximum(at - ((ends[failed] - 1) / scale) ** _SHAPES, 1e-300)).sum(1, keepdims=True)
+    log_rate = log(_HALF) + _SHAPES * np.log(scale / _HORIZONS)
+    return step + failed.sum() * log_rate - np.exp(np.minimum(log_rate, 600)) * before.sum(1, keepdims=True)
+
+
+def _outcomes_likelihood(chains: Sequence[Chain], basis: str, luck: Luck) -> Any:
+    total = np.zeros((len(_SHAPES), len(_HORIZONS)))
+    # Rows of many lengths are taken together where they lie within 1% of each other.
+    places = Counter((round(100 * log(chain.length)), has_failed(chain, basis)) for chain in chains)
+    right = (accuracy_at(_RISKS, chains, luck) if basis == "answers" else np.exp(-_RISKS)).clip(1e-3, 1 - 1e-3)
+    ends = np.log(_RISKS[[0, -1]] / _HALF)
+    for place in sorted({place for place, _ in places}):
+        by_risk = places[place, False] * np.log(right) + places[place, True] * np.log1p(-right)
+        risk = (_SHAPES * (place / 100 - np.log(_HORIZONS)) - ends[0]) * (len(_RISKS) - 1) / (ends[1] - ends[0])
+        total += by_risk[risk.round().clip(0, len(_RISKS) - 1).astype(int)]
+    return total
+
+
+def _profiled(likelihood: Any, basis: str) -> Fit:
+    """The estimate is the likelihood's median, which stays in the middle where a cliff makes it flat."""
+    best = likelihood.max(0) - likelihood.max()
+    inside, weights = _HORIZONS[best > -(_Z**2) / 2], np.exp(likelihood - likelihood.max()).sum(0).cumsum()
+    length = float(np.clip(_HORIZONS[np.searchsorted(weights, weights[-1] / 2)], inside[0], inside[-1]))
+    return Fit(length, min(float(inside[0]), length / _NARROWEST), max(float(inside[-1]), length * _NARROWEST), basis)
+
+
+def _from_steps(chains: Sequence[Chain]) -> Fit:
+    """A Weibull curve is precise where it fits, and Kaplan and Meier's curve is right where it does not. Both count."""
+    curve, (ends, failed) = _profiled(_steps_likelihood(chains), "steps"), _ends(chains)
+    steps, events = np.unique(ends[failed], return_counts=True)
+    at_risk = len(ends) - np.searchsorted(np.sort(ends), steps)
+    left = np.cumprod(1 - events / at_risk)
+    margin = _Z / 2 * np.sqrt(np.cumsum(events / (at_risk * np.maximum(at_risk - events, 1))))
+    low, median, high = (
+        float(steps[where.argmax()]) if where.any() else None
+        for where in (left - margin <= 0.5, left <= 0.5, left + margin <= 0.5)
+    )
+    if median is None or low is None:
+        length = max(curve.length, float(ends.max()))
+        return Fit(length, min(curve.low, low or length), max(curve.high, length * _NARROWEST), "steps")
+    fits = low <= curve.length <= (high or np.inf)
+    length = sqrt(median * curve.length) if fits else median
+    bounds = [low - 0.5, length / _NARROWEST, length * _NARROWEST, high or curve.high, *(curve.low, curve.high) * fits]
+    return Fit(length, min(bounds), max(bounds), "steps")
+
+
+def _risk_follows_length(chains: Sequence[Chain]) -> bool:
+    """Whether the same step is riskier in a longer input, by a log-rank test. First wrong steps then mislead."""
+    (ends, failed), sizes = _ends(chains), np.log([chain.length for chain in chains])
+    order = np.argsort(-ends, kind="stable")
+    at_risk = np.searchsorted(-ends[order], -ends[failed], side="right")
+    mean, square = (np.cumsum(sizes[order] ** power)[at_risk - 1] / at_risk for power in (1, 2))
+    return bool((sizes[failed] - mean).sum() > 2.5 * sqrt(max((square - mean**2).sum(), 1e-6)))

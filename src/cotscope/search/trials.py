@@ -1,0 +1,36 @@
+"""What a search asks for, and what it gets back."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from cotscope.core.scores import Chain
+from cotscope.protocols.recipe import Recipe
+
+
+class Batch(NamedTuple):
+    """Items `start` up to `stop` under a recipe. They are drawn at `length`, or without one are the task's own rows."""
+
+    recipe: Recipe
+    length: int | None
+    start: int
+    stop: int
+
+
+class Trial(NamedTuple):
+    """One item under one recipe. `wrong_chunks` is None where the true states are not known."""
+
+    chain: Chain
+    calls: int = 1
+    tokens: float = 0
+    dollars: float | None = None
+    chunks: int = 1
+    wrong_chunks: int | None = None
+    shown: str = ""
+    """The prompt and the reply of a call that went wrong, for a proposer to read."""
+
+
+Measure = Callable[[Sequence[Batch]], Awaitable[list[list[Trial]]]]
+
+
+class Exhausted(Exception):
+    """`measure` raises this when the search's budget is spent."""

@@ -1,0 +1,1 @@
+"""Recipes in production: their files, and the solver that runs them."""

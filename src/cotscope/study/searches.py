@@ -1,0 +1,79 @@
+"""What a search of a study is free to try."""
+
+from typing import NamedTuple
+
+from cotscope.core.params import SearchBudget
+from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.search.fix import Space
+from cotscope.search.survival import Luck
+from cotscope.store.keys import key_of
+from cotscope.study.grid import ROWS, Cell, Grid, Shard
+from cotscope.tasks import Fold
+from cotscope.tasks.derived import derived_templates
+from cotscope.tasks.items import guessable
+
+
+class Search(NamedTuple):
+    grid: Grid
+    model: str
+    experiment: str
+    task: str
+
+    def __str__(self) -> str:
+        return f"{self.model} on {self.task}"
+
+    @property
+    def rows(self) -> int | None:
+        return len(self.grid.rows(self.experiment, self.task)) or None
+
+    @property
+    def wording(self) -> Wording:
+        """The study's own. A model that is given worked examples needs a template for them."""
+        known = "correct" in self.grid.designs[self.experiment].templates[self.task]
+        template = "correct" if known and self.grid.shows_examples(self.model, self.experiment, self.task) else None
+        return self.grid.usual_wording(self.model, self.experiment, template)
+
+    @property
+    def luck(self) -> Luck:
+        task = self.grid.designs[self.experiment].tasks[self.task]
+        return Luck(getattr(task, "state_count", None), guessable(task, self.grid.rows(self.experiment, self.task)))
+
+    @property
+    def budget(self) -> SearchBudget:
+        """Its equal share of the experiment's."""
+        design = self.grid.designs[self.experiment]
+        whole, shares = design.params.budget, len(design.models) * len(design.tasks)
+        return SearchBudget(
+            max_calls=whole.max_calls and whole.max_calls // shares, max_cost=whole.max_cost and whole.max_cost / shares
+        )
+
+    def end_key(self, waiting_for: str, budget: object) -> str:
+        """Stands in the store for the fact that this budget ended the search while it waited for this reply."""
+        return key_of(["search ended", waiting_for, str(budget)])
+
+    def cell(self, recipe: Recipe, length: int | None) -> Cell:
+        return Cell(
+            self.model, self.experiment, self.task, ROWS if length is None else str(length), str(recipe), recipe
+        )
+
+    def space(self, layouts: list[str]) -> Space:
+        design = self.grid.designs[self.experiment]
+        task, known = design.tasks[self.task], design.templates[self.task]
+        names = [None, *(name for name in known if name not in ("incorrect", "neutral")), *derived_templates(task)]
+        wordings = [self.wording, *(Wording(name, layout) for name in names for layout in layouts)]
+        # Wordings that a study's own prompts make alike are tried once.
+        prompts = {str(self._sample(wording)): wording for wording in reversed(wordings)}
+        length = max(group.span.max for group in design.groups.values() if group.task is task)
+        distinct = [wording for wording in dict.fromkeys(wordings) if wording in prompts.values()]
+        return Space(length, design.params.target, distinct, isinstance(task, Fold), self.rows)
+
+    def _sample(self, wording: Wording) -> object:
+        _, problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))
+        return problem.prompter.chat(problem.start, problem.whole.part)
+
+
+def searches_of(grid: Grid, model: str) -> list[Search]:
+    designs = [
+        (name, design) for name, design in grid.designs.items() if design.params.search and model in design.models
+    ]
+    return [Search(grid, model, name, task) for name, design in designs for task in design.tasks]

@@ -1,0 +1,86 @@
+"""Buy what a study's searches want, round after round."""
+
+from collections.abc import Awaitable, Callable
+
+from cotscope.errors import model_in_params, naming, note
+from cotscope.models.budget import SearchSpent
+from cotscope.scoring.searching import Pending, Searcher, Wanted
+from cotscope.session import Session
+from cotscope.store.ledger import Spent
+from cotscope.study.replay import Replay
+from cotscope.study.searches import searches_of
+from cotscope.sweep.failing import items_failed
+from cotscope.sweep.shards import Sweep
+
+
+async def replayed_searches(replay: Replay) -> tuple[list[Searcher], list[Wanted]]:
+    """Each search as far as the store takes it, and what those want that cannot end."""
+    searchers = [Searcher(replay, search, replay.store.failing()) for search in searches_of(replay.study, replay.slug)]
+    wanted = []
+    for searcher in searchers:
+        try:
+            await searcher.run()
+        except Pending as pending:
+            wanted.append(pending.wanted)
+    return searchers, wanted
+
+
+def end_search(replay: Replay, wanted: Wanted) -> None:
+    replay.store.journal.ledger.give_up(wanted.end_key, "a search's budget was spent")
+    note(f"{wanted.search}: the search's budget is spent. The report gives what is known so far.")
+
+
+async def ask_proposer(replay: Replay, wanted: Wanted, left: tuple[float, float]) -> Spent:
+    """Its reply is stored with those of the model that it helps, and paid from that model's budget."""
+    study = replay.study
+    slug = study.designs[wanted.search.experiment].params.proposer or ""
+    limits = study.params.run.model_copy(
+        update=dict.fromkeys(("max_calls", "max_cost", "max_total_calls", "max_total_cost"))
+    )
+    with naming(**model_in_params(slug)):
+        async with Session(study.params.models[slug], replay.store, limits, study.layout.root) as session:
+            session.budget.allow(*left)
+            await session.ask(wanted.proposal or [], item="proposal")
+    return session.budget.spent
+
+
+async def run_searches(replay: Replay, sweep: Sweep, work: Callable[[], Awaitable[None]]) -> None:
+    """`work` runs the sweep's present shards. Raises whatever stops the sweep."""
+    session, ended = sweep.session, replay.store.failing()
+    budget, room = session.budget, (0.0, 0.0)
+
+    async def buy(wanted: Wanted) -> None:
+        nonlocal room
+        # Tries that were billed without a reply are in no replay, but count for as long as this run lasts.
+        room = min(room[0], wanted.room[0]), min(room[1], wanted.room[1])
+        before = budget.spent
+        with naming(experiment=f"experiments.{wanted.search.experiment}"):
+            budget.allow(*room)
+        if wanted.proposal:
+            try:
+                budget.spent = budget.spent.plus(await ask_proposer(replay, wanted, budget.left()))
+            except SearchSpent:
+                session.gate.stop(budget.exceeded(float("inf")) or SearchSpent())
+        else:
+            cell = wanted.shards[0].cell
+            sweep.go_on_with(wanted.shards, f" · search on {cell.task}: {cell.condition}, L={cell.length}")
+            await work()
+        room = room[0] - (budget.spent.calls - before.calls), room[1] - (budget.spent.cost - before.cost)
+        if isinstance(sweep.failure, SearchSpent):
+            end_search(replay, wanted)
+            ended.add(wanted.end_key)
+            session.gate.resume()
+        elif sweep.failure:
+            raise sweep.failure
+        skip_or_raise(replay, sweep)
+
+    for search in searches_of(replay.study, replay.slug):
+        room = float("inf"), float("inf")
+        await Searcher(replay, search, ended, buy).run()
+
+
+def skip_or_raise(replay: Replay, sweep: Sweep) -> None:
+    """A search can go on only once it is settled what becomes of the requests that keep failing."""
+    if sweep.failed and not replay.study.params.run.skip_failing:
+        raise items_failed(sweep.failed, skipping=False)
+    replay.store.skipped.update(sweep.session.given_up)

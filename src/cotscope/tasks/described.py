@@ -1,0 +1,78 @@
+"""A task as plain data: enough to write its prompts and read its replies, and nothing that could be run."""
+
+from decimal import Decimal
+from typing import Any, TypedDict, get_args
+
+from cotscope.core.values import Kind, coerce, fields_of, from_json, shape_of, to_json
+from cotscope.tasks import BUILT_IN, Fold, Task, built_in
+
+_SCALARS: dict[str, Kind] = {"int": int, "decimal": Decimal, "bool": bool, "text": str}
+# A task that overrides one of these words or reads things in a way that only its code knows.
+_NEED_CODE = (
+    "show",
+    "inline",
+    "normal",
+    "resume",
+    "possible",
+    "elements",
+    "show_state",
+    "show_element",
+    "layout",
+    "result_in",
+)
+
+
+class _Indescribable(Exception):
+    pass
+
+
+class DescribedFold(Fold[Any, Any]):
+    question = ""
+
+    def __init__(self, facts: dict[str, Any]) -> None:
+        self.name, self.state_name, self.carries_answer = facts["name"], facts["state_name"], facts["carries_answer"]
+        self.element_kind, self.state_kind, self.kind = (_kind(facts[part]) for part in ("element", "state", "answer"))
+        self.start = coerce(from_json(facts["start"]), self.state_kind)
+
+    def step(self, state: Any, element: Any) -> Any:
+        raise NotImplementedError("a recipe does not hold its task's step")
+
+
+def describe_task(task: Task[Any]) -> dict[str, Any]:
+    if task.name in BUILT_IN:
+        return {"name": task.name, "from": "built-in"}
+    try:
+        if not isinstance(task, Fold) or any(
+            getattr(type(task), hook) is not getattr(Fold, hook) for hook in _NEED_CODE
+        ):
+            raise _Indescribable
+        kinds = {"element": _name(task.element_kind), "state": _name(task.state_kind), "answer": _name(task.kind)}
+    except _Indescribable:
+        return {"name": task.name, "from": "code"}
+    facts = {"state_name": task.state_name, "start": to_json(task.start), "carries_answer": task.carries_answer}
+    return {"name": task.name, "from": "description"} | facts | kinds
+
+
+def described_task(facts: dict[str, Any]) -> Task[Any] | None:
+    """None where the task's own code is needed."""
+    if facts["from"] == "built-in":
+        return built_in(facts["name"])
+    return DescribedFold(facts) if facts["from"] == "description" else None
+
+
+def _name(kind: Kind) -> Any:
+    if fields := fields_of(kind):
+        return {name: _name(field) for name, field in fields.items()}
+    if shape_of(kind) == "list" and len(get_args(kind)) == 1:
+        return [_name(get_args(kind)[0])]
+    for name, scalar in _SCALARS.items():
+        if kind is scalar:
+            return name
+    raise _Indescribable
+
+
+def _kind(name: Any) -> Kind:
+    if isinstance(name, dict):
+        make: Any = TypedDict
+        return make("Record", {field: _kind(inner) for field, inner in name.items()})
+    return list.__class_getitem__(_kind(name[0])) if isinstance(name, list) else _SCALARS[name]

@@ -1,0 +1,85 @@
+"""Seeded simulations through the real search, at length 100 and a target of 0.9."""
+
+from functools import cache, partial
+from math import exp
+
+import numpy as np
+import pytest
+
+from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.search.sequential import SequentialTest
+from tests.support.simulated import PLAIN, Chunks
+
+lengthy, slow = (partial(pytest.param, marks=mark) for mark in (pytest.mark.lengthy, pytest.mark.slow))
+MODELS = {
+    "growing risk": {"error": lambda _, size: 1 - exp(-5e-5 * size**2)},
+    "steeply growing risk": {"error": lambda _, size: 1 - exp(-3e-6 * size**3)},
+    "a cliff": {"error": lambda _, size: 1 - 0.9998**size * 0.95 ** max(0, size - 12)},
+    "only votes": {"error": lambda _, size: 1 - 0.99**size, "values": 4},
+    "only votes, on errors that agree": {"error": lambda _, size: 1 - 0.99**size},
+    "only one template": {
+        "error": lambda how, size: 1 - (0.9999 if how.template == "7" else 0.98) ** size,
+        "systematic": 1,
+    },
+    "only numbering": {
+        "error": lambda how, size: 1 - (0.9999 if how.layout == "numbered" else 0.995) ** size,
+        "systematic": 1,
+    },
+}
+
+
+@pytest.mark.parametrize(("runs", "slack"), [lengthy(6, 0.15), slow(100, 0)])
+@pytest.mark.parametrize("name", MODELS)
+def test_the_fix_meets_the_target_and_is_nearly_the_cheapest(name, runs, slack):
+    truth = cache(partial(Chunks(**MODELS[name]).truth, items=100 * min(runs, 30)))
+    wordings = [PLAIN] if "systematic" not in MODELS[name] else [Wording("7", "flat"), Wording(None, "numbered")]
+    votes = (2, 3, 4) if "votes" in name else (1,)
+    candidates = [
+        Recipe(wording, size, lead) for wording in wordings for size in (100, 50, 25, 20, 10, 5) for lead in votes
+    ]
+    cheapest = min(tokens for accuracy, tokens in map(truth, candidates) if accuracy >= 0.95)
+    rows = []
+    for seed in range(runs):
+        recipe, _ = (model := Chunks(**MODELS[name], seed=seed)).search()
+        rows.append((bool(recipe) and truth(recipe)[0] >= 0.9 and truth(recipe)[1] <= 1.3 * cheapest, model.calls))
+    good, calls = np.mean(rows, 0)
+    print(f"{name}: good in {good:.2f}, {calls:,.0f} calls")
+    assert good >= 0.95 - slack
+    # Where errors agree, the cheapest recipe takes some 25 calls an item, and confirming it alone 8,000.
+    assert calls <= (25_000 if "agree" in name else 11_000) * (1 + slack)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_where_nothing_works_that_is_the_answer(seed):
+    recipe, facts = (model := Chunks(lambda _, size: 1 - 0.99**size, systematic=1, seed=seed)).search()
+    assert (recipe, facts.systematic > 0.6, model.calls < 11_000) == (None, True, True)
+
+
+def test_a_plain_chain_wins_where_it_suffices():
+    recipe, _ = (model := Chunks(lambda *_: 0.0)).search()
+    assert (recipe, model.calls < 120) == (Recipe(PLAIN, 100), True)
+
+
+def test_rows_with_final_answers_alone_give_a_fix_and_too_few_are_named():
+    model = Chunks(**MODELS["a cliff"])
+    assert model.search(rows=600, wordings=[PLAIN])[0] == Recipe(PLAIN, 10)
+    recipe, facts = model.search(rows=40, wordings=[PLAIN])
+    assert (recipe, facts.items_needed) == (None, 71)
+
+
+@pytest.mark.parametrize("most", [60, 200, 900])
+@pytest.mark.parametrize("accuracy", [0.6, 0.9, 0.95])
+def test_a_recipe_at_the_target_seldom_passes_and_intervals_hold_wherever_the_test_stops(accuracy, most):
+    rng, test, rows = np.random.default_rng(0), SequentialTest(0.9, most), []
+    for _ in range(1000 if accuracy == 0.9 else 200):
+        verdict, right, n = "open", 0, 0
+        while verdict == "open" and n < most:
+            more = test.next_items(right, n - right)
+            right, n = right + int(rng.binomial(more, accuracy)), n + more
+            verdict = test.verdict(right, n - right, n == most)
+        low, high = test.interval(right, n - right, n == most) if len(rows) < 200 else (0, 1)
+        rows.append((verdict == "confirmed", low <= accuracy <= high))
+        assert verdict != "confirmed" or low >= 0.9 - 1e-6 or len(rows) > 200
+    assert np.mean(rows[:200], 0)[1] >= 0.95
+    passed = np.mean(rows, 0)[0]
+    assert passed <= 0.01 if accuracy <= 0.9 else (passed >= 0.95 or most < 900)
