@@ -60,8 +60,7 @@ stages:
       - src/cotscope/protocols
       - src/cotscope/store
       - src/cotscope/search
-      - src/cotscope/solver/__init__.py
-      - src/cotscope/solver/recipe_files.py
+      - src/cotscope/solver
       - src/cotscope/study
       - src/cotscope/scoring
     params: [seed, experiments, models]

@@ -50,9 +50,9 @@ def running(command: Sequence[object], ready: str) -> Iterator[None]:
 
 
 @contextmanager
-def scripted_server(size: int = 0, latency: float = 0) -> Iterator[str]:
+def scripted_server(size: int = 0, latency: float = 0, wrong_values: int = 0) -> Iterator[str]:
     address = f"http://127.0.0.1:{(port := free_port())}"
-    with running([sys.executable, "-m", "benchmarks.server", port, size, latency], f"{address}/totals"):
+    with running([sys.executable, "-m", "benchmarks.server", port, size, latency, wrong_values], f"{address}/totals"):
         yield address
 
 

@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Any
 from cotscope._moved import OldPaths
 
 if TYPE_CHECKING:
-    from cotscope.api import Solution, load_scores, run, solve
+    from cotscope.api import load_scores, run, solve
     from cotscope.core.extraction import extract
     from cotscope.core.params import Model
     from cotscope.errors import UserError
+    from cotscope.solver.solution import Solution
+    from cotscope.solver.solver import Solver
     from cotscope.tasks import Fold, Step, Task, Template
 
 __all__ = [
     "Fold",
     "Model",
     "Solution",
+    "Solver",
     "Step",
     "Task",
     "Template",
@@ -28,6 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {"extract": "core.extraction", "Model": "core.params", "UserError": "errors"}
+_HOMES |= {"Solution": "solver.solution", "Solver": "solver.solver"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
 
 sys.meta_path.append(OldPaths())

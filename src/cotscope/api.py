@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,29 +22,19 @@ from cotscope.protocols.problem import Problem, Reading
 from cotscope.scoring.grading import grade
 from cotscope.scoring.writer import ITEMS, item_row
 from cotscope.session import Session
-from cotscope.store.opening import own_store
+from cotscope.solver.solution import Solution
+from cotscope.store.opening import own_store, shared_store
 from cotscope.study.experiments import design_of
 from cotscope.study.grid import Cell, Grid
-from cotscope.study.inputs import read_input
-from cotscope.study.own_tasks import check_task, load_task
 from cotscope.sweep.failing import items_failed
 from cotscope.sweep.shards import Sweep
-from cotscope.tasks import BUILT_IN, Task, built_in
+from cotscope.tasks import Task
+from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.inputs import read_input
 from cotscope.tasks.items import Item, name_items
+from cotscope.tasks.own import TaskLike, task_of
 
-TaskLike = str | Path | Task[Any] | type[Task[Any]]
-"""A built-in task's name, a Python file, or a task or its class."""
 _SLUG = "notebook"
-
-
-@dataclass(frozen=True)
-class Solution:
-    """`answer` is None if the chain broke off; `failure` then says why. `states` are those that the chunks reported."""
-
-    answer: Any
-    failure: str | None
-    states: list[Any]
-    replies: list[str]
 
 
 def run(
@@ -64,7 +53,7 @@ def run(
 
     `inputs` replaces drawn items. `limits` are the keys of `run` in params.yaml, such as `max_cost`.
     """
-    chosen = _task(task)
+    chosen = task_of(task)
     given = None if inputs is None else name_items(chosen, _inputs(inputs, chosen))
     spans = list(lengths) if isinstance(lengths, range) else lengths
     experiment = {"conditions": condition, "items": items, "lengths": lengths and {chosen.name: spans}}
@@ -90,11 +79,15 @@ def solve(
     """Solve one input in quarantined chunks of at most `chunk_size` elements. Its truth plays no part."""
     if chunk_size < 1:
         raise UserError("chunk_size must be 1 or more.")
-    chosen = _task(task)
+    chosen = task_of(task)
+    if isinstance(chosen, DataTask):
+        raise UserError("a task from data is solved by cotscope.Solver, which also takes its start.")
     given = read_input(input, chosen, solvable=False)
     item = Item(f"{chosen.name}-{sha256(to_json(given).encode()).hexdigest()[:12]}-0", given, None)
     experiment = {"conditions": str(Condition(SSQ, -(-chosen.length(given) // chunk_size), template=template))}
-    if not (solved := _solved(chosen, [item], validate(Model, model, MODEL), experiment, 0, folder, limits)):
+    if not (
+        solved := _solved(chosen, [item], validate(Model, model, MODEL), experiment, 0, folder, limits, alone=False)
+    ):
         return Solution(None, "skipped", [], [])
     calls, last = solved[0].problem.calls, solved[0].reading
     states, replies = [call.reading.value for call in calls], [call.reply.answer for call in calls]
@@ -109,20 +102,9 @@ def load_scores(folder: str | Path = ".", table: str = "items") -> pd.DataFrame:
     return pd.read_parquet(path)
 
 
-def _task(task: TaskLike) -> Task[Any]:
-    if isinstance(task, str | Path):
-        if not str(task).endswith(".py"):
-            return built_in(str(task))
-        with at(str(task)):
-            return load_task(Path(task))
-    made = task() if isinstance(task, type) else task
-    if getattr(made, "name", None) not in BUILT_IN or type(made) is not type(built_in(made.name)):
-        with at(type(made).__name__):
-            check_task(made)
-    return made
-
-
 def _inputs(inputs: Sequence[Any], task: Task[Any]) -> list[Any]:
+    if isinstance(task, DataTask):
+        raise UserError("a task from data has its inputs, and their truths, in its own file.", at="inputs")
     read = []
     for index, given in enumerate(inputs):
         with at(f"inputs[{index}]"):
@@ -150,7 +132,14 @@ class _Solved(NamedTuple):
 
 
 def _solved(
-    task: Task[Any], given: list[Item] | None, model: Model, wanted: Any, seed: int, folder: str | Path, limits: Any
+    task: Task[Any],
+    given: list[Item] | None,
+    model: Model,
+    wanted: Any,
+    seed: int,
+    folder: str | Path,
+    limits: Any,
+    alone: bool = True,
 ) -> list[_Solved]:
     """On a thread and a loop of its own, so that it also works where a loop is running."""
     layout, limits = Layout(Path(folder).resolve()), validate(Run, limits, Key("run"))
@@ -162,7 +151,7 @@ def _solved(
     stops: list[Callable[[], object]] = []
 
     async def buy_and_read() -> list[_Solved]:
-        with own_store(layout, _SLUG) as store:
+        with (own_store if alone else shared_store)(layout, _SLUG) as store:
             async with Session(model, store, limits, layout.root) as session:
                 loop, sweep = asyncio.get_running_loop(), Sweep(grid, session, grid.shards(_SLUG))
                 stops.append(lambda: loop.call_soon_threadsafe(session.gate.stop, Interrupted("interrupted")))

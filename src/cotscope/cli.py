@@ -51,6 +51,46 @@ def init(
 
 
 @app.command()
+def diagnose(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where the study goes. Run again, it goes on.")],
+    task: Annotated[str, Option(metavar="NAME|FILE", help="A built-in task, or a .py or .yaml file.")],
+    model: Annotated[str | None, Option(help="The name that the server knows it by. By default, embedded.")] = None,
+    base_url: Annotated[str | None, Option(help="Such as http://localhost:8000/v1. By default OpenAI's.")] = None,
+    api_key_env: Annotated[str | None, Option(help="The environment variable that holds the API key.")] = None,
+    length: Annotated[int | None, Option(min=1, help="The length that the fix must hold at. By default 100.")] = None,
+    target: Annotated[float | None, Option(help="The accuracy that you need. By default 0.9.")] = None,
+    max_cost: Annotated[float | None, Option(min=0, help="Dollars, for all runs together.")] = None,
+    max_calls: Annotated[int | None, Option(min=0, help="Calls, for all runs together.")] = None,
+    price: Annotated[
+        str | None, Option(metavar="IN/OUT", help="Dollars per million tokens, if no list has them.")
+    ] = None,
+    prefill: Annotated[bool, Option("--prefill", help="The server continues a last assistant message.")] = False,
+) -> None:
+    """Find how far a model gets on a task, why it fails, and the cheapest fix."""
+    from cotscope.commands import diagnose as command
+
+    asked = command.Request(task, model, base_url, api_key_env, length, target, max_cost, max_calls, price, prefill)
+    command.diagnose(folder, asked)
+
+
+@app.command()
+def solve(
+    recipe: Annotated[Path, Argument(help="A file from a study's reports/recipes/.")],
+    file: Annotated[Path, Argument(help="The inputs, with the columns that the task names.")],
+    out: Annotated[Path, Option(metavar="FILE.jsonl", help="Gets each row, with its answer or its failure.")],
+    base_url: Annotated[str | None, Option(help="Another address than the one that was measured.")] = None,
+    api_key_env: Annotated[str | None, Option(help="Another variable for the API key.")] = None,
+    task: Annotated[Path | None, Option(help="The task's .py file, where the recipe asks for it.")] = None,
+    max_cost: Annotated[float | None, Option(min=0, help="Dollars, for this run.")] = None,
+    concurrency: Annotated[int, Option(min=1, help="The most calls in flight.")] = 64,
+) -> None:
+    """Run a recipe on new inputs. After a kill, the same command goes on where it was."""
+    from cotscope.commands.solve import solve_file
+
+    solve_file(recipe, file, out, concurrency, base_url=base_url, api_key_env=api_key_env, task=task, max_cost=max_cost)
+
+
+@app.command()
 def run(
     offline: Annotated[bool, Option("--offline", help="Fail on a missing reply instead of asking.")] = False,
     force: Annotated[bool, Option("--force", help="Run every stage. Stored replies are not bought again.")] = False,

@@ -69,9 +69,17 @@ class Session:
             model, timeout, budget = self.model, self.limits.timeout, self.budget
             embedded = model.engine == "embedded"
             engine = Embedded(model, gguf_file(model, self._root), timeout) if embedded else Endpoint.of(model, timeout)
-            health = Health(self.limits, self.store.failing(), proven=not self.store.empty)
-            self._client = Client(engine, self.gate, budget, health)
+            self._client = Client(engine, self.gate, budget, self._health())
         return self._client
+
+    def start_afresh(self) -> None:
+        """After a stop, once no call is left. What was spent stays spent."""
+        self.gate.resume()
+        if self._client:
+            self._client.health = self._health()
+
+    def _health(self) -> Health:
+        return Health(self.limits, self.store.failing(), proven=not self.store.empty)
 
     async def ask(
         self,

@@ -8,8 +8,8 @@ from cotscope.core.replies import Reply
 from cotscope.protocols.probes import judged, questions, tracer_of
 from cotscope.protocols.probes.views import positions_of
 from cotscope.protocols.problem import Problem
-from cotscope.study.own_tasks import load_task
 from cotscope.tasks import BUILT_IN, Fold, built_in
+from cotscope.tasks.own import load_task
 from cotscope.tasks.prompter import Prompter
 from cotscope.tasks.templates import templates_of
 from tests.support.probed import seen_in

@@ -25,6 +25,7 @@ class Answer:
     """Whether single chains are shown to reach the target at the longest length, so that there is nothing to explain.
     """
     probed: bool = False
+    probeable: bool = True
     searched: bool = False
     """Whether a fix was searched for."""
     chains: Chains | None = None
@@ -58,6 +59,7 @@ def answers_of(scores: Scores) -> list[Answer]:
             fix and fix.meets_target and fix.chunk_size >= fix.length and fix.votes == 1 and not answer.causes
         )
         answer.probed = bool(probed)
+        answer.probeable = all(one.tasks[task].probeable for one in about.experiments.values() if task in one.tasks)
         answer.searched = any(one.fix for one in about.searches if (one.model, one.task) == (model, task))
         answers.append(answer)
     return answers

@@ -244,9 +244,9 @@ def read_scores(folder: Path) -> Scores:
         cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
     for model in about.models:
         its = [cell for some in cells.values() for cell in some if cell.model == model]
-        counts = {count for cell in its for count in np.unique(cell.columns["prompt_tokens"] / cell.columns["calls"])}
+        sizes = {size for cell in its for size in np.unique(cell.columns["prompt_tokens"] / cell.columns["calls"])}
         for cell in its:
-            cell.counts_vary = len(counts) > 1
+            cell.counts_vary = len(sizes) > 1
     probes, attention = (pd.read_parquet(folder / f"{name}.parquet") for name in ("probes", "attention"))
     experiments = [
         ExperimentScores(

@@ -20,7 +20,7 @@ from cotscope.study import pin
 
 _PACKAGE = Path(__file__).parents[1]
 # Providers retire their models, but pinned weights stay.
-_DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _FILES = {
     ".gitignore": "__pycache__/\n/.cotscope/\n/.venv/\n/dvc_plots/\n*.partial\n",
     ".dvcignore": "__pycache__\n*.partial\n.DS_Store\n",
@@ -32,10 +32,12 @@ _FILES = {
 }
 
 
-def init_study(folder: Path, preset: str, model: str | None, base_url: str | None, api_key_env: str | None) -> None:
+def init_study(
+    folder: Path, preset: str, model: str | None, base_url: str | None, api_key_env: str | None, quiet: bool = False
+) -> None:
     if not model and (base_url or api_key_env):
         raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
-    name = model or _DEFAULT_MODEL
+    name = model or DEFAULT_MODEL
     files = {"params.yaml": _params(preset, name, base_url, api_key_env), **_FILES, **_pipeline()}
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a new folder.")
@@ -48,23 +50,34 @@ def init_study(folder: Path, preset: str, model: str | None, base_url: str | Non
         write_text(folder / file, text)
     pin.write_pin(folder)
     _track(folder)
+    if quiet:
+        return
     if not model and preset != "quick":
         note(f"No --model was given, so params.yaml names the small embedded one. The {preset} study wants a larger.")
     note(f"Made the {preset} study for {name}. Next:\n  cd {shlex.quote(str(folder))}\n  cotscope plan\n  cotscope run")
 
 
-def _params(preset: str, name: str, base_url: str | None, api_key_env: str | None) -> str:
+def model_settings(name: str, base_url: str | None, api_key_env: str | None, short: bool) -> dict[str, Any]:
+    """`short` says that the inputs are of a few elements."""
     settings: dict[str, Any] = {"name": name, "base_url": base_url, "api_key_env": api_key_env}
     if not base_url and name in PINNED:
         settings |= {"engine": "embedded", "examples": 6, "merge": True}
-        settings |= {"max_tokens": 192} if preset == "quick" else {"context": 8192}
+        settings |= {"max_tokens": 192} if short else {"context": 8192}
     elif not base_url and name.lower().endswith(".gguf"):
         settings |= {"name": str(Path(name).expanduser().resolve()), "engine": "embedded", "context": 8192}
     elif not base_url:
         # OpenAI's current models refuse max_tokens, and its older ones take either name.
         settings |= {"max_completion_tokens": 4096}
-    slug = re.sub(r"[^a-z0-9]+", "-", Path(name).name.lower().removesuffix(".gguf")).strip("-")[:64] or "model"
-    lines = [f"    {key}: {json.dumps(value)}" for key, value in settings.items() if value is not None]
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def slug_of(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", Path(name).name.lower().removesuffix(".gguf")).strip("-")[:64] or "model"
+
+
+def _params(preset: str, name: str, base_url: str | None, api_key_env: str | None) -> str:
+    settings, slug = model_settings(name, base_url, api_key_env, short=preset == "quick"), slug_of(name)
+    lines = [f"    {key}: {json.dumps(value)}" for key, value in settings.items()]
     key = slug if re.match(r"[a-z].*-", slug) else json.dumps(slug)
     text = (Path(__file__).parent / "presets" / f"{preset}.yaml").read_text(encoding="utf-8")
     text = text.replace("models: {}", "\n".join(["models:", f"  {key}:", *lines]))

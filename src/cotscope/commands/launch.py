@@ -12,14 +12,21 @@ from typing import NoReturn
 from cotscope.core.scores import StudyFacts
 from cotscope.errors import Interrupted, note, printable
 from cotscope.files import Layout, write_text
-from cotscope.study import load_study
+from cotscope.study import Study, load_study
 from cotscope.sweep.generate import AFRESH, OFFLINE, RETRY_TOO_LONG
 from cotscope.sweep.prefect_home import UI_ADDRESS, building_database, prefect_settings
 
 
 def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> None:
     # DVC would only say that params.yaml is corrupted, and would not look at `run` at all.
-    layout = (study := load_study()).layout
+    sys.exit(run_study(load_study(), offline, force, afresh, retry_too_long))
+
+
+def run_study(
+    study: Study, offline: bool = False, force: bool = False, afresh: bool = False, retry_too_long: bool = False
+) -> int:
+    """Run the pipeline and print its answers. Gives the exit status."""
+    layout = study.layout
     switches = {OFFLINE: offline, AFRESH: afresh, RETRY_TOO_LONG: retry_too_long}
     environment = {name: "1" for name, on in switches.items() if on}
     environment["PATH"] = os.pathsep.join([str(_python_folder(layout)), os.environ.get("PATH", os.defpath)])
@@ -36,11 +43,12 @@ def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> Non
         commands = [["repro", "datasets"], ["repro", "--force", "--single-item", *again], *commands]
     for command in commands:
         if status := dvc(command):
-            sys.exit(status)
+            return int(status)
     if (answers := layout.reports / "answers.txt").is_file():
         print(
             printable(f"\n{answers.read_text(encoding='utf-8')}\nThe evidence is in {layout.reports / 'index.html'}.")
         )
+    return 0
 
 
 def _models_with_skips(layout: Layout) -> list[str]:

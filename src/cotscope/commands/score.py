@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from cotscope.errors import UserError, at, note
 from cotscope.files import write_text
 from cotscope.scoring.recorded import score_file
-from cotscope.study.own_tasks import load_task
+from cotscope.tasks.own import load_task
 
 # Lists what the last run wrote: only that may be replaced, and all of it is, so no stale table stays.
 _MANIFEST = ".cotscope-score"

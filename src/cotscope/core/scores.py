@@ -87,6 +87,7 @@ class TemplateFacts(BaseModel):
 class TaskFacts(BaseModel):
     level: str | None
     state_count: int | None
+    probeable: bool = True
     lacks: list[str] = []
     """What cannot be had for this task, and why."""
     guess: float = 0

@@ -123,7 +123,9 @@ class Budget:
         short = {name: room for name, room in self._room().items() if room < (1 if name.endswith("calls") else worst)}
         if not short:
             return None
-        cap = min(short, key=lambda name: (name.endswith("cost"), short[name]))
+        # A search that is at its own end and at the run's ends well.
+        ended = [name for name in short if name.startswith("search") and short[name] <= 0]
+        cap = min(ended or short, key=lambda name: (name.endswith("cost"), short[name]))
         if cap.startswith("search"):
             return SearchSpent("the search's budget is spent.")
         whole = "total" in cap

@@ -22,7 +22,7 @@ class Client:
     def __init__(self, engine: Engine, gate: Gate, budget: Budget, health: Health) -> None:
         self.engine = engine
         self.retries = 0
-        self._gate, self._budget, self._health = gate, budget, health
+        self._gate, self._budget, self.health = gate, budget, health
         self._open = 0
         """Calls that may yet succeed."""
 
@@ -38,7 +38,7 @@ class Client:
                 self._open -= 1
         except Rejected as rejection:
             while True:
-                self._health.weigh(request.key, rejection, others_open=self._open > 0)
+                self.health.weigh(request.key, rejection, others_open=self._open > 0)
                 await self._gate.sleep(0.05)
 
     async def _retry(self, request: Request, size: Size, first: PassingFault) -> Reply:
@@ -46,7 +46,7 @@ class Client:
 
         def wait(state: RetryCallState) -> float:
             fault: Any = state.outcome and state.outcome.exception()
-            self._health.bear(request.key, fault)
+            self.health.bear(request.key, fault)
             self.retries += 1
             return min(_BACKOFF(state), 0.5) if isinstance(fault, Unreachable) else fault.wait or _BACKOFF(state)
 
@@ -70,7 +70,7 @@ class Client:
                 bill, stored = await self.engine.complete(request), True
             except (PassingFault, Rejected) as fault:
                 bill = getattr(fault, "billed", None)
-                self._health.failed(request.key, sent_at)
+                self.health.failed(request.key, sent_at)
                 if isinstance(fault, TimedOut):
                     gate.timed_out(gate.served - served)
                 elif isinstance(fault, PassingFault) and fault.throttled:
@@ -86,7 +86,7 @@ class Client:
             known = bill.prompt_tokens is not None and bill.completion_tokens is not None
             more = (bill.prompt_tokens or 0) + (bill.completion_tokens or 0) - sum(size) if known else 0
             gate.succeeded(more, time.monotonic() - sent_at)
-            self._health.succeeded(request.key, sent_at)
+            self.health.succeeded(request.key, sent_at)
             return budget.priced(bill, size)
         finally:
             gate.leave()

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from cotscope.core.params import Model, Price
+from cotscope.models.addresses import is_loopback
 
 _TOKENS = 1000
 
@@ -12,7 +13,7 @@ def price_of(model: Model) -> Price | None:
     """The price in params, or else the provider's list price as genai-prices has it, at its dearest hour."""
     if model.price or model.engine == "embedded":
         return model.price or Price(input=0, output=0)
-    return _list_price(model.name, model.base_url[0])
+    return None if is_loopback(model.base_url[0]) else _list_price(model.name, model.base_url[0])
 
 
 @cache

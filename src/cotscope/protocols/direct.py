@@ -10,4 +10,6 @@ async def direct(problem: Problem, ask: Ask) -> Reading:
     return (await problem.prompt(ask, "direct")).reading
 
 
-DIRECT = Protocol("direct", lambda *_: Procedure(direct, 1), no_template="it forbids steps", writes_steps=False)
+DIRECT = Protocol(
+    "direct", lambda *_: Procedure(direct, 1), no_template="it forbids steps", writes_steps=False, own_prompts=True
+)

@@ -32,4 +32,11 @@ def _procedure(_: Condition, experiment: Experiment) -> Procedure:
     return Procedure(partial(graph_of_thought, shape=shape), nodes + 1, nodes)
 
 
-GOT = Protocol("got", _procedure, no_template="it must find its own steps", reconstructed=True, against_votes=True)
+GOT = Protocol(
+    "got",
+    _procedure,
+    no_template="it must find its own steps",
+    own_prompts=True,
+    reconstructed=True,
+    against_votes=True,
+)

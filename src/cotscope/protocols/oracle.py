@@ -19,6 +19,7 @@ async def oracle(problem: Problem, ask: Ask, chunks: int) -> Reading:
 ORACLE = Protocol(
     "oracle-N",
     lambda condition, _: Procedure(partial(oracle, chunks=(n := condition.chunks)), n),
+    needs_states=True,
     advisable=False,
     control_for="ssq",
 )

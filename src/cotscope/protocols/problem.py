@@ -77,7 +77,7 @@ class Problem:
 
     @property
     def start(self) -> Any:
-        return getattr(self.prompter.task, "start", None)
+        return task.start_of(self.input) if isinstance(task := self.prompter.task, Fold) else None
 
     @property
     def whole(self) -> Chunk:

@@ -33,6 +33,9 @@ class Protocol:
     single_trace: bool = False
     """Whether an item is one chain of thought."""
     needs_partner: bool = False
+    needs_states: bool = False
+    own_prompts: bool = False
+    """Whether it sends other prompts than the one that solves a chunk."""
     advisable: bool = True
     """False where it needs the truth, another item or padding, so that nobody would use it to solve a problem."""
     reconstructed: bool = False

@@ -1,6 +1,6 @@
-"""A recipe: a chunk size, votes, a template and a layout. One function runs it, in a search and in production."""
+"""A recipe: a chunk size, votes, a template and a layout. The same code runs it in a search and in production."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count, islice
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from cotscope.core.replies import Ask
 from cotscope.protocols.problem import Chunk, Problem, Reading, Settled, together
 from cotscope.protocols.protocol import Procedure
 from cotscope.protocols.single import chain_of_thought
-from cotscope.tasks import Fold
+from cotscope.tasks import Fold, Task
 
 UNSETTLED = "unsettled"
 # A chunk may be sampled this often, and this much more for each further vote of the lead.
@@ -43,23 +43,14 @@ class Recipe(NamedTuple):
     def procedure(self, length: int) -> Procedure:
         if self.chunk_size is None:
             return Procedure(chain_of_thought, 1)
-        return Procedure(partial(_run, recipe=self), -(-length // self.chunk_size) * most_samples(self.votes))
+        return Procedure(
+            partial(_run, chunk_size=self.chunk_size, votes=self.votes),
+            -(-length // self.chunk_size) * most_samples(self.votes),
+        )
 
 
 def most_samples(votes: int) -> int:
     return _SAMPLES + _SAMPLES_A_VOTE * (votes - 1)
-
-
-async def follow(
-    problem: Problem, ask: Ask, elements: Iterable[Any], start: Any, chunk_size: int, votes: int
-) -> AsyncIterator[Settled]:
-    """Chunk after chunk, each from the state that the last one settled on. It ends after one that does not settle."""
-    state = start
-    for chunk in _chunks(elements, chunk_size):
-        yield (settled := await settle(problem, ask, state, chunk, votes))
-        if settled.reading.failure or chunk.final:
-            return
-        state = problem.fold.resume(settled.reading.value)
 
 
 async def settle(problem: Problem, ask: Ask, state: Any, chunk: Chunk, votes: int) -> Settled:
@@ -83,7 +74,7 @@ async def settle(problem: Problem, ask: Ask, state: Any, chunk: Chunk, votes: in
     return Settled(chunk, state, Reading(failure=UNSETTLED if values else calls[-1].reading.failure), calls[-1].reply)
 
 
-def _chunks(elements: Iterable[Any], size: int) -> Iterator[Chunk]:
+def chunks_of(elements: Iterable[Any], size: int) -> Iterator[Chunk]:
     """Of equal size but for the last, so that an appended element changes no earlier chunk."""
     stream = iter(elements)
     part = list(islice(stream, size))
@@ -95,10 +86,26 @@ def _chunks(elements: Iterable[Any], size: int) -> Iterator[Chunk]:
         part = following
 
 
-async def _run(problem: Problem, ask: Ask, recipe: Recipe) -> Reading:
-    if isinstance(problem.prompter.task, Fold) and recipe.chunk_size:
-        chunks = follow(problem, ask, problem.whole.part, problem.start, recipe.chunk_size, recipe.votes)
-        problem.settled += [settled async for settled in chunks]
-    else:
-        problem.settled.append(await settle(problem, ask, problem.start, problem.whole, recipe.votes))
+class Course:
+    """One input under a recipe: each chunk starts from the state that the last one settled on."""
+
+    def __init__(self, task: Task[Any], given: Iterable[Any], start: Any, chunk_size: int) -> None:
+        self._task, self._state, self._ended = task, start, False
+        self._chunks = chunks_of(given, chunk_size) if isinstance(task, Fold) else iter([Chunk(given)])
+
+    def __iter__(self) -> Iterator[tuple[Any, Chunk]]:
+        """`go_on_from` must follow each. It ends after a chunk that does not settle."""
+        while not self._ended and (chunk := next(self._chunks, None)):
+            yield self._state, chunk
+
+    def go_on_from(self, settled: Settled) -> None:
+        self._ended = bool(settled.reading.failure) or settled.chunk.final
+        if not self._ended and isinstance(self._task, Fold):
+            self._state = self._task.resume(settled.reading.value)
+
+
+async def _run(problem: Problem, ask: Ask, chunk_size: int, votes: int) -> Reading:
+    for state, chunk in (course := Course(problem.prompter.task, problem.whole.part, problem.start, chunk_size)):
+        problem.settled.append(await settle(problem, ask, state, chunk, votes))
+        course.go_on_from(problem.settled[-1])
     return problem.settled[-1].reading

@@ -24,5 +24,6 @@ async def summarised(problem: Problem, ask: Ask, chunks: int) -> Reading:
 SUMMARY = Protocol(
     "summary-N",
     lambda condition, _: Procedure(partial(summarised, chunks=(n := condition.chunks)), 2 * n, n),
+    own_prompts=True,
     control_for="ssq",
 )

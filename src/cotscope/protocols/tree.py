@@ -45,4 +45,11 @@ def _procedure(_: Condition, experiment: Experiment) -> Procedure:
     return Procedure(partial(tree_of_thought, shape=shape), shape.rounds * breadth, rereads)
 
 
-TOT = Protocol("tot", _procedure, no_template="it must find its own steps", reconstructed=True, against_votes=True)
+TOT = Protocol(
+    "tot",
+    _procedure,
+    no_template="it must find its own steps",
+    own_prompts=True,
+    reconstructed=True,
+    against_votes=True,
+)

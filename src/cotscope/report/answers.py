@@ -48,7 +48,7 @@ def said(answer: Answer, recorded: bool = False) -> Said:
     notes = [_basis(horizon)] if horizon else []
     lacking = {
         "search: [horizon]": not horizon,
-        "probe: true": not (why or answer.faultless or answer.probed),
+        "probe: true": answer.probeable and not (why or answer.faultless or answer.probed),
         "search: [fix]": not (fix and fix.confirmed) and not answer.searched,
     }
     keys = [key for key, lacks in lacking.items() if lacks]

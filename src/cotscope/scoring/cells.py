@@ -14,6 +14,7 @@ from cotscope.scoring.grading import Checked, Graded
 from cotscope.scoring.trials import dollars_of
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
+from cotscope.tasks.from_data import DataTask
 
 _SHARING_ITEMS = 1000
 _LOOKED_AT = 200_000
@@ -54,7 +55,7 @@ class CellCounts:
             self._oversize += call.reply.oversize
             if self._keys is not None:
                 self._keys.add(call.reply.key)
-            if call.role == "solve" and isinstance(task, Fold):
+            if call.role == "solve" and isinstance(task, Fold) and not isinstance(task, DataTask):
                 _count_chunk(self._chunks[call.chunk.number], task, checked)
             if call.role == "solve" and checked.expected is not None and self._truths.total() <= _SHARING_ITEMS:
                 prompt = hash(tuple(message["content"] for message in call.messages))

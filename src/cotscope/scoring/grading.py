@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
+from cotscope.scoring.row_traces import read_against_states
 from cotscope.scoring.traces import carries_state, reader_for
 from cotscope.scoring.verdicts import Verdict
 from cotscope.tasks import Fold, Task
+from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.items import Item
 
 # Calls whose reply reports the state at the end of their chunk, or the answer.
@@ -50,12 +52,14 @@ class Graded:
         return self.reading.outcome(self.item.truth)
 
     def item_row(self) -> dict[str, Any]:
-        replies = [checked.call.reply for checked in self.calls]
+        replies, task = [checked.call.reply for checked in self.calls], self.problem.prompter.task
         billed = [reply for reply in replies if reply.finish_reason != "too_long"]
-        hidden = self.trace_read is False and any(map(_mostly_reasoning, replies))
+        hidden = (not self.trace_read if isinstance(task, DataTask) else self.trace_read is False) and any(
+            map(_mostly_reasoning, replies)
+        )
         return {
             "item_id": self.item.id,
-            "length": self.problem.prompter.task.length(self.item.input),
+            "length": task.length(self.item.input),
             "truth": to_json(self.item.truth),
             "answer": to_json(self.reading.value),
             "outcome": self.outcome,
@@ -94,6 +98,9 @@ def grade(item: Item, problem: Problem, reading: Reading, single_trace: bool) ->
     task = problem.prompter.task
     calls = _check_calls(task, item, problem)
     traced = [(n, one) for n, one in enumerate(calls) if one.call.role == "solve" and isinstance(task, Fold)]
+    if isinstance(task, DataTask):
+        # After a chunk has gone wrong, the data says nothing of the later ones.
+        traced = [(n, one) for n, one in traced if task.knows_states and one.expected is not None]
     read = all(checked.verdict for _, checked in traced) if traced else None
     first, followed = None, 0
     for number, checked in takewhile(lambda pair: pair[1].verdict, traced):
@@ -102,7 +109,7 @@ def grade(item: Item, problem: Problem, reading: Reading, single_trace: bool) ->
         if first:
             break
     carries = None
-    if single_trace:
+    if single_trace and not isinstance(task, DataTask):
         flawless = bool(read) and (first is None or first.kind == "wrong_result")
         carries = flawless or (
             not (reply := calls[0].call.reply).oversize and carries_state(task, item.input, reply.answer)
@@ -114,6 +121,8 @@ def _check_calls(task: Task[Any], item: Item, problem: Problem) -> list[Checked]
     if not isinstance(task, Fold):
         truths = [item.truth if call.role in _REPORTING else None for call in problem.calls]
         return [Checked(call, true, true, None) for call, true in zip(problem.calls, truths, strict=True)]
+    if isinstance(task, DataTask):
+        return [_check_row_call(task, item, call) for call in problem.calls]
     checked, true_at = [], {0: task.start}
     for call in problem.calls:
         chunk, end = call.chunk, call.chunk.offset + len(call.chunk.part)
@@ -132,6 +141,17 @@ def _check_calls(task: Task[Any], item: Item, problem: Problem) -> list[Checked]
         verdict = reader_for(task).read(call.state, chunk.part, call.reply.answer) if traced else None
         checked.append(Checked(call, true, expected, verdict))
     return checked
+
+
+def _check_row_call(task: DataTask, item: Item, call: Call) -> Checked:
+    """What a chunk should report is known only where it starts from the true state."""
+    chunk = call.chunk
+    first, last = chunk.part[0].states, chunk.part[-1].states
+    true = item.truth if chunk.final else last and last[1]
+    on_course = not chunk.offset or (first is not None and call.state == first[0])
+    traced = first and on_course and call.role == "solve" and not call.reply.failure
+    verdict = read_against_states(task, chunk.part, call.reply.answer) if traced else None
+    return Checked(call, true, true if on_course else None, verdict)
 
 
 def _first_wrong(checked: Checked, number: int) -> FirstWrong | None:

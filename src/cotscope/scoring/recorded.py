@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cotscope.core.replies import FAILURE_OF_FINISH, Reply, plain_finish, user
+from cotscope.core.rows import Row, read_rows
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.errors import UserError, at, note, unknown
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.grading import Graded, grade
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.study.grid import Cell
-from cotscope.study.inputs import check_truth, read_input
-from cotscope.study.rows import Row, read_rows
 from cotscope.tasks import BUILT_IN, Task, built_in
+from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.inputs import check_truth, read_input
 from cotscope.tasks.items import Item, name_items
 from cotscope.tasks.prompter import Prompter
 
@@ -84,7 +85,10 @@ def _read(row: Row, own: Mapping[str, Task[Any]]) -> _Recorded:
     name = text("task").strip()
     if name not in own and name.lower() not in BUILT_IN:
         raise UserError(f"{unknown('task', name, [*own, *BUILT_IN])} For a task of your own, add --task FILE.")
-    task = own.get(name) or built_in(name.lower())
+    if isinstance(task := own.get(name) or built_in(name.lower()), DataTask):
+        raise UserError(
+            f"{name} is a task from data, whose replies cannot be scored from a file. Use `cotscope diagnose`."
+        )
     if (finish := plain_finish(text("finish_reason"))) not in (*_FINISHED, *FAILURE_OF_FINISH):
         raise UserError(
             f'finish_reason: "{finish}" is no way for a reply to end, and a failed call is never scored. '

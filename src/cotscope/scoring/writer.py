@@ -21,7 +21,8 @@ from cotscope.scoring.grading import Graded
 from cotscope.scoring.probes import ATTENTION_TABLE, PROBES
 from cotscope.scoring.views import Sample
 from cotscope.study.grid import Cell
-from cotscope.tasks import Task, Template
+from cotscope.tasks import Fold, Task, Template
+from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.items import Item, guessable
 
 _TEXT, _WHOLE, _TRUTH = pa.string(), pa.int64(), pa.bool_()
@@ -148,5 +149,10 @@ def item_row(cell: Cell, index: int, graded: Graded) -> dict[str, Any]:
 def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequence[Item] = ()) -> TaskFacts:
     texts = {name: TemplateFacts(writes=t.writes, reconstructed=t.reconstructed) for name, t in templates.items()}
     return TaskFacts(
-        level=task.level, state_count=getattr(task, "state_count", None), guess=guessable(task, rows), templates=texts
+        level=task.level,
+        state_count=getattr(task, "state_count", None),
+        probeable=task.knows_states if isinstance(task, DataTask) else isinstance(task, Fold),
+        lacks=task.lacks if isinstance(task, DataTask) else [],
+        guess=guessable(task, rows),
+        templates=texts,
     )

@@ -1,11 +1,19 @@
 """A recipe as one JSON file. It holds the very prompts that were measured, and neither code nor a key."""
 
+import json
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
+from pydantic import BaseModel, ValidationError
+
+from cotscope.core.fields import Count
 from cotscope.core.params import Model
-from cotscope.tasks.described import describe_task
-from cotscope.tasks.prompter import Prompter
+from cotscope.core.replies import Message
+from cotscope.errors import UserError, unknown
+from cotscope.tasks import Task
+from cotscope.tasks.described import describe_task, described_task
+from cotscope.tasks.prompter import SLOTS, Prompter
 
 FORMAT = 1
 _NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples"}
@@ -24,3 +32,66 @@ def frozen_wording(prompter: Prompter, name: str | None, model: Model) -> dict[s
         "layout": "numbered" if prompter.numbered else "flat",
         "prompts": {"opening": prompter.opening(), "chunk": prompter.parts(False), "last": prompter.parts(True)},
     }
+
+
+class _Prompts(BaseModel):
+    opening: list[Message]
+    chunk: list[str]
+    last: list[str]
+
+
+class RecipeFile(BaseModel):
+    model: dict[str, Any]
+    task: dict[str, Any]
+    layout: Literal["flat", "numbered"]
+    prompts: _Prompts
+    chunk_size: Count
+    votes: Count
+
+
+class FrozenPrompter(Prompter):
+    """The prompts of a recipe file. An input is only ever put into a slot, so its text is never read as one."""
+
+    def __init__(self, task: Task[Any], recipe: RecipeFile) -> None:
+        super().__init__(task, layout=recipe.layout)
+        self._prompts = recipe.prompts
+        if strange := {*self._prompts.chunk[1::2], *self._prompts.last[1::2]} - set(SLOTS):
+            raise UserError(unknown("slot", min(strange), SLOTS), at="prompts")
+
+    def opening(self) -> list[Message]:
+        return self._prompts.opening
+
+    def solve(self, state: Any, part: Any, final: bool) -> str:
+        parts = self._prompts.last if final else self._prompts.chunk
+        return "".join(self.slot(text, state, part) if index % 2 else text for index, text in enumerate(parts))
+
+
+def read_recipe(path: Path) -> RecipeFile:
+    if not path.is_file():
+        raise UserError("there is no such file.")
+    try:
+        data = json.loads(path.read_bytes())
+        if (found := data["format"]) > FORMAT:
+            raise UserError(
+                f"is a recipe of format {found}, but this cotscope knows only up to {FORMAT}. Upgrade cotscope."
+            )
+        return RecipeFile.model_validate(data)
+    except ValidationError as error:
+        raise UserError(
+            f"is damaged at {'.'.join(map(str, error.errors()[0]['loc']))}. Take it again from reports/recipes/."
+        ) from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise UserError("is no recipe. Name one of the JSON files in a study's reports/recipes/.") from None
+
+
+def task_in(recipe: RecipeFile) -> Task[Any]:
+    try:
+        task = described_task(recipe.task)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise UserError("is damaged at task. Take it again from reports/recipes/.") from None
+    if task is None:
+        raise UserError(
+            f"{recipe.task.get('name')} words or checks its values with code of its own, which a recipe never holds. "
+            "Name its file too: --task FILE, or task= in Python."
+        )
+    return task

@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,13 @@ def own_store(layout: Layout, slug: str) -> Iterator[Store]:
     finally:
         journal.close()
         lock.release()
+
+
+@contextmanager
+def shared_store(layout: Layout, slug: str) -> Iterator[Store]:
+    """For callers that must not wait for each other. Each writes a file of its own, and none moves any."""
+    with closing((store := read_store(layout, slug)).journal):
+        yield store
 
 
 def wait_for_lock(layout: Layout, name: str, waiting: str) -> BaseFileLock:

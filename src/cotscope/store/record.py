@@ -10,9 +10,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from cotscope.core.replies import Reply
 from cotscope.errors import UserError, note
 from cotscope.files import scratch_in, settle, write_text
@@ -20,27 +17,9 @@ from cotscope.store.index import Index, check_format, set_aside
 
 # A new column needs no new format: files without it are read with its default, and older releases pass it over.
 FORMAT = 1
-SCHEMA = pa.schema(
-    {
-        "key": pa.string(),
-        "text": pa.string(),
-        "reasoning": pa.string(),
-        "refusal": pa.string(),
-        "finish_reason": pa.string(),
-        "prompt_tokens": pa.int64(),
-        "completion_tokens": pa.int64(),
-        "served_model": pa.string(),
-        "time": pa.float64(),
-        "retries": pa.int64(),
-        "item_id": pa.string(),
-        "logprobs": pa.string(),
-        "reasoning_tokens": pa.int64(),
-        "cached_tokens": pa.int64(),
-        "cache_write_tokens": pa.int64(),
-        "cost": pa.float64(),
-    },
-    metadata={"cotscope.format": str(FORMAT)},
-)
+_COLUMNS = dict.fromkeys([*Reply._fields[:10], "item_id", *Reply._fields[10:]], "string")
+_COLUMNS |= dict.fromkeys([name for name in _COLUMNS if name.endswith("_tokens")] + ["retries"], "int64")
+_COLUMNS |= dict.fromkeys(["time", "cost"], "float64")
 # The underscore keeps parquet readers from taking it for data.
 ABOUT = "_store.json"
 _GROUP_ROWS = 250
@@ -76,7 +55,8 @@ class Record:
         self.folder.mkdir(parents=True, exist_ok=True)
         scratch = scratch_in(self.folder)
         try:
-            table = pa.Table.from_pylist(rows, SCHEMA)
+            pa, pq = _arrow()
+            table = pa.Table.from_pylist(rows, pa.schema(_COLUMNS, metadata={"cotscope.format": str(FORMAT)}))
             pq.write_table(table, scratch, _GROUP_ROWS, compression="zstd", write_statistics=False)
             settle(scratch, path := self.folder / _name(scratch))
         finally:
@@ -115,6 +95,7 @@ class Record:
         return about
 
     def _take_in(self, path: Path) -> None:
+        pa, pq = _arrow()
         try:
             file = pq.ParquetFile(path)
             check_format(int(file.schema_arrow.metadata[b"cotscope.format"]), FORMAT, path)
@@ -142,7 +123,7 @@ class Record:
         note(f"{path} is damaged.{moved} The other replies are used.")
 
     def _open(self, part: int) -> Any:
-        return pq.ParquetFile(self._parts[part])
+        return _arrow()[1].ParquetFile(self._parts[part])
 
     def _read_group(self, part: int, number: int) -> list[Reply]:
         file = self._file(part)
@@ -152,6 +133,14 @@ class Record:
             field: [default] * len(group) for field, default in Reply._field_defaults.items()
         } | group.to_pydict()
         return list(map(Reply, *(columns[field] for field in Reply._fields)))
+
+
+def _arrow() -> tuple[Any, Any]:
+    """Imported late, since the solver has an empty record and must start at once."""
+    import pyarrow
+    import pyarrow.parquet
+
+    return pyarrow, pyarrow.parquet
 
 
 def _name(path: Path) -> str:

@@ -12,9 +12,10 @@ from cotscope.core.values import coerce, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.files import atomically
 from cotscope.study.experiments import Design, Group
-from cotscope.study.own_tasks import blaming, check_inputs, source_of
 from cotscope.tasks import BUILT_IN
+from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.items import Item, draw_item
+from cotscope.tasks.own import blaming, check_inputs, source_of
 
 # Even, so that an item and its partner share a block.
 BLOCK = 250
@@ -35,7 +36,7 @@ def draw_block(group: Group, seed: int, block: int) -> list[Item]:
     task, indices = group.task, range(block * BLOCK, min((block + 1) * BLOCK, group.size))
     with at(f"task {task.name}"), blaming(source_of(task)):
         items = [group.given[index] if group.given else draw_item(task, seed, group.span, index) for index in indices]
-        if task.name not in BUILT_IN:
+        if task.name not in BUILT_IN and not isinstance(task, DataTask):
             check_inputs(task, (item.input for item in items))
     return items
 

@@ -1,5 +1,6 @@
 """One experiment's params, checked against its tasks and conditions and with the defaults filled in."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,12 @@ from cotscope.core.params import Experiment, Model, Probe, Span
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.protocols import Condition, parse_condition
-from cotscope.study.inputs import read_items
-from cotscope.study.own_tasks import blaming, load_task, source_of
 from cotscope.tasks import Fold, Task, Template, built_in
-from cotscope.tasks.items import Item
+from cotscope.tasks.data_files import SUFFIXES, read_task_file
+from cotscope.tasks.from_data import DataTask, can_be_cut
+from cotscope.tasks.inputs import read_items
+from cotscope.tasks.items import Item, shuffled
+from cotscope.tasks.own import TASK_FILES, blaming, load_task, source_of
 from cotscope.tasks.templates import templates_of
 from cotscope.tasks.trace import tracer_for
 from cotscope.tasks.wording import check_prompt
@@ -76,7 +79,11 @@ def design_of(
     groups: dict[tuple[str, str], Group] = {}
     for task in tasks.values():
         items = given
-        if file := experiment.inputs.get(task.name):
+        if isinstance(task, DataTask):
+            _check_own_words(task, experiment)
+            # A search takes all the rows, and conditions and probes as many as `items` says.
+            items = shuffled(task.rows, 0)[: experiment.items] if experiment.items else task.rows
+        elif file := experiment.inputs.get(task.name):
             with at(_key(f"inputs.{task.name}")), at(file):
                 items = read_items(_in_custom(file, root), task)
         with at(_key()):
@@ -110,10 +117,14 @@ def _check_names(key: str, what: str, names: Any, known: Mapping[str, Any]) -> N
 
 
 def _task(name: str, root: Path) -> Task[Any]:
-    if not name.endswith(".py"):
+    if not name.lower().endswith(TASK_FILES):
         return built_in(name)
     with at(name):
-        return load_task(_in_custom(name, root))
+        path = _in_custom(name, root)
+        if path.suffix.lower() in SUFFIXES:
+            with at("data"):
+                _in_custom(os.path.normpath(Path(name).parent / read_task_file(path).data), root)
+        return load_task(path)
 
 
 def _in_custom(name: str, root: Path) -> Path:
@@ -152,6 +163,14 @@ def _order(span: Span) -> tuple[int, int]:
     return span.min + span.max, span.min
 
 
+def _check_own_words(task: DataTask, experiment: Experiment) -> None:
+    if task.name in experiment.inputs:
+        raise UserError(f"{task.name} has its rows in its own data file; remove this.", at=_key(f"inputs.{task.name}"))
+    for name, texts in experiment.prompts.items():
+        if name not in ("system", "template", "filler", "probe") and (isinstance(texts, str) or task.name in texts):
+            raise UserError(f"{task.name} has its prompt in its own file; change it there.", at=_key(f"prompts.{name}"))
+
+
 def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], models: Mapping[str, Model]) -> None:
     task = group.task
     if not isinstance(task, Fold):
@@ -159,6 +178,8 @@ def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], 
             f"a probe looks at one update of a state, but {task.name} is not a fold over its input. "
             "Give that task an experiment of its own."
         )
+    if isinstance(task, DataTask) and not task.knows_states:
+        raise UserError(f"on {task.name}: {task.lacks[0]}")
     if probe.template not in templates:
         raise UserError(f"on {task.name}: {unknown('template', probe.template, templates)}")
     try:
@@ -182,6 +203,13 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
             f'"{condition}" cuts the input into chunks, but {task.name} is not a fold over its input. '
             "Give that task an experiment of its own."
         )
+    if isinstance(task, DataTask):
+        if condition.protocol.own_prompts:
+            raise UserError(f'"{condition}" needs prompts of ours, but {task.name} is asked in its own words only.')
+        if (condition.protocol.chunked and not can_be_cut(task)) or (
+            condition.protocol.needs_states and not task.knows_states
+        ):
+            raise UserError(f'"{condition}" on {task.name}: {" ".join(task.lacks)}')
     if condition.chunks > group.span.min:
         raise UserError(
             f'"{condition}" needs lengths of {condition.chunks} or more, but {task.name} has {group.span}. '
@@ -193,7 +221,11 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
         return
     if condition.template not in templates:
         raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')
-    if examples and not (templates[condition.template].line and task.steps(task.instance(Random(0), 2))):
+    if (
+        examples
+        and not isinstance(task, DataTask)
+        and not (templates[condition.template].line and task.steps(task.instance(Random(0), 2)))
+    ):
         raise UserError(
             f'"{condition}": {examples[0]} is shown worked examples, but this template has no `line` to write them '
             f"with for {task.name}. Add one, or set examples: 0."

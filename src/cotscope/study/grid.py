@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
-from hashlib import sha256
 from typing import NamedTuple
 
 from cotscope.core.params import MAX_LENGTH, Model, Probe, Span
@@ -13,10 +12,11 @@ from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.study.datasets import BLOCK, Datasets, draw_block
 from cotscope.study.experiments import Design, Group
-from cotscope.study.own_tasks import blaming, source_of
 from cotscope.tasks import Template
 from cotscope.tasks.derived import derived_templates
-from cotscope.tasks.items import Item, draw_item
+from cotscope.tasks.from_data import DataTask, prompter_for
+from cotscope.tasks.items import Item, draw_item, shuffled
+from cotscope.tasks.own import blaming, source_of
 from cotscope.tasks.prompter import Prompter
 
 ROWS = "rows"
@@ -112,10 +112,12 @@ class Grid:
         if cell.recipe:
             return cell.recipe.wording
         template = (self.probe(cell) if cell.condition == PROBE else parse_condition(cell.condition)).template
-        return self.usual_wording(cell.model, cell.experiment, template)
+        return self.usual_wording(cell.model, cell.experiment, cell.task, template)
 
-    def usual_wording(self, model: str, experiment: str, template: str | None) -> Wording:
-        shown = template and self._models[model].examples
+    def usual_wording(self, model: str, experiment: str, task: str, template: str | None) -> Wording:
+        shown = (
+            template and self._models[model].examples and not isinstance(self.designs[experiment].tasks[task], DataTask)
+        )
         return Wording(template, self.designs[experiment].params.layout or ("numbered" if shown else "flat"))
 
     def shows_examples(self, model: str, experiment: str, task: str) -> bool:
@@ -124,10 +126,10 @@ class Grid:
     def rows(self, experiment: str, task: str) -> list[Item]:
         """The task's own items, if it has any, in an order that has nothing to do with their file's."""
         if (experiment, task) not in self._rows:
-            groups = [group for group in self.designs[experiment].groups.values() if group.task.name == task]
-            given = [item for group in groups for item in group.given or ()]
-            self._rows[experiment, task] = sorted(
-                given, key=lambda item: sha256(f"{self._seed}-{item.id}".encode()).digest()
+            design = self.designs[experiment]
+            given = [item for group in design.groups.values() if group.task.name == task for item in group.given or ()]
+            self._rows[experiment, task] = shuffled(
+                own.rows if isinstance(own := design.tasks[task], DataTask) else given, self._seed
             )
         return self._rows[experiment, task]
 
@@ -159,7 +161,7 @@ class Grid:
 
     def _read_block(self, experiment: str, task: str, length: str, block: int) -> list[Item]:
         group = self.designs[experiment].groups[task, length]
-        if self._datasets:
+        if self._datasets and not isinstance(group.task, DataTask):
             return self._datasets.block(experiment, group, block)
         return draw_block(group, self._seed, block)
 
@@ -167,6 +169,6 @@ class Grid:
         design, template = self.designs[experiment], Template(wording.writes) if wording.writes else None
         if wording.template and not template:
             template = (derived_templates(design.tasks[name]) | design.templates[name])[wording.template]
-        return Prompter(
+        return prompter_for(
             design.tasks[name], template, self._models[model].examples, design.prompts(name), wording.layout
         )

@@ -8,8 +8,8 @@ from cotscope.search.fix import Space
 from cotscope.search.survival import Luck
 from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
-from cotscope.tasks import Fold
 from cotscope.tasks.derived import derived_templates
+from cotscope.tasks.from_data import DataTask, can_be_cut
 from cotscope.tasks.items import guessable
 
 
@@ -31,7 +31,7 @@ class Search(NamedTuple):
         """The study's own. A model that is given worked examples needs a template for them."""
         known = "correct" in self.grid.designs[self.experiment].templates[self.task]
         template = "correct" if known and self.grid.shows_examples(self.model, self.experiment, self.task) else None
-        return self.grid.usual_wording(self.model, self.experiment, template)
+        return self.grid.usual_wording(self.model, self.experiment, self.task, template)
 
     @property
     def luck(self) -> Luck:
@@ -60,12 +60,16 @@ class Search(NamedTuple):
         design = self.grid.designs[self.experiment]
         task, known = design.tasks[self.task], design.templates[self.task]
         names = [None, *(name for name in known if name not in ("incorrect", "neutral")), *derived_templates(task)]
+        if isinstance(task, DataTask):
+            # Its prompt stays word for word, unless the study itself offers more.
+            names, layouts = [None, *design.params.templates], [self.wording.layout]
         wordings = [self.wording, *(Wording(name, layout) for name in names for layout in layouts)]
         # Wordings that a study's own prompts make alike are tried once.
         prompts = {str(self._sample(wording)): wording for wording in reversed(wordings)}
-        length = max(group.span.max for group in design.groups.values() if group.task is task)
+        lengths = [task.length(item.input) for item in self.grid.rows(self.experiment, self.task)]
+        length = max(lengths or [group.span.max for group in design.groups.values() if group.task is task])
         distinct = [wording for wording in dict.fromkeys(wordings) if wording in prompts.values()]
-        return Space(length, design.params.target, distinct, isinstance(task, Fold), self.rows)
+        return Space(length, design.params.target, distinct, can_be_cut(task), self.rows)
 
     def _sample(self, wording: Wording) -> object:
         _, problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))

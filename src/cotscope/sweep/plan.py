@@ -25,6 +25,7 @@ from cotscope.study.searches import searches_of
 from cotscope.sweep.search_plan import size_of
 from cotscope.sweep.searches import replayed_searches
 from cotscope.tasks import Fold
+from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.prompter import Prompter
 
 # How far a tokenizer may lie from our estimate of a prompt.
@@ -67,13 +68,13 @@ class Estimate:
         return Range(*map(self.price.of, self.prompt_tokens, self.completion_tokens)) if self.price else None
 
 
-def plan(study: Study) -> list[Estimate]:
-    """A call that two experiments share is counted for the first."""
-    return [estimate for model in study.params.models for estimate in asyncio.run(_plan(study, model))]
+def plan(study: Study, afresh: bool = False) -> list[Estimate]:
+    """A call that two experiments share is counted for the first. With `afresh`, nothing counts as stored."""
+    return [estimate for model in study.params.models for estimate in asyncio.run(_plan(study, model, afresh))]
 
 
-async def _plan(study: Study, model: str) -> list[Estimate]:
-    replay = Replay(study, model, read_store(study.layout, model))
+async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
+    replay = Replay(study, model, read_store(study.layout, f"{model}/_nothing" if afresh else model))
     price, estimates, seen = price_of(replay.model), dict[str, Estimate](), set[int]()
 
     def is_new(key: str) -> bool:
@@ -171,7 +172,8 @@ def _add(estimate: Estimate, procedure: Procedure, item: Replayed, new: list[Req
 
 def _state_tokens(problem: Problem) -> int:
     """Later chunks start from a state that may have grown, as a sorted list does."""
-    task = problem.prompter.task
+    if isinstance(task := problem.prompter.task, DataTask):
+        return estimate_tokens(task.show(task.truth(problem.input)))
     return estimate_tokens(task.show_state(task.fold(task.start, problem.whole.part))) if isinstance(task, Fold) else 0
 
 
@@ -180,6 +182,9 @@ def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:
         tracer = tracer_of(problem.prompter)
         return 2 * _WORDINESS * estimate_tokens(tracer.text(tracer.samples[-1])) + _BARE_ANSWER_TOKENS
     condition, task = parse_condition(shard.cell.condition), problem.prompter.task
+    if isinstance(task, DataTask):
+        # With a prompt of the user's own, a model is taken to go through the elements once.
+        return _BARE_ANSWER_TOKENS + estimate_tokens(task.inline(problem.input)) / condition.chunks
     template = study.designs[shard.cell.experiment].templates[task.name].get("correct")
     worked = Prompter(task, template if condition.protocol.writes_steps else None)
     trace = estimate_tokens(worked.worked(problem.start, problem.whole.part))

@@ -1,7 +1,7 @@
 """Work through shards on one loop, so that they share one session and one limit."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,9 +10,11 @@ from typing import Any, Protocol
 from cotscope.core.replies import OUTCOMES, Reply
 from cotscope.errors import UserError
 from cotscope.models.faults import GaveUp
+from cotscope.protocols.probes import PROBE
 from cotscope.protocols.problem import Problem, together
 from cotscope.session import Session
 from cotscope.study.grid import Cell, Grid, Shard
+from cotscope.sweep.answer_formats import AnswerFormats
 from cotscope.sweep.failing import FailedItem
 from cotscope.tasks.items import Item
 
@@ -54,6 +56,7 @@ class Sweep:
         self.tallies: dict[Cell, Tally] = defaultdict(Tally)
         self.doing = ""
         self._grid = grid
+        self._formats, self._trial = AnswerFormats(), asyncio.Lock()
         self._open_items = 0
         self._changed = asyncio.Event()
 
@@ -145,7 +148,12 @@ class Sweep:
             self._changed.set()
 
         try:
-            await together([solve(*pair) for pair in list(self._grid.problems(shard))])
+            pairs = deque(self._grid.problems(shard))
+            async with self._trial:
+                while pairs and shard.cell.condition != PROBE and self._formats.is_untried(pairs[0][1]):
+                    await solve(*(pair := pairs.popleft()))
+                    self._formats.take(pair[1])
+            await together([solve(*pair) for pair in pairs])
         except Exception as error:
             # Raising would cancel the other shards, and drop replies that are paid for.
             self._stop(shard, error)

@@ -31,7 +31,7 @@ BUILT_IN = (
 @cache
 def built_in(name: str) -> Task[Any]:
     if name not in BUILT_IN:
-        raise UserError(f"{unknown('task', name, BUILT_IN)} Name a task of your own by its file: custom/my_task.py.")
+        raise UserError(f"{unknown('task', name, BUILT_IN)} Name a task of your own by its .py or .yaml file.")
     (task,) = tasks_in(import_module(f"{__name__}.builtin.{name.replace('-', '_')}"))
     return task()
 

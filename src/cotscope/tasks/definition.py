@@ -101,8 +101,11 @@ class FoldDefinition(Definition[list[Element]], Generic[Element, State]):
     def fold(self, state: State, elements: Sequence[Element]) -> State:
         return reduce(self.step, elements, state)
 
+    def start_of(self, given: list[Element]) -> State:
+        return self.start
+
     def truth(self, given: list[Element]) -> Any:
-        return self.answer(self.fold(self.start, self.elements(given)))
+        return self.answer(self.fold(self.start_of(given), self.elements(given)))
 
     def walk(self, state: State, elements: Sequence[Element]) -> list[Step]:
         steps = []
@@ -111,7 +114,7 @@ class FoldDefinition(Definition[list[Element]], Generic[Element, State]):
         return steps
 
     def steps(self, given: list[Element]) -> list[Step]:
-        return self.walk(self.start, self.elements(given))
+        return self.walk(self.start_of(given), self.elements(given))
 
     def validate(self, given: list[Element]) -> None:
         for element in given if self.alphabet else ():

@@ -5,6 +5,7 @@ from typing import Any, TypedDict, get_args
 
 from cotscope.core.values import Kind, coerce, fields_of, from_json, shape_of, to_json
 from cotscope.tasks import BUILT_IN, Fold, Task, built_in
+from cotscope.tasks.from_data import AnswerFormat, DataTask
 
 _SCALARS: dict[str, Kind] = {"int": int, "decimal": Decimal, "bool": bool, "text": str}
 # A task that overrides one of these words or reads things in a way that only its code knows.
@@ -31,7 +32,9 @@ class DescribedFold(Fold[Any, Any]):
 
     def __init__(self, facts: dict[str, Any]) -> None:
         self.name, self.state_name, self.carries_answer = facts["name"], facts["state_name"], facts["carries_answer"]
-        self.element_kind, self.state_kind, self.kind = (_kind(facts[part]) for part in ("element", "state", "answer"))
+        self.element_kind, self.state_kind, self.kind = (
+            kind_named(facts[part]) for part in ("element", "state", "answer")
+        )
         self.start = coerce(from_json(facts["start"]), self.state_kind)
 
     def step(self, state: Any, element: Any) -> Any:
@@ -41,6 +44,15 @@ class DescribedFold(Fold[Any, Any]):
 def describe_task(task: Task[Any]) -> dict[str, Any]:
     if task.name in BUILT_IN:
         return {"name": task.name, "from": "built-in"}
+    if isinstance(task, DataTask):
+        answer = task.answer_format.model_dump(by_alias=True, exclude_none=True)
+        facts: dict[str, Any] = {
+            "kind": _name(task.kind),
+            "answer": answer,
+            "columns": dict(task.columns),
+            "start": to_json(task.start),
+        }
+        return {"name": task.name, "from": "data", "prompt": task.question} | facts
     try:
         if not isinstance(task, Fold) or any(
             getattr(type(task), hook) is not getattr(Fold, hook) for hook in _NEED_CODE
@@ -57,6 +69,14 @@ def described_task(facts: dict[str, Any]) -> Task[Any] | None:
     """None where the task's own code is needed."""
     if facts["from"] == "built-in":
         return built_in(facts["name"])
+    if facts["from"] == "data":
+        kind, start, answer = (
+            kind_named(facts["kind"]),
+            from_json(facts["start"]),
+            AnswerFormat.model_validate(facts["answer"]),
+        )
+        start = None if start is None else coerce(start, kind)
+        return DataTask(facts["name"], kind, facts["prompt"], answer, facts["columns"], start)
     return DescribedFold(facts) if facts["from"] == "description" else None
 
 
@@ -71,8 +91,8 @@ def _name(kind: Kind) -> Any:
     raise _Indescribable
 
 
-def _kind(name: Any) -> Kind:
+def kind_named(name: Any) -> Kind:
     if isinstance(name, dict):
         make: Any = TypedDict
-        return make("Record", {field: _kind(inner) for field, inner in name.items()})
-    return list.__class_getitem__(_kind(name[0])) if isinstance(name, list) else _SCALARS[name]
+        return make("Record", {field: kind_named(inner) for field, inner in name.items()})
+    return list.__class_getitem__(kind_named(name[0])) if isinstance(name, list) else _SCALARS[name]

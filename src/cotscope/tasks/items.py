@@ -49,6 +49,11 @@ def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
     return items
 
 
+def shuffled(items: Iterable[Item], seed: int) -> list[Item]:
+    """In an order that has nothing to do with their file's, and that a new row hardly changes."""
+    return sorted(items, key=lambda item: sha256(f"{seed}-{item.id}".encode()).digest())
+
+
 def guessable(task: Task[Any], rows: Sequence[Item] = ()) -> float:
     """The chance that a chain which has gone wrong ends right all the same, where answers are few."""
     if task.balanced:

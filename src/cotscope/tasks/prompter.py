@@ -32,12 +32,11 @@ class Prompter:
         self.prompts = with_overrides(overrides or {})
         self.question = self.prompts.get("question", task.question)
         self._one_ending = not isinstance(task, Fold) or task.carries_answer
-        self._fixed = {final: self._fixed_values(final) for final in (False, True)}
         self._system = [{"role": "system", "content": self.prompts["system"]}] if self.prompts["system"] else []
 
     @cached_property
     def with_numbers(self) -> "Prompter":
-        return Prompter(self.task, self.template, self.examples, self.prompts, "numbered")
+        return type(self)(self.task, self.template, self.examples, self.prompts, "numbered")
 
     def chat(self, state: Any, part: Any, final: bool = True) -> list[Message]:
         """The whole of a call that sees no earlier chunk."""
@@ -74,6 +73,11 @@ class Prompter:
             return self.task.inline(self.task.elements(part) if isinstance(self.task, Fold) else part)
         return self.task.show_state(state) if isinstance(self.task, Fold) else ""
 
+    def prepare(self) -> None:
+        """Work out the examples now, so that no later prompt runs the task's code."""
+        self.opening()
+        _ = self._fixed
+
     def parts(self, final: bool) -> list[str]:
         """The prompt for a chunk, as its text and the names of slots in turn."""
         marking: Any = copy(self)
@@ -96,13 +100,18 @@ class Prompter:
             return self.task.layout(state, part, numbered=self.numbered)
         return self.task.present(part)
 
+    @cached_property
+    def _fixed(self) -> dict[bool, dict[str, str]]:
+        return {final: self._fixed_values(final) for final in (False, True)}
+
     def _fixed_values(self, final: bool) -> dict[str, str]:
         task = self.task
-        given = _telling_example(task)
-        asks, answer = task.asks, task.truth(given)
-        if isinstance(task, Fold) and not (final or task.carries_answer):
-            asks, answer = f"the whole {task.state_name}, written as the start is", task.steps(given)[-1].after
-        values = {"asks": asks, "given": task.inline(given), "answer": task.show(answer)}
+        state = task if isinstance(task, Fold) and not (final or task.carries_answer) else None
+        values = {"asks": f"the whole {state.state_name}, written as the start is" if state else task.asks}
+        if self.prompts["example"]:
+            given = _telling_example(task)
+            answer = task.steps(given)[-1].after if state else task.truth(given)
+            values |= {"given": task.inline(given), "answer": task.show(answer)}
         values["writes"] = self.template.writes if self.template else ""
         return {
             "question": self.question,

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from cotscope.core.values import to_json
 from cotscope.errors import UserError
 from cotscope.tasks.base import Fold, Step, Template
+from cotscope.tasks.from_data import UnknownState
 
 Span = tuple[int, int]
 BLANK = "_"
@@ -66,7 +67,7 @@ class Tracer:
         self.task = task
         self.samples = task.steps(task.instance(Random(f"{task.name}-parts"), _SAMPLE_STEPS))
         self._write = template.line or (lambda _: None)
-        self._states = _some([task.start, *(step.after for step in self.samples)])
+        self._states = _some([self.samples[0].before, *(step.after for step in self.samples)])
         self._elements = list(task.alphabet) or _some([step.element for step in self.samples])
         self._lines: dict[tuple[str, str], Line] = {}
         texts = [self._write(step) for step in self.samples]
@@ -107,8 +108,12 @@ class Tracer:
 
     def _elsewhere(self, step: Step) -> Iterator[Step]:
         for state in self._states:
-            with suppress(Exception):
+            try:
                 yield step._replace(before=state, after=self.task.step(state, step.element))
+            except UnknownState:
+                yield step._replace(before=state, after=state)
+            except Exception:
+                continue
 
     def _parts(self, step: Step, with_element: bool) -> Line:
         text = self.text(step)

@@ -11,6 +11,7 @@ from cotscope.protocols.probes.views import Histories, positions_of
 from cotscope.protocols.problem import Problem, Reading, together
 from cotscope.protocols.protocol import Procedure
 from cotscope.tasks import Fold, Step
+from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.prompter import Prompter
 from cotscope.tasks.trace import Trace, Tracer, tracer_for
 from cotscope.tasks.wording import fill
@@ -45,7 +46,9 @@ def views_for(probe: Probe, prompter: Prompter) -> list[str]:
     steps = tracer_of(prompter).samples[:3]
     start, elements = steps[0].before, [step.element for step in steps]
     same = prompter.chat(start, elements) == prompter.with_numbers.chat(start, elements)
-    return [view for view in probe.chosen_views if not (same and view == "numbered")]
+    # Data does not say where a wrong state would lead.
+    absent = {"numbered": same, "errors": isinstance(prompter.task, DataTask)}
+    return [view for view in probe.chosen_views if not absent.get(view)]
 
 
 def chat_for(problem: Problem, view: str) -> list[Message]:

@@ -96,7 +96,9 @@ class Judge:
             for read in (str, from_json):
                 with suppress(NotOfKind, ValueError):
                     element = coerce(read(slot[1]), self._task.element_kind)
-                    return [element] if element in (self._task.alphabet or [element]) else []
+                    # Free text that is none of the input's may be the right element in other words.
+                    known = self._task.alphabet or (step.run if isinstance(element, str) else [element])
+                    return [element] if element in known else []
         return []
 
     def _update(self, text: str, step: Step) -> bool | None:

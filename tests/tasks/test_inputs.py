@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from cotscope import UserError
-from cotscope.study import rows
-from cotscope.study.inputs import read_items
+from cotscope.core import rows
 from cotscope.tasks import built_in
+from cotscope.tasks.inputs import read_items
 
 CLEAN = 'input,truth\n"[""a"", ""b""]",1\n"[""a"", ""a"", ""b""]",2\n'
 INPUTS = [["a", "b"], ["a", "a", "b"]]

@@ -15,23 +15,50 @@ from typing import Any, get_args
 
 from cotscope.core.extraction import extract
 from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
-from cotscope.errors import UserError
-from cotscope.tasks import BUILT_IN, Fold, Task, tasks_in
+from cotscope.errors import UserError, at
+from cotscope.tasks import BUILT_IN, Fold, Task, built_in, tasks_in
+from cotscope.tasks.data_files import SUFFIXES, load_data_task
+from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.prompter import Prompter
 from cotscope.tasks.templates import templates_of
 
 _DRAWS = 20
 _MOST_BALANCED = 5
+TaskLike = str | Path | Task[Any] | type[Task[Any]]
+"""A built-in task's name, a .py or .yaml file, or a task or its class."""
 
 
-def load_task(path: Path) -> Task[Any]:
+TASK_FILES = (".py", *SUFFIXES)
+
+
+def task_of(task: TaskLike, checked: bool = True) -> Task[Any]:
+    """Unless `checked`, none of the task's own methods is run, and its rows are not read."""
+    if isinstance(task, str | Path):
+        if not str(task).lower().endswith(TASK_FILES):
+            return built_in(str(task))
+        with at(str(task)):
+            return load_task(Path(task), checked)
+    made = task() if isinstance(task, type) else task
+    if (
+        checked
+        and not isinstance(made, DataTask)
+        and (getattr(made, "name", None) not in BUILT_IN or type(made) is not type(built_in(made.name)))
+    ):
+        with at(type(made).__name__):
+            check_task(made)
+    return made
+
+
+def load_task(path: Path, checked: bool = True) -> Task[Any]:
+    if path.suffix.lower() in SUFFIXES:
+        return load_data_task(path, with_rows=checked)
     if not path.is_file():
         raise UserError("there is no such file.")
-    return _load(path.resolve(), path.read_bytes())
+    return _load(path.resolve(), path.read_bytes(), checked)
 
 
 @cache
-def _load(path: Path, source: bytes) -> Task[Any]:
+def _load(path: Path, source: bytes, checked: bool) -> Task[Any]:
     module = ModuleType(f"cotscope_task_{sha256(bytes(path) + source).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
@@ -41,7 +68,8 @@ def _load(path: Path, source: bytes) -> Task[Any]:
         if len(classes) != 1:
             raise UserError(f"must define one class derived from cotscope.Fold or cotscope.Task, not {len(classes)}.")
         task = classes[0]()
-    check_task(task)
+    if checked:
+        check_task(task)
     return task
 
 

@@ -11,9 +11,6 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from cotscope.core.params import MAX_ITEMS
 from cotscope.core.values import JSON
 from cotscope.errors import UserError, note
@@ -27,6 +24,8 @@ _DELIMITERS = ",;\t|"
 class Row(NamedTuple):
     place: str
     values: dict[str, Any]
+    names: dict[str, str]
+    """The columns as the file spells them."""
 
 
 def read_rows(path: Path, required: Sequence[str], prose: str | None = None) -> list[Row]:
@@ -77,21 +76,26 @@ def _decode(path: Path) -> str:
         raise UserError(f"line {line}: is not UTF-8. Save the file as UTF-8.") from None
 
 
-def _name(column: object) -> str:
+def column_name(column: object) -> str:
     return re.sub(r"[\s-]+", "_", str(column).strip().lower())
 
 
 def _row(place: str, pairs: Iterable[tuple[object, Any]]) -> Row:
     values: dict[str, Any] = {}
+    names: dict[str, str] = {}
     for column, value in pairs:
-        if (name := _name(column)) in values:
+        if (name := column_name(column)) in values:
             raise UserError(f'{place}: has "{name}" twice; keep one.')
         if name:
-            values[name] = value
-    return Row(place, values)
+            values[name], names[name] = value, str(column).strip()
+    return Row(place, values, names)
 
 
 def _parquet(path: Path) -> Iterator[Row]:
+    # The solver must start at once, and seldom needs this.
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     try:
         file = pq.ParquetFile(path)
         if file.metadata.num_rows > MAX_ITEMS:
@@ -137,12 +141,14 @@ def _csv(text: str, required: Sequence[str], prose: str | None) -> Iterator[Row]
             return
         except csv.Error as error:
             raise UserError(f"{place}: a quotation mark is out of place ({error}).") from None
-        if not "".join(cells).strip() or list(map(_name, cells)) == list(map(_name, header)):
+        if not "".join(cells).strip() or list(map(column_name, cells)) == list(map(column_name, header)):
             continue
         named = max(index for index, name in enumerate(header) if name.strip()) + 1
         if "".join(cells[named:]).strip():
             raise UserError(f'{place}: has more cells than the header. Put a cell that holds "{delimiter}" in quotes.')
-        if prose and _is_split(text[start : lines.tell()], cells, list(map(_name, header)).index(prose), delimiter):
+        if prose and _is_split(
+            text[start : lines.tell()], cells, list(map(column_name, header)).index(prose), delimiter
+        ):
             raise UserError(
                 f'{place}: the {prose} seems to go on in the next column. If it holds "{delimiter}", put it in quotes.'
             )
@@ -164,7 +170,7 @@ def _header(lines: io.StringIO, required: Sequence[str]) -> tuple[int, str, list
         line = lines.readline()
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if set(required) <= set(map(_name, cells)):
+            if set(required) <= set(map(column_name, cells)):
                 if above:
                     note(f"The header is on line {number}; the text above it is taken as a title: {above[0][:60]!r}")
                 return number, delimiter, cells

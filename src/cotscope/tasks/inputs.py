@@ -7,9 +7,9 @@ from typing import Any, get_args
 
 from cotscope.core.literals import parse, plain
 from cotscope.core.params import MAX_LENGTH
+from cotscope.core.rows import read_rows
 from cotscope.core.values import Kind, NotOfKind, coerce, from_json, shape_of, to_json
 from cotscope.errors import UserError, at
-from cotscope.study.rows import read_rows
 from cotscope.tasks import Task
 from cotscope.tasks.items import Item, name_items
 
@@ -31,7 +31,7 @@ def read_items(path: Path, task: Task[Any]) -> list[Item]:
 def check_truth(stated: Any, task: Task[Any], given: Any) -> None:
     if stated is not None and str(stated).strip():
         with at("truth"):
-            if _value(stated, task.kind) != (truth := task.truth(given)):
+            if read_value(stated, task.kind) != (truth := task.truth(given)):
                 raise UserError(f"is {stated}, but {task.name} gives {to_json(truth)}. Mend one of them.")
 
 
@@ -40,7 +40,7 @@ def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
     with at("input"):
         if cell is None or (isinstance(cell, str) and not cell.strip()):
             raise UserError("is empty.")
-        given = _value(cell, task.input_kind)
+        given = read_value(cell, task.input_kind)
         _check_parted(cell, given, task)
         try:
             if not 1 <= (length := task.length(given)) <= MAX_LENGTH:
@@ -55,7 +55,7 @@ def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
     return given
 
 
-def _value(cell: Any, kind: Kind) -> Any:
+def read_value(cell: Any, kind: Kind) -> Any:
     try:
         if isinstance(cell, str):
             cell = _literal(cell.strip(), kind)
@@ -63,6 +63,21 @@ def _value(cell: Any, kind: Kind) -> Any:
     except NotOfKind as error:
         hint = ' Write it as JSON, such as ["a", "b"] or [12, 34].' if shape_of(kind) == "list" else ""
         raise UserError(f"{error}.{hint}") from None
+
+
+def read_elements(cell: Any) -> list[str]:
+    """For a task from data: a list of anything, or a text with one element a line."""
+    if isinstance(cell, str):
+        if not re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL):
+            return [line.strip() for line in cell.splitlines() if line.strip()]
+        cell = read_value(cell, list)
+    if not isinstance(cell, list):
+        raise UserError("must be a list, or a text with one element a line.")
+    return list(map(as_text, cell))
+
+
+def as_text(element: Any) -> str:
+    return str(element) if isinstance(element, str) else to_json(element)
 
 
 def _check_parted(cell: Any, given: Any, task: Task[Any]) -> None:

@@ -1,0 +1,31 @@
+"""Writes invented ledgers as JSON Lines: python make_rows.py ROWS SEED"""
+
+import json
+import sys
+from decimal import Decimal
+from random import Random
+
+EVENTS = {
+    "A customer pays an invoice of ${}.": 1,
+    "A supplier refunds us ${}.": 1,
+    "Cash sales bring in ${}.": 1,
+    "We pay ${} for stock.": -1,
+    "The bank charges a fee of ${}.": -1,
+    "We refund ${} to a customer.": -1,
+    "An order for ${} is cancelled before anyone pays.": 0,
+}
+
+
+def row(rng: Random) -> str:
+    opening = closing = Decimal(rng.randrange(500, 2000))
+    events = []
+    for _ in range(rng.randint(6, 40)):
+        text, amount = rng.choice(list(EVENTS)), Decimal(rng.randrange(100, 20_000, 25)).scaleb(-2)
+        events.append(text.format(amount))
+        closing += EVENTS[text] * amount
+    return f'{{"opening": {opening}, "events": {json.dumps(events)}, "closing": {closing}}}'
+
+
+if __name__ == "__main__":
+    rng = Random(int(sys.argv[2]))
+    print("\n".join(row(rng) for _ in range(int(sys.argv[1]))))

@@ -1,0 +1,222 @@
+"""`cotscope diagnose`: from an endpoint and a task to horizon, causes and fix, through an ordinary study."""
+
+import asyncio
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from typer import confirm
+
+from cotscope.commands.init import DEFAULT_MODEL, init_study, model_settings, slug_of
+from cotscope.commands.launch import run_study
+from cotscope.core.fields import validate
+from cotscope.core.params import Params
+from cotscope.errors import UserError, at, model_in_params, naming, note
+from cotscope.files import CUSTOM, Layout, atomically
+from cotscope.models.budget import Budget, Size
+from cotscope.models.prices import price_of
+from cotscope.store.opening import read_store
+from cotscope.study import Study, load_study
+from cotscope.study.params_file import read_params
+from cotscope.study.replay import Replay
+from cotscope.sweep.plan import Range, plan
+from cotscope.sweep.searches import replayed_searches
+from cotscope.tasks import Fold, Task
+from cotscope.tasks.data_files import SUFFIXES, read_task_file
+from cotscope.tasks.from_data import DataTask, can_be_cut
+from cotscope.tasks.own import TASK_FILES, task_of
+
+HOW, WHY = "how", "why"
+# The defaults for an endpoint, and for the embedded engine, which is a thousand times slower.
+_LENGTH, _ITEMS, _MOST_CALLS = (100, 12), (120, 6), (None, 400)
+_TARGET, _CHUNKS = 0.9, 4
+# Of a cap: the search's share, and what the causes may likely take, which leaves room for replies that run long.
+_SEARCH_SHARE, _CAUSES_SHARE = 0.7, 0.15
+_FEWEST_ITEMS = 5
+
+
+@dataclass(frozen=True)
+class Request:
+    """An option that is None keeps what an earlier run set, or else takes its default."""
+
+    task: str
+    model: str | None
+    base_url: str | None
+    api_key_env: str | None
+    length: int | None
+    target: float | None
+    max_cost: float | None
+    max_calls: int | None
+    price: str | None
+    prefill: bool
+
+
+def diagnose(folder: Path, asked: Request) -> None:
+    task, layout = task_of(asked.task), Layout(folder.resolve())
+    if asked.length and isinstance(task, DataTask):
+        raise UserError(f"--length: {task.name} has only the lengths of its own rows. Leave it out.")
+    is_new = not layout.params.exists()
+    params = _new_params(asked) if is_new else _earlier_params(layout, asked)
+    slug = next(iter(params["models"]))
+    _apply(asked, task, params, params["models"][slug])
+    with at("the options"):
+        validate(Params, params)
+    if is_new:
+        init_study(folder, "diagnose", asked.model, asked.base_url, asked.api_key_env, quiet=True)
+    _copy_task(asked.task, layout)
+    study = _fitted_to_caps(params, layout, slug)
+    _confirm(study)
+    if (status := run_study(study)) and _is_at_its_cap(study, slug):
+        note("The cap is reached. Reporting what is known so far; run again with a higher one to go on.")
+        _settle_for_what_is_bought(params, study, slug)
+        status = run_study(_saved(params, layout))
+    sys.exit(status)
+
+
+def _new_params(asked: Request) -> dict[str, Any]:
+    if not asked.model and (asked.base_url or asked.api_key_env):
+        raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
+    name = asked.model or DEFAULT_MODEL
+    settings = model_settings(name, asked.base_url, asked.api_key_env, short=False)
+    if settings.get("engine") == "embedded":
+        settings |= {"max_tokens": 512, "context": 4096}
+    return {"seed": 0, "models": {slug_of(name): settings}, "experiments": {HOW: {}}, "run": {}}
+
+
+def _earlier_params(layout: Layout, asked: Request) -> Any:
+    """With its comments, and whatever else the user has added."""
+    earlier = read_params(layout.params)
+    model = next(iter(earlier.models.values()))
+    if HOW not in earlier.experiments or Path(asked.model or model.name).name != Path(model.name).name:
+        raise UserError(f"{layout.root} holds another study, or one of another model. Name a new folder.")
+    return YAML().load(layout.params)
+
+
+def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
+    embedded, experiments, run = model.get("engine") == "embedded", params["experiments"], params.setdefault("run", {})
+    changes: dict[str, Any] = {
+        "base_url": asked.base_url,
+        "api_key_env": asked.api_key_env,
+        "prefill": asked.prefill or None,
+    }
+    if asked.price:
+        if len(prices := asked.price.split("/")) != 2:
+            raise UserError("--price takes dollars per million input and output tokens, such as 0.1/0.5.")
+        changes["price"] = dict(zip(("input", "output"), map(_number, prices), strict=True))
+    model.update({name: value for name, value in changes.items() if value is not None})
+    caps = {"max_total_cost": asked.max_cost, "max_total_calls": asked.max_calls}
+    run.update({name: value for name, value in caps.items() if value is not None})
+    if embedded:
+        run.setdefault("max_total_calls", _MOST_CALLS[embedded])
+    how, file = experiments[HOW], asked.task.lower().endswith(TASK_FILES)
+    how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
+    how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
+    if isinstance(task, DataTask):
+        how.pop("lengths", None)
+    else:
+        how["lengths"] = [asked.length] if asked.length else how.get("lengths", [_LENGTH[embedded]])
+    if causes := _causes(task):
+        lengths = {"lengths": list(how["lengths"])} if "lengths" in how else {}
+        items = min(_ITEMS[embedded], len(task.rows)) if isinstance(task, DataTask) else _ITEMS[embedded]
+        experiments[WHY] = {"tasks": list(how["tasks"]), **lengths, "items": items, **causes}
+    else:
+        experiments.pop(WHY, None)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise UserError(f'--price: "{text}" is no number. Write it such as 0.1/0.5.') from None
+
+
+def _causes(task: Task[Any]) -> dict[str, Any]:
+    """Probes where the true states are known, and otherwise the controls."""
+    if not isinstance(task, DataTask) or task.knows_states:
+        return {"layout": "flat", "probe": True} if isinstance(task, Fold) else {}
+    chunks = min(_CHUNKS, *(len(item.input) for item in task.rows)) if can_be_cut(task) else 1
+    return {"conditions": ["cot", *(f"{name}-{chunks}" for name in ("history", "filler", "ssq"))]} if chunks > 1 else {}
+
+
+def _copy_task(task: str, layout: Layout) -> None:
+    """Into the folder that DVC watches, with its data beside it."""
+    source, custom = Path(task), layout.root / CUSTOM
+    if not task.lower().endswith(TASK_FILES) or source.resolve().parent == custom:
+        return
+    shutil.copyfile(source, custom / source.name)
+    if source.suffix.lower() in SUFFIXES:
+        data = Path(read_task_file(source).data)
+        shutil.copyfile(source.parent / data, custom / data.name)
+        if data != Path(data.name):
+            settings = YAML().load(source)
+            settings["data"] = data.name
+            YAML().dump(settings, custom / source.name)
+
+
+def _saved(params: Any, layout: Layout) -> Study:
+    with atomically(layout.params) as scratch:
+        YAML().dump(params, scratch)
+    return load_study(layout.root)
+
+
+def _fitted_to_caps(params: Any, layout: Layout, slug: str) -> Study:
+    """Share the caps out between the search and the causes, so that both can give an answer."""
+    experiments, caps = params["experiments"], params["run"]
+    cost, calls = caps.get("max_total_cost"), caps.get("max_total_calls")
+    budget = {"max_cost": cost and round(_SEARCH_SHARE * cost, 9), "max_calls": calls and int(_SEARCH_SHARE * calls)}
+    if budget := {name: value for name, value in budget.items() if value is not None}:
+        experiments[HOW]["budget"] = budget
+    study = _saved(params, layout)
+    if cost is not None and price_of(study.params.models[slug]) is None:
+        raise UserError(
+            f"--max-cost cannot be kept, since no price is known for {study.params.models[slug].name}. "
+            "Add --price IN/OUT, in dollars per million tokens."
+        )
+    if WHY not in experiments or not budget:
+        return study
+    # As if nothing were stored, so that a second run chooses the same.
+    (causes,) = (one for one in plan(study, afresh=True) if one.experiment == WHY)
+    shares = [(1 - _SEARCH_SHARE) * calls / causes.calls.high] if calls is not None else []
+    shares += (
+        [_CAUSES_SHARE * cost / causes.cost.likely] if cost is not None and causes.cost and causes.cost.likely else []
+    )
+    experiments[WHY]["items"] = int(experiments[WHY]["items"] * min([1, *shares]))
+    if experiments[WHY]["items"] < _FEWEST_ITEMS:
+        note("The cap leaves too little to look for causes, so only the horizon and the fix are searched for.")
+        del experiments[WHY]
+    return _saved(params, layout)
+
+
+def _confirm(study: Study) -> None:
+    estimates, cap = plan(study), study.params.run.max_total_cost
+    if not (calls := Range.total(one.calls for one in estimates)).high:
+        return
+    costs = [one.cost for one in estimates if one.cost]
+    price = (
+        f"about ${Range.total(costs).likely:,.2f}" if len(costs) == len(estimates) else "an unknown price (see --price)"
+    )
+    limit = f"It will not spend more than ${cap:g}." if cap is not None else "--max-cost or --max-calls sets a cap."
+    if (most := study.params.run.max_total_calls) is not None and cap is None:
+        limit = f"It will not make more than {most:,} calls."
+    note(f"This will likely take {calls.likely:,.0f} calls, for {price}. {limit}")
+    if sys.stdin.isatty() and sys.stderr.isatty() and not confirm("Go on?", err=True):
+        raise UserError("nothing was asked. The study is made; run this again to start it.")
+
+
+def _is_at_its_cap(study: Study, slug: str) -> bool:
+    model, store = study.params.models[slug], read_store(study.layout, slug)
+    with naming(**model_in_params(slug)):
+        budget = Budget(model, study.params.run, price_of(model), store.journal)
+    budget.earlier = budget.total_of(store.bought())
+    return bool(budget.exceeded(budget.worst(Size(model.token_limit or 0, model.token_limit or 0))))
+
+
+def _settle_for_what_is_bought(params: Any, study: Study, slug: str) -> None:
+    replay = Replay(study, slug, read_store(study.layout, slug))
+    if asyncio.run(replay.unfinished(study.shards(slug))):
+        params["experiments"].pop(WHY, None)
+    searchers, _ = asyncio.run(replayed_searches(replay))
+    params["experiments"][HOW]["budget"] = {"max_calls": sum(one.spent.calls for one in searchers)}

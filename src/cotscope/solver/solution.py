@@ -1,0 +1,65 @@
+"""What solving one input gives."""
+
+from array import array
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from tempfile import SpooledTemporaryFile
+from threading import Lock
+from typing import Any, NamedTuple
+from weakref import finalize
+
+_IN_MEMORY_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`answer` is None if the chain broke off; `failure` then says why. `states` are those that the chunks reported.
+
+    `calls` and `cost` count the replies that it rests on, whether they were bought now or stored before.
+    """
+
+    answer: Any
+    failure: str | None
+    states: Sequence[Any]
+    replies: Sequence[str]
+    calls: int | None = field(default=None, compare=False)
+    cost: float | None = field(default=None, compare=False)
+
+
+class Progress(NamedTuple):
+    """Of one input, after a chunk. `cost` is None where no price is known."""
+
+    elements: int
+    calls: int
+    cost: float | None
+
+
+class Spool(Sequence[Any]):
+    """A list of texts that moves to disk as it grows, and is read through `load`."""
+
+    def __init__(self, load: Callable[[str], Any] = str) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._ends, self._load, self._lock = array("q", [0]), load, Lock()
+        finalize(self, self._file.close)
+
+    def append(self, text: str) -> None:
+        self._ends.append(self._ends[-1] + self._file.write(text.encode()))
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(at := range(len(self))[index], range):
+            return [self[one] for one in at]
+        with self._lock:
+            self._file.seek(self._ends[at])
+            return self._load(self._file.read(self._ends[at + 1] - self._ends[at]).decode())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | Spool) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self[:20]) + f" and {len(self) - 20:,} more" * (len(self) > 20)
+
+    def __reduce__(self) -> tuple[type[list[Any]], tuple[list[Any]]]:
+        return list, (list(self),)

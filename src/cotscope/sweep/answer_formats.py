@@ -1,0 +1,38 @@
+"""Find out within a few calls if the answer format of a task from data matches no reply."""
+
+from collections import defaultdict
+
+from cotscope.core.values import describe
+from cotscope.errors import UserError
+from cotscope.protocols.problem import Problem
+from cotscope.tasks.from_data import DataTask
+
+_REPLIES = 8
+
+
+class AnswerFormats:
+    """While a task's format is untried, its items go one at a time."""
+
+    def __init__(self) -> None:
+        self._tried: set[str] = set()
+        self._unread: dict[str, list[str]] = defaultdict(list)
+
+    def is_untried(self, problem: Problem) -> bool:
+        return isinstance(task := problem.prompter.task, DataTask) and task.name not in self._tried
+
+    def take(self, problem: Problem) -> None:
+        """Anything but an unparsed reply ends the trial: a reply that is cut off says nothing against the format."""
+        task = problem.prompter.task
+        if not isinstance(task, DataTask) or not problem.calls:
+            return
+        if any(call.reading.failure != "unparsed" for call in problem.calls):
+            self._tried.add(task.name)
+            return
+        self._unread[task.name] += [call.reply.answer for call in problem.calls]
+        if len(unread := self._unread[task.name]) >= _REPLIES:
+            raise UserError(
+                f"none of the first {len(unread)} replies holds {task.answer_format} whose value is "
+                f"{describe(task.kind)}. One ends: {unread[-1][-200:]!r}. Change `answer` or `kind` in the task's "
+                "file; the replies are stored, and will be read anew.",
+                at=f"task {task.name}",
+            )

@@ -1,0 +1,110 @@
+"""`cotscope diagnose` and `cotscope solve`, as the tutorial has them."""
+
+import json
+import os
+import signal
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.ledgers import EXAMPLE, bookkeeper, example_in, rows_of, with_ledger
+from tests.support.probed import stepper
+from tests.support.processes import start, wait_for
+from tests.support.solvers import growing
+from tests.support.studies import sh
+from tests.test_docs import ADDRESS, blocks
+
+pytestmark = pytest.mark.lengthy
+
+
+def answer_in(study):
+    (answer,) = json.loads((study / "reports/answers.json").read_text())
+    return answer
+
+
+def test_the_tutorial(serve, tmp_path):
+    server, (diagnose, solve) = serve(bookkeeper), blocks("tutorial.md", "sh")
+    assert blocks("tutorial.md", "yaml") == [(EXAMPLE / "ledger.yaml").read_text()]
+    assert sh(EXAMPLE, sys.executable, "make_rows.py", 600, 0) == (EXAMPLE / "ledger.jsonl").read_text()
+    said = sh(example_in(tmp_path), "sh", "-ec", diagnose := diagnose.replace(ADDRESS, server.url))
+    answer, measured = answer_in(tmp_path / "ledger-study"), list(map(json.dumps, server.requests))
+    assert (
+        said.index("will likely take")
+        < said.index("Running stage")
+        < said.index("How far")
+        < said.index("cotscope solve")
+    )
+    assert 21 <= answer["horizon"]["length"] <= 28
+    assert (answer["causes"][0]["cause"], answer["fix"]["confirmed"], answer["fix"]["chunk_size"] <= 14) == (
+        "chunk_size",
+        True,
+        True,
+    )
+    assert "Running stage" not in sh(tmp_path, "sh", "-ec", diagnose)
+
+    sh(tmp_path, "sh", "-ec", solve)
+    rows = rows_of(tmp_path / "answers.jsonl")
+    assert [row["events"] for row in rows] == [row["events"] for row in rows_of(tmp_path / "new.jsonl")]
+    assert sum(row["answer"] == row["closing"] and row["failure"] is None for row in rows) >= 45
+
+    # On the rows that were measured, every request of the search under this recipe is made again, byte for byte.
+    asked, server.delay = len(server.requests), 0.002
+    command = [
+        "cotscope",
+        "solve",
+        tmp_path / "ledger-study" / answer["fix"]["recipe"],
+        "ledger.jsonl",
+        "--out",
+        "again.jsonl",
+    ]
+    with start(SimpleNamespace(root=tmp_path), [*command, "--concurrency", "4"]) as process:
+        wait_for(server, asked + 100, process)
+        os.killpg(process.pid, signal.SIGKILL)
+    sh(tmp_path, *command)
+    again = list(map(json.dumps, server.requests[asked:]))
+    assert len(again) <= len(set(again)) + 4
+    assert len(set(again) & set(measured)) >= answer["fix"]["items"] * 1.5
+
+
+def test_a_cap_is_kept_even_if_replies_are_far_dearer_than_planned_and_a_higher_one_goes_on(serve, tmp_path):
+    probed = stepper(misreads=lambda seen: 0.3 * (not seen.numbered))
+
+    def behave(body):
+        answer = (
+            growing({"messages": body["messages"][:1]})
+            if "work so far" not in str(body)
+            else {"choices": [{"finish_reason": "stop", "message": {"content": probed(body)}}]}
+        )
+        return answer | {"usage": {"prompt_tokens": 400, "completion_tokens": 1000}}
+
+    server = serve(behave)
+    command = [
+        "cotscope",
+        "diagnose",
+        "s",
+        "--task",
+        "count",
+        "--model",
+        "m",
+        "--base-url",
+        server.url,
+        "--length",
+        30,
+        "--target",
+        0.7,
+    ]
+    assert "--price" in sh(tmp_path, *command, "--max-cost", 0.1, fails=True)
+    assert "known so far" in sh(tmp_path, *command, "--price", "0/1")
+    assert 90 <= len(server.requests) <= 100
+    sh(tmp_path, *command, "--max-cost", 10)
+    answer = answer_in(tmp_path / "s")
+    assert (answer["causes"][0]["cause"], answer["fix"]["confirmed"]) == ("lost_place", True)
+    assert "another model" in sh(tmp_path, *command, "--model", "other", fails=True)
+
+
+def test_an_answer_that_is_no_state_is_pointed_out(serve, folder):
+    study = with_ledger(
+        folder(serve(lambda _: '{"balance": 1}').url, conditions=None, search="fix", target=0.5), rows=40
+    )
+    assert "may not be a state" in " ".join(answer_in(study.report().root)["notes"])
