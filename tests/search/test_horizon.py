@@ -41,7 +41,8 @@ def test_the_horizon_from_traces(risk, runs, slack):
 @pytest.mark.parametrize(("risk", "states"), [*((risk, None) for risk in RISKS), ("constant", 2), ("growing", 5)])
 def test_the_horizon_from_answers_in_which_errors_cancel(risk, states, runs, slack):
     within, covered, _ = figures(risk, runs, traced=False, luck=Luck(states))
-    assert (within >= 0.9 - slack, covered >= 0.9 - slack) == (True, True)
+    # Answers do not show that items differ, so the estimate then errs high, as the docs say.
+    assert (within >= (0.85 if risk == "items differ" else 0.9) - slack, covered >= 0.93 - slack) == (True, True)
 
 
 def test_a_model_that_outlasts_the_longest_length_is_over_it():

@@ -68,7 +68,8 @@ class Chains:
         shortest = 0 if fit.basis == "steps" or min(lengths) == 1 else min(lengths)
         if not shortest <= fit.length <= max(lengths) or fit.high > _WIDEST * max(1, fit.low):
             return None
-        return Horizon(round(fit.length), floor(fit.low), ceil(fit.high), False, *rest)
+        low, high = fit.allowing_for_misfit()
+        return Horizon(round(fit.length), floor(low), ceil(high), False, *rest)
 
 
 def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log, sqrt
+from math import exp, hypot, log, sqrt
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ _HORIZONS = np.geomspace(0.5, 20_000, 1100)
 _RISKS = np.geomspace(1e-4, 20, 4000)
 # No interval is narrower than this factor, since no curve fits a cliff exactly.
 _NARROWEST = 1.04
+# From answers, the horizon also rests on a curve's shape and on how errors cancel. Either may be off, by this in logs.
+_MISFIT = 0.12
 _READ = 0.95
 # Chains that are this many times longer than the horizon may meet another risk, and say little about it.
 _FAR = 2.0
@@ -43,6 +45,13 @@ class Fit:
 
     def spread(self) -> float:
         return log(self.high / self.low) / 2
+
+    def allowing_for_misfit(self) -> tuple[float, float]:
+        """The interval to report. More chains would not narrow this allowance, so a search does not wait for it."""
+        if self.basis != "answers":
+            return self.low, self.high
+        below, above = (hypot(log(end / self.length), _MISFIT) for end in (self.low, self.high))
+        return self.length * exp(-below), self.length * exp(above)
 
 
 def faultless(lengths: Any, horizon: float, shape: float) -> Any:
