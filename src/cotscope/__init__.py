@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cotscope.core.extraction import extract
     from cotscope.core.params import Model
     from cotscope.errors import UserError
+    from cotscope.scoring.one_trace import read_trace
     from cotscope.solver.solution import Solution
     from cotscope.solver.solver import Solver
     from cotscope.tasks import Fold, Step, Task, Template
@@ -26,12 +27,13 @@ __all__ = [
     "UserError",
     "extract",
     "load_scores",
+    "read_trace",
     "run",
     "solve",
 ]
 
 _HOMES = {"extract": "core.extraction", "Model": "core.params", "UserError": "errors"}
-_HOMES |= {"Solution": "solver.solution", "Solver": "solver.solver"}
+_HOMES |= {"read_trace": "scoring.one_trace", "Solution": "solver.solution", "Solver": "solver.solver"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
 
 sys.meta_path.append(OldPaths())

@@ -126,14 +126,19 @@ def show(
 
 @app.command()
 def score(
-    file: Annotated[Path, Argument(help="JSON Lines, CSV or parquet with task, input and response.")],
+    file: Annotated[Path, Argument(help="A table of replies, or a log of inspect_ai, lm-eval or a batch.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where the scores and the page go.")],
-    task: Annotated[list[Path] | None, Option(help="The file of a task of your own; may be repeated.")] = None,
+    task: Annotated[list[str] | None, Option(metavar="NAME|FILE", help="A task; may be repeated.")] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="NAME=PATH", help="Where a column is, as in input=metadata.letters.")
+    ] = None,
+    answer: Annotated[str | None, Option(metavar="REGEX", help="Its last match in a reply is the answer.")] = None,
+    requests: Annotated[Path | None, Option(metavar="FILE", help="The input file of a batch.")] = None,
 ) -> None:
     """Grade replies that were recorded elsewhere."""
     from cotscope.commands.score import score_replies
 
-    score_replies(file, out, task or [])
+    score_replies(file, out, task or [], column or [], answer, requests)
 
 
 @app.command()
@@ -169,6 +174,10 @@ def pin() -> None:
 
     read_params((layout := find_study()).params)
     note(f"Pinned to cotscope {write_pin(layout.root).release}. `cotscope run` will score the stored replies anew.")
+    note(
+        "Where it reads a reply differently, a chain may need a call that was never bought. `cotscope plan` counts "
+        "them."
+    )
 
 
 @batch.command("run")

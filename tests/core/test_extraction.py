@@ -28,6 +28,23 @@ def test_case(case):
     ("text", "kind", "expected"),
     [
         ("### Result\n12", int, 12),
+        ("## Final Answer\n12", int, 12),
+        ("Result: 4\n#### Done", int, 4),
+        ("#### 6\nAnd now the next part.", int, None),
+        ("Answer: Let me count.\n{Result: 4}\nAnswer: X", int, 4),
+        ("Result: 3\nResult: 3.5", int, None),
+        ("Result: 3\nResult: True", int, None),
+        ("\\boxed{3} so \\boxed{n = \\sqrt{2}}", int, None),
+        ("\\boxed{2 \\pi}", int, None),
+        ("Result: 2√3", int, None),
+        ("\\boxed{8}, \\boxed{27}", int, None),
+        ("\\boxed{8} and \\boxed{8}", int, 8),
+        ("[THINK]Result: 3[/THINK]Result: 4", int, 4),
+        ("<|channel|>analysis<|message|>Result: 3", int, None),
+        ("<|channel|>analysis<|message|>Result: 3<|end|><|channel|>final<|message|>Result: 4", int, 4),
+        ("analysisDraft Result: 3", int, None),
+        ("Result: 3</think>", int, None),
+        ("<think>a</think>Hm.<think>Result: 3</think>", int, None),
         ("{Result 12}", int, 12),
         ("Result = 12", int, 12),
         ("Result:\r\n```\r\n12\r\n```", int, 12),
@@ -73,6 +90,13 @@ def test_case(case):
 )
 def test_spelling(text, kind, expected):
     assert extract(text, kind) == expected
+
+
+def test_a_quoted_word_is_a_list_only_of_single_characters():
+    text = "So far Result: ['b', 'a']\n{Result: 'dcba'}"
+    assert extract(text, list[str], letters=True) == list("dcba")
+    assert extract("{Result: 'dcba'}", list[str]) is None
+    assert extract("{Result: 'ab' or 'ba'}", list[str], letters=True) is None
 
 
 def test_no_pattern_repeats_a_group_possessively():

@@ -146,7 +146,9 @@ def test_shares_sum_to_one_and_agree_with_output_attentions(measurer, plain, pas
             assert abs(sum(figures[:4]) - PARTS) <= 2
 
 
-@pytest.mark.parametrize(("view", "item"), [("full", 0), ("full", 1), ("numbered", 0)])
+@pytest.mark.parametrize(
+    ("view", "item"), [pytest.param("full", 0, marks=pytest.mark.slow), ("full", 1), ("numbered", 0)]
+)
 def test_greedy_generation_leaves_the_trace_where_the_probe_says(measurer, plain, passes, torch, view, item):
     (model, tokenizer), one = plain, passes(view, item)
     (ids, starts), measured = encoded(tokenizer, one), measurer.measure(one)

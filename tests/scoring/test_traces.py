@@ -83,7 +83,7 @@ def test_a_trace_that_stops_early_is_not_read_as_something_else():
         "1. Start at 0.\n2. Look at each letter.\n3. Add 1 for each 'a'.\n{Result: 8}",
         "\n".join(f"{n}. {letter} -> {'yes' if letter == 'a' else 'no'}" for n, letter in enumerate(LETTERS, 1)),
         "\n".join(f"- '{letter}' is at position {n}" for n, letter in enumerate(LETTERS, 1)),
-        "\n".join(f"{n}. 'a', count {n}" for n in range(1, 9)),
+        "\n".join(f"{n}. 'a', count {n}" for n in range(1, 7)),
         "First half: a b b a b a a b gives 4.\nSecond half: a b b a a b a b gives 4.",
     ],
 )

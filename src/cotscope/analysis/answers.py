@@ -53,6 +53,11 @@ def answers_of(scores: Scores) -> list[Answer]:
         answer.notes += notes + [
             note for one in about.experiments.values() if task in one.tasks for note in one.tasks[task].lacks
         ]
+        if missed := sum(cell.truth_in_prose for cell in about.cells if (cell.model, cell.task) == (model, task)):
+            answer.notes.append(
+                f"In {missed:,} of its unparsed replies, the last sentence ends on the right answer. They count as "
+                "failures, so the answer format costs that much."
+            )
         answer.notes = list(dict.fromkeys(answer.notes))
         fix = answer.fix
         answer.faultless = bool(

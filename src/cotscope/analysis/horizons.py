@@ -53,7 +53,8 @@ class Chains:
 
     def horizon(self) -> Horizon | None:
         """Never an extrapolation: None where the chains neither bracket it nor show it to lie beyond them."""
-        if len(self.chains) < _FEWEST_CHAINS:
+        # A log may give no lengths.
+        if len(self.chains) < _FEWEST_CHAINS or not self.chains[0].length:
             return None
         fit, lengths = fit_horizon(self.chains, self.luck), [chain.length for chain in self.chains]
         failures = Counter(

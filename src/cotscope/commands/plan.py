@@ -21,7 +21,7 @@ trace; a reasoning model writes far more. A range runs from every chain ending a
 
 def print_plan(as_json: bool) -> None:
     estimates = plan(study := load_study())
-    for warning in unreachable_targets(study):
+    for warning in () if as_json else unreachable_targets(study):
         note(f"warning: {warning}")
     rows = [{name: getattr(one, name) for name in ("model", "experiment", "stored", *_RANGES)} for one in estimates]
     total: dict[str, Any] = {"stored": sum(one.stored for one in estimates)}

@@ -1,28 +1,45 @@
 """`cotscope score`."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cotscope.core.fields import validate
 from cotscope.errors import UserError, at, note
 from cotscope.files import write_text
 from cotscope.scoring.recorded import score_file
-from cotscope.tasks.own import load_task
+from cotscope.tasks import BUILT_IN
+from cotscope.tasks.from_data import AnswerFormat
+from cotscope.tasks.own import task_of
 
 # Lists what the last run wrote: only that may be replaced, and all of it is, so no stale table stays.
 _MANIFEST = ".cotscope-score"
 
 
-def score_replies(file: Path, out: Path, task_files: list[Path]) -> None:
-    own = {}
-    for path in task_files:
-        with at(str(path)):
-            task = load_task(path)
+def score_replies(
+    file: Path,
+    out: Path,
+    task_files: Sequence[Path | str],
+    columns: Sequence[str] = (),
+    answer: str | None = None,
+    requests: Path | None = None,
+) -> None:
+    own, paths = {}, {}
+    for given in map(str, task_files):
+        task = task_of(given.lower() if given.lower() in BUILT_IN else given)
         own[task.name] = task
+    for column in columns:
+        name, _, dotted = map(str.strip, column.partition("="))
+        if not dotted:
+            raise UserError(f'--column: write NAME=PATH, as in input=metadata.letters, not "{column}".')
+        paths[name.lower()] = dotted
+    with at("--answer"):
+        answer_format = validate(AnswerFormat, {"regex": answer}) if answer else None
     if out.is_file():
         raise UserError(f"--out: {out} is a file. Name a folder.")
     with TemporaryDirectory() as scratch:
-        score_file(file, made := Path(scratch), own)
+        score_file(file, made := Path(scratch), own, columns=paths, answer=answer_format, requests=requests)
         # Slow to import, and a file that is refused has no need of it.
         from cotscope.report import write_reports
 

@@ -1,7 +1,10 @@
 """`cotscope show`: the page's view of one item, in the terminal."""
 
 import asyncio
+import gzip
+import json
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -11,13 +14,15 @@ from cotscope.errors import UserError, printable, unknown
 from cotscope.protocols.probes import PROBE, Probed, tracer_of
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.grading import grade
-from cotscope.scoring.views import item_view
+from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.store.opening import read_store
 from cotscope.study import Shard, Study, load_study
 from cotscope.study.replay import Replay, Replayed
 
 
 def print_item(item_id: str, conditions: list[str], model: str | None, full: bool) -> None:
+    if Path(ALL_VIEWS).is_file():
+        return _print_recorded(item_id, conditions, model, full)
     study = load_study()
     if model:
         study.check_model(model)
@@ -35,6 +40,37 @@ def print_item(item_id: str, conditions: list[str], model: str | None, full: boo
     if strange := [condition for condition in conditions if condition not in known]:
         raise UserError(unknown("condition", strange[0], known))
     asyncio.run(_print(study, [shard for shard in found if shard.cell.condition in (conditions or known)], full))
+    return None
+
+
+def _print_recorded(item_id: str, conditions: list[str], model: str | None, full: bool) -> None:
+    with gzip.open(ALL_VIEWS) as lines:
+        items = [item for item in map(json.loads, lines) if item["item_id"] == item_id]
+    found = [
+        (item, condition)
+        for item in items
+        for condition in item["conditions"]
+        if model in (None, item["model"]) and condition in (conditions or [condition])
+    ]
+    if not found:
+        raise UserError(f'no reply here is to "{item_id}" with that model and condition. Ids are in items.parquet.')
+    for item, condition in found:
+        _print_view(f"{item['model']}, {condition}", item, condition, full)
+
+
+def _say(text: str, style: str = "") -> None:
+    Console(soft_wrap=True).print(Text(printable(text), style))
+
+
+def _print_view(title: str, item: dict[str, Any], condition: str, full: bool) -> None:
+    view = item["conditions"][condition]
+    _say(f"\n== {title}: {view['outcome']}", "bold")
+    _say(f"Input: {item['input']}\nTruth: {item['truth']}\nAnswer: {view['answer'] or 'none'}")
+    if view["trace_read"] is False:
+        _say("Its steps are unreadable.")
+    for number, call in enumerate(view["calls"]):
+        for text, style in _call_lines(call, number, view.get("first_wrong", {}), full):
+            _say(text, style)
 
 
 async def _replayed(study: Study, shards: list[Shard]) -> AsyncIterator[tuple[Shard, Replayed]]:
@@ -46,29 +82,18 @@ async def _replayed(study: Study, shards: list[Shard]) -> AsyncIterator[tuple[Sh
 
 
 async def _print(study: Study, shards: list[Shard], full: bool) -> None:
-    console = Console(soft_wrap=True)
-
-    def say(text: str, style: str = "") -> None:
-        console.print(Text(printable(text), style))
-
     async for shard, (given, problem, reading, *_) in _replayed(study, shards):
         cell = shard.cell
-        if reading and cell.condition == PROBE:
-            say(f"\n== {cell.model}, {cell.experiment}, probes", "bold")
+        title = f"{cell.model}, {cell.experiment}, {cell.condition}"
+        if not reading:
+            _say(f"\n== {title}: has no reply yet", "bold")
+        elif cell.condition == PROBE:
+            _say(f"\n== {cell.model}, {cell.experiment}, probes", "bold")
             for probed in reading.value:
-                say(*_probe_lines(problem, probed, full))
-            continue
-        item = reading and item_view({cell.condition: grade(given, problem, reading, False)}, whole=True)
-        view: dict[str, Any] = item["conditions"][cell.condition] if item else {"outcome": "has no reply yet"}
-        say(f"\n== {cell.model}, {cell.experiment}, {cell.condition}: {view['outcome']}", "bold")
-        if item is None:
-            continue
-        say(f"Input: {item['input']}\nTruth: {item['truth']}\nAnswer: {view['answer'] or 'none'}")
-        if view["trace_read"] is False:
-            say("Its steps are unreadable.")
-        for number, call in enumerate(view["calls"]):
-            for text, style in _call_lines(call, number, view.get("first_wrong", {}), full):
-                say(text, style)
+                _say(*_probe_lines(problem, probed, full))
+        else:
+            item = item_view({cell.condition: grade(given, problem, reading, False)}, whole=True)
+            _print_view(title, item, cell.condition, full)
 
 
 def _probe_lines(problem: Problem, probed: Probed, full: bool) -> tuple[str, str]:

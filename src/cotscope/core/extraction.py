@@ -13,16 +13,17 @@ from cotscope.core.values import NUMBER, Kind, NotOfKind, coerce, fields_of, sha
 
 _MARKER = re.compile(
     r"""
-      \\boxed\s?\{
+      \\(?:boxed|fbox)\s?\{
     | <answer>
-    | (?<![a-z0-9])(?<![a-z0-9]_)(?<!partial[ ])(?<!intermediate[ ])result[*_`'"} ]{0,8}+:
+    | (?<![a-z0-9])(?<![a-z0-9]_)(?<!partial[ ])(?<!intermediate[ ])(?:result|answer)[*_`'"} ]{0,8}+:
     | (?<![a-z0-9])(?<![a-z0-9]_)(?-i:Result|RESULT)[*_`'"} ]{0,8}+=   # `result = 0` is code
     | (?<=\{)result[ ](?![ :=])
-    | ^[#* ]{0,8}+(?:final[ ])?result[* \r]{0,8}+$
+    | ^[#* ]{0,8}+(?:final[ ])?(?:result|answer)[* \r]{0,8}+$
+    | ^\#{4}(?=[ ]{0,8}+(?:\[[^\n]*+|[^\s#]++)\s*+\Z)   # a last line that holds the value alone
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_HINTS = ("result", "\\boxed", "<answer>")
+_HINTS = ("result", "\\boxed", "\\fbox", "answer", "####")
 _FENCE = r"```\w{0,12}+\r?\n"
 _BEFORE_SCALAR = re.compile(rf"""(?>(?:{_FENCE}|[\s*_`'"{{}}$])*)""")
 _BEFORE_LITERAL = re.compile(rf"""(?>(?:{_FENCE}|[\s*_`$}}]|['"](?=[\[({{]))*)""")
@@ -33,7 +34,17 @@ _SCALARS = {
 }
 _DRESS = r"""[ \t*_`'"$]*+"""
 _VALUE = r"(?:[-+]?\.?\d|true\b|false\b|\[)"
-_GLUED = re.compile(r"[^\W_]|[%?^]|_\d|[.,]\d|\.\.")
+_GLUED = re.compile(r"[^\W_]|[%?^]|_\d|[.,]\d|\.\.|\(\d|[ ]?(?:[√π∞]|\\(?![pb]?mod|end\b|q?quad|newline)[a-z%])")
+_LABEL = re.compile(r"[a-z][a-z _]{0,40}+[=:]", re.IGNORECASE)
+# A number, a truth value, a formula or a list, as opposed to a placeholder, a name or the first line of some steps.
+_ANY_VALUE = re.compile(
+    r"""[\s*_`'"{}$]*+(?!\d++[.)][ ]++\S)
+      (?:[-+]?(?:\.?\d|[√π∞]|\\(?:[dt]?frac|sqrt|pi|infty)\b)|(?:true|false)\b|\[[ ]*+[-\d'"])""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SPELLED_OUT = re.compile(r"""[\s*_`$]*+(['"])(\w++)\1(?![ ]*+,)""")
+_THOUGHT_OPENS = re.compile(r"<think(?:ing)?>|\[THINK\]|<\|channel\|>analysis|\A\s*+analysis(?=[A-Z])")
+_THOUGHT_CLOSES = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>|assistantfinal")
 _HEDGE = re.compile(
     rf"""
       [ \t*_`'"$}},;(—-]*+(?:or|maybe|perhaps|possibly)\b(?>(?:[ ,]++[a-z]++(?<!true)(?<!false)){{0,3}})
@@ -51,7 +62,8 @@ _UNFINISHED = re.compile(
     """,
     re.VERBOSE,
 )
-_BETWEEN_ALTERNATIVES = re.compile(r"""(?:</answer>)?[\s*_`'"$},]*+or[\s*_`'"${]*+""", re.IGNORECASE)
+_BETWEEN_ALTERNATIVES = re.compile(r"""(?:</answer>)?[\s*_`'"$},]*+(?:or|and)[\s*_`'"${]*+""", re.IGNORECASE)
+_BETWEEN_BOXES = re.compile(r"[ $}]*+[,;][ $]*+")
 _NUMBERED_LINE = re.compile(r"[.)] ++\S")
 _PROSE = re.compile(r"^(?:or|and|as) | .* |:")
 _UNBRACKETED = re.compile(r"[^\n{}<]*+")
@@ -64,22 +76,31 @@ class _Hedge(Exception):
 def answer_text(text: str) -> str:
     """The reply without its reasoning."""
     # R1 templates put the opening tag in the prompt, so only the closing one appears.
-    return text.rpartition("</think>")[2].partition("<think>")[0]
+    parts = _THOUGHT_CLOSES.split(text)
+    # A closing tag that closes nothing may follow the answer.
+    said = next((part for part in reversed(parts[1:]) if part.strip()), parts[-1])
+    return _THOUGHT_OPENS.split(said, maxsplit=1)[0]
 
 
-def extract(text: str, kind: Kind) -> Any:
-    """The value of this kind in the last marker that holds one, or None.
+def extract(text: str, kind: Kind, *, letters: bool = False) -> Any:
+    """The value in the last marker that holds one, or None if that is not of this kind.
 
-    `kind` is a type: int, bool, Decimal, str, list[int], list[str] or a record.
+    `kind` is a type: int, bool, Decimal, str, list[int], list[str] or a record. With `letters`, a list's elements are
+    single characters, so that 'dcba' is a list too.
     """
     text = answer_text(text or "")
     markers = _markers(text := plain(text))
     for index in reversed(range(len(markers))):
         marker = markers[index]
         end = markers[index + 1].start() if index + 1 < len(markers) else len(text)
+        held = text[marker.end() : end]
+        if letters and (word := _SPELLED_OUT.match(held)) and not _BETWEEN_ALTERNATIVES.match(held, word.end()):
+            return list(word[2])
         try:
-            value, _ = _read(marker[0], text[marker.end() : end], kind)
+            value, _ = _read(marker[0], held, kind)
         except NotOfKind:
+            if _ANY_VALUE.match(held, _label_end(marker[0], held)):
+                return None
             continue
         except _Hedge:
             return None
@@ -103,18 +124,32 @@ def _is_alternative(text: str, earlier: re.Match[str], marker: re.Match[str], ki
         other, rest = _read(earlier[0], text[earlier.end() : marker.start()], kind)
     except (NotOfKind, _Hedge):
         return False
-    return other != value and bool(_BETWEEN_ALTERNATIVES.fullmatch(rest))
+    boxes = _is_box(earlier[0]) and _is_box(marker[0]) and _BETWEEN_BOXES.fullmatch(rest)
+    return other != value and bool(boxes or _BETWEEN_ALTERNATIVES.fullmatch(rest))
+
+
+def _is_box(marker: str) -> bool:
+    return marker.startswith("\\")
+
+
+def _label_end(marker: str, text: str) -> int:
+    """A box may name its value, as in "count = 9"."""
+    return label.end() if _is_box(marker) and (label := _LABEL.match(text)) else 0
 
 
 def _read(marker: str, text: str, kind: Kind) -> tuple[Any, str]:
     """The value at the start of the text, and what follows it."""
     shape = shape_of(kind)
+    if shape in ("number", "truth", "list"):
+        text = text[_label_end(marker, text) :]
     lead = (_BEFORE_SCALAR if shape in _SCALARS else _BEFORE_LITERAL).match(text)
     start = lead.end() if lead else 0
     if shape in _SCALARS:
         match = _SCALARS[shape].match(text, start)
         if not match or _GLUED.match(text, match.end()):
             raise NotOfKind
+        if marker == "####" and shape == "text":
+            raise NotOfKind  # as likely a heading
         data, end = match[0].strip().rstrip("."), match.end()
         if "\n" in text[:start] and _NUMBERED_LINE.match(text, end):
             raise NotOfKind

@@ -18,7 +18,7 @@ _ELISION = re.compile(r"\.\.|…|\\[lc]?dots|^etc\b")
 _LATEX_TEXT = re.compile(r"\\(?:text\w{0,4}|math\w{2,4}|operatorname)\s?\{((?>(?:[^{}]|\{,\})*))\}")
 _LATEX_NOISE = re.compile(r"\\(?:left|right|quad|displaystyle)\b|\\[,;! ()\[\]]|\\(?=[{}$_])")
 _THIN_SPACE = re.compile(r"(?<=\d)[\u202f\u2009\u00a0](?=\d{3})")
-_TYPOGRAPHY = str.maketrans("−–‘’“”：\u00a0", "--''\"\": ")
+_TYPOGRAPHY = str.maketrans("−–‘’“”：\u00a0０１２３４５６７８９－．［］，", "--''\"\": 0123456789-.[],")
 
 
 def plain(text: str) -> str:

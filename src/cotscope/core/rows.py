@@ -28,8 +28,11 @@ class Row(NamedTuple):
     """The columns as the file spells them."""
 
 
-def read_rows(path: Path, required: Sequence[str], prose: str | None = None) -> list[Row]:
-    """Column names are compared without letter case or surrounding space. `prose` is a column of free text."""
+def read_rows(path: Path, required: Sequence[str], prose: str | None = None, unless: Sequence[str] = ()) -> list[Row]:
+    """Column names are compared without letter case or surrounding space. `prose` is a column of free text.
+
+    A row that has one of the columns `unless` need not have the required ones.
+    """
     if not path.is_file():
         raise UserError("there is no such file.")
     if path.stat().st_size > MAX_BYTES:
@@ -38,7 +41,8 @@ def read_rows(path: Path, required: Sequence[str], prose: str | None = None) -> 
     for row in _rows(path, required, prose):
         if all(value is None or (isinstance(value, str) and not value.strip()) for value in row.values.values()):
             continue
-        if missing := [name for name in required if name not in row.values]:
+        missing = [name for name in required if name not in row.values]
+        if missing and row.values.keys().isdisjoint(unless):
             raise UserError(f'{row.place}: has no "{missing[0]}"; it has {", ".join(row.values)}.')
         rows.append(row)
         if len(rows) > MAX_ITEMS:

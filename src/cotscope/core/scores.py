@@ -49,6 +49,8 @@ class CellFacts(CellLabels):
     layout: str = "flat"
     ran_on: int = 0
     """Items with a reply that went on past the input until it was cut off."""
+    truth_in_prose: int = 0
+    """Unparsed items whose last sentence ends on the truth."""
     requests: str | None = None
     """A hash of all that was asked, by which two conditions that ask the same are known."""
     sharing: Sharing = Sharing()

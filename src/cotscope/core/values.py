@@ -124,6 +124,8 @@ def _record(data: Mapping[str, Any], kind: Kind) -> Any:
 def as_record(value: Any) -> Mapping[str, Any] | None:
     if isinstance(value, Mapping):
         return value
+    if isinstance(value, list):
+        return None
     kind: Kind = type(value)
     return {name: getattr(value, name) for name in fields_of(kind)} or None
 

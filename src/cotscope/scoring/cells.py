@@ -33,7 +33,7 @@ class CellCounts:
         self._keys: set[str] | None = set() if merged else None
         self._truths: Counter[str] = Counter()
         self._served: set[str] = set()
-        self._cut_prompts = self._oversize = 0
+        self._cut_prompts = self._oversize = self._truth_in_prose = 0
         self._chunks: dict[int, ChunkResults] = defaultdict(ChunkResults)
         self._steps_read: Counter[int] = Counter()
         self._steps_wrong: Counter[int] = Counter()
@@ -41,6 +41,7 @@ class CellCounts:
     def add(self, graded: Graded, price: Price | None = None) -> None:
         calls = graded.problem.calls
         self._numbered = graded.problem.prompter.numbered
+        self._truth_in_prose += graded.truth_in_prose
         self._ran_on += any(map(_runs_on, calls))
         self._requests.update("".join(call.reply.key for call in calls).encode())
         self._asked |= bool(calls[0].reply.key)
@@ -90,6 +91,7 @@ class CellCounts:
             skipped=self.skipped,
             layout="numbered" if self._numbered else "flat",
             ran_on=self._ran_on,
+            truth_in_prose=self._truth_in_prose,
             requests=self._requests.hexdigest()[:16] if self._asked else None,
             sharing=self._sharing(),
             cost=self._cost and round(self._cost / self._truths.total(), 12),

@@ -1,9 +1,11 @@
 """One item under one condition: its outcome, its calls against the true states, and its first wrong step."""
 
+import re
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
@@ -13,9 +15,13 @@ from cotscope.scoring.verdicts import Verdict
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.items import Item
+from cotscope.tasks.reading import values_in
 
 # Calls whose reply reports the state at the end of their chunk, or the answer.
 _REPORTING = ("solve", "summary", "sample", "direct", "tot_finish", "got_revisit", "got_merge")
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+_TAIL = 2000
 
 
 class Checked(NamedTuple):
@@ -46,10 +52,20 @@ class Graded:
     """Up to the first wrong step, the first unreadable call or the end of the chain."""
     first_wrong: FirstWrong | None
     carries_state: bool | None
+    source: str | None = None
+    """Where a reply that was recorded elsewhere stands in its file."""
 
     @property
     def outcome(self) -> str:
         return self.reading.outcome(self.item.truth)
+
+    @property
+    def truth_in_prose(self) -> bool:
+        """Whether it is unparsed, though the last sentence of its last reply ends on the truth."""
+        if self.outcome != "unparsed" or not self.calls or not (call := self.calls[-1].call).chunk.final:
+            return False
+        sentences = _SENTENCE_END.split(plain(call.reply.answer[-_TAIL:]).strip())
+        return values_in(sentences[-1], self.problem.prompter.task.kind)[-1:] == [self.item.truth]
 
     def item_row(self) -> dict[str, Any]:
         replies, task = [checked.call.reply for checked in self.calls], self.problem.prompter.task
@@ -72,6 +88,8 @@ class Graded:
             "error_kind": self.first_wrong and self.first_wrong.kind,
             "carries_state": self.carries_state,
             "steps_in_reasoning": hidden,
+            "truth_in_prose": self.truth_in_prose,
+            "source": self.source,
         }
 
     def step_rows(self) -> list[dict[str, Any]]:

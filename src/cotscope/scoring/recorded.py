@@ -1,5 +1,7 @@
 """Grade replies that were recorded elsewhere."""
 
+import gzip
+import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -7,24 +9,24 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.core.replies import FAILURE_OF_FINISH, Reply, plain_finish, user
-from cotscope.core.rows import Row, read_rows
+from cotscope.core.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, user
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.errors import UserError, at, note, unknown
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.grading import Graded, grade
+from cotscope.scoring.logs import Logged, read_log
+from cotscope.scoring.recorded_tasks import RecordedTasks
+from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.study.grid import Cell
-from cotscope.tasks import BUILT_IN, Task, built_in
-from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.inputs import check_truth, read_input
+from cotscope.tasks import Task
+from cotscope.tasks.from_data import AnswerFormat, prompter_for
 from cotscope.tasks.items import Item, name_items
-from cotscope.tasks.prompter import Prompter
 
 EXPERIMENT = "recorded"
 # Beyond this many lengths, a task's replies form one cell.
 _MOST_LENGTHS = 10
-_COLUMNS = ("task", "input", "response", "model", "condition", "finish_reason", "truth")
+_COLUMNS = ("task", "input", "response", "model", "condition", "finish_reason", "truth", "length")
 _FINISHED = ("", "stop", "eos", "end_turn", "stop_sequence", "eos_token", "completed")
 # How JSON's NaN, and a missing value in a CSV file, come out as text.
 _NULLS = ("nan", "NaN", "null", "NULL", "None", "\\N")
@@ -37,18 +39,34 @@ class _Recorded(NamedTuple):
     task: Task[Any]
     input: Any
     reply: Reply
+    messages: list[Message] | None
+    place: str
 
 
-def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: float = 0.95) -> None:
+def score_file(
+    path: Path,
+    folder: Path,
+    own: Mapping[str, Task[Any]],
+    target: float = 0.95,
+    *,
+    columns: Mapping[str, str] | None = None,
+    answer: AnswerFormat | None = None,
+    requests: Path | None = None,
+) -> None:
     """Replies are paired across conditions by their input, and several replies to one input are one unit."""
-    rows = []
+    rows, columns = [], columns or {}
+    if strange := [name for name in columns if name not in _COLUMNS]:
+        raise UserError(f"--column: {unknown('column', strange[0], _COLUMNS)}")
     with at(str(path)):
-        lines = read_rows(path, _COLUMNS[:3], prose="response")
+        finder = RecordedTasks(lines := read_log(path, columns, requests), own, answer)
         for line in lines:
             with at(line.place):
-                rows.append(_read(line, own))
-    if unused := sorted({name for line in lines for name in line.values} - set(_COLUMNS)):
+                rows.append(_read(line, finder))
+    used = {*_COLUMNS, *(dotted.partition(".")[0].lower() for dotted in columns.values())}
+    if unused := sorted({name for line in lines if not line.messages for name in line.values} - used):
         note(f"warning: {path}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
+    if not rows[0].task.length(rows[0].input):
+        note("No length is known, so tables show it as 0 and there is no horizon. --column length=PATH gives one.")
     tasks = {row.task.name: row.task for row in rows}
     lengths = {name: {task.length(row.input) for row in rows if row.task is task} for name, task in tasks.items()}
     groups: dict[tuple[str, str, str], dict[str, list[_Recorded]]] = defaultdict(lambda: defaultdict(list))
@@ -58,9 +76,8 @@ def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: f
         groups[row.model, row.task.name, label][row.condition].append(row)
     experiment = ExperimentFacts(target=target, tasks={name: about_task(task, {}) for name, task in tasks.items()})
     models = {name: ModelFacts(name=name) for name in dict.fromkeys(row.model for row in rows)}
-    with ScoreWriter(
-        folder, StudyFacts(seed=None, models=models, experiments={EXPERIMENT: experiment}), len(groups)
-    ) as writer:
+    about = StudyFacts(seed=None, models=models, experiments={EXPERIMENT: experiment})
+    with ScoreWriter(folder, about, len(groups)) as writer, gzip.GzipFile(folder / ALL_VIEWS, "w", 1, mtime=0) as views:
         for (model, task, length), by_condition in groups.items():
             by_item: dict[str, dict[str, Graded]] = {}
             indices: dict[str, int] = {}
@@ -73,28 +90,24 @@ def score_file(path: Path, folder: Path, own: Mapping[str, Task[Any]], target: f
                     by_item.setdefault(one.item.id, {})[condition] = one
             labels = {"model": model, "experiment": EXPERIMENT, "task": task, "length": length}
             writer.sample.take_from(labels, list(by_item.values()))
+            for item in by_item.values():
+                views.write(json.dumps(labels | item_view(item, whole=True)).encode() + b"\n")
 
 
-def _read(row: Row, own: Mapping[str, Task[Any]]) -> _Recorded:
+def _read(row: Logged, finder: RecordedTasks) -> _Recorded:
     def text(column: str) -> str:
         value = row.values.get(column)
         if isinstance(value, list | dict):
             raise UserError(f"{column}: must be text.")
         return "" if value is None else str(value).encode(errors="replace").decode()
 
-    name = text("task").strip()
-    if name not in own and name.lower() not in BUILT_IN:
-        raise UserError(f"{unknown('task', name, [*own, *BUILT_IN])} For a task of your own, add --task FILE.")
-    if isinstance(task := own.get(name) or built_in(name.lower()), DataTask):
-        raise UserError(
-            f"{name} is a task from data, whose replies cannot be scored from a file. Use `cotscope diagnose`."
-        )
     if (finish := plain_finish(text("finish_reason"))) not in (*_FINISHED, *FAILURE_OF_FINISH):
         raise UserError(
             f'finish_reason: "{finish}" is no way for a reply to end, and a failed call is never scored. '
             "Remove the row, or write stop, length, content_filter or too_long."
         )
-    reply = Reply(text=text("response"), finish_reason=finish)
+    tokens: dict[str, Any] = dict(zip(("prompt_tokens", "completion_tokens"), row.usage, strict=True))
+    reply = Reply(text=text("response"), reasoning=row.reasoning, finish_reason=finish, **tokens)
     if not reply.failure and (row.values["response"] is None or reply.text.strip() in _NULLS):
         raise UserError(
             "response: is null, which may mean that the call failed, and a failed call is never scored. Remove the "
@@ -105,16 +118,17 @@ def _read(row: Row, own: Mapping[str, Task[Any]]) -> _Recorded:
             raise UserError(
                 f"{label}: holds a result, so the response seems to go on there. Put the response in quotes."
             )
-    given = read_input(row.values["input"], task)
-    check_truth(row.values.get("truth"), task, given)
-    return _Recorded(text("model").strip() or "model", text("condition").strip() or "cot", task, given, reply)
+    labels = text("model").strip() or "model", text("condition").strip() or "cot"
+    return _Recorded(*labels, *finder.of(row), reply, row.messages, row.place)
 
 
-_prompter = cache(Prompter)
+_prompter = cache(prompter_for)
 
 
 def _grade(item: Item, row: _Recorded) -> Graded:
-    problem = Problem(_prompter(row.task), item.id, item.input)
-    messages = [user(f"(the prompt was not recorded)\n{row.task.present(item.input)}")]
+    problem = Problem(_prompter(row.task, None), item.id, item.input)
+    messages = row.messages or [user(f"(the prompt was not recorded)\n{row.task.present(item.input)}")]
     call = problem.note("solve", messages, row.reply, problem.start, problem.whole)
-    return grade(item, problem, call.reading, single_trace=True)
+    graded = grade(item, problem, call.reading, single_trace=True)
+    graded.source = row.place
+    return graded

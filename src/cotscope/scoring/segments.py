@@ -19,7 +19,11 @@ _NUMBERED = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SECOND_LABEL = re.compile(r"[*_ ]*+step \d+\b[*_]*+[.:]?", re.IGNORECASE)
-_MARKER = re.compile(r"""[{*'" ]{0,6}+(?:\bresult\b[*'" ]{0,6}+:|\\boxed|<answer>).*""", re.IGNORECASE)
+_MARKER = re.compile(
+    r"""[{*'" ]{0,6}+(?:\b(?:result|answer)\b[*'" ]{0,6}+:|\\boxed|\\fbox|<answer>).*""", re.IGNORECASE
+)
+_MAY_HOLD_MARKER = re.compile("esult|nswer|NSWER|box")
+_REDO = re.compile(r"\b(?:oops|wait|sorry|mistake|correction|corrected|redo|actually|that's wrong)\b", re.IGNORECASE)
 _CONTINUES = re.compile(r"\s|[-*•→]")
 _ENUMERATOR = re.compile(r"^\W{0,12}+\d{1,5}[.)][*_]*+\s")
 _SENTENCE_END = re.compile(r"(?<=\S)[.;]\s++")
@@ -79,6 +83,8 @@ def _numbered_runs(lines: list[str]) -> list[list[Segment]]:
                 start = label.end()
             if last is None or number < last:
                 runs.append([])
+            elif number == last and any(map(_REDO.search, lines[runs[-1][-1][0].line : index + 1])):
+                runs[-1].pop()
             runs[-1].append([Segment(_without_marker(line[start:]), index, number)])
             last, attached = number, True
         elif attached and line.strip():
@@ -105,7 +111,7 @@ def _counts_up(numbers: list[int]) -> bool:
 
 def _without_marker(line: str) -> str:
     # "Result:" inside a step may label its state; only a marker in braces or on its own line ends the trace.
-    if "esult" not in line and "<answer>" not in line and "\\boxed" not in line:
+    if not _MAY_HOLD_MARKER.search(line):
         return line
     match = _MARKER.search(line)
     return line[: match.start()] if match and (match.start() == 0 or not match[0].lstrip("* ")[0].isalpha()) else line

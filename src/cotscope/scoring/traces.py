@@ -9,7 +9,9 @@ from functools import cache, lru_cache
 from math import ceil
 from typing import Any
 
+from cotscope.scoring.grouped_traces import read_groups
 from cotscope.scoring.segments import Segment, segmentations
+from cotscope.scoring.talk import steps_among
 from cotscope.scoring.verdicts import Lineup, Verdict, verdict_on
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.templates import templates_of
@@ -23,7 +25,13 @@ _ABRIDGED = re.compile(r"^\W{0,12}(?:\.\.\.|…|⋮|and so on|continu\w+ (?:this
 _REMARK = re.compile(r"\([^()]*\)[. *]*$")
 _ENDS_IN_SUM = re.compile(r"\d ?[-+] ?\d{1,30} ?= ?-?\d{1,30}[. *]{0,4}$")
 _ADDS_START = re.compile(r"start|initial|\badd|\+", re.IGNORECASE)
+_PLACE = re.compile(r"\b(?:position|index|letter|element|item|word) #?(\d{1,6})\b", re.IGNORECASE)
+_BARE_WORDS = 2
 _UNSAID = object()
+
+
+class _Partial(list[Any]):
+    """The states of a step that writes only the part that changed."""
 
 
 @cache
@@ -45,19 +53,52 @@ class TraceReader:
         self._task = task
         self._incorrect = templates_of(task)["incorrect"].line
         self._labelled = re.compile(rf"(?:{_STATE_WORDS}|{re.escape(task.state_name)})\W+-?\d|\d ?[-+] ?1 ?=", re.I)
-        self._parse = lru_cache(maxsize=20_000)(lambda text: (task.read_element(text), task.read_states(text)))
+        self._parse = lru_cache(maxsize=20_000)(self._values)
 
     def read(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
         """None where the steps cannot be read."""
-        best: Lineup | None = None
+        return (
+            self._read_steps(start, elements, text)
+            or self._read_hits(start, elements, text)
+            or read_groups(self._task, start, elements, text)
+        )
+
+    def _values(self, text: str) -> tuple[Any, list[Any]]:
+        task = self._task
+        return task.read_element(text), task.read_states(text) or _Partial(task.read_change(text, task.start))
+
+    def _read_hits(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
+        """A trace may list only the elements that change the state."""
+        hits = [step.number for step in self._task.walk(start, elements) if step.after != step.before]
+        if not _FEWEST <= len(hits) < len(elements):
+            return None
+        changing = [elements[number - 1] for number in hits]
+        for lineup in self._lineups(start, changing, text):
+            places = [int(found[1]) for one in lineup.segments if (found := _PLACE.search(one.text))]
+            placed = not places or places in (hits, [number - 1 for number in hits])
+            if not (placed and lineup.written == changing and lineup.right.count(False) <= 1):
+                continue
+            if all(lineup.right):
+                return Verdict([True] * len(elements))
+            if self._is_readable(start, changing, lineup) and not self._may_be_faultless(start, lineup, text):
+                step = hits[at := lineup.right.index(False)]
+                return Verdict([True] * (step - 1) + [False], step, "wrong_update", lineup.segments[at].line)
+        return None
+
+    def _read_steps(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
+        readings: list[Lineup] = []
         for lineup in self._lineups(start, elements, text):
             if len(lineup.states) == len(elements) and all(lineup.right):
                 return Verdict(lineup.right)
-            if self._is_readable(start, elements, lineup) and (best is None or _fit(lineup) > _fit(best)):
-                best = lineup
-                if lineup.segments[0].number is not None and lineup.sound >= _MOST * len(elements):
+            if self._is_readable(start, elements, lineup):
+                readings.append(lineup)
+                plain = lineup.segments[0].number is not None and len(lineup.states) <= len(elements)
+                if plain and lineup.sound >= _MOST * len(elements):
                     break
-        return verdict_on(best) if best and not self._may_be_faultless(start, best, text) else None
+        if not readings or self._may_be_faultless(start, best := max(readings, key=_fit), text):
+            return None
+        verdicts = [verdict_on(one) for one in readings if _fit(one) == _fit(best)]
+        return verdicts[0] if len({verdict.step for verdict in verdicts}) == 1 else None
 
     def tracks(self, start: Any, elements: Sequence[Any], text: str, needed: int) -> bool:
         for lineup in self._lineups(start, elements, text):
@@ -75,12 +116,17 @@ class TraceReader:
             steps = self._steps(cut)
             if not any(values for _, _, values in steps) or len(steps) > 2 * len(elements) + 8:
                 continue
+            routes = list(self._task.routes(elements))
+            closing = "\n".join(text.split("\n")[steps[-1][0].line :])
+            if (update := self._task.put_off(closing)) is not None:
+                routes.insert(0, (elements, update))
             for column in (-1, -2, 0) if max(len(values) for _, _, values in steps) > 1 else (-1,):
-                for order, update in self._task.routes(elements):
-                    lineup = self._line_up(start, steps, column, order, update)
-                    # Any but the last value of a step is taken for its state on strong evidence only.
-                    if column == -1 or lineup.sound >= max(3, 0.8 * len(steps)):
-                        yield lineup
+                for order, update in routes:
+                    for run in _runs(steps, order):
+                        lineup = self._line_up(start, run, column, order, update)
+                        # Any but the last value of a step is taken for its state on strong evidence only.
+                        if column == -1 or lineup.sound >= max(3, 0.8 * len(run)):
+                            yield lineup
 
     def _steps(self, cut: list[Segment]) -> list[tuple[Segment, Any, list[Any]]]:
         parsed = [(segment, *self._parse(segment.text)) for segment in cut]
@@ -103,6 +149,8 @@ class TraceReader:
         states, right, sound = [], [], 0
         for index, (segment, element, values) in enumerate(steps):
             before = state
+            if values and isinstance(values, _Partial) and state is not _UNSAID:
+                values = self._task.read_change(segment.text, state)
             if values:
                 # An operand is no state, though the 1 of "2+1=3" fits every step that should change nothing.
                 last = column == -1 or len(values) == 1 or _ENDS_IN_SUM.search(segment.text)
@@ -125,9 +173,10 @@ class TraceReader:
         return Lineup([step[0] for step in steps], [step[1] for step in steps], states, order, update, right, sound)
 
     def _leaves_unchanged(self, segment: Segment, element: Any) -> bool:
-        """Whether a step that writes no state says so, or is a numbered step on an element that changes nothing."""
+        """Whether a step that writes no state says so, or is a numbered or bare one on an idle element."""
         task = self._task
-        idle = segment.number is not None and _leads(task.agree, task.step, task.start, element, task.start)
+        listed = segment.number is not None or len(segment.text.split()) <= _BARE_WORDS
+        idle = listed and _leads(task.agree, task.step, task.start, element, task.start)
         return element is not None and bool(_UNCHANGED.search(segment.text) or (idle and task.alphabet))
 
     def _may_be_faultless(self, start: Any, lineup: Lineup, text: str) -> bool:
@@ -151,7 +200,8 @@ class TraceReader:
         if any(state is _UNSAID for state in lineup.states) or self._is_incorrect(start, elements, lineup):
             return False
         numbered, named = lineup.segments[0].number is not None, None not in lineup.written
-        if numbered and named:
+        places = lineup.states in (list(range(count)), list(range(1, count + 1)))
+        if named and (numbered or (count > _FEWEST and _in_order(lineup) and not places)):
             # Where most steps are wrong, only the wording can show that the values are meant as states.
             labelled = all(self._labelled.search(segment.text) for segment in lineup.segments)
             enough = labelled or count - lineup.sound <= max(1, count // 2)
@@ -201,8 +251,23 @@ class TraceReader:
         return best
 
 
+def _runs(steps: list[Any], order: Sequence[Any]) -> Iterator[list[Any]]:
+    """All the steps, and then without what may be talk."""
+    yield steps
+    written = [element for _, element, _ in steps]
+    if 2 * written.count(None) < len(written) and written != list(order):
+        run = steps[steps_among([segment.text for segment, _, _ in steps], written, order)]
+        if _FEWEST <= len(run) < len(steps):
+            yield run
+
+
 def _fit(lineup: Lineup) -> int:
-    return 2 * lineup.sound - len(lineup.states) - abs(len(lineup.states) - len(lineup.elements))
+    surplus = abs(len(lineup.states) - len(lineup.elements))
+    return 2 * lineup.sound - len(lineup.states) - surplus + 2 * _in_order(lineup)
+
+
+def _in_order(lineup: Lineup) -> bool:
+    return lineup.written == list(lineup.elements)
 
 
 def _follow(update: Any, state: Any, element: Any) -> Any:

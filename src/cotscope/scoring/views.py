@@ -8,6 +8,8 @@ from cotscope.core.values import to_json
 from cotscope.scoring.grading import Graded
 from cotscope.tasks import Fold
 
+# In a folder that `cotscope score` wrote, which has no reply store to show items from.
+ALL_VIEWS = "replies.jsonl.gz"
 PAGE_BYTES = 5_000_000
 PAGE_ITEMS_PER_CELL = 40
 _CLIP = 12_000

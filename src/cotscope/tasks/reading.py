@@ -19,6 +19,7 @@ _SCALAR = {
 }
 _MODULUS = re.compile(r"(?:\bmod(?:ulo)?|%)\s*\d+")
 _SIGN = re.compile("[:=>→|]")
+_STRING = re.compile(r"""["']([\w ]+)["']""")
 _LIST = re.compile(r"\[[^\[\]]*\]")
 
 
@@ -33,9 +34,24 @@ class TraceReading(Phrasing[Input]):
 
 
 class FoldTraceReading(FoldPhrasing[Element, State]):
+    def result_in(self, text: str, kind: Kind) -> Any:
+        return extract(text, kind, letters=kind == list[str] and self._of_letters)
+
+    @cached_property
+    def _of_letters(self) -> bool:
+        return bool(self.alphabet) and all(isinstance(element, str) and len(element) == 1 for element in self.alphabet)
+
     def read_states(self, line: str) -> list[State]:
         """Whatever could be a state in one step of a trace, in the order written."""
         return [self.normal(state) for state in values_in(line, self.state_kind)]
+
+    def read_change(self, line: str, before: State) -> list[State]:
+        """The state after a step that writes only the part of it that changed."""
+        return []
+
+    def put_off(self, closing: str) -> Callable[[Any, Any], Any] | None:
+        """Another sound update, where a trace's closing words do work that its steps put off, such as wrapping."""
+        return None
 
     def read_element(self, line: str) -> Element | None:
         """The element that one step of a trace says it is working on."""
@@ -74,6 +90,8 @@ def values_in(line: str, kind: Kind) -> list[Any]:
         *before, bare = _SIGN.split(line.rstrip(" .|\r"))
         if not found and shape == "list" and before and "," in bare:
             found = [[word.strip() for word in bare.split(",")]]
+        elif not found and shape == "list" and before and (string := _STRING.fullmatch(bare.strip())):
+            found = [string[1].split()]
     values = []
     for data in found:
         with suppress(NotOfKind):

@@ -54,7 +54,7 @@ def render_page(
         "style": Markup(_asset("style.css")),
         "script": Markup(script),
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
-        "items": sum(max(cell.n for cell in cells) for one in sections for cells in one.experiment.places()),
+        "items": sum(max(cell.replies for cell in cells) for one in sections for cells in one.experiment.places()),
     }
     while len((page := template.render(fixed, traces=traces)).encode()) > MAX_BYTES and traces:
         traces = [trace for index, trace in enumerate(traces[:-1]) if index % 3 != 2]

@@ -1,6 +1,8 @@
 import re
+from collections.abc import Callable
 
 from cotscope.tasks.base import Fold, Step, Template
+from cotscope.tasks.builtin.families import wraps_at_the_end
 
 POSITIONS = 5
 SHIFTS = {0: 0, 1: 1, 2: -1}
@@ -55,6 +57,9 @@ class Cycle(Fold[int, int]):
 
     def inline(self, given: list[int]) -> str:
         return repr(list(map(str, given)))
+
+    def put_off(self, closing: str) -> Callable[[int, int], int] | None:
+        return (lambda total, move: total + SHIFTS[move]) if wraps_at_the_end(closing) else None
 
     def read_states(self, line: str) -> list[int]:
         return super().read_states(_QUOTED_CODE.sub("", line))

@@ -12,6 +12,7 @@ State = TypeVar("State")
 
 _PARITY_OR_COUNT = re.compile(r"\b(?:(not )?(even|odd)(\W{1,6}(?:false|no)\b)?|(\d{1,9}))\b")
 _REMAINDER = re.compile(r"(?:\bmod(?:ulo)?|%) ?2(?:\W{1,5}[01]\b)?|even or odd")
+_WRAPS = re.compile(r"\b[pb]?mod|\d ?% ?\d|remainder|\n.*wrap", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d+")
 
 
@@ -104,6 +105,11 @@ class Operands(Task[list[int]]):
 
     def inline(self, given: list[int]) -> str:
         return f"{given[0]} {self.sign} {given[1]}"
+
+
+def wraps_at_the_end(closing: str) -> bool:
+    """`closing` is a trace from its last step on."""
+    return bool(_WRAPS.search(closing))
 
 
 def bracketed(words: Sequence[Any]) -> str:

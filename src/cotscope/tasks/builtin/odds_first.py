@@ -1,9 +1,12 @@
+import re
 from typing import NamedTuple
 
 from cotscope.tasks.base import Step, Template, values_in
 from cotscope.tasks.builtin.families import WordLists, bracketed, evenness
 
 ANIMALS = ("bear", "cat", "dog", "fox", "goat", "horse", "lion", "mouse", "sheep", "wolf")
+
+_ONE_SIDE = re.compile(r"\b(odd|even)\b[^][,]{0,20}\[[^][]*][^][]*$", re.IGNORECASE)
 
 
 class Sides(NamedTuple):
@@ -59,3 +62,7 @@ class OddsFirst(WordLists[Sides]):
     def read_states(self, line: str) -> list[Sides]:
         lists = [self.normal(found) for found in values_in(line, list[str])]
         return [Sides(*lists[-2:])] if len(lists) >= 2 else []
+
+    def read_change(self, line: str, before: Sides) -> list[Sides]:
+        side, lists = _ONE_SIDE.search(line), values_in(line, list[str])
+        return [before._replace(**{side[1].lower(): self.normal(lists[0])})] if side and len(lists) == 1 else []

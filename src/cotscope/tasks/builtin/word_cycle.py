@@ -1,5 +1,7 @@
+from collections.abc import Callable
+
 from cotscope.tasks.base import Fold, Template
-from cotscope.tasks.builtin.families import bracketed
+from cotscope.tasks.builtin.families import bracketed, wraps_at_the_end
 
 STATES = 5
 SHIFTS = {"forward": 1, "backward": -1, "stay": 0}
@@ -31,6 +33,9 @@ class WordCycle(Fold[str, int]):
 
     def step(self, state: int, move: str) -> int:
         return (state - 1 + SHIFTS[move]) % STATES + 1
+
+    def put_off(self, closing: str) -> Callable[[int, str], int] | None:
+        return (lambda total, move: total + SHIFTS[move]) if wraps_at_the_end(closing) else None
 
     def possible(self, state: int) -> bool:
         return 1 <= state <= STATES

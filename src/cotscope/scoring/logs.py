@@ -1,0 +1,158 @@
+"""The replies in a file: a plain table, or a log of inspect_ai, lm-eval or a batch."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cotscope.core.replies import Message, user
+from cotscope.core.rows import Row, column_name, read_rows
+from cotscope.errors import UserError, at, note
+
+_INSPECT_JSON = re.compile(rb'\s*\{\s*"version":\s*\d+,\s*"status"')
+_INSPECT_FINISH = {"max_tokens": "length", "model_length": "length", "unknown": "stop", "tool_calls": "stop"}
+
+
+class Logged(NamedTuple):
+    """`values` are under the names of a plain table's columns. `source` is what `--column` reads."""
+
+    place: str
+    values: dict[str, Any]
+    source: Mapping[str, Any]
+    messages: list[Message] | None = None
+    usage: tuple[int | None, int | None] = (None, None)
+    reasoning: str = ""
+
+
+def read_log(path: Path, columns: Mapping[str, str], requests: Path | None = None) -> list[Logged]:
+    """`columns` gives, for a column of a plain table, the dotted path at which this file holds it."""
+    found = list(_entries(path, columns, requests))
+    if not found:
+        raise UserError("holds no reply.")
+    for one in found:
+        with at(one.place):
+            one.values.update({name: _follow(one.source, name, dotted) for name, dotted in columns.items()})
+    return found
+
+
+def _entries(path: Path, columns: Mapping[str, str], requests: Path | None) -> Iterator[Logged]:
+    if not path.is_file():
+        raise UserError("there is no such file.")
+    with path.open("rb") as file:
+        head = file.read(200)
+    if path.suffix.lower() == ".eval" or _INSPECT_JSON.match(head):
+        return _inspect(path)
+    response = column_name(columns.get("response", "response").partition(".")[0])
+    rows = read_rows(path, [response], prose=response, unless=("resps", "custom_id"))
+    if "resps" in rows[0].values:
+        return _lm_eval(path, rows)
+    if "custom_id" in rows[0].values and not isinstance(rows[0].values.get("response"), str):
+        return _batch(rows, requests)
+    return (Logged(row.place, dict(row.values), row.values) for row in rows)
+
+
+def _follow(source: Any, name: str, dotted: str) -> Any:
+    value = source
+    for key in dotted.split("."):
+        if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
+            value = value[int(key)]
+        elif isinstance(value, Mapping) and (key in value or column_name(key) in value):
+            value = value[key if key in value else column_name(key)]
+        else:
+            there = f" There are {', '.join(value)}." if isinstance(value, Mapping) and value else ""
+            raise UserError(f'--column {name}={dotted}: there is no "{key}".{there}')
+    return value
+
+
+def _inspect(path: Path) -> Iterator[Logged]:
+    try:
+        from inspect_ai.log import read_eval_log
+    except ImportError:
+        raise UserError("is a log of inspect_ai, whose reader comes with the extra cotscope[inspect].") from None
+    try:
+        form: Any = "eval" if path.suffix.lower() == ".eval" else "json"
+        log = read_eval_log(path.resolve(), resolve_attachments=True, format=form)
+    except Exception as error:
+        # Its reader lets through the errors of zip, zstd, JSON and pydantic.
+        raise UserError(f"is no whole log of inspect_ai ({str(error).partition(chr(10))[0][:120]}).") from None
+    samples = log.samples or []
+    answered = [one for one in samples if not one.error and one.output.choices]
+    _say_failed(len(samples) - len(answered))
+    for sample in answered:
+        output, said = sample.output, sample.output.message
+        turns = sample.messages[:-1] if sample.messages and sample.messages[-1].role == "assistant" else sample.messages
+        messages = [{"role": turn.role, "content": turn.text} for turn in turns]
+        source = sample.model_dump(mode="json", include={"id", "epoch", "input", "target", "choices", "metadata"})
+        targets = [sample.target] if isinstance(sample.target, str) else sample.target
+        values = {
+            "response": output.completion,
+            "truth": targets[0] if len(targets) == 1 else None,
+            "model": log.eval.model,
+            "finish_reason": _INSPECT_FINISH.get(output.stop_reason, output.stop_reason),
+            "suite": log.eval.task,
+        }
+        usage = (output.usage.input_tokens, output.usage.output_tokens) if output.usage else (None, None)
+        thoughts = [] if isinstance(said.content, str) else [one for one in said.content if one.type == "reasoning"]
+        reasoning = "".join(thought.reasoning for thought in thoughts)
+        yield Logged(f"sample {sample.id}, epoch {sample.epoch}", values, source, messages, usage, reasoning)
+
+
+def _lm_eval(path: Path, rows: list[Row]) -> Iterator[Logged]:
+    """It writes each document once for each of its filters, and the model's name only in the results beside it."""
+    name = re.match(r"samples_(.*)_(\d{4}-.*?)\.jsonl", path.name)
+    model = path.resolve().parent.name
+    with suppress(OSError, ValueError, KeyError):
+        model = json.loads(path.with_name(f"results_{name and name[2]}.json").read_bytes())["model_name"]
+    note("lm-eval keeps no finish reason, so a reply that was cut off counts as unparsed or wrong.")
+    for row in (row for row in rows if row.values.get("filter") == rows[0].values.get("filter")):
+        try:
+            (replies,), (asked,) = row.values["resps"], row.values["arguments"].values()
+            prompt, doc = asked["arg_0"], dict(row.values["doc"])
+            messages = [user(prompt)] if isinstance(prompt, str) else json.loads(prompt[0])
+            if not (isinstance(asked["arg_1"], dict) and all(isinstance(reply, str) for reply in replies)):
+                raise TypeError
+        except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+            raise UserError(f"{row.place}: is no generate_until sample of lm-eval, so it holds no reply.") from None
+        for reply in replies:
+            values = {"response": reply, "truth": row.values.get("target"), "model": model, "suite": name and name[1]}
+            yield Logged(row.place, values, row.values | doc, messages)
+
+
+def _batch(rows: list[Row], requests: Path | None) -> Iterator[Logged]:
+    if "body" in rows[0].values:
+        raise UserError("is a batch's input. Name its output, and this file with --requests.")
+    if requests is None:
+        raise UserError("is a batch's output, which lacks the prompts. Name its input file with --requests.")
+    with at(str(requests)):
+        asked = {row.values["custom_id"]: row.values for row in read_rows(requests, ["custom_id", "body"])}
+    answered = set()
+    for row in rows:
+        if (name := row.values.get("custom_id")) not in asked:
+            raise UserError(f'{row.place}: {requests} has no request "{name}".')
+        try:
+            if (response := row.values.get("response") or {}).get("status_code") != 200:
+                continue
+            body, request = response["body"], asked[name]["body"]
+            usage = body.get("usage") or {}
+            counts = usage.get("prompt_tokens"), usage.get("completion_tokens")
+            messages = [{"role": turn["role"], "content": _text(turn["content"])} for turn in request["messages"]]
+            for choice in body["choices"]:
+                said = choice["message"]
+                finish = "content_filter" if said.get("refusal") else choice["finish_reason"]
+                values = {"response": said.get("content") or "", "model": request["model"], "finish_reason": finish}
+                yield Logged(row.place, values, row.values | asked[name], messages, counts)
+                answered.add(name)
+        except (KeyError, TypeError, AttributeError):
+            raise UserError(f"{row.place}: is no chat completion of a batch.") from None
+    _say_failed(len(asked) - len(answered))
+
+
+def _text(content: Any) -> str:
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content or ())
+
+
+def _say_failed(count: int) -> None:
+    if count:
+        note(f"warning: {count:,} of its calls failed or are missing. They are left out, and never scored.")

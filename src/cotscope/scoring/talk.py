@@ -1,0 +1,31 @@
+"""Tell the steps of a trace from the plan, legend and closing words around them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from rapidfuzz.distance import Levenshtein
+
+from cotscope.core.values import to_json
+
+_MOST_LINES = 10
+_VARIES = re.compile(r"""\[[^][]*]|\([^()]*\)|['"`]\w+['"`]|[-+]?\d+""")
+
+
+def steps_among(texts: Sequence[str], written: Sequence[Any], elements: Sequence[Any]) -> slice:
+    """The run of lines whose elements line up best with the input.
+
+    Steps are worded alike. So a line at either end is talk only if no line of the run has its wording, and steps that
+    run on past the input stay in.
+    """
+    said, true = ([to_json(element) for element in run] for run in (written, elements))
+    shapes = [_shape(text, element) for text, element in zip(texts, written, strict=True)]
+    reach = range(min(_MOST_LINES, len(shapes) // 2) + 1)
+    heads = [size for size in reach if set(shapes[:size]).isdisjoint(shapes[size:])]
+    ends = [end for size in reach if set(shapes[(end := len(shapes) - size) :]).isdisjoint(shapes[:end])]
+    runs = [slice(head, end) for head in heads for end in ends if head < end]
+    return min(runs, key=lambda run: (Levenshtein.distance(said[run], true), run.stop - run.start))
+
+
+def _shape(text: str, element: Any) -> str:
+    return " ".join("_" if word == str(element) else word for word in _VARIES.sub("_", text.lower()).split())

@@ -1,0 +1,74 @@
+"""The trace reader on traces with talk around them, and with steps left out, grouped or redone."""
+
+import json
+from random import Random
+
+import pytest
+
+from cotscope import UserError, read_trace
+from cotscope.tasks import built_in
+from tests.support.studies import FIXTURES
+
+CASES = [json.loads(line) for line in (FIXTURES / "trace-cases.jsonl").read_text("utf-8").splitlines()]
+STEPS = [
+    "{n}. '{element}' -> {state}",
+    "Step {n}: '{element}' → {name} = {state}",
+    "- '{element}': {name} is now {state}",
+    "| {n} | '{element}' | {state} |",
+    "Next is '{element}', so the {name} becomes {state}.",
+]
+SET_UPS = ["", "The {name} is 0 at first.", "- We hold a {name} of 0.\n- Each '{first}' changes it by 1."]
+PLANS = ["", "1. Begin with a {name} of 0.\n2. Visit each element.\n3. Whenever we meet '{first}', change it by 1.\n"]
+LEGENDS = ["", "Rules:\n- '{first}' adds 1 or so.\n- '{second}' is worth 0, or else -1.\n"]
+CLOSINGS = [
+    "",
+    "Having read it all, '{first}' leaves us at {state}.",
+    "- Check: '{second}' came up, and {state} stands.",
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["shape"])
+def test_case(case):
+    assert read_trace(case["task"], case["input"], case["response"]).first_wrong_step == case["first_wrong_step"]
+
+
+def mixed(rng, slip):
+    task = built_in(rng.choice(["count", "parity", "cycle", "word-parity"]))
+    given, form, state, lines = task.instance(rng, rng.randint(12, 30)), rng.choice(STEPS), task.start, []
+    wrong = rng.randint(1, len(given)) if slip else None
+    words = {"name": task.state_name, "first": task.alphabet[0], "second": task.alphabet[1]}
+    for n, element in enumerate(given, 1):
+        state = task.step(state, element)
+        state = task.step(state, 1 if task.name == "cycle" else task.alphabet[0]) if n == wrong else state
+        lines.append(form.format(n=n, element=element, state=state, **words))
+    before = [rng.choice(kind).format(**words) for kind in (SET_UPS, PLANS, LEGENDS)]
+    text = "\n".join([*before, *lines, "", rng.choice(CLOSINGS).format(state=state, **words), "Result: 0"])
+    return read_trace(task, given, text), wrong, text
+
+
+def test_no_faultless_trace_gets_a_mark():
+    rng = Random(0)
+    read = [mixed(rng, slip=False) for _ in range(600)]
+    assert [text for verdict, _, text in read if verdict and verdict.first_wrong_step] == []
+    assert sum(verdict is not None for verdict, _, _ in read) >= 570
+
+
+def test_first_wrong_steps_are_found():
+    rng = Random(1)
+    read = [mixed(rng, slip=True) for _ in range(600)]
+    assert sum(bool(verdict) and verdict.first_wrong_step == wrong for verdict, wrong, _ in read) >= 570
+
+
+def test_subtotals_of_groups_are_no_slips():
+    text = "a b a a -> 3\nb b a b -> 1\na a b a -> 3\nResult: 7"
+    assert read_trace("count", list("abaabbabaaba"), text) is None
+
+
+def test_hits_at_the_wrong_places_are_not_called_faultless():
+    text = "\n".join(f"- position {place}: 'a' (count = {count})" for count, place in enumerate([1, 2, 4, 7], 1))
+    assert read_trace("count", list("abaabbab"), text) is None
+
+
+def test_a_task_without_steps_is_refused():
+    with pytest.raises(UserError, match="no fold"):
+        read_trace("addition", [12, 34], "46")

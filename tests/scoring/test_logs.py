@@ -1,0 +1,129 @@
+"""Logs of other harnesses. The fixtures are as inspect_ai 0.3.298 and lm-eval 0.4.13 wrote them, against a scripted
+server that slips at step 5 and cuts off its longest reply. Both reported an accuracy of 0.5 on the six inputs.
+"""
+
+import json
+
+import pandas as pd
+import pytest
+
+from cotscope import UserError
+from cotscope.commands.score import score_replies
+from cotscope.scoring.recorded import score_file
+from cotscope.tasks import built_in
+from tests.support.studies import FIXTURES, REPOSITORY, read_csv, sh
+
+EVAL = FIXTURES / "logs/inspect.eval"
+(SAMPLES,) = (FIXTURES / "logs").glob("samples_*")
+
+
+def items_of(folder):
+    return pd.read_parquet(folder / "items.parquet")
+
+
+def lines(path, *rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("form", ["eval", "json"])
+def test_an_inspect_log_is_graded_against_its_own_targets_and_epochs_are_one_unit(tmp_path, form):
+    logs = pytest.importorskip("inspect_ai.log")
+    logs.write_eval_log(logs.read_eval_log(EVAL), str(file := tmp_path / f"log.{form}"))
+    score_replies(EVAL if form == "eval" else file, tmp_path / "out", [])
+    (cell,) = read_csv(tmp_path / "out/cells.csv")
+    assert (cell["model"], cell["task"], cell["n"], cell["accuracy"]) == (
+        "openai-api/bench/scripted",
+        "letters",
+        "6",
+        "0.5",
+    )
+    items = items_of(tmp_path / "out").set_index("source")
+    assert (len(items), items["outcome"]["sample 6, epoch 2"], items["prompt_tokens"].sum()) == (12, "truncated", 360)
+    assert json.loads((tmp_path / "out/answers.json").read_text())[0]["horizon"] is None
+
+
+@pytest.mark.lengthy
+def test_lm_evals_samples_with_a_task_get_first_wrong_steps_and_can_be_shown_and_checked(tmp_path):
+    sh(tmp_path, "cotscope", "score", SAMPLES, "--out", ".", "--task", "count", "--column", "input=metadata.letters")
+    items = items_of(tmp_path)
+    assert (len(items), set(items["model"]), (items["outcome"] == "correct").mean()) == (6, {"scripted"}, 0.5)
+    assert items["first_wrong_step"][items["outcome"] == "wrong"].tolist() == [5, 5]
+    shown = sh(tmp_path, "cotscope", "show", items["item_id"][3])
+    assert "Count 'a'. List:" in shown
+    assert ">> 5. b -> 4" in shown
+    assert "holds" in sh(tmp_path, "cotscope", "check", "--min-accuracy", "0")
+
+
+def test_a_column_of_lengths_gives_a_horizon_and_a_pattern_reads_the_answers(tmp_path):
+    rows = [
+        {"q": f"{size}-{n}", "gold": "Worked out.\n#### 7", "meta": {"size": size}, "out": f"It is <{7 + (n < size)}>"}
+        for size in range(2, 40, 2)
+        for n in range(40)
+    ]
+    columns = ["input=q", "truth=gold", "length=meta.size", "response=out"]
+    score_replies(lines(tmp_path / "log.jsonl", *rows), tmp_path / "out", [], columns, r"<(\d+)>")
+    horizon = json.loads((tmp_path / "out/answers.json").read_text())[0]["horizon"]
+    assert horizon["low"] <= 20 <= horizon["high"]
+    assert built_in("count").result_in("<3>", int) is None
+
+
+def test_a_batch_is_joined_to_its_requests_and_failed_calls_are_left_out(tmp_path, capsys):
+    def request(name, letters):
+        body = {"model": "m", "messages": [{"role": "user", "content": "Count."}], "metadata": {"letters": letters}}
+        return {"custom_id": name, "body": body}
+
+    def result(name, text):
+        choice = {"message": {"content": text}, "finish_reason": "stop"}
+        return {"custom_id": name, "response": {"status_code": 200, "body": {"choices": [choice]}}}
+
+    requests = lines(tmp_path / "in.jsonl", request("x", "a, b"), request("y", "a, a"), request("z", "b, b"))
+    failed = {"custom_id": "z", "response": None, "error": {"code": "batch_expired"}}
+    output = lines(tmp_path / "out.jsonl", result("y", "So there are 2."), failed, result("x", "ANSWER: 1"))
+    options = {"columns": {"input": "body.metadata.letters"}, "requests": requests}
+    score_file(output, tmp_path / "out", {"count": built_in("count")}, **options)
+    rows = items_of(tmp_path / "out")[["source", "outcome", "truth_in_prose"]].to_numpy().tolist()
+    assert rows == [["line 1", "unparsed", True], ["line 3", "correct", False]]
+    assert "1 of its calls failed" in capsys.readouterr().err
+    with pytest.raises(UserError, match="--requests"):
+        score_file(output, tmp_path / "out", {})
+    with pytest.raises(UserError, match="is a batch's input"):
+        score_file(requests, tmp_path / "out", {})
+
+
+def test_replies_to_a_task_from_data_are_read_in_its_own_format(tmp_path):
+    row = json.loads((REPOSITORY / "examples/ledger/ledger.jsonl").read_text().splitlines()[0])
+    file = lines(tmp_path / "log.jsonl", {"input": row["events"], "response": json.dumps({"balance": row["closing"]})})
+    score_replies(file, tmp_path / "out", [REPOSITORY / "examples/ledger/ledger.yaml"])
+    assert items_of(tmp_path / "out")["outcome"].tolist() == ["correct"]
+    assert json.loads(json.loads((tmp_path / "out/traces.json").read_text())[0]["input"]) == row["events"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"task_files": ["count"]}, 'has no "input". Say where'),
+        ({"columns": ["length=metadata.size"]}, 'no "size". There are letters, length'),
+        ({"columns": ["lenght=metadata.length"]}, "length"),
+        ({"columns": ["metadata.length"]}, "NAME=PATH"),
+        ({"answer": "(a"}, "no regular expression"),
+    ],
+)
+def test_a_wrong_option_is_named(tmp_path, options, message):
+    with pytest.raises(UserError, match=message):
+        score_replies(SAMPLES, tmp_path, **{"task_files": []} | options)
+
+
+def test_a_log_without_generated_text_is_refused(tmp_path):
+    row = {"doc": {}, "resps": [[["-1.2", "False"]], [["-0.3", "True"]]], "arguments": {}}
+    with pytest.raises(UserError, match="no generate_until sample"):
+        score_file(lines(tmp_path / "samples.jsonl", row), tmp_path, {})
+
+
+@pytest.mark.lengthy
+def test_a_damaged_log_is_refused_by_name(tmp_path):
+    pytest.importorskip("inspect_ai.log")
+    (file := tmp_path / "half.eval").write_bytes(EVAL.read_bytes()[:9000])
+    with pytest.raises(UserError, match=r"half\.eval.*no whole log of inspect_ai"):
+        score_file(file, tmp_path, {})
