@@ -10,6 +10,12 @@ from cotscope.core import rows
 from cotscope.tasks import built_in
 from cotscope.tasks.inputs import read_items
 
+
+def gzipped(data):
+    """Without the time, which would make a test's id differ between workers."""
+    return gzip.compress(data, mtime=0)
+
+
 CLEAN = 'input,truth\n"[""a"", ""b""]",1\n"[""a"", ""a"", ""b""]",2\n'
 INPUTS = [["a", "b"], ["a", "a", "b"]]
 
@@ -106,9 +112,9 @@ LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
         ("items.json", json.dumps(ROWS)),
         ("items.json", LINES),
         ("items.jsonl", "\n".join(json.dumps(row, indent=2) for row in ROWS)),
-        ("items.jsonl.gz", gzip.compress(LINES.encode())),
-        ("ITEMS.JSON.GZ", gzip.compress(json.dumps(ROWS, indent=2).encode())),
-        ("items.csv.gz", gzip.compress(CLEAN.encode())),
+        ("items.jsonl.gz", gzipped(LINES.encode())),
+        ("ITEMS.JSON.GZ", gzipped(json.dumps(ROWS, indent=2).encode())),
+        ("items.csv.gz", gzipped(CLEAN.encode())),
         ("items.csv", pd.DataFrame({"input": list(map(np.array, INPUTS))}).to_csv()),
     ],
 )
@@ -158,7 +164,7 @@ def test_a_list_gives_what_was_meant_or_a_message(tmp_path, task, cell, meant):
         ("items.jsonl", '{"input": [1e99999999999999999999999,2]}', "line 1: holds a number that is too large"),
         ("items.json", '[\n {"input": [1]},\n {"input": [1 2]}\n]', "line 3: is not JSON"),
         ("items.json", '[\n {"input": [1]},\n {"input": []}\n]', "row 2: input: has length 0"),
-        ("items.jsonl.gz", gzip.compress(LINES.encode())[:-9], "cannot be read as gzip"),
+        ("items.jsonl.gz", gzipped(LINES.encode())[:-9], "cannot be read as gzip"),
     ],
 )
 def test_a_fault_in_json_is_located(tmp_path, name, content, words):
