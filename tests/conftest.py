@@ -15,6 +15,9 @@ from tests.support.studies import GIT_IDENTITY, Folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+WORKER = os.environ.get("PYTEST_XDIST_WORKER")
+if WORKER:
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +31,18 @@ def _own_environment():
     yield
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture(autouse=True)
+def _own_core(request):
+    """llama.cpp takes every core that it may, and crawls when one is busy. Beside other workers it gets just one."""
+    if not (WORKER and request.node.get_closest_marker("live") and hasattr(os, "sched_setaffinity")):
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [cores[int(WORKER.removeprefix("gw")) % len(cores)]])
+    yield
+    os.sched_setaffinity(0, cores)
 
 
 @pytest.fixture

@@ -47,6 +47,7 @@ def test_a_limit_raises_and_a_mistake_is_named(serve, tmp_path):
         cotscope.run("count", "cot", model, inputs=[["a"], ["z"]], folder=tmp_path)
 
 
+@pytest.mark.lengthy
 def test_a_studys_scores_load_without_dvc_or_prefect(serve, folder):
     script = "import cotscope, sys; print(len(cotscope.load_scores()), {'dvc', 'prefect'} & sys.modules.keys())"
     assert sh(folder(serve().url).score().root, sys.executable, "-c", script) == "10 set()\n"

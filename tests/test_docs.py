@@ -1,5 +1,6 @@
 """The docs' examples, run as they are written."""
 
+import inspect
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
+import cotscope
 from cotscope.core.params import Experiment, Model, Run
 from cotscope.tasks.wording import PROMPTS
 from tests.support.solvers import perfect, problem
@@ -71,6 +73,7 @@ def test_replies_recorded_elsewhere(tmp_path):
     assert [row["accuracy"] for row in read_csv(tmp_path / "scored/cells.csv")] == ["0.0", "1.0"]
 
 
+@pytest.mark.lengthy
 def test_the_python_page(serve, folder, tmp_path):
     server = serve()
     folder(server.url, name="my-study").score()
@@ -111,6 +114,13 @@ def test_the_readmes_figures_are_those_of_the_reports_and_benchmarks():
     headlines = re.findall(r"\d[\d,.]*\d", readme.partition("## Speed and price")[2].partition("## Docs")[0])
     assert headlines
     assert set(headlines) <= set(re.findall(r"\d[\d,.]*\d", (DOCS / "benchmarks.md").read_text("utf-8")))
+
+
+@pytest.mark.parametrize("name", cotscope.__all__)
+def test_the_reference_has_every_public_name_with_its_arguments(name):
+    (shown,) = re.findall(rf"^### `{name}(?:\((.*)\))?`$", (DOCS / "reference.md").read_text("utf-8"), re.MULTILINE)
+    if name not in ("Fold", "Task", "Model", "UserError"):
+        assert re.findall(r"\w+", shown) == list(inspect.signature(getattr(cotscope, name)).parameters)
 
 
 def test_the_gallery_is_current():

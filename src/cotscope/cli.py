@@ -33,7 +33,7 @@ def _version(asked: bool) -> None:
 def cotscope(
     version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the release.")] = False,
 ) -> None:
-    """Find out why a language model fails a long step-by-step task, and what fixes it."""
+    """Find how far a language model gets on a long step-by-step task, why it fails, and what fixes it."""
 
 
 @app.command()
@@ -65,11 +65,16 @@ def diagnose(
         str | None, Option(metavar="IN/OUT", help="Dollars per million tokens, if no list has them.")
     ] = None,
     prefill: Annotated[bool, Option("--prefill", help="The server continues a last assistant message.")] = False,
+    inputs: Annotated[
+        Path | None, Option(metavar="FILE", help="Search on these inputs of the task instead of drawn ones.")
+    ] = None,
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
     from cotscope.commands import diagnose as command
 
-    asked = command.Request(task, model, base_url, api_key_env, length, target, max_cost, max_calls, price, prefill)
+    asked = command.Request(
+        task, model, base_url, api_key_env, length, target, max_cost, max_calls, price, prefill, inputs
+    )
     command.diagnose(folder, asked)
 
 
@@ -168,16 +173,9 @@ def ui(port: Annotated[int, Option(min=1, max=65535)] = 4200) -> None:
 @app.command()
 def pin() -> None:
     """Pin the study to this release of cotscope."""
-    from cotscope.files import find_study
-    from cotscope.study.params_file import read_params
-    from cotscope.study.pin import write_pin
+    from cotscope.commands.pin import pin_study
 
-    read_params((layout := find_study()).params)
-    note(f"Pinned to cotscope {write_pin(layout.root).release}. `cotscope run` will score the stored replies anew.")
-    note(
-        "Where it reads a reply differently, a chain may need a call that was never bought. `cotscope plan` counts "
-        "them."
-    )
+    pin_study()
 
 
 @batch.command("run")

@@ -108,7 +108,7 @@ def rates(items=400, **by_view):
 def test_a_view_that_only_beats_a_harmful_one_names_no_cause_and_the_harm_is_told():
     causes, notes = causes_from(frame(rates(full=0.05, blank=0.3, recent=0.05)))
     assert [cause.cause for cause in causes] == ["step_errors"]
-    assert any("blank does harm" in note for note in notes)
+    assert any("(the view blank) does harm" in note for note in notes)
 
 
 @pytest.mark.parametrize(("placebo", "named"), [(0.1, True), (0.02, False)])

@@ -138,6 +138,7 @@ def mute_after_filler(body, rng):
         (mute_after_filler, {"items": 200}, "non_answers", "non-answers range"),
     ],
 )
+@pytest.mark.lengthy
 def test_inconclusive_comes_with_its_reason(folder, model, design, obstacle, words):
     record = advice.record(diagnosed(folder, model, **design))
     assert (record["cause"], record["obstacle"]) == ("inconclusive", obstacle)

@@ -139,6 +139,7 @@ def test_replies_that_run_on_are_not_given_more_tokens(folder, more, advised):
     assert ("Raise max_tokens" in record["advice"], "run on" in record["finding"]) == (advised, not advised)
 
 
+@pytest.mark.lengthy
 def test_conditions_that_send_the_same_prompts_get_a_warning_and_no_gap(serve, folder, capsys):
     prompts = {"solve": "{{ question }} {{ ending }}\n\n{{ input }}"}
     study = folder(serve(erratic).url, conditions=["cot", "cot+correct", "ssq-2"], prompts=prompts).report()

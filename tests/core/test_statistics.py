@@ -30,6 +30,7 @@ def test_mcnemar_is_exact_and_holm_steps_down():
 
 @pytest.mark.parametrize("n", [50, 200, 1000])
 @pytest.mark.parametrize(("both", "gained", "lost"), [(0.4, 0.2, 0.2), (0.7, 0.1, 0.1), (0.3, 0.3, 0.1)])
+@pytest.mark.lengthy
 def test_intervals_cover_and_no_gap_is_seldom_claimed(n, both, gained, lost):
     rng = np.random.default_rng(n)
     draws = [pairs(rng, n, both, gained, lost) for _ in range(1000)]
@@ -39,6 +40,7 @@ def test_intervals_cover_and_no_gap_is_seldom_claimed(n, both, gained, lost):
     assert gained != lost or sum(one.significant for one in gaps) <= 70
 
 
+@pytest.mark.lengthy
 def test_the_mean_of_gaps_and_the_trend_are_calibrated_too():
     rng = np.random.default_rng(0)
     means = [mean_gap([gap(*pairs(rng, 100, both, 0.1, 0.1)) for both in (0.1, 0.4, 0.7)]) for _ in range(1000)]

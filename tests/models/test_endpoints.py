@@ -165,6 +165,7 @@ def test_passing_faults_change_no_table(serve, folder):
         (lambda: error(400, "Gone.", code="model_decommissioned"), "not retired"),
     ],
 )
+@pytest.mark.lengthy
 def test_a_lasting_fault_stops_within_one_wave(serve, folder, monkeypatch, respond, words):
     monkeypatch.setenv("MY_KEY", "secret-key-123")
     server = serve(lambda body: perfect(body) if len(server.requests) <= 20 else respond(), delay=0.01)
@@ -225,6 +226,7 @@ def test_an_address_that_fails_fast_does_not_draw_the_calls(serve, folder):
     assert len(sick.requests) <= 4
 
 
+@pytest.mark.lengthy
 def test_a_call_that_always_times_out_is_given_up_after_the_others(serve, folder):
     server = serve(lambda body: hang("") if body == server.requests[0] else perfect(body))
     with pytest.raises(UserError, match=r"5 times\. Raise run\.timeout"):
@@ -240,6 +242,7 @@ def test_one_unlucky_call_does_not_end_a_sweep_but_no_success_does(serve, folder
 
 
 @pytest.mark.parametrize("form", ["seconds", "date", "milliseconds", "message", "details"])
+@pytest.mark.lengthy
 def test_retry_after_pauses_the_whole_sweep(serve, folder, form):
     def throttle_once(body):
         if len(server.requests) == 3 and form == "message":
@@ -255,6 +258,7 @@ def test_retry_after_pauses_the_whole_sweep(serve, folder, form):
     assert server.times[3] - server.times[2] >= 0.95
 
 
+@pytest.mark.lengthy
 def test_concurrency_backs_off_and_recovers(serve, folder):
     crowds = []
 
@@ -271,6 +275,7 @@ def test_concurrency_backs_off_and_recovers(serve, folder):
 
 
 @pytest.mark.parametrize("limit", [{"requests_per_minute": 1200}, {"tokens_per_minute": 1200 * 60}])
+@pytest.mark.lengthy
 def test_a_rate_is_not_exceeded(serve, folder, limit):
     server = serve()
     folder(server.url, {"max_tokens": 10}, limit, items=30).generate()
@@ -291,6 +296,7 @@ def test_an_overflow_is_asked_again_only_on_request(serve, folder):
     assert len(server.requests) == len(stored(study)) == 6
 
 
+@pytest.mark.lengthy
 def test_silent_changes_are_warned_of(serve, folder, capsys):
     server = serve(lambda body: completion(perfect(body), usage=(100, 5), model=f"copy-{len(server.requests) % 2}"))
     folder(server.url, run={"concurrency": 1}, lengths=[400]).report()
@@ -331,6 +337,7 @@ def dropping(context):
 
 
 @pytest.mark.parametrize(("context", "spoilt"), [(1250, True), (500, True), (9999, False)])
+@pytest.mark.lengthy
 def test_dropped_turns_are_found_and_no_cause_is_named_from_them(serve, folder, context, spoilt):
     """Under the first context only the last call of a history loses anything, and that is a quarter of it."""
     conditions = ["cot", "history-4", "filler-4", "ssq-4"]

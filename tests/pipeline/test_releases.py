@@ -74,7 +74,7 @@ def test_a_study_of_the_first_release_runs_on_its_own_stages_and_flows(serve, fo
     shutil.copytree(FIXTURES / "format-1/record", study.root / "data/replies")
     pin = study.root / "pyproject.toml"
     pin.write_text(re.sub(r'release = ".*"', 'release = "0.1.0"', pin.read_text()))
-    study.sh("cotscope", "pin")
+    assert "will buy nothing" in study.sh("cotscope", "pin")
     study.sh("cotscope", "run")
     expected = read_csv(FIXTURES / "format-1/outcomes.csv")
     assert (study.items()[list(expected[0])].to_dict("records"), server.requests) == (expected, [])

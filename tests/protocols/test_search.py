@@ -57,11 +57,13 @@ def accuracy(condition, judge=0.8):
 
 
 @pytest.mark.parametrize("condition", ["tot", "got", "vote-5"])
+@pytest.mark.lengthy
 def test_search_gains_over_cot(condition):
     assert accuracy("cot") == pytest.approx(RIGHT, abs=0.04)
     assert accuracy(condition) > accuracy("cot") + 0.08
 
 
+@pytest.mark.lengthy
 def test_tot_gains_nothing_with_a_judge_that_guesses():
     assert accuracy("tot", judge=None) == pytest.approx(RIGHT, abs=0.04)
 

@@ -68,6 +68,7 @@ def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, f
     assert [round_["votes"] for round_ in search["rounds"]] == [[3, 0, 0]] * 3
 
 
+@pytest.mark.lengthy
 def test_figure_4_counts_traces_with_a_running_state(serve, folder):
     server = serve(lambda body: perfect(body) if "whether it is" in str(body) else counting(body, lambda _: False))
     study = folder(server.url, conditions=["cot", "cot+incorrect"], report="scot").report()
@@ -76,12 +77,14 @@ def test_figure_4_counts_traces_with_a_running_state(serve, folder):
 
 @pytest.mark.parametrize("layout", ["sui", "scot"])
 @pytest.mark.parametrize("condition", ["direct", "ssq-2"])
+@pytest.mark.lengthy
 def test_a_layout_copes_without_its_conditions(serve, folder, layout, condition):
     study = folder(serve(lambda _: "").url, conditions=[condition], items=1, report=layout).report()
     assert study.rows()[0]["unparsed"] == "1"
     assert (study.root / "reports/e/figure4.png").exists()
 
 
+@pytest.mark.lengthy
 def test_a_caption_says_once_what_models_have_in_common(serve, folder):
     study = folder(serve().url, conditions=["cot+correct"], items=1)
     taught = study.model | {"examples": 2}

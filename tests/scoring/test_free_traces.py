@@ -3,9 +3,11 @@
 import json
 from random import Random
 
+import pandas as pd
 import pytest
 
 from cotscope import UserError, read_trace
+from cotscope.scoring.recorded import score_file
 from cotscope.tasks import built_in
 from tests.support.studies import FIXTURES
 
@@ -72,3 +74,32 @@ def test_hits_at_the_wrong_places_are_not_called_faultless():
 def test_a_task_without_steps_is_refused():
     with pytest.raises(UserError, match="no fold"):
         read_trace("addition", [12, 34], "46")
+
+
+@pytest.mark.parametrize(("third", "step"), [(2, None), (3, 3)])
+@pytest.mark.parametrize("rest", ["", "\n", "\n6", "\n6. b -> cou", "\n6. b -> count 1"])
+def test_a_trace_that_breaks_off_is_judged_as_far_as_it_goes(third, step, rest):
+    counts = [1, 1, third, third + 1, third + 1]
+    text = "\n".join(
+        f"{n}. {letter} -> count {count}" for n, letter, count in zip(range(1, 6), "abaab", counts, strict=True)
+    )
+    assert read_trace("count", list("abaabbabab"), text + rest).first_wrong_step == step
+
+
+def test_a_trace_that_stops_early_and_gives_a_result_has_skipped_the_rest():
+    text = "1. a -> count 1\n2. b -> count 1\n3. a -> count 2\n4. b -> count 2\n{Result: 2}"
+    assert read_trace("count", list("ababa"), text) == (5, "skipped")
+
+
+def test_the_sound_steps_of_a_cut_off_trace_count_as_do_its_wrong_ones(tmp_path):
+    texts = [f"1. a -> 1\n2. b -> 1\n3. a -> 2\n4. a -> {state}\n5. b" for state in (3, 4)]
+    rows = [{"task": "count", "input": list("abaabb"), "response": one, "finish_reason": "length"} for one in texts]
+    (tmp_path / "cut.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    score_file(tmp_path / "cut.jsonl", tmp_path, {})
+    items = pd.read_parquet(tmp_path / "items.parquet").fillna({"first_wrong_step": 0})
+    assert items[["outcome", "steps_followed", "first_wrong_step"]].to_numpy().tolist() == [
+        ["truncated", 4, 0],
+        ["truncated", 4, 4],
+    ]
+    (cell,) = json.loads((tmp_path / "study.json").read_text())["cells"]
+    assert (cell["steps_read"], cell["steps_right"]) == ([2, 2, 2, 2], [2, 2, 2, 1])

@@ -56,6 +56,7 @@ def test_lm_evals_samples_with_a_task_get_first_wrong_steps_and_can_be_shown_and
     assert "holds" in sh(tmp_path, "cotscope", "check", "--min-accuracy", "0")
 
 
+@pytest.mark.lengthy
 def test_a_column_of_lengths_gives_a_horizon_and_a_pattern_reads_the_answers(tmp_path):
     rows = [
         {"q": f"{size}-{n}", "gold": "Worked out.\n#### 7", "meta": {"size": size}, "out": f"It is <{7 + (n < size)}>"}

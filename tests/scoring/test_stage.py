@@ -19,6 +19,7 @@ def own_inputs(folder, url, inputs, **design):
 
 
 @pytest.mark.parametrize("examples", [0, 3])
+@pytest.mark.lengthy
 def test_a_perfect_solver_is_right_under_every_condition(serve, folder, examples):
     study = folder(serve().url, {"examples": examples}, tasks=list(BUILT_IN), lengths=[21], items=3, conditions=WHOLE)
     folds = [name for name in BUILT_IN if isinstance(built_in(name), Fold)]
@@ -71,6 +72,7 @@ def test_steps_set_what_was_carried_against_the_truth(serve, folder):
     shown = study.sh("cotscope", "show", item.item_id)
     assert ">> 2. b -> count 4" in shown
     assert "First wrong step: 4 (wrong update). The element is b; the true state after it is 3." in shown
+    assert "starts at element 3 of the input, so the trace calls that step 2." in shown
 
 
 def test_a_wrong_result_after_right_steps(serve, folder):
@@ -78,6 +80,7 @@ def test_a_wrong_result_after_right_steps(serve, folder):
     assert set(folder(server.url).score().items()["error_kind"]) == {"wrong_result"}
 
 
+@pytest.mark.lengthy
 def test_errors_that_cancel_are_right_answers_without_right_steps(serve, folder):
     server = serve(
         lambda body: counting(body, lambda index: {1: 1, 4: -1}.get(index, 0) * (problem(body)[2][0] == "a"))

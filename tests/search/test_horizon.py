@@ -37,12 +37,11 @@ def test_the_horizon_from_traces(risk, runs, slack):
     assert (within >= 0.9 - slack, covered >= 0.93 - slack, steps <= 200) == (True, True, True)
 
 
-@pytest.mark.parametrize(("runs", "slack"), [lengthy(4, 0.4), slow(60, 0.03)])
+@pytest.mark.parametrize(("runs", "slack"), [lengthy(4, 0.4), slow(80, 0)])
 @pytest.mark.parametrize(("risk", "states"), [*((risk, None) for risk in RISKS), ("constant", 2), ("growing", 5)])
 def test_the_horizon_from_answers_in_which_errors_cancel(risk, states, runs, slack):
     within, covered, _ = figures(risk, runs, traced=False, luck=Luck(states))
-    # Answers do not show that items differ, so the estimate then errs high, as the docs say.
-    assert (within >= (0.85 if risk == "items differ" else 0.9) - slack, covered >= 0.93 - slack) == (True, True)
+    assert (within >= 0.9 - slack, covered >= 0.93 - slack) == (True, True)
 
 
 def test_a_model_that_outlasts_the_longest_length_is_over_it():

@@ -96,6 +96,7 @@ def test_a_batch_sweep_ends_in_the_tables_of_a_live_one(serve, folder):
     assert not server.requests
 
 
+@pytest.mark.lengthy
 def test_a_kill_just_after_submitting_does_not_submit_twice(serve, folder, monkeypatch):
     api, create = Batches(), BatchApi.create
     study = folder(serve(routes=api.routes).url)

@@ -28,6 +28,7 @@ def failing_on(study, *indices, fault=lambda: error(500, "Internal error.")):
     return lambda body: fault() if problem(body)[2] in hopeless else erratic(body)
 
 
+@pytest.mark.lengthy
 def test_one_hopeless_request_among_1800(serve, folder):
     server = serve()
     study = folder(server.url, lengths=[40], items=1800)
@@ -87,6 +88,7 @@ async def never():
 @pytest.mark.parametrize(
     "fault", [lambda: error(500), lambda: error(400, "Odd prompt."), lambda: completion("", "abort"), never]
 )
+@pytest.mark.lengthy
 def test_any_lasting_fault_of_one_request_is_skipped_wherever_it_stands(serve, folder, fault, concurrency, index):
     server = serve()
     run = {"skip_failing": True, "concurrency": concurrency, "patience": 0.4, "timeout": 0.25 if fault is never else 9}

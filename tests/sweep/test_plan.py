@@ -3,7 +3,8 @@ import json
 import pytest
 
 from cotscope.core.replies import estimate_prompt_tokens
-from cotscope.sweep.plan import Range, plan
+from cotscope.sweep.plan import Range, plan, resumed_chains
+from cotscope.tasks.builtin.count import Count
 from tests.support.solvers import perfect
 
 
@@ -37,9 +38,17 @@ def test_the_range_of_prompt_tokens_allows_for_a_state_that_grows(serve, folder)
     assert sent < estimate.prompt_tokens.high
 
 
+@pytest.mark.lengthy
 def test_the_command_prices_what_is_left(folder):
     study = folder(model={"price": {"input": 0, "output": 100}, "max_tokens": 1000})
     (row,) = json.loads(study.sh("cotscope", "plan", "--json"))["plans"]
     assert row["cost"]["high"] == 10 * 1000 * 100 / 1e6
     assert row["sample_prompt"][0]["content"].startswith("Count how often")
     assert "$1.00" in study.sh("cotscope", "plan")
+
+
+def test_a_new_reading_that_leads_to_a_call_never_bought_is_said_beforehand(serve, folder, monkeypatch):
+    study = folder(serve().url, conditions=["ssq-2"]).generate()
+    assert resumed_chains(plan(study.load())) is None
+    monkeypatch.setattr(Count, "result_in", lambda *_: 99)
+    assert "For 10 of the items" in resumed_chains(plan(study.load()))

@@ -107,6 +107,7 @@ def test_the_layout_is_apart_from_the_examples(serve, folder, examples, layout, 
     assert (len(prompts), sum("\n1. " in prompt for prompt in prompts)) == (examples + 1, numbered)
 
 
+@pytest.mark.lengthy
 def test_a_numbered_input_has_no_numbered_view_and_the_answer_says_so(serve, folder):
     study = folder(serve(stepper()).url, layout="numbered", items=1, **DESIGN).report()
     assert "numbered" not in set(study.items("probes")["view"])

@@ -24,6 +24,7 @@ class Total(Fold[int, int]):
 """
 
 
+@pytest.mark.lengthy
 def test_the_example_gets_every_protocol_and_worked_examples(serve, folder):
     chunked = [f"{name}-2" for name in ("ssq", "summary", "oracle", "history", "filler", "foreign")]
     conditions = ["direct", "cot", "tot", "got", "vote-3", "cot+neutral", "cot+incorrect", "ssq-3+correct", *chunked]
@@ -85,6 +86,7 @@ def test_an_own_solve_prompt_is_used_in_every_turn(serve, folder):
     assert [message["content"][:4] for message in server.requests[0]["messages"][::2]] == ["MINE"] * 3
 
 
+@pytest.mark.lengthy
 def test_own_wording_is_sent_and_templates_are_ranked(serve, folder):
     server = serve(lambda body: perfect(body) if "the tally" in str(body) else "{Result: 99}")
     templates = {"tally": {"writes": "the tally", "line": "{{ element }} makes {{ after }}"}}

@@ -104,3 +104,11 @@ def test_neutral_is_as_long_as_the_correct_template(name):
 
 def test_worked_examples_come_only_with_a_template():
     assert Prompter(built_in("count"), None, examples=6).opening() == []
+
+
+@pytest.mark.parametrize("cover_steps", [False, True])
+def test_examples_that_cover_every_step_wrap_both_ways(cover_steps):
+    task = built_in("cycle")
+    prompter = Prompter(task, task.templates["correct"], 2, layout="flat", cover_steps=cover_steps).with_numbers
+    kinds = ["stay -> still", "4+1=5, wraps to 0", "0-1=-1, wraps to 4"]
+    assert all(kind in str(prompter.opening()) for kind in kinds) == cover_steps

@@ -20,20 +20,23 @@ TITLES = {
 }
 GAP_LABELS = {"delta_sui": "Δ_SUI"} | {name: name.replace("_", " ") for name in PARTS}
 _FINDINGS = {
-    "none": "{cot} is right on {size} of items, which clears the target of {target}.",
-    "truncation": "{size} of items under {cot} hit the token limit or the context: over half of its failures.",
-    "format": "{size} of items under {cot} have no readable result: over half of its failures.",
+    "none": "One chain of thought is right on {size} of items, which clears the target of {target}.",
+    "truncation": "{size} of single chains hit the token limit or the context. That is over half of their failures.",
+    "format": "{size} of single chains have no readable result. That is over half of their failures.",
     "interference": (
-        "With filler of the same length in place of its own earlier steps, the model gains {size}. "
-        "That is a lower bound, since it covers earlier chunks only."
+        "Old states interfere: with unrelated text of the same length in place of its own earlier steps, the model "
+        "gains {size}. That is a lower bound, since it covers earlier chunks only."
     ),
-    "context_length": "With nothing in place of unrelated filler, the model gains {size}.",
+    "context_length": (
+        "A long context harms, whatever it holds: with unrelated text taken out of it, the model gains {size}."
+    ),
     "chunk_size": (
-        "Given the input in chunks, with all its earlier steps still in view, the model gains {size}. "
-        "That does not rule out interference within one call."
+        "One call gets too many elements: given the input in chunks, with all its earlier steps still in view, the "
+        "model gains {size}. That does not rule out interference within one call."
     ),
     "step_errors": (
-        "{cot} fails on {size} of items, and no control moves that by 10 points or cuts its error per step by 40%."
+        "Single steps go wrong whatever the context holds: one chain of thought fails on {size} of items, and no way "
+        "of sending the input in chunks moves that by 10 points or cuts the error per step by 40%."
     ),
 }
 _REMEDIES = {
@@ -47,7 +50,7 @@ _REMEDIES = {
 }
 _POWER = "Finding a 10-point gap at 80% power takes about {items:,} items a cell."
 _WAYS_ON = {
-    "missing_controls": "For a task that is a fold, add them to the experiment's conditions.",
+    "missing_controls": "To look for the cause, add them to the experiment's conditions. The task must be a fold.",
     "cut_prompts": "Raise the server's context size, then change the model's revision so that the calls are made anew.",
     "chance": "Try shorter lengths. {power}",
     "non_answers": "They could explain a gap by themselves; a higher max_tokens or worked examples may even them out.",
@@ -90,7 +93,7 @@ def size_of(diagnosis: Diagnosis, cause: str) -> Share | Gap:
 def finding_of(diagnosis: Diagnosis, cause: str) -> str:
     base, size = diagnosis.base, size_of(diagnosis, cause)
     amount = points(size) if isinstance(size, Gap) else percent(size)
-    text = _FINDINGS[cause].format(cot=base.condition, size=amount, target=f"{100 * diagnosis.target:g}%")
+    text = _FINDINGS[cause].format(size=amount, target=f"{100 * diagnosis.target:g}%")
     ratio = diagnosis.filler_token_ratio
     if cause in PARTS:
         text += f" It accounts for about {diagnosis.shares[cause]:.0%} of the failures."
@@ -122,6 +125,10 @@ def remedy_for(diagnosis: Diagnosis, cause: str) -> str:
 def remedy(diagnosis: Diagnosis) -> str:
     if diagnosis.cause != "inconclusive":
         return remedy_for(diagnosis, diagnosis.cause)
+    if diagnosis.recorded:
+        return "A cause takes calls that these replies lack; `cotscope diagnose` makes them on a live endpoint."
+    if diagnosis.elsewhere:
+        return "See the diagnosis of that experiment."
     needed = diagnosis.items_needed or 0
     power = _POWER.format(items=needed) if needed > diagnosis.base.n else "More items would narrow the intervals."
     return _WAYS_ON[diagnosis.obstacle or ""].format(power=power)
@@ -146,13 +153,13 @@ def choice(diagnosis: Diagnosis) -> str:
 
 
 def findings(diagnoses: list[Diagnosis]) -> list[Finding]:
-    """Those that name a cause come first."""
+    """Those that name a cause come first. A cell without controls has nothing to add to the tables."""
     found = []
-    for one in diagnoses:
+    for one in (one for one in diagnoses if one.obstacle != "missing_controls"):
         model, task, length = one.base.place
         where = f"{model}, {task}, L = {length}" + (f", N = {one.chunks}" if one.chunks else "")
         where += f", {one.base.parsed.template} template" if one.base.parsed.template else ""
-        gaps = "; ".join(f"{label} {points(one.gaps[name])}" for name, label in GAP_LABELS.items() if name in one.gaps)
+        gaps = "; ".join(_gap(label, one.gaps[name]) for name, label in GAP_LABELS.items() if name in one.gaps)
         paragraphs = [
             finding(one),
             f"Gaps: {gaps}." if gaps else "",
@@ -160,6 +167,11 @@ def findings(diagnoses: list[Diagnosis]) -> list[Finding]:
         ]
         found.append(Finding(where, TITLES[one.cause], one.cause != "inconclusive", list(filter(None, paragraphs))))
     return sorted(found, key=lambda finding: not finding.conclusive)
+
+
+def _gap(label: str, gap: Gap) -> str:
+    doubt = not gap.significant and (gap.low > 0 or gap.high < 0)
+    return f"{label} {points(gap)}" + ", which is not significant once corrected for the many tests" * doubt
 
 
 def record(diagnosis: Diagnosis) -> dict[str, Any]:

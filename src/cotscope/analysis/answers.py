@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from cotscope.analysis import advice
-from cotscope.analysis.causes import Cause, causes_from
+from cotscope.analysis.accuracies import Accuracy, accuracies_of
+from cotscope.analysis.causes import Cause, causes_from, on_old_states
 from cotscope.analysis.diagnosis import PARTS, Diagnosis, diagnose
 from cotscope.analysis.fixes import Fix, fix_of
 from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
 from cotscope.analysis.pooling import pooled
-from cotscope.analysis.probes import probes_in
-from cotscope.analysis.scores import Scores
+from cotscope.analysis.probes import Probes, probes_in
+from cotscope.analysis.scores import ExperimentScores, Scores
 
 
 @dataclass
@@ -20,12 +22,25 @@ class Answer:
     horizon: Horizon | None = None
     causes: list[Cause] = field(default_factory=list)
     fix: Fix | None = None
+    cleared: str | None = None
+    """What the probes say of old states, where they are no cause."""
+    shortfall: list[str] = field(default_factory=list)
+    """Why a search gave no fix."""
     notes: list[str] = field(default_factory=list)
+    accuracies: list[Accuracy] = field(default_factory=list)
+    """Of single chains at the longest length; or, for recorded replies, of each label."""
+    comparison: str | None = None
+    """Of those labels."""
+    experiments: list[str] = field(default_factory=list)
+    exhausted: bool = False
+    """Whether a search's budget ran out."""
     faultless: bool = False
     """Whether single chains are shown to reach the target at the longest length, so that there is nothing to explain.
     """
-    probed: bool = False
+    probes: list[Probes] = field(default_factory=list)
     probeable: bool = True
+    chains_searched: bool = False
+    """Whether the horizon was searched for."""
     searched: bool = False
     """Whether a fix was searched for."""
     chains: Chains | None = None
@@ -49,25 +64,37 @@ def answers_of(scores: Scores) -> list[Answer]:
         answer.causes = _joined(
             causes, _from_controls([one for pool in pooled(scores, model, task) for one in diagnose(pool)])
         )
-        answer.fix, notes = fix_of(scores, model, task)
+        if "interference" not in (cause.cause for cause in answer.causes):
+            answer.cleared = on_old_states(probed)
+        answer.accuracies, answer.comparison = accuracies_of(scores, model, task)
+        answer.experiments = [one.name for one in scores.experiments if _has(scores, one, model, task)]
+        answer.fix, answer.shortfall, notes = fix_of(scores, model, task)
         answer.notes += notes + [
             note for one in about.experiments.values() if task in one.tasks for note in one.tasks[task].lacks
         ]
         if missed := sum(cell.truth_in_prose for cell in about.cells if (cell.model, cell.task) == (model, task)):
             answer.notes.append(
-                f"In {missed:,} of its unparsed replies, the last sentence ends on the right answer. They count as "
-                "failures, so the answer format costs that much."
+                f"In {missed:,} of its replies no result could be read, though the last sentence ends on the right "
+                "answer. Those count as failures, so the answer format costs that much."
             )
         answer.notes = list(dict.fromkeys(answer.notes))
         fix = answer.fix
         answer.faultless = bool(
             fix and fix.meets_target and fix.chunk_size >= fix.length and fix.votes == 1 and not answer.causes
         )
-        answer.probed = bool(probed)
+        answer.probes = probed
         answer.probeable = all(one.tasks[task].probeable for one in about.experiments.values() if task in one.tasks)
-        answer.searched = any(one.fix for one in about.searches if (one.model, one.task) == (model, task))
+        searches = [one for one in about.searches if (one.model, one.task) == (model, task)]
+        answer.searched, answer.exhausted = any(one.fix for one in searches), any(one.exhausted for one in searches)
+        answer.chains_searched = any(one.chains for one in searches)
         answers.append(answer)
     return answers
+
+
+def _has(scores: Scores, experiment: ExperimentScores, model: str, task: str) -> bool:
+    searches = [one for one in scores.about.searches if one.experiment == experiment.name]
+    parts: list[Any] = [*experiment.cells, *experiment.probes, *searches]
+    return any((one.model, one.task) == (model, task) for one in parts)
 
 
 def _from_controls(diagnoses: Sequence[Diagnosis]) -> list[Cause]:

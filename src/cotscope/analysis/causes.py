@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from cotscope.analysis.advice import points
 from cotscope.analysis.probes import Comparison, Probes
-from cotscope.core.statistics import Gap, Share, holm
+from cotscope.core.statistics import Gap, Share, holm, opposite
 
 # More replies than this that start afresh mean that the server does not continue a prefill.
 _MOST_RESTARTED = 0.5
@@ -38,8 +39,8 @@ MECHANISMS = (
 )
 _FINDINGS = {
     "lost_place": (
-        "It loses its place in the list: with the elements numbered, it misreads {size} fewer. That is {share} of "
-        "its wrong steps."
+        "It loses its place in the list: with the elements numbered, its chance of misreading one falls by {size}. "
+        "That is {share} of its wrong steps."
     ),
     "interference": (
         "Old states interfere: with them hidden, its updates go wrong {size} less often. That is {share} of its "
@@ -53,7 +54,15 @@ _FINDINGS = {
         "It errs more once it has seen errors: after a history with wrong steps, its updates go wrong {size} more "
         "often. That is {share} of its wrong steps after such a history. It explains later errors, never the first."
     ),
-    "step_errors": "It gets {size} of single steps wrong, and no view of the history accounts for {share} of those.",
+    "step_errors": (
+        "It gets {size} of single steps wrong, and {share} of those remain whatever it is shown of earlier steps."
+    ),
+}
+_VIEWS = {
+    "numbered": "Numbering the elements",
+    "blank": "Blanking out old states",
+    "mask-states": "Hiding old states from attention",
+    "recent": "Dropping older lines",
 }
 REMEDIES = {
     "lost_place": "Number the elements (layout: numbered), or send fewer in a call.",
@@ -105,21 +114,28 @@ def causes_from(settings: list[Probes]) -> tuple[list[Cause], list[str]]:
     return list(causes.values()), list(dict.fromkeys(notes))
 
 
+def on_old_states(settings: list[Probes]) -> str | None:
+    """For a model and task in which interference is not named."""
+    usable = [probes for probes in settings if not _ignores_prefill(probes)]
+    views = [Comparison(view, "full", "update") for view in ("mask-states", "blank")]
+    if not (changes := [change for view in views for probes in usable if (change := probes.change(view))]):
+        return None
+    return f"Hiding its old states is not shown to help: wrong updates of the state change by {points(changes[0])}."
+
+
 def _ignores_prefill(probes: Probes) -> bool:
     return probes.method == "prefill" and (probes.of("full")["status"] == "restarted").mean() > _MOST_RESTARTED
 
 
 def _tested(probes: Probes, mechanism: Mechanism) -> _Test | None:
     """The smallest of its effects, with the largest of their p-values."""
-    gaps = [_signed(gap, mechanism.sign) for one in mechanism.comparisons if (gap := probes.change(one))]
+    gaps = [
+        gap if mechanism.sign > 0 else opposite(gap) for one in mechanism.comparisons if (gap := probes.change(one))
+    ]
     if len(gaps) < len(mechanism.comparisons):
         return None
     p = max(gap.p for gap in gaps) if len({gap.value > 0 for gap in gaps}) == 1 else 1.0
     return _Test(probes, mechanism, replace(min(gaps, key=lambda gap: gap.value), p=p))
-
-
-def _signed(gap: Gap, sign: int) -> Gap:
-    return gap if sign > 0 else replace(gap, value=-gap.value, low=-gap.high, high=-gap.low)
 
 
 def _is_shown(test: _Test) -> bool:
@@ -169,8 +185,6 @@ def _step_errors(probes: Probes, tests: list[_Test], share: float) -> list[Cause
 
 def _worded(probes: Probes, name: str, effect: Gap | Share, measure: str, share: float, size: str) -> Cause:
     finding = _FINDINGS[name].format(size=size, share="all" if share > 0.995 else f"about {share:.0%}")
-    if share > 0.995 and name == "step_errors":
-        finding = finding.replace("all of those", "them")
     setting = probes.method, probes.template, probes.layout
     return Cause(
         name, effect.value, effect.low, effect.high, measure, share, effect.n, *setting, finding, REMEDIES[name]
@@ -193,8 +207,8 @@ def _notes(probes: Probes, tests: list[_Test]) -> Iterator[str]:
         if test.effect.significant and test.effect.high < 0 and test.mechanism.sign < 0:
             view, _, part = test.mechanism.comparisons[0]
             yield (
-                f"The view {view} does harm: it raises the {part} error by {-100 * test.effect.value:.1f} points. "
-                "That is no cause."
+                f"{_VIEWS[view]} (the view {view}) does harm: it raises the chance of a wrong {part} by "
+                f"{-100 * test.effect.value:.1f} points. That is no cause."
             )
     if (growth := probes.growth("step")) and growth.significant and growth.value > 0:
         yield (

@@ -38,6 +38,9 @@ class Diagnosis:
     items_needed: int | None = None
     cheapest: CellScores | None = None
     best: CellScores | None = None
+    elsewhere: str | None = None
+    """The experiment that has the controls which this one lacks."""
+    recorded: bool = False
 
     @property
     def filler_token_ratio(self) -> float | None:
@@ -61,6 +64,24 @@ def diagnose(experiment: ExperimentScores) -> list[Diagnosis]:
     for diagnosis in diagnoses:
         _decide(diagnosis, len(places))
     return diagnoses
+
+
+def link_controls(diagnoses: list[Diagnosis], recorded: bool) -> None:
+    """Among the diagnoses of a whole study, point those that lack controls to another that has them."""
+
+    def setting(one: Diagnosis) -> tuple[Any, ...]:
+        return one.base.place, one.base.condition, one.base.facts.layout
+
+    complete = [one for one in diagnoses if len(one.rungs) == len(LADDER)]
+    for one in (one for one in diagnoses if one.obstacle == "missing_controls"):
+        one.recorded = recorded
+        for other in complete:
+            if (
+                other.experiment != one.experiment
+                and setting(other) == setting(one)
+                and one.chunks in (None, other.chunks)
+            ):
+                one.elsewhere, one.reason = other.experiment, f'its controls are in the experiment "{other.experiment}"'
 
 
 def cheapest_passing(cells: list[CellScores], target: float) -> CellScores | None:
@@ -195,6 +216,8 @@ def _why_not(diagnosis: Diagnosis, failures: int) -> tuple[str, str]:
         return "non_answers", f"non-answers range from {min(rates):.0%} to {max(rates):.0%} between the controls"
     if harmful := [name for name in PARTS if diagnosis.gaps[name].significant and diagnosis.gaps[name].value < 0]:
         return "harm", "no control is a significant gain over cot, and {} does worse than {}".format(*PARTS[harmful[0]])
+    if any(diagnosis.gaps[name].significant for name in PARTS):
+        return "few_items", "one control gains on another, but is not shown to beat a single chain as well"
     return "few_items", "no control is a significant gain, and none is known to leave the error per step as it is"
 
 

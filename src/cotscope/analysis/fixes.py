@@ -56,8 +56,8 @@ def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any]
     return None
 
 
-def fix_of(scores: Scores, model: str, task: str) -> tuple[Fix | None, list[str]]:
-    """With what else a reader should know. Of several searches, that for the longest input counts."""
+def fix_of(scores: Scores, model: str, task: str) -> tuple[Fix | None, list[str], list[str]]:
+    """With why a search found none, and what else a reader should know. The search for the longest input counts."""
     searches = [one for one in scores.about.searches if (one.model, one.task) == (model, task)]
     fixes = sorted(((one, one.fix) for one in searches if one.fix), key=lambda pair: -pair[1].length)
     confirmed = (
@@ -67,6 +67,7 @@ def fix_of(scores: Scores, model: str, task: str) -> tuple[Fix | None, list[str]
         if tried.verdict == "confirmed"
     )
     fix = next(confirmed, None) or (None if fixes else _from_grids(scores, model, task))
+    shortfall = [note for search, facts in fixes[:1] for note in _shortfall(search, facts)]
     notes = [note for search, facts in fixes[:1] for note in _search_notes(search, facts)]
     notes += [
         "The search's budget ran out before it had settled the horizon."
@@ -75,7 +76,7 @@ def fix_of(scores: Scores, model: str, task: str) -> tuple[Fix | None, list[str]
     ]
     if fix and recipe_of(scores, model, task, fix):
         fix = replace(fix, recipe=f"{FOLDER}/{_file_name(scores, model, task)}.json")
-    return fix, list(dict.fromkeys(notes))
+    return fix, shortfall, list(dict.fromkeys(notes))
 
 
 def _file_name(scores: Scores, model: str, task: str) -> str:
@@ -108,11 +109,14 @@ def _from_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Fix:
 
 
 def _search_notes(search: SearchFacts, facts: FixFacts) -> Iterator[str]:
-    target = f"{100 * facts.target:g}%"
     if facts.steered:
         yield facts.steered
     if search.skipped:
         yield f"The search left out {search.skipped:,} items, whose requests keep failing."
+
+
+def _shortfall(search: SearchFacts, facts: FixFacts) -> Iterator[str]:
+    target = f"{100 * facts.target:g}%"
     if any(tried.verdict == "confirmed" for tried in facts.tried):
         return
     if facts.items_needed:

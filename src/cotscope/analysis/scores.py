@@ -115,9 +115,16 @@ class CellScores:
 
     def gap_over(self, base: "CellScores", scored: Callable[["CellScores"], Rights] | None = None) -> Gap | None:
         """None where there is nothing to compare. `scored` replaces the items' own right and wrong."""
+        differences = self.differences_from(base, scored)
+        return gap_of_means(differences) if len(differences) and not self.asks_the_same_as(base) else None
+
+    def differences_from(
+        self, base: "CellScores", scored: Callable[["CellScores"], Rights] | None = None
+    ) -> NDArray[np.float64]:
+        """For each unit that both have."""
         (ours, mine), (others, theirs) = (cell.by_unit(scored(cell) if scored else None) for cell in (self, base))
         _, here, there = np.intersect1d(ours, others, return_indices=True)
-        return gap_of_means(mine[here] - theirs[there]) if len(here) and not self.asks_the_same_as(base) else None
+        return mine[here] - theirs[there]
 
     def chains(self) -> list[Chain]:
         """One for each unit."""

@@ -27,6 +27,7 @@ from cotscope.sweep.searches import replayed_searches
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.data_files import SUFFIXES, read_task_file
 from cotscope.tasks.from_data import DataTask, can_be_cut
+from cotscope.tasks.inputs import read_items
 from cotscope.tasks.own import TASK_FILES, task_of
 
 HOW, WHY = "how", "why"
@@ -52,12 +53,17 @@ class Request:
     max_calls: int | None
     price: str | None
     prefill: bool
+    inputs: Path | None = None
 
 
 def diagnose(folder: Path, asked: Request) -> None:
     task, layout = task_of(asked.task), Layout(folder.resolve())
     if asked.length and isinstance(task, DataTask):
         raise UserError(f"--length: {task.name} has only the lengths of its own rows. Leave it out.")
+    if asked.inputs and isinstance(task, DataTask):
+        raise UserError(f"--inputs: {task.name} has its rows in its own data file. Leave it out.")
+    if asked.inputs and asked.length:
+        raise UserError("--length: the fix must hold on the inputs as they are. Leave out --length or --inputs.")
     is_new = not layout.params.exists()
     params = _new_params(asked) if is_new else _earlier_params(layout, asked)
     slug = next(iter(params["models"]))
@@ -67,6 +73,8 @@ def diagnose(folder: Path, asked: Request) -> None:
     if is_new:
         init_study(folder, "diagnose", asked.model, asked.base_url, asked.api_key_env, quiet=True)
     _copy_task(asked.task, layout)
+    if asked.inputs and asked.inputs.resolve().parent != layout.root / CUSTOM:
+        shutil.copyfile(asked.inputs, layout.root / CUSTOM / asked.inputs.name)
     study = _fitted_to_caps(params, layout, slug)
     _confirm(study)
     if (status := run_study(study)) and _is_at_its_cap(study, slug):
@@ -116,10 +124,18 @@ def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
     if isinstance(task, DataTask):
         how.pop("lengths", None)
+    elif asked.inputs:
+        with at(str(asked.inputs)):
+            longest = max(task.length(item.input) for item in read_items(asked.inputs, task))
+        how["inputs"] = {task.name: f"{CUSTOM}/{asked.inputs.name}"}
+        how.pop("lengths", None)
+    elif "inputs" in how and not asked.length:
+        longest = experiments.get(WHY, {}).get("lengths", [_LENGTH[embedded]])[0]
     else:
+        how.pop("inputs", None)
         how["lengths"] = [asked.length] if asked.length else how.get("lengths", [_LENGTH[embedded]])
     if causes := _causes(task):
-        lengths = {"lengths": list(how["lengths"])} if "lengths" in how else {}
+        lengths = {} if isinstance(task, DataTask) else {"lengths": list(how.get("lengths") or [longest])}
         items = min(_ITEMS[embedded], len(task.rows)) if isinstance(task, DataTask) else _ITEMS[embedded]
         experiments[WHY] = {"tasks": list(how["tasks"]), **lengths, "items": items, **causes}
     else:

@@ -11,7 +11,7 @@ from rich.table import Table
 
 from cotscope.errors import note, printable
 from cotscope.study import load_study
-from cotscope.sweep.plan import Estimate, Range, plan, unreachable_targets
+from cotscope.sweep.plan import Estimate, Range, plan, resumed_chains, unreachable_targets
 
 _RANGES = ("calls", "prompt_tokens", "completion_tokens", "cost")
 _LEGEND = """\
@@ -54,6 +54,8 @@ def _print_notes(estimates: list[Estimate]) -> None:
     if not (open_ones := [one for one in estimates if one.sample_prompt]):
         print("Every reply is stored: 0 calls to ask.")
         return
+    if resumed := resumed_chains(estimates):
+        print(resumed)
     print(_LEGEND)
     if any(one.searches for one in estimates):
         print("A search's likely size is what simulated ones took. Its `budget` sets the most that it may spend.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cotscope.core.fields import validate
-from cotscope.errors import UserError, at, note
+from cotscope.errors import UserError, at, note, printable
 from cotscope.files import write_text
 from cotscope.scoring.recorded import score_file
 from cotscope.tasks import BUILT_IN
@@ -25,10 +25,10 @@ def score_replies(
     answer: str | None = None,
     requests: Path | None = None,
 ) -> None:
-    own, paths = {}, {}
+    own, files, paths = {}, {}, {}
     for given in map(str, task_files):
-        task = task_of(given.lower() if given.lower() in BUILT_IN else given)
-        own[task.name] = task
+        task = task_of(spelling := given.lower() if given.lower() in BUILT_IN else given)
+        own[task.name], files[task.name] = task, spelling
     for column in columns:
         name, _, dotted = map(str.strip, column.partition("="))
         if not dotted:
@@ -39,13 +39,23 @@ def score_replies(
     if out.is_file():
         raise UserError(f"--out: {out} is a file. Name a folder.")
     with TemporaryDirectory() as scratch:
-        score_file(file, made := Path(scratch), own, columns=paths, answer=answer_format, requests=requests)
+        score_file(
+            file,
+            made := Path(scratch),
+            own,
+            columns=paths,
+            answer=answer_format,
+            requests=requests,
+            files=files,
+            out=out,
+        )
         # Slow to import, and a file that is refused has no need of it.
         from cotscope.report import write_reports
 
         write_reports(made, made, flat=True)
         _replace(made, out)
-    note(f"Scored. Open {out / 'index.html'}; the numbers are in cells.csv and items.parquet beside it.")
+    print(printable((out / "answers.txt").read_text(encoding="utf-8")))
+    note(f"The evidence is in {out / 'index.html'}, and the numbers are in cells.csv and items.parquet beside it.")
 
 
 def _replace(made: Path, out: Path) -> None:

@@ -120,12 +120,9 @@ def _call_lines(call: dict[str, Any], number: int, wrong: dict[str, Any], full: 
         lines.append((f"[reasoning]\n{call['reasoning']}", "dim"))
     lines.append(("[reply]", "dim"))
     here = wrong.get("call") == number
-    for index, line in enumerate(call["reply"].split("\n")):
-        marked = here and index == wrong["line"]
-        lines.append((f"{'>> ' if marked else '   '}{line.rstrip()}", "bold yellow" if marked else ""))
-    if here:
-        text = (
-            f"First wrong step: {wrong['step']} ({wrong['kind'].replace('_', ' ')}). The element is {wrong['element']}"
-        )
-        lines.append((f"{text}; the true state after it is {wrong['true']}.", "bold yellow"))
-    return lines
+    reply = [(f"   {line.rstrip()}", "") for line in call["reply"].split("\n")]
+    if here and wrong["line"] is not None:
+        reply[wrong["line"]] = f">> {reply[wrong['line']][0][3:]}", "bold yellow"
+    if here and wrong["gap"] is not None:
+        reply.insert(wrong["gap"], (">> (a step is missing here)", "bold yellow"))
+    return lines + reply + ([(wrong["text"], "bold yellow")] if here else [])

@@ -104,6 +104,7 @@ class Model(Section):
     extra_body: dict[str, JsonValue] = {}
     merge: bool = False
     examples: Annotated[Whole, Field(ge=0, le=64)] = 0
+    cover_steps: bool = False
     price: Price | None = None
     context: Annotated[Whole, Field(ge=64)] = 2048
     prefill: bool | None = None

@@ -89,6 +89,9 @@ class TemplateFacts(BaseModel):
 class TaskFacts(BaseModel):
     level: str | None
     state_count: int | None
+    question: str = ""
+    diagnose: list[str] = []
+    """For recorded replies: the options with which `cotscope diagnose` makes a study of their items."""
     probeable: bool = True
     lacks: list[str] = []
     """What cannot be had for this task, and why."""
@@ -200,6 +203,17 @@ class WordingFacts(BaseModel):
     recipe: dict[str, Any]
 
 
+class ProbedTrace(BaseModel):
+    """The first item of a cell of probes, with the lines of its faultless trace."""
+
+    model: str
+    experiment: str
+    task: str
+    length: str
+    item_id: str
+    lines: list[str]
+
+
 class StudyFacts(BaseModel):
     seed: int | None
     models: dict[str, ModelFacts]
@@ -212,4 +226,5 @@ class StudyFacts(BaseModel):
     """By experiment, the search that Figure 3 shows."""
     cells: list[CellFacts] = []
     searches: list[SearchFacts] = []
+    probed: list[ProbedTrace] = []
     wordings: list[WordingFacts] = []

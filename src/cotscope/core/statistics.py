@@ -71,6 +71,10 @@ def gap_of_means(differences: NDArray[np.float64]) -> Gap:
     return replace(sized, gained=len(up), lost=len(down), p=p, p_holm=p)
 
 
+def opposite(found: Gap) -> Gap:
+    return replace(found, value=-found.value, low=-found.high, high=-found.low)
+
+
 def widened(found: Gap, variance: float) -> Gap:
     """A gap whose estimate has this much more variance than its items show."""
     own = ((found.high - found.low) / (2 * _Z)) ** 2

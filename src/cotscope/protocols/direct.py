@@ -11,5 +11,10 @@ async def direct(problem: Problem, ask: Ask) -> Reading:
 
 
 DIRECT = Protocol(
-    "direct", lambda *_: Procedure(direct, 1), no_template="it forbids steps", writes_steps=False, own_prompts=True
+    "direct",
+    lambda *_: Procedure(direct, 1),
+    no_template="it forbids steps",
+    writes_steps=False,
+    own_prompts=True,
+    words="the answer at once, with no steps",
 )

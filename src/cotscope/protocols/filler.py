@@ -33,6 +33,7 @@ FILLER = Protocol(
     "filler-N",
     lambda condition, _: Procedure(partial(filler, chunks=(n := condition.chunks)), n, turn_pairs(n)),
     advisable=False,
+    words="the input in N chunks, with unrelated text as long as the earlier turns in their place",
 )
 
 

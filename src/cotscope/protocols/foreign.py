@@ -26,4 +26,5 @@ FOREIGN = Protocol(
     needs_partner=True,
     advisable=False,
     control_for="history",
+    words="the input in N chunks, with the earlier turns of another item in view",
 )

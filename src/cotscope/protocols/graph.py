@@ -39,4 +39,5 @@ GOT = Protocol(
     own_prompts=True,
     reconstructed=True,
     against_votes=True,
+    words="a graph of thoughts: the model writes several solutions, revisits them and merges them",
 )

@@ -14,5 +14,7 @@ async def history(problem: Problem, ask: Ask, chunks: int) -> Reading:
 
 
 HISTORY = Protocol(
-    "history-N", lambda condition, _: Procedure(partial(history, chunks=(n := condition.chunks)), n, turn_pairs(n))
+    "history-N",
+    lambda condition, _: Procedure(partial(history, chunks=(n := condition.chunks)), n, turn_pairs(n)),
+    words="the input in N chunks, with all earlier chunks and replies still in view",
 )

@@ -22,4 +22,5 @@ ORACLE = Protocol(
     needs_states=True,
     advisable=False,
     control_for="ssq",
+    words="the input in N chunks, each of which starts from the true state",
 )

@@ -27,6 +27,8 @@ class Protocol:
     """The name, then `-N` if it takes a number of chunks and `-K` if it takes votes."""
     procedure: Callable[["Condition", Experiment], Procedure] | None = None
     """None for a label of replies that were recorded elsewhere."""
+    words: str = ""
+    """What it is, for a reader of a report."""
     no_template: str | None = None
     """Why it takes no step template, if it takes none."""
     writes_steps: bool = True

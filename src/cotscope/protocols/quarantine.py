@@ -14,5 +14,8 @@ async def quarantine(problem: Problem, ask: Ask, chunks: int) -> Reading:
 
 
 SSQ = Protocol(
-    "ssq-N", lambda condition, _: Procedure(partial(quarantine, chunks=(n := condition.chunks)), n), against_votes=True
+    "ssq-N",
+    lambda condition, _: Procedure(partial(quarantine, chunks=(n := condition.chunks)), n),
+    against_votes=True,
+    words="the input in N chunks, each in a call of its own that is handed only the state so far",
 )

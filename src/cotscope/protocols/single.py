@@ -10,4 +10,9 @@ async def chain_of_thought(problem: Problem, ask: Ask) -> Reading:
     return (await problem.solve(ask, problem.start, problem.whole)).reading
 
 
-COT = Protocol("cot", lambda *_: Procedure(chain_of_thought, 1), single_trace=True)
+COT = Protocol(
+    "cot",
+    lambda *_: Procedure(chain_of_thought, 1),
+    single_trace=True,
+    words="one chain of thought: the whole input in one call, worked step by step",
+)

@@ -26,4 +26,5 @@ SUMMARY = Protocol(
     lambda condition, _: Procedure(partial(summarised, chunks=(n := condition.chunks)), 2 * n, n),
     own_prompts=True,
     control_for="ssq",
+    words="the input in N chunks, with a second call that finds the state in each reply",
 )

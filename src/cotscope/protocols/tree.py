@@ -52,4 +52,5 @@ TOT = Protocol(
     own_prompts=True,
     reconstructed=True,
     against_votes=True,
+    words="a tree of thoughts: the model writes several continuations, and votes on them",
 )

@@ -18,4 +18,8 @@ async def sample_solutions(problem: Problem, ask: Ask, samples: int) -> list[Cal
     return await together(problem.solve(ask, problem.start, problem.whole, sample=n + 1) for n in range(samples))
 
 
-VOTE = Protocol("vote-K", lambda condition, _: Procedure(partial(vote, samples=condition.votes), condition.votes))
+VOTE = Protocol(
+    "vote-K",
+    lambda condition, _: Procedure(partial(vote, samples=condition.votes), condition.votes),
+    words="K chains of thought, of which the commonest answer wins",
+)

@@ -1,82 +1,179 @@
-"""The answers in plain words, as the page, diagnosis.md and the terminal all give them; and as files."""
+"""The answers in plain words, as the page, diagnosis.md and the terminal all give them."""
 
-import json
 import shlex
-from dataclasses import asdict
-from pathlib import Path
-from textwrap import wrap
-from typing import Any, NamedTuple
+from collections import defaultdict
+from typing import NamedTuple
 
+from cotscope.analysis.accuracies import Accuracy
 from cotscope.analysis.answers import Answer
-from cotscope.analysis.fixes import FOLDER, Fix, how, recipe_of
+from cotscope.analysis.fixes import Fix, how
 from cotscope.analysis.horizons import BASES, Horizon
-from cotscope.analysis.scores import Scores
-from cotscope.files import write_text
-from cotscope.report import formats
+from cotscope.core.scores import StudyFacts
 
+LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
 _SET_BY = {
     "truncated": "replies that are cut off at the token limit",
     "too_long": "prompts that overflow the context",
     "unparsed": "replies with no readable result",
     "refused": "refusals",
 }
+_CAUSES = {
+    "lost_place": "loses its place",
+    "interference": "old states interfere",
+    "context_length": "a long context harms",
+    "self_conditioning": "errs more after errors",
+    "step_errors": "single steps go wrong",
+    "chunk_size": "too much in one call",
+    "truncation": "replies are cut off",
+    "format": "no readable result",
+}
+_MOST_LABELS = 4
 
 
 class Said(NamedTuple):
-    """A part is None where nothing is known of it. `next` then says what to run."""
+    """`rows` are labelled sentences. `brief` has a few words each for how far, why and the fix."""
 
+    answer: Answer
     title: str
-    far: str | None
-    why: list[str]
-    fix: str | None
+    rows: list[tuple[str, str]]
     command: str | None
     notes: list[str]
+    brief: tuple[str, str, str]
+
+
+class Summary(NamedTuple):
+    """The most telling answer comes first. `unknown` names those of which nothing is known, and `next` what to run."""
+
+    answers: list[Said]
+    unknown: str | None
     next: str | None
-
-    @property
-    def rows(self) -> list[tuple[str, str]]:
-        rows = [("How far", self.far), *(("Why", why) for why in self.why), ("Fix", self.fix)]
-        return [(label, text) for label, text in rows if text]
+    command: str | None
 
 
-def said(answer: Answer, recorded: bool = False) -> Said:
-    horizon, fix = answer.horizon, answer.fix
-    why = [f"{cause.finding} {'' if fix and fix.confirmed else cause.advice}".strip() for cause in answer.causes]
-    command = (
-        f"cotscope solve {shlex.quote(fix.recipe)} inputs.jsonl --out answers.jsonl" if fix and fix.recipe else None
+def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
+    ranks = {answer.model: max(_rank(one) for one in answers if one.model == answer.model) for answer in answers}
+    ranked = sorted(answers, key=lambda answer: (ranks[answer.model], _rank(answer)), reverse=True)
+    shown = [one for one in ranked if about.seed is None or _is_known(one)] or ranked
+    unknown = defaultdict(list)
+    for one in (one for one in ranked if not any(one is other for other in shown)):
+        unknown[one.model].append(one.task)
+    places = "; or for ".join(f"{model} on {_listed(tasks, 'or')}" for model, tasks in unknown.items())
+    way_on = _from_recorded(ranked, about) if about.seed is None else (_next(ranked), None)
+    return Summary(
+        list(map(_said, shown)), f"No horizon, cause or fix is known for {places}." if places else None, *way_on
     )
-    notes = [_basis(horizon)] if horizon else []
-    lacking = {
-        "search: [horizon]": not horizon,
-        "probe: true": answer.probeable and not (why or answer.faultless or answer.probed),
-        "search: [fix]": not (fix and fix.confirmed) and not answer.searched,
+
+
+def _is_known(answer: Answer) -> bool:
+    return bool(answer.horizon or answer.causes or answer.fix or answer.shortfall or answer.probes)
+
+
+def _rank(answer: Answer) -> tuple[bool, bool, bool, float]:
+    confirmed = bool(answer.fix and answer.fix.confirmed)
+    return confirmed, bool(answer.probes), _is_known(answer), answer.horizon.length if answer.horizon else 0
+
+
+def _next(answers: list[Answer]) -> str | None:
+    if any(one.exhausted for one in answers):
+        return (
+            "A search's budget has run out. Raise `budget` in params.yaml and run `cotscope run`, or give "
+            "`cotscope diagnose` a higher cap."
+        )
+    searches = {
+        "horizon": any(not one.horizon and not one.chains_searched for one in answers),
+        "fix": any(not (one.searched or one.faultless) for one in answers),
     }
-    keys = [key for key, lacks in lacking.items() if lacks]
-    keys = ["search: [horizon, fix]", *keys[1:-1]] if {"search: [horizon]", "search: [fix]"} <= set(keys) else keys
-    way_on = f"To learn more, add {' and '.join(keys)} to an experiment." if keys else None
-    if recorded:
-        way_on = "To find the cause and a fix, run `cotscope diagnose` on a live endpoint."
-    if answer.probed and not why:
-        why = ["The probes name no cause: no view of the history is shown to change its errors, or they are too few."]
-    title = f"{answer.model} on {answer.task}" + (f", {fix.length:,} elements" if fix else "")
-    return Said(
-        title,
-        _far(horizon) if horizon else None,
-        why,
-        _fix(fix) if fix else None,
-        command,
-        notes + answer.notes,
-        way_on,
+    wanted = [name for name, lacks in searches.items() if lacks]
+    keys = [f"`search: [{', '.join(wanted)}]`"] * bool(wanted)
+    keys += ["`probe: true`"] * any(
+        one.probeable and not (one.causes or one.faultless or one.probes) for one in answers
     )
+    if not keys:
+        return None
+    return (
+        f"To learn what is missing, add {' and '.join(keys)} to an experiment in params.yaml, and run `cotscope run`."
+    )
+
+
+def _from_recorded(answers: list[Answer], about: StudyFacts) -> tuple[str, str | None]:
+    (experiment,) = about.experiments.values()
+    for answer in answers:
+        if options := experiment.tasks[answer.task].diagnose:
+            command = ["cotscope", "diagnose", "study", *options, "--model", answer.model, "--base-url", "URL"]
+            return "To find the cause and a fix on these items, run this with your endpoint's address:", shlex.join(
+                command
+            )
+    return (
+        "A cause and a fix need the task's list of elements, which a bare prompt does not give. Describe the task in "
+        "a .yaml file with your prompt and data, and run this with your endpoint's address:"
+    ), shlex.join(
+        ["cotscope", "diagnose", "study", "--task", "TASK.yaml", "--model", answers[0].model, "--base-url", "URL"]
+    )
+
+
+def _said(answer: Answer) -> Said:
+    horizon, fix = answer.horizon, answer.fix
+    rows = [("How far", _far(horizon))] if horizon else []
+    if answer.accuracies and (not horizon or answer.accuracies[0].label):
+        rows.append(("Accuracy", " ".join(filter(None, [_accuracies(answer.accuracies), answer.comparison]))))
+    why = [f"{cause.finding} {'' if fix and fix.confirmed else cause.advice}".strip() for cause in answer.causes]
+    if answer.probes and not why:
+        why = ["Probing its steps one by one names no cause: they go wrong too seldom, or too few were probed."]
+    rows += [("Why", text) for text in filter(None, [*why, answer.cleared])]
+    rows += [("Fix", text) for text in filter(None, [_fix(fix) if fix else None, " ".join(answer.shortfall)])]
+    recipe = fix and fix.recipe
+    return Said(
+        answer,
+        f"{answer.model} on {answer.task}" + (f", {fix.length:,} elements" if fix else ""),
+        rows,
+        f"cotscope solve {shlex.quote(recipe)} inputs.jsonl --out answers.jsonl" if recipe else None,
+        ([_basis(horizon)] if horizon else []) + answer.notes,
+        _brief(answer),
+    )
+
+
+def _brief(answer: Answer) -> tuple[str, str, str]:
+    far, why, way = "", "no fault" * answer.faultless, "none found" * bool(answer.shortfall)
+    if horizon := answer.horizon:
+        far = f"{'over' if horizon.over else 'about'} {_steps(horizon.length)}"
+    elif answer.accuracies:
+        far = f"{answer.accuracies[0].share.value:.0%} right"
+    if answer.causes:
+        why = _CAUSES[answer.causes[0].cause]
+    if fix := answer.fix:
+        way = f"{'one call' if fix.chunk_size >= fix.length else f'{fix.chunk_size} a call'}: {fix.accuracy:.0%} right"
+    return far, why, way
+
+
+def _accuracies(accuracies: list[Accuracy]) -> str:
+    def one(accuracy: Accuracy) -> str:
+        label, share, (shortest, longest) = accuracy
+        who = "One chain of thought" if label is None else "It" if len(accuracies) == 1 else f'Under "{label}" it'
+        lengths = f" of length {longest}" if shortest == longest else f" of lengths {shortest} to {longest}"
+        return (
+            f"{who} is right on {share.value:.0%} ({100 * share.low:.0f} to {100 * share.high:.0f}) of "
+            f"{share.n:,} item{'s' * (share.n != 1)}{lengths * bool(longest)}."
+        )
+
+    rest = len(accuracies) - _MOST_LABELS
+    return " ".join(map(one, accuracies[:_MOST_LABELS])) + f" The other labels ({rest}) do no better." * (rest > 0)
+
+
+def _listed(names: list[str], word: str) -> str:
+    return ", ".join(names[:-1]) + f" {word} " * (len(names) > 1) + names[-1]
+
+
+def _steps(length: float) -> str:
+    return f"{length:,.0f} step{'s' * (length != 1)}"
 
 
 def _far(horizon: Horizon) -> str:
     if horizon.over:
-        text = f"It keeps half of its chains faultless for over {horizon.length:,.0f} steps."
+        text = f"It keeps half of its chains faultless for over {_steps(horizon.length)}."
     elif horizon.length < 1:
         text = "Most of its chains go wrong at the very first step."
     else:
-        steps = f"{horizon.length:,.0f} step{'s' * (horizon.length != 1)}"
+        steps = _steps(horizon.length)
         text = f"It keeps half of its chains faultless up to about {steps} ({horizon.low:,.0f} to {horizon.high:,.0f})."
     return text + (f" That is set by {_SET_BY[horizon.set_by]}." if horizon.set_by and not horizon.over else "")
 
@@ -84,8 +181,8 @@ def _far(horizon: Horizon) -> str:
 def _basis(horizon: Horizon) -> str:
     template = f'the step template "{horizon.template}"' if horizon.template else "no step template"
     return (
-        f"The horizon is that of {horizon.chains:,} chains with {template} and a {horizon.layout} input. "
-        f"{BASES[horizon.basis]}"
+        f"The horizon, or how far it gets, is that of {horizon.chains:,} chains with {template} and a "
+        f"{horizon.layout} input. {BASES[horizon.basis]}"
     )
 
 
@@ -100,42 +197,3 @@ def _fix(fix: Fix) -> str:
     if not fix.meets_target:
         text += f" That beats a plain chain of thought, but is not shown to reach your target of {100 * fix.target:g}%."
     return text
-
-
-def as_text(answers: list[Said], width: int = 110) -> str:
-    """For a terminal."""
-    lines = []
-    for one in answers:
-        lines.append(one.title)
-        rows = [*one.rows, ("", one.command), ("Notes", " ".join(one.notes)), ("Next", one.next)]
-        for index, (label, text) in enumerate(rows):
-            label = "" if index and rows[index - 1][0] == label else label
-            if text and text is one.command:
-                lines.append(f"{'':12}{text}")
-            elif text:
-                lines += wrap(
-                    text, width, initial_indent=f"  {label:10}", subsequent_indent=" " * 12, break_on_hyphens=False
-                )
-        lines.append("")
-    return "\n".join(lines)
-
-
-def write_answers(scores: Scores, answers: list[Answer], reports: Path) -> None:
-    formats.write_json(reports / "answers.json", list(map(_record, answers)))
-    for answer in answers:
-        if answer.fix and answer.fix.recipe and (recipe := recipe_of(scores, answer.model, answer.task, answer.fix)):
-            # Not rounded, since a setting must stay as it was measured.
-            recipe["measured"] = formats.rounded(recipe["measured"])
-            path = reports / Path(FOLDER).name / Path(answer.fix.recipe).name
-            write_text(path, json.dumps(recipe, indent=2, ensure_ascii=False) + "\n")
-
-
-def _record(answer: Answer) -> dict[str, Any]:
-    return {
-        "model": answer.model,
-        "task": answer.task,
-        "horizon": answer.horizon and asdict(answer.horizon),
-        "causes": list(map(asdict, answer.causes)),
-        "fix": answer.fix and asdict(answer.fix),
-        "notes": answer.notes,
-    }

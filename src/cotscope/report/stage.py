@@ -6,19 +6,22 @@ from pathlib import Path
 
 from cotscope.analysis import advice
 from cotscope.analysis.answers import answers_of
-from cotscope.analysis.diagnosis import diagnose
+from cotscope.analysis.diagnosis import diagnose, link_controls
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.errors import note
 from cotscope.files import write_text
-from cotscope.report import formats, notes, skipped, summary
-from cotscope.report.answers import as_text, said, write_answers
+from cotscope.report import formats, metrics, notes, skipped, texts
+from cotscope.report.answer_files import write_answers
+from cotscope.report.answers import summarise
+from cotscope.report.figures import answer as answer_figure
 from cotscope.report.figures import general as general_figures
 from cotscope.report.figures import probes as probe_figures
 from cotscope.report.figures import scot as scot_figures
 from cotscope.report.figures import searches as search_figures
 from cotscope.report.figures import sui as sui_figures
 from cotscope.report.figures.canvas import Drawing, house_style
-from cotscope.report.page import Picture, Section, render_page
+from cotscope.report.page import render_page
+from cotscope.report.sections import Picture, Section
 from cotscope.report.tables import general, probes, scot, searches, sui
 
 _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
@@ -29,20 +32,21 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     study = read_scores(scores)
     sections = [_section(study, one, reports if flat else reports / one.name) for one in study.experiments]
     answers = answers_of(study)
-    words = [said(answer, recorded=study.about.seed is None) for answer in answers]
+    summary = summarise(answers, study.about)
     write_answers(study, answers, reports)
-    write_text(reports / "answers.txt", as_text(words))
+    write_text(reports / "answers.txt", texts.for_terminal(summary))
     with house_style():
-        drawing = search_figures.horizons(answers)
-        picture = _saved(drawing, reports, "") if drawing else None
+        drawings = answer_figure.drawing([one.answer for one in summary.answers]), search_figures.horizons(answers)
+        pictures = {drawing.name: _saved(drawing, reports, "") for drawing in drawings if drawing}
     diagnoses = [diagnosis for section in sections for diagnosis in section.diagnoses]
+    link_controls(diagnoses, recorded=study.about.seed is None)
     formats.write_json(reports / "diagnosis.json", [advice.record(diagnosis) for diagnosis in diagnoses])
-    write_text(reports / "diagnosis.md", summary.diagnosis_text(words, sections))
-    formats.write_json(reports / "metrics.json", summary.all_metrics(study, answers))
+    write_text(reports / "diagnosis.md", texts.as_markdown(summary, sections))
+    formats.write_json(reports / "metrics.json", metrics.all_metrics(study, answers))
     if not flat:
-        formats.write_csv(reports / "accuracy.csv", [row for one in study.experiments for row in summary.plotted(one)])
+        formats.write_csv(reports / "accuracy.csv", [row for one in study.experiments for row in metrics.plotted(one)])
     traces = json.loads((scores / "traces.json").read_bytes())
-    write_text(reports / "index.html", render_page(study.about, words, picture, sections, traces))
+    write_text(reports / "index.html", render_page(study, summary, pictures, sections, traces))
 
 
 def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> Section:
@@ -80,7 +84,10 @@ def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> Secti
 def _saved(drawing: Drawing, folder: Path, provenance: str) -> Picture:
     drawing.save(folder)
     return Picture(
-        drawing.title, f"{drawing.caption} {provenance}".strip(), (folder / f"{drawing.name}.png").read_bytes()
+        drawing.name,
+        drawing.title,
+        f"{drawing.caption} {provenance}".strip(),
+        (folder / f"{drawing.name}.png").read_bytes(),
     )
 
 

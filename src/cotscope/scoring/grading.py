@@ -9,6 +9,7 @@ from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
+from cotscope.scoring.broken_traces import read_cut_off, read_maybe_cut_off
 from cotscope.scoring.row_traces import read_against_states
 from cotscope.scoring.traces import carries_state, reader_for
 from cotscope.scoring.verdicts import Verdict
@@ -38,6 +39,7 @@ class FirstWrong(NamedTuple):
     kind: str
     call: int
     line: int | None
+    past_end: bool = False
 
 
 @dataclass
@@ -123,12 +125,12 @@ def grade(item: Item, problem: Problem, reading: Reading, single_trace: bool) ->
     first, followed = None, 0
     for number, checked in takewhile(lambda pair: pair[1].verdict, traced):
         first = _first_wrong(checked, number)
-        followed = first.step if first else followed + len(checked.call.chunk.part)
+        followed = first.step if first else followed + len(checked.verdict.right if checked.verdict else ())
         if first:
             break
     carries = None
     if single_trace and not isinstance(task, DataTask):
-        flawless = bool(read) and (first is None or first.kind == "wrong_result")
+        flawless = bool(read) and not calls[0].call.reply.failure and (first is None or first.kind == "wrong_result")
         carries = flawless or (
             not (reply := calls[0].call.reply).oversize and carries_state(task, item.input, reply.answer)
         )
@@ -155,10 +157,17 @@ def _check_calls(task: Task[Any], item: Item, problem: Problem) -> list[Checked]
                 # A task need not cope with a state that only a model could have made up.
                 checked.append(Checked(call, true, None, None))
                 continue
-        traced = call.role == "solve" and not call.reply.failure
-        verdict = reader_for(task).read(call.state, chunk.part, call.reply.answer) if traced else None
-        checked.append(Checked(call, true, expected, verdict))
+        checked.append(Checked(call, true, expected, _verdict(task, call) if call.role == "solve" else None))
     return checked
+
+
+def _verdict(task: Fold[Any, Any], call: Call) -> Verdict | None:
+    reply, trace = call.reply, (call.state, call.chunk.part, call.reply.answer)
+    if reply.failure:
+        return read_cut_off(task, *trace) if reply.failure == "truncated" and not reply.oversize else None
+    if not reply.finish_reason and call.reading.failure:
+        return read_maybe_cut_off(task, *trace)
+    return reader_for(task).read(*trace)
 
 
 def _check_row_call(task: DataTask, item: Item, call: Call) -> Checked:
@@ -175,7 +184,7 @@ def _check_row_call(task: DataTask, item: Item, call: Call) -> Checked:
 def _first_wrong(checked: Checked, number: int) -> FirstWrong | None:
     call, verdict = checked.call, checked.verdict
     if verdict and verdict.step and verdict.kind:
-        return FirstWrong(call.chunk.offset + verdict.step, verdict.kind, number, verdict.line)
+        return FirstWrong(call.chunk.offset + verdict.step, verdict.kind, number, verdict.line, verdict.past_end)
     if call.reading.value is not None and call.reading.value != checked.expected:
         return FirstWrong(call.chunk.offset + len(call.chunk.part), "wrong_result", number, None)
     return None

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from cotscope.core.extraction import answer_text
 from cotscope.errors import UserError
+from cotscope.scoring.broken_traces import read_maybe_cut_off
 from cotscope.scoring.row_traces import read_against_states
-from cotscope.scoring.traces import reader_for
 from cotscope.tasks import Fold
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.inputs import read_input
@@ -30,5 +30,5 @@ def read_trace(task: TaskLike, input: Any, text: str) -> TraceVerdict | None:
             raise UserError(f"input: must be that of exactly one row of {fold.name}'s data, with a states column.")
         verdict = read_against_states(fold, rows[0], answer_text(text))
     else:
-        verdict = reader_for(fold).read(fold.start, fold.elements(read_input(input, fold)), answer_text(text))
+        verdict = read_maybe_cut_off(fold, fold.start, fold.elements(read_input(input, fold)), answer_text(text))
     return verdict and TraceVerdict(verdict.step, verdict.kind)

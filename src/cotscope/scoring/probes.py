@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from cotscope.core.measurements import ATTENTION, PARTS, SHARES, Chances, Measurement
-from cotscope.protocols.probes import Probed
+from cotscope.core.scores import ProbedTrace
+from cotscope.protocols.probes import Probed, histories_of
 from cotscope.protocols.probes.passes import Pass
-from cotscope.study.grid import Cell, Grid
+from cotscope.study.grid import Cell, Grid, Shard
+from cotscope.tasks.trace import Trace
 
 _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
 _PLACE = {"model": _TEXT, "experiment": _TEXT, "task": _TEXT}
@@ -36,6 +38,12 @@ def labels_of(grid: Grid, cell: Cell, method: str) -> Row:
     labels = {"model": cell.model, "experiment": cell.experiment, "task": cell.task, "lengths": cell.length}
     layout = "numbered" if grid.prompter(cell).numbered else "flat"
     return labels | {"template": grid.probe(cell).template, "layout": layout, "method": method}
+
+
+def first_trace(grid: Grid, cell: Cell) -> ProbedTrace:
+    item, problem = next(grid.problems(Shard(cell, 0, 1)))
+    lines = Trace(histories_of(problem).lines).text.splitlines()
+    return ProbedTrace(**{name: getattr(cell, name) for name in (*_PLACE, "length")}, item_id=item.id, lines=lines)
 
 
 def replied_rows(item_id: str, length: int, probed: list[Probed]) -> Iterator[Row]:

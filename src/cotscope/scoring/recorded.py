@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 from cotscope.core.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, user
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
+from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note, unknown
+from cotscope.files import write_text
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.grading import Graded, grade
 from cotscope.scoring.logs import Logged, read_log
@@ -20,8 +22,9 @@ from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.study.grid import Cell
 from cotscope.tasks import Task
-from cotscope.tasks.from_data import AnswerFormat, prompter_for
+from cotscope.tasks.from_data import AnswerFormat, DataTask, prompter_for
 from cotscope.tasks.items import Item, name_items
+from cotscope.tasks.logged import LoggedTask
 
 EXPERIMENT = "recorded"
 # Beyond this many lengths, a task's replies form one cell.
@@ -52,8 +55,13 @@ def score_file(
     columns: Mapping[str, str] | None = None,
     answer: AnswerFormat | None = None,
     requests: Path | None = None,
+    files: Mapping[str, str] | None = None,
+    out: Path | None = None,
 ) -> None:
-    """Replies are paired across conditions by their input, and several replies to one input are one unit."""
+    """Replies are paired across conditions by their input, and several replies to one input are one unit.
+
+    Advice names the `files` that tasks came from, and `out`, where the folder is to end up.
+    """
     rows, columns = [], columns or {}
     if strange := [name for name in columns if name not in _COLUMNS]:
         raise UserError(f"--column: {unknown('column', strange[0], _COLUMNS)}")
@@ -75,6 +83,9 @@ def score_file(
         label = str(row.task.length(row.input)) if len(seen) <= _MOST_LENGTHS else f"{min(seen)}-{max(seen)}"
         groups[row.model, row.task.name, label][row.condition].append(row)
     experiment = ExperimentFacts(target=target, tasks={name: about_task(task, {}) for name, task in tasks.items()})
+    for name, facts in experiment.tasks.items():
+        inputs = [row.input for row in rows if row.task is tasks[name]]
+        facts.diagnose = _as_a_study(tasks[name], inputs, (files or {}).get(name, name), folder, out or folder)
     models = {name: ModelFacts(name=name) for name in dict.fromkeys(row.model for row in rows)}
     about = StudyFacts(seed=None, models=models, experiments={EXPERIMENT: experiment})
     with ScoreWriter(folder, about, len(groups)) as writer, gzip.GzipFile(folder / ALL_VIEWS, "w", 1, mtime=0) as views:
@@ -92,6 +103,17 @@ def score_file(
             writer.sample.take_from(labels, list(by_item.values()))
             for item in by_item.values():
                 views.write(json.dumps(labels | item_view(item, whole=True)).encode() + b"\n")
+
+
+def _as_a_study(task: Task[Any], inputs: list[Any], spelling: str, folder: Path, out: Path) -> list[str]:
+    """Writes the inputs for `cotscope diagnose`, and gives its options. A bare prompt has no list to cut or probe."""
+    if isinstance(task, LoggedTask):
+        return []
+    if isinstance(task, DataTask):
+        return ["--task", spelling]
+    name = f"{task.name}-inputs.jsonl"
+    write_text(folder / name, "".join(f'{{"input": {one}}}\n' for one in dict.fromkeys(map(to_json, inputs))))
+    return ["--task", spelling, "--inputs", str(out / name)]
 
 
 def _read(row: Logged, finder: RecordedTasks) -> _Recorded:

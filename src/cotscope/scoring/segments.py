@@ -58,7 +58,7 @@ def segmentations(text: str, names_element: Callable[[str], bool] | None = None)
 
 
 def _cuts(lines: list[str], names_element: Callable[[str], bool] | None) -> Iterator[list[Segment]]:
-    yield from reversed(sorted(_numbered_runs(lines), key=len)[-3:])
+    yield from reversed(sorted(numbered_runs(lines), key=len)[-3:])
     pieces = [Segment(_ENUMERATOR.sub("", _without_marker(line)), index) for index, line in enumerate(lines)]
     for cut in (None, _SENTENCE_END, _COMMA):
         finer = [
@@ -72,7 +72,7 @@ def _cuts(lines: list[str], names_element: Callable[[str], bool] | None) -> Iter
             yield _gathered(body, names_element)
 
 
-def _numbered_runs(lines: list[str]) -> list[list[Segment]]:
+def numbered_runs(lines: list[str]) -> list[list[Segment]]:
     """A numbered line, with the lines that go on from it, is a step. A lower number begins another run."""
     runs: list[list[list[Segment]]] = []
     last, attached = None, False

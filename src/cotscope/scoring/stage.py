@@ -13,7 +13,7 @@ from cotscope.protocols import COT, SSQ, parse_condition
 from cotscope.protocols.probes import PROBE
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.scoring.grading import Graded, grade
-from cotscope.scoring.probes import AttentionMeans, labels_of, measured_rows, replied_rows
+from cotscope.scoring.probes import AttentionMeans, first_trace, labels_of, measured_rows, replied_rows
 from cotscope.scoring.searching import Pending, Searcher
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.solver.recipe_files import frozen_wording
@@ -110,6 +110,8 @@ async def _score(study: Study, folder: Path) -> None:
                 if by_item:
                     labels = {name: getattr(shard.cell, name) for name in ("model", "experiment", "task", "length")}
                     writer.sample.take_from(labels, list(by_item.values()))
+            cells = [*study.cells(model), *study.cells(model, inside=True)]
+            about.probed += [first_trace(study, cell) for cell in cells if cell.condition == PROBE]
             for search in searches_of(study, model):
                 await _score_search(replay, search, writer, about)
             for cell in study.cells(model):

@@ -16,6 +16,8 @@ class Verdict(NamedTuple):
     step: int | None = None
     kind: str | None = None
     line: int | None = None
+    past_end: bool = False
+    """Whether the trace or the input has ended: a skipped step is missing after `line`, a repeated one is surplus."""
 
 
 class Lineup(NamedTuple):
@@ -42,7 +44,7 @@ def verdict_on(lineup: Lineup) -> Verdict:
         kind = _kind(lineup, at)
     in_place = count == length and kind not in ("skipped", "repeated")
     right = lineup.right if in_place else [*lineup.right[: min(at, length - 1)], False]
-    return Verdict(right, min(at + 1, length), kind, lineup.segments[min(at, count - 1)].line)
+    return Verdict(right, min(at + 1, length), kind, lineup.segments[min(at, count - 1)].line, at >= min(count, length))
 
 
 def _kind(lineup: Lineup, at: int) -> str:

@@ -4,25 +4,21 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.scoring.grading import Graded
+from cotscope.scoring.marks import mark_of
 from cotscope.tasks import Fold
 
 # In a folder that `cotscope score` wrote, which has no reply store to show items from.
 ALL_VIEWS = "replies.jsonl.gz"
-PAGE_BYTES = 5_000_000
+PAGE_BYTES = 8_000_000
 PAGE_ITEMS_PER_CELL = 40
-_CLIP = 12_000
 
 
 def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
-    """Unless `whole`, a call shows its last message only, and very long texts lose their middle."""
+    """Unless `whole`, a call shows its last message only."""
     task = graded.problem.prompter.task
-
-    def clipped(text: str) -> str:
-        if whole or len(text) <= _CLIP:
-            return text
-        return f"{text[: _CLIP // 2]}\n[… {len(text) - _CLIP:,} characters left out …]\n{text[-_CLIP // 2 :]}"
 
     def shown(value: Any) -> str | None:
         return None if value is None else task.show(value)
@@ -32,9 +28,9 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
             "role": call.role,
             "chunk": call.chunk.number,
             "earlier": call.messages[:-1] if whole else len(call.messages) - 1,
-            "prompt": clipped(call.messages[-1]["content"]),
-            "reply": clipped(call.reply.answer or call.reply.refusal),
-            "reasoning": clipped(call.reply.reasoning or call.reply.text.rpartition("</think>")[0]),
+            "prompt": call.messages[-1]["content"],
+            "reply": call.reply.answer or call.reply.refusal,
+            "reasoning": call.reply.reasoning or _inline_reasoning(call.reply),
             "given": task.show_state(call.state) if isinstance(task, Fold) else None,
             "read": str(call.reading.value) if call.role == "tot_vote" else shown(call.reading.value),
             "true": shown(true),
@@ -47,17 +43,13 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
         "answer": shown(graded.reading.value),
         "trace_read": graded.trace_read,
     }
-    first = graded.first_wrong
-    if first and isinstance(task, Fold):
-        call = graded.calls[first.call].call
-        step = task.walk(call.state, call.chunk.part)[first.step - call.chunk.offset - 1]
-        kept = first.line is not None and first.line < calls[first.call]["reply"].partition("\n[… ")[0].count("\n") + 1
-        view["first_wrong"] = first._asdict() | {
-            "line": first.line if kept else None,
-            "element": task.show_element(step.element),
-            "true": task.show_state(step.after),
-        }
+    if graded.first_wrong and isinstance(task, Fold):
+        view["first_wrong"] = mark_of(graded, graded.first_wrong, task)
     return view | {"calls": calls}
+
+
+def _inline_reasoning(reply: Reply) -> str:
+    return reply.text.rpartition(reply.answer)[0].strip() if reply.answer else reply.text
 
 
 def item_view(by_condition: Mapping[str, Graded], whole: bool = False) -> dict[str, Any]:
@@ -90,9 +82,7 @@ class Sample:
             seen |= outcomes
         for item in [*telling, *others][:PAGE_ITEMS_PER_CELL]:
             view = {**labels, **item_view(item)}
-            text = json.dumps(view)
-            # In the page, each of these signs takes six bytes.
-            if (size := len(text) + 5 * sum(map(text.count, "<>&'"))) > self._room:
+            if (size := len(json.dumps(view))) > self._room:
                 break
             self._room -= size
             self.items.append(view)

@@ -24,6 +24,7 @@ from cotscope.study.grid import Cell
 from cotscope.tasks import Fold, Task, Template
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.items import Item, guessable
+from cotscope.tasks.logged import LoggedTask
 
 _TEXT, _WHOLE, _TRUTH = pa.string(), pa.int64(), pa.bool_()
 _CELL = {"model": _TEXT, "experiment": _TEXT, "task": _TEXT, "length": _WHOLE, "lengths": _TEXT, "condition": _TEXT}
@@ -150,6 +151,7 @@ def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequenc
     texts = {name: TemplateFacts(writes=t.writes, reconstructed=t.reconstructed) for name, t in templates.items()}
     return TaskFacts(
         level=task.level,
+        question="" if isinstance(task, LoggedTask) else task.question,
         state_count=getattr(task, "state_count", None),
         probeable=task.knows_states if isinstance(task, DataTask) else isinstance(task, Fold),
         lacks=task.lacks if isinstance(task, DataTask) else [],

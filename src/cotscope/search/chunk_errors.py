@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from math import sqrt
+from statistics import fmean
 
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.trials import Trial
@@ -10,7 +11,8 @@ from cotscope.search.trials import Trial
 # Before votes are tried, errors are taken to scatter: the commonest wrong value has this share of them.
 _HOPED_AGREEMENT = 0.35
 # Standard errors by which a prediction leans to the hopeful side, so that a good recipe is seldom pruned.
-_HOPE = 2.3
+_HOPE, _HOPE_WITH_VOTES = 2.3, 0.7
+_FEAR = 1.0
 
 
 @dataclass
@@ -41,7 +43,8 @@ class ChunkErrors:
         """The share of errors that votes do not mend, once that is seen to be most of them."""
         self._length = length
         self._calls: dict[Recipe, Calls] = defaultdict(Calls)
-        self._agreement = _HOPED_AGREEMENT
+        self._agreements = [(_HOPED_AGREEMENT, 1.0)]
+        """What each recipe with votes showed, with its wrong chunks as the weight."""
 
     def of(self, recipe: Recipe) -> Calls:
         return self._calls.get(recipe) or Calls()
@@ -60,27 +63,40 @@ class ChunkErrors:
     def learn_from_votes(self, recipe: Recipe) -> None:
         """Take in how much a rejected recipe's votes mended."""
         single, voted = self.of(recipe._replace(votes=1)), self.of(recipe)
-        if recipe.votes == 1 or not 0 < single.error < 0.5 or not (least := voted.least_error(1)):
+        if recipe.votes == 1 or not 0 < single.error < 0.5 or not voted.wrong:
             return
-        most = single.least_error(-1)
-        agreement = (least / max(1e-9, 1 - least)) ** (1 / recipe.votes) * (1 - most) / most
-        self._agreement = max(self._agreement, min(1.0, agreement))
-        if single.error < 0.25 and voted.least_error() > 0.4 * most:
+        odds = voted.error / max(1e-9, 1 - voted.error)
+        self._agreements.append((odds ** (1 / recipe.votes) * (1 - single.error) / single.error, voted.wrong))
+        if single.error < 0.25 and voted.least_error() > 0.4 * single.least_error(-1):
             self.systematic = min(1.0, voted.error / single.error)
 
     def hoped_accuracy(self, recipe: Recipe) -> float:
+        error = self.of(recipe._replace(votes=1)).least_error(_HOPE if recipe.votes == 1 else _HOPE_WITH_VOTES)
+        return self._accuracy(recipe, error)
+
+    def feared_accuracy(self, recipe: Recipe) -> float:
+        return self._accuracy(recipe, self.of(recipe._replace(votes=1)).least_error(-_FEAR))
+
+    def calls(self, recipe: Recipe) -> float:
+        """For one item."""
+        error = min(0.8, self.of(recipe._replace(votes=1)).error)
+        samples = 1 if recipe.votes == 1 else recipe.votes / max(0.25, 1 - (1 + max(0.6, self._agreement)) * error)
+        return self._chunks(recipe) * samples
+
+    def price(self, recipe: Recipe) -> float:
+        """For one item."""
+        return self.calls(recipe) * self._chunk_price(recipe.wording, recipe.chunk_size or self._length)
+
+    @property
+    def _agreement(self) -> float:
+        return min(1.0, fmean(*zip(*self._agreements, strict=True)))
+
+    def _accuracy(self, recipe: Recipe, error: float) -> float:
         """If chunks err independently. A value that needs a lead of k loses as a gambler does who needs k wins."""
-        error = self.of(recipe._replace(votes=1)).least_error(_HOPE if recipe.votes == 1 else 1)
         if recipe.votes > 1:
             odds = (self._agreement * error / max(1e-9, 1 - error)) ** recipe.votes
             error = max(min(error, odds / (1 + odds)), error * (self.systematic or 0) / 2)
         return (1 - error) ** self._chunks(recipe)
-
-    def price(self, recipe: Recipe) -> float:
-        """For one item."""
-        error = min(0.8, self.of(single := recipe._replace(votes=1)).error)
-        samples = 1 if recipe.votes == 1 else recipe.votes / max(0.25, 1 - (1 + max(0.6, self._agreement)) * error)
-        return self._chunks(recipe) * self._chunk_price(single.wording, single.chunk_size or self._length) * samples
 
     def _chunks(self, recipe: Recipe) -> int:
         return -(-self._length // (recipe.chunk_size or self._length))

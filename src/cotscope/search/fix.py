@@ -6,7 +6,7 @@ that no choice has seen, leaving out those that the error per chunk rules out.
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 from statistics import fmean
 
@@ -23,9 +23,13 @@ MOST_VOTES, MOST_WORDINGS = 7, 3
 _FIRST_ITEMS, _FIRST_ROWS = 16, 8
 # Each heat of the wordings' race: its items, and how many go on.
 _HEATS = ((12, 10), (20, 5), (32, 3))
-# Votes are costly to try, so the error of their chunk size is first measured on this many more items.
-_BEFORE_VOTES = 100
-MOST_SAMPLED = _FIRST_ITEMS + _BEFORE_VOTES + sum(items for items, _ in _HEATS)
+# Votes and many calls an item are costly to try, so the error of their chunk size is first measured on more items.
+_MANY_CALLS, _MORE_ITEMS = 10, 100
+MOST_SAMPLED = _FIRST_ITEMS + _MORE_ITEMS + sum(items for items, _ in _HEATS)
+# Of recipes with votes whose prices lie within this factor, that which is quickest to confirm goes first.
+_AS_CHEAP = 1.2
+# Their items are costly, so they are also given up sooner: most of all one that is feared to miss the target.
+_VOTES_FALSE_FAIL = 0.05, 0.35
 # Wordings are ranked at the smallest size at which the first one errs this often.
 _TELLING_ERROR = 0.3
 # Drawn items from this index on are for confirming, and each recipe gets its own stretch of them.
@@ -91,12 +95,12 @@ class FixSearch:
             while recipe := self._cheapest_left(wordings):
                 single = recipe._replace(votes=1)
                 if (
-                    recipe.votes > 1
+                    (recipe.votes > 1 or self._errors.calls(recipe) >= _MANY_CALLS)
                     and not space.rows
-                    and self._errors.of(single).chunks < _BEFORE_VOTES
-                    and self._used[single] < _BEFORE_VOTES
+                    and self._errors.of(single).chunks < _MORE_ITEMS
+                    and self._used[single] < _MORE_ITEMS
                 ):
-                    await self._sample([single], _BEFORE_VOTES)
+                    await self._sample([single], _MORE_ITEMS)
                 elif await self._confirm(recipe):
                     return
         except Exhausted:
@@ -153,7 +157,13 @@ class FixSearch:
             and (votes == 1 or errors.of(recipe._replace(votes=1)).chunks)
             and errors.hoped_accuracy(recipe) >= target + (1 - target) / 3
         ]
-        return min(left, key=errors.price, default=None)
+        left.sort(key=errors.price)
+        if not left or left[0].votes == 1:
+            return next(iter(left), None)
+        near = [one for one in left if one.votes > 1 and errors.price(one) <= _AS_CHEAP * errors.price(left[0])]
+        return min(
+            near, key=lambda one: errors.calls(one) * self._space.test.items_to_pass(errors.feared_accuracy(one))
+        )
 
     async def _sample(self, recipes: list[Recipe], items: int) -> list[list[Trial]]:
         """More items for choosing: inputs of one chunk where items are drawn, and otherwise whole rows."""
@@ -175,7 +185,10 @@ class FixSearch:
 
     async def _confirm(self, recipe: Recipe) -> bool:
         """Whether the search is over: the recipe is confirmed, or is faultless on rows too few to confirm anything."""
-        space, test, trials, asked = self._space, self._space.test, list[Trial](), 0
+        space, trials, asked = self._space, list[Trial](), 0
+        test = space.test
+        if recipe.votes > 1:
+            test = replace(test, false_fail=_VOTES_FALSE_FAIL[self._errors.feared_accuracy(recipe) < test.target])
         first = space.choosing + (0 if space.rows else len(self.recipes) * test.most)
         self.recipes.append(recipe)
         verdict, right, wrong = "open", 0, 0

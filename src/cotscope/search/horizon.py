@@ -15,10 +15,12 @@ _LATER_ROUNDS = 30
 _FEWEST_CHAINS = {"steps": 80, "traces": 140, "answers": 200}
 # By basis: the lengths of a round in multiples of the estimate, and the most steps in multiples of the horizon.
 _AROUND = {"steps": (0.9, 1.1, 1.1, 1.3), "traces": (0.7, 1.0, 1.0, 1.35), "answers": (0.65, 0.9, 1.1, 1.4)}
-_MOST_STEPS = {"steps": 186, "traces": 300, "answers": 900}
+_MOST_STEPS = {"steps": 186, "traces": 300, "answers": 1200}
 MOST_CHAINS = 1200
 # Half the interval's width, in logarithms, at which the estimate is within 25% in well over 90% of searches.
-_SPREAD = 0.23
+# From answers it is less, since they hide that items differ, and the estimate then errs a little high.
+_SPREAD = {"steps": 0.23, "traces": 0.23, "answers": 0.18}
+_ROWS_SPREAD = 0.115
 
 
 class HorizonSearch:
@@ -35,7 +37,7 @@ class HorizonSearch:
             await self._take([Batch(self._recipe, None, start, min(rows, start + size))])
             if (
                 len(self.chains) >= _FEWEST_CHAINS["steps"]
-                and fit_horizon(self.chains, self._luck).spread() <= _SPREAD / 2
+                and fit_horizon(self.chains, self._luck).spread() <= _ROWS_SPREAD
             ):
                 return
 
@@ -57,7 +59,7 @@ class HorizonSearch:
         drawn, reached = self._drawn.total(), max(self._drawn)
         outlasts = fit.low > self._longest == reached and self._drawn[reached] >= _ROUNDS[0]
         settled = drawn >= _FEWEST_CHAINS[fit.basis] and (
-            fit.high < 1 or (fit.spread() <= _SPREAD and reached > fit.length)
+            fit.high < 1 or (fit.spread() <= _SPREAD[fit.basis] and reached > fit.length)
         )
         if outlasts or settled or drawn >= MOST_CHAINS:
             return Counter()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import ceil, comb, exp, lgamma, log
+from math import ceil, comb, exp, inf, lgamma, log
 
 # The chance that a recipe which just misses the target passes; and that one fails which errs half as often as allowed.
 _FALSE_PASS, _FALSE_FAIL = 0.004, 0.015
@@ -18,6 +18,7 @@ class SequentialTest:
 
     target: float
     most: int
+    false_fail: float = _FALSE_FAIL
 
     @staticmethod
     def most_for(target: float) -> int:
@@ -32,12 +33,17 @@ class SequentialTest:
         evidence = self._evidence(right, wrong)
         if evidence >= -log(_FALSE_PASS) or (ended and _tail(right, wrong, self.target) < _LAST_CHANCE):
             return "confirmed"
-        return "rejected" if evidence <= log(_FALSE_FAIL) else "open"
+        return "rejected" if evidence <= log(self.false_fail) else "open"
 
     def next_items(self, right: int, wrong: int) -> int:
         """Few at first, since most recipes fail at once; and never many more than could end the test."""
         to_pass = (-log(_FALSE_PASS) - self._evidence(right, wrong)) / self._evidence(1, 0)
         return min(self.most - right - wrong, max(8, min((right + wrong) // 2, ceil(to_pass))))
+
+    def items_to_pass(self, accuracy: float) -> float:
+        """On average, for a recipe of this accuracy."""
+        drift = self._evidence(accuracy, 1 - accuracy)
+        return -log(_FALSE_PASS) / drift if drift > 0 else inf
 
     def interval(self, right: int, wrong: int, ended: bool) -> tuple[float, float]:
         """Each end is where a test martingale reaches its bound, so by Ville's inequality it holds at any stop."""
@@ -49,7 +55,7 @@ class SequentialTest:
             low = max(low, _where(lambda p: _tail(right, wrong, p) >= _LAST_CHANCE, right / n, 0))
         return min(low, right / n), high
 
-    def _evidence(self, right: int, wrong: int) -> float:
+    def _evidence(self, right: float, wrong: float) -> float:
         """For a recipe that errs half as often as the target allows, against one that just meets it."""
         return right * log((1 + self.target) / (2 * self.target)) - wrong * log(2)
 

@@ -16,7 +16,7 @@ from cotscope.tasks.described import describe_task, described_task
 from cotscope.tasks.prompter import SLOTS, Prompter
 
 FORMAT = 1
-_NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples"}
+_NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples", "cover_steps"}
 
 
 def frozen_wording(prompter: Prompter, name: str | None, model: Model) -> dict[str, Any]:

@@ -186,7 +186,7 @@ def _prompter(task: Task[Any], shape: _Shape, model: Model) -> Prompter:
     if shape.template and shape.template not in templates:
         raise UserError(unknown("template", shape.template, templates))
     template = templates.get(shape.template or "")
-    prompter = prompter_for(task, template, model.examples, None, shape.layout)
+    prompter = prompter_for(task, template, model.examples, None, shape.layout, model.cover_steps)
     try:
         prompter.prepare()
     except Exception:

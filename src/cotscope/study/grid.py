@@ -169,6 +169,7 @@ class Grid:
         design, template = self.designs[experiment], Template(wording.writes) if wording.writes else None
         if wording.template and not template:
             template = (derived_templates(design.tasks[name]) | design.templates[name])[wording.template]
+        asked = self._models[model]
         return prompter_for(
-            design.tasks[name], template, self._models[model].examples, design.prompts(name), wording.layout
+            design.tasks[name], template, asked.examples, design.prompts(name), wording.layout, asked.cover_steps
         )

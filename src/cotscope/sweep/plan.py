@@ -60,6 +60,8 @@ class Estimate:
     searches: bool = False
     passes: int = 0
     """Through the weights, still to be measured."""
+    resumed: int = 0
+    """Items whose first calls are stored, and whose next is not."""
 
     @property
     def cost(self) -> Range | None:
@@ -92,6 +94,7 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
         procedure = study.procedure(shard.cell)
         for item in items:
             if item.missing:
+                estimate.resumed += bool(item.found) and not procedure.all_at_once
                 _add(estimate, procedure, item, [request for request in item.missing if is_new(request.key)], usual)
     searchers, waiting = await replayed_searches(replay)
     for search, searcher in zip(searches_of(study, model), searchers, strict=True):
@@ -120,6 +123,15 @@ def _add_search(estimate: Estimate, wanted: Wanted, done: int, token_limit: floa
     estimate.completion_tokens = Range.total([estimate.completion_tokens, Range(0, likely[2], max(likely[2], most[2]))])
     estimate.sample_prompt = estimate.sample_prompt or prompt
     estimate.searches = True
+
+
+def resumed_chains(estimates: Iterable[Estimate]) -> str | None:
+    if not (items := sum(one.resumed for one in estimates)):
+        return None
+    return (
+        f"For {items:,} of the items, stored replies lead on to a call that was never bought. Either a run was "
+        "stopped, or this release reads one of those replies differently. No stored reply is bought again."
+    )
 
 
 def unreachable_targets(study: Study) -> Iterator[str]:

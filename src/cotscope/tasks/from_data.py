@@ -171,9 +171,10 @@ class OwnWords(Prompter):
         self,
         task: DataTask,
         template: Template | None,
-        _: int = 0,
+        examples: int = 0,
         overrides: Mapping[str, str] | None = None,
         layout: str | None = None,
+        cover_steps: bool = False,
     ) -> None:
         super().__init__(task, template, 0, {"system": task.system, **(overrides or {})}, layout)
 
@@ -193,9 +194,10 @@ def prompter_for(
     examples: int = 0,
     overrides: Mapping[str, str] | None = None,
     layout: str | None = None,
+    cover_steps: bool = False,
 ) -> Prompter:
     kind: Any = OwnWords if isinstance(task, DataTask) else Prompter
-    return kind(task, template, examples, overrides, layout)
+    return kind(task, template, examples, overrides, layout, cover_steps)
 
 
 def can_be_cut(task: Task[Any]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from cotscope.core.replies import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
+from cotscope.tasks.examples import example_inputs
 from cotscope.tasks.templates import worked_lines
 from cotscope.tasks.wording import PROMPTS, fill, with_overrides
 
@@ -24,8 +25,10 @@ class Prompter:
         examples: int = 0,
         overrides: Mapping[str, str] | None = None,
         layout: str | None = None,
+        cover_steps: bool = False,
     ) -> None:
         self.task = task
+        self._cover_steps = cover_steps
         self.template = template
         self.examples = examples if template and template.line else 0
         self.numbered = layout == "numbered" if layout else self.examples > 0
@@ -36,7 +39,7 @@ class Prompter:
 
     @cached_property
     def with_numbers(self) -> "Prompter":
-        return type(self)(self.task, self.template, self.examples, self.prompts, "numbered")
+        return type(self)(self.task, self.template, self.examples, self.prompts, "numbered", self._cover_steps)
 
     def chat(self, state: Any, part: Any, final: bool = True) -> list[Message]:
         """The whole of a call that sees no earlier chunk."""
@@ -123,27 +126,11 @@ class Prompter:
     @cached_property
     def _worked_examples(self) -> list[Message]:
         turns = []
-        for index in range(self.examples):
-            state, part = self._example(index)
+        for index, (state, part) in enumerate(example_inputs(self.task, self.examples, self._cover_steps)):
             final = self._one_ending or index % 2 == 0
             prompt = self.solve(state, part, final) if index else self.render("solve", state, part, final)
             turns += [user(prompt), assistant(self.worked(state, part, final))]
         return turns
-
-    def _example(self, index: int) -> tuple[Any, Any]:
-        """Most examples of a fold start midway, as chunks do.
-
-        They open with each element in turn, since a small model copies a first step that the examples share.
-        """
-        task, rng = self.task, Random(f"{self.task.name}-worked-example-{index}")
-        length = task.example_lengths[index % len(task.example_lengths)]
-        if not isinstance(task, Fold):
-            return None, task.instance(rng, length)
-        lead = rng.randint(1, 2 * length) if index % 6 not in (1, 2) else 0
-        elements = task.elements(task.instance(rng, lead + length))
-        if task.alphabet:
-            elements[lead] = task.alphabet[index % len(task.alphabet)]
-        return task.resume(task.report(task.fold(task.start, elements[:lead]))), elements[lead:]
 
 
 def _telling_example(task: Task[Any]) -> Any:

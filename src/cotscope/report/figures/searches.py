@@ -27,7 +27,7 @@ def horizons(answers: Sequence[Answer]) -> Drawing | None:
         return None
     figure, panels = canvas.panels(len(shown), 4 if len(shown) > 9 else 3, height=2.4)
     for axes, (answer, horizon, chains) in zip(panels, shown, strict=True):
-        _draw_horizon(axes, horizon, chains)
+        draw_horizon(axes, horizon, chains)
         canvas.name_panel(axes, answer.model, answer.task)
     note = (
         "Measured. Points pool neighbouring lengths, with 95% Wilson intervals. The grey curve is the fitted share "
@@ -38,7 +38,7 @@ def horizons(answers: Sequence[Answer]) -> Drawing | None:
     return Drawing("horizon", "Accuracy against length, with the horizon", note, figure)
 
 
-def _draw_horizon(axes: Axes, horizon: Horizon, chains: Chains) -> None:
+def draw_horizon(axes: Axes, horizon: Horizon, chains: Chains) -> None:
     bins: dict[int, list[Chain]] = defaultdict(list)
     for chain in chains.chains:
         bins[round(log(chain.length) / log(_BIN))].append(chain)

@@ -1,65 +1,103 @@
 """reports/index.html: one file that opens from disk and fetches nothing."""
 
+import io
+import json
 from base64 import b64encode
-from dataclasses import dataclass, field
+from dataclasses import replace
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
+from urllib.parse import urlencode
 
-from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
+import pyarrow as pa
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from PIL import Image
 
 from cotscope.analysis.advice import findings
-from cotscope.analysis.diagnosis import Diagnosis
-from cotscope.analysis.scores import ExperimentScores
-from cotscope.core.scores import StudyFacts
-from cotscope.report.answers import Said
+from cotscope.analysis.scores import Scores
+from cotscope.report.answers import LEGEND, Summary
+from cotscope.report.mechanism import mechanisms
+from cotscope.report.sections import PAPERS, Picture, Section
 from cotscope.report.tables.table import Table
 
-MAX_BYTES = 9_500_000
-
-
-class Picture(NamedTuple):
-    title: str
-    caption: str
-    png: bytes
-
-
-@dataclass
-class Section:
-    experiment: ExperimentScores
-    diagnoses: list[Diagnosis]
-    warnings: list[str]
-    tables: list[Table] = field(default_factory=list)
-    pictures: list[Picture] = field(default_factory=list)
+MAX_TRACE_BYTES = 1_000_000
+_COLOURS = 128
 
 
 def render_page(
-    about: StudyFacts,
-    answers: list[Said],
-    picture: Picture | None,
-    sections: list[Section],
-    traces: list[dict[str, Any]],
+    study: Scores, summary: Summary, pictures: dict[str, Picture], sections: list[Section], traces: list[dict[str, Any]]
 ) -> str:
-    """Where figures and tables leave too little room, the sample of traces is thinned."""
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"base64": lambda data: b64encode(data).decode(), "findings": findings}
-    template, script = environment.from_string(_asset("page.html")), _asset("viewer.js")
-    fixed = {
-        "about": about,
-        "answers": answers,
-        "picture": picture,
-        "sections": sections,
-        "style": Markup(_asset("style.css")),
-        "script": Markup(script),
-        "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
-        "items": sum(max(cell.replies for cell in cells) for one in sections for cells in one.experiment.places()),
-    }
-    while len((page := template.render(fixed, traces=traces)).encode()) > MAX_BYTES and traces:
+    """A sample of traces that does not compress well is thinned."""
+    while len(packed := _packed(traces)) > MAX_TRACE_BYTES:
         traces = [trace for index, trace in enumerate(traces[:-1]) if index % 3 != 2]
-    return page
+    environment, script = _environment(), _asset("page.js") + _asset("viewer.js")
+    return environment.get_template("page.html").render(
+        about=study.about,
+        summary=summary,
+        legend=LEGEND,
+        papers=PAPERS,
+        pictures=pictures,
+        sections=sections,
+        mechanisms=list(mechanisms(study)),
+        questions={name: task.question for one in study.about.experiments.values() for name, task in one.tasks.items()},
+        traces=packed,
+        traced={(trace["model"], trace["task"]): trace["experiment"] for trace in reversed(traces)},
+        sampled=len(traces),
+        items=sum(max(cell.replies for cell in cells) for one in sections for cells in one.experiment.places()),
+        style=Markup(_asset("style.css")),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"image": _image, "findings": findings, "average_first": _average_first, "code": _code}
+    environment.filters["query"] = urlencode
+    return environment
 
 
 def _asset(name: str) -> str:
     return (files(__name__) / name).read_text(encoding="utf-8")
+
+
+def _packed(traces: list[dict[str, Any]]) -> str:
+    """By pyarrow's own zlib, whose version is locked, so that every machine writes the same bytes."""
+    return b64encode(pa.compress(json.dumps(traces, separators=(",", ":")).encode(), "gzip", asbytes=True)).decode()
+
+
+def _image(picture: Picture) -> Markup:
+    """The attributes of an img. With few colours it takes a third of the bytes."""
+    image, out = Image.open(io.BytesIO(picture.png)).convert("RGB"), io.BytesIO()
+    image.quantize(_COLOURS, Image.Quantize.FASTOCTREE).save(out, "png")
+    return Markup('width="{}" height="{}" src="data:image/png;base64,{}"').format(
+        *image.size, b64encode(out.getvalue()).decode()
+    )
+
+
+def _average_first(table: Table) -> Table:
+    """The last column of a wide table is out of view."""
+    if table.columns[-1:] != [("", "Average")]:
+        return table
+
+    def moved(row: list[Any]) -> list[Any]:
+        return [*row[: table.stub], row[-1], *row[table.stub : -1]]
+
+    return replace(table, columns=moved(table.columns), rows=list(map(moved, table.rows)))
+
+
+def _code(text: str) -> Markup:
+    """For our own sentences, which have `code` in them."""
+    parts = text.split("`")
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else escape(part) for index, part in enumerate(parts)
+    )

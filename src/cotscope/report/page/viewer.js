@@ -1,56 +1,62 @@
-"use strict";
 // Text from a model only ever goes through textContent or Option, never through HTML.
-const sample = JSON.parse(document.getElementById("sample").textContent);
-const byId = (id) => document.getElementById(id);
 const ANY = "(any)";
+const selects = [...document.querySelectorAll(".filters select")];
 
 function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
-function choose(id, values, fallback = values[0]) {
-  const select = byId(id), before = select.value, choices = [...new Set(values)];
-  select.replaceChildren(...choices.map((value) => new Option(value, value)));
-  select.value = choices.includes(before) ? before : fallback ?? "";
-  return select.value;
-}
-
-function folded(title, text) {
+function folded(title, ...content) {
   const details = element("details");
-  details.append(element("summary", title), element("pre", text));
+  details.append(element("summary", title), ...content);
   return details;
 }
 
-function drawCall(call, number, wrong) {
-  const box = element("div", "", "call");
-  const states = [["given", call.given], ["read", call.read], ["true", call.true]].filter(([, state]) => state !== null);
-  const facts = [`call ${number + 1} (${call.role})`, ...states.map((pair) => pair.join(" ")), call.failure];
-  box.append(element("p", facts.filter(Boolean).join(" · "), "facts"));
-  box.append(folded(call.earlier ? `prompt, after ${call.earlier} earlier messages` : "prompt", call.prompt));
-  if (call.reasoning) box.append(folded("reasoning", call.reasoning));
-  const reply = element("pre"), marked = wrong?.call === number ? wrong : null;
-  call.reply.split("\n").forEach((line, index) => {
-    reply.append(index === marked?.line ? element("mark", line) : `${line}\n`);
-  });
-  box.append(reply);
-  if (marked) {
-    const kind = marked.kind.replace("_", " ");
-    const text = `First wrong step: ${marked.step} (${kind}). The element is ${marked.element}; the true state after it is ${marked.true}.`;
-    box.append(element("p", text, "fault"));
-  }
-  return box;
+function box(text) {
+  return Object.assign(element("pre", text), { tabIndex: 0 });
+}
+
+function drawReply(text, wrong) {
+  if (!wrong || (wrong.line ?? wrong.gap) === null) return box(text);
+  const reply = box(""), lines = text.split("\n"), at = wrong.line ?? wrong.gap;
+  const mark = wrong.line === null ? element("mark", "(a step is missing here)", "gap") : element("mark", lines[at]);
+  reply.append(lines.slice(0, at).join("\n"), mark, lines.slice(wrong.line === null ? at : at + 1).join("\n"));
+  return reply;
+}
+
+function drawCall(call, number, view) {
+  const wrong = view.first_wrong?.call === number ? view.first_wrong : null;
+  const states = [["starts from", call.given], ["gives", call.read], ["should give", call.true]];
+  const facts = states.filter(([, state]) => state !== null).map((pair) => pair.join(" "));
+  const title = [`Call ${number + 1}`, call.role === "solve" ? null : call.role, ...facts, call.failure];
+  const whole = folded(title.filter(Boolean).join(" · "));
+  whole.className = "call";
+  whole.open = view.calls.length <= 2 || Boolean(wrong) || (!view.first_wrong && number === view.calls.length - 1);
+  whole.append(folded(call.earlier ? `prompt, after ${call.earlier} earlier messages` : "prompt", box(call.prompt)));
+  if (call.reasoning) whole.append(folded("reasoning", box(call.reasoning)));
+  if (wrong) whole.append(element("p", wrong.text, "fault"));
+  whole.append(drawReply(call.reply, wrong));
+  return whole;
 }
 
 function drawSide(id, item, condition) {
   const side = byId(id), view = item?.conditions[condition];
   side.replaceChildren();
   if (!view) return;
-  side.append(element("h3", `${condition}: ${view.outcome}`), element("p", `Answer: ${view.answer ?? "none"}`));
-  if (view.trace_read === false) side.append(element("p", "Its steps are unreadable.", "facts"));
-  side.append(...view.calls.map((call, number) => drawCall(call, number, view.first_wrong)));
+  const unread = view.trace_read === false ? " Not all of its steps could be read." : "";
+  side.append(element("h3", `${item.model}, ${condition}: ${view.outcome}`));
+  side.append(element("p", `Its answer is ${view.answer ?? "missing"}.${unread}`));
+  side.append(...view.calls.map((call, number) => drawCall(call, number, view)));
+  const mark = side.querySelector("mark");
+  if (mark) mark.parentElement.scrollTop = mark.offsetTop - mark.parentElement.clientHeight / 2;
 }
 
-function draw() {
+function draw(sample, wanted) {
+  function choose(id, values) {
+    const choices = [...new Set(values)];
+    byId(id).replaceChildren(...choices.map((value) => new Option(value, value)));
+    return (byId(id).value = choices.includes(wanted.get(id)) ? wanted.get(id) : choices[0] ?? "");
+  }
   let items = sample;
   for (const name of ["experiment", "model", "task", "length"]) {
     const chosen = choose(name, items.map((item) => item[name]));
@@ -63,10 +69,22 @@ function draw() {
   const id = choose("item", items.map((item) => item.item_id));
   const item = items.find((candidate) => candidate.item_id === id);
   const beside = choose("beside", Object.keys(item?.conditions ?? {}).filter((other) => other !== condition));
-  byId("about-item").textContent = item ? `Matching items: ${items.length}. Input: ${item.input}. Truth: ${item.truth}.` : "No traces.";
+  byId("about-item").textContent = item ? `The right answer is ${item.truth}. The input is ${item.input}.` : "";
   drawSide("left", item, condition);
   drawSide("right", item, beside);
 }
 
-document.querySelector(".filters").addEventListener("change", draw);
-draw();
+async function startViewer() {
+  const bytes = Uint8Array.from(atob(byId("sample").textContent), (sign) => sign.charCodeAt(0));
+  const sample = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const chosen = () => new URLSearchParams(selects.map((select) => [select.id, select.value]));
+  document.querySelector(".filters").addEventListener("change", () => {
+    draw(sample, chosen());
+    history.pushState(null, "", `#traces?${chosen()}`);
+  });
+  addEventListener("hashchange", () => draw(sample, address().choices));
+  draw(sample, address().choices);
+  if (address().id === "traces") reveal();
+}
+
+startViewer();

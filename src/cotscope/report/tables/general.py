@@ -92,8 +92,8 @@ def _controls(diagnoses: list[Diagnosis]) -> Table:
         if one.gaps.keys() & PARTS.keys()
     ]
     caption = (
-        "Δ_SUI (ssq less cot) is the sum of chunk size (history less cot), interference (filler less history) and "
-        "context length (ssq less filler). The token ratio is of prompts, filler over history, and should be near 1. "
+        "Δ_SUI (ssq minus cot) is the sum of chunk size (history minus cot), interference (filler minus history) and "
+        "context length (ssq minus filler). The token ratio is of prompts, filler over history, and should be near 1. "
         f"{notes.GAPS}"
     )
     return listing("controls", "Δ_SUI and its three parts", caption, rows, stub=5)

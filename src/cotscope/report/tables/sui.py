@@ -46,9 +46,10 @@ def _comparison(experiment: ExperimentScores, name: str, title: str, places: lis
                     labels.append((model, condition))
                     values.append({**gaps, AVERAGE: mean_gap(list(gaps.values()))})
     sizes = {sample_size(cell) for cells in cells_of.values() for cell in cells.values()}
+    each = f", {min(sizes)} a cell" if len(sizes) == 1 else ""
     caption = (
-        f"Accuracy{f', {min(sizes)} a cell' if len(sizes) == 1 else ''}. Δ_SUI is the row above it less cot. "
-        f"Chance is always giving the commonest answer. {notes.INTERVALS} {notes.GAPS} {notes.provenance(experiment)}"
+        f"Accuracy{each}. Δ_SUI is the accuracy in the row above it minus that of cot. Chance is always giving the "
+        f"commonest answer. {notes.INTERVALS} {notes.GAPS} {notes.provenance(experiment)}"
     )
     columns = [("", "Model"), ("", "Method"), *((task, f"L = {length}") for task, length in places), AVERAGE]
     table = Table(name, title, caption, columns, stub=2)

@@ -31,8 +31,16 @@ class Table:
     @property
     def spans(self) -> list[tuple[str, int]]:
         """The headings over several columns, each with its width; none if the table has no such heading."""
-        spans = [(group, len(list(columns))) for group, columns in groupby(self.columns, lambda column: column[0])]
-        return spans if any(group for group, _ in spans) else []
+        return _spans(self.columns)
+
+    @property
+    def spans_after_stub(self) -> list[tuple[str, int]]:
+        return _spans(self.columns[self.stub :])
+
+
+def _spans(columns: list[Column]) -> list[tuple[str, int]]:
+    spans = [(group, len(list(alike))) for group, alike in groupby(columns, lambda column: column[0])]
+    return spans if any(group for group, _ in spans) else []
 
 
 def listing(name: str, title: str, caption: str, rows: Sequence[Mapping[str, Any]], stub: int = 4) -> Table:

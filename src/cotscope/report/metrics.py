@@ -1,16 +1,12 @@
-"""The files that sum up all experiments: DVC's metrics and plot, and the diagnosis as text."""
+"""The files that sum up all experiments: DVC's metrics and plot."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from cotscope.analysis.advice import findings
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.scores import ExperimentScores, Scores
 from cotscope.core.statistics import mean_gap, mean_share
 from cotscope.protocols import COT, SSQ, Condition
-from cotscope.report import formats, notes
-from cotscope.report.answers import Said
-from cotscope.report.page import Section
 
 
 def all_metrics(study: Scores, answers: list[Answer]) -> dict[str, Any]:
@@ -43,24 +39,3 @@ def plotted(experiment: ExperimentScores) -> Iterator[dict[str, Any]]:
     for cell in experiment.cells:
         name = f"{experiment.name} {cell.model} {cell.task} L={cell.length} {cell.condition}"
         yield {"cell": name, "accuracy": cell.accuracy.value}
-
-
-def diagnosis_text(answers: list[Said], sections: list[Section]) -> str:
-    lines = ["# Diagnosis"]
-    for one in answers:
-        lines += ["", f"## {formats.markdown(one.title)}", ""]
-        lines += [f"- **{label}.** {formats.markdown(text)}" for label, text in one.rows]
-        lines += ["", f"    {one.command}"] if one.command else []
-        lines += ["", formats.markdown(" ".join(filter(None, [*one.notes, one.next])))]
-    for section in (section for section in sections if section.experiment.cells or section.warnings):
-        lines += ["", f"## {formats.markdown(section.experiment.name)}", ""]
-        lines.append(formats.markdown(notes.provenance(section.experiment)))
-        for warning in section.warnings:
-            lines += ["", f"Warning: {formats.markdown(warning)}"]
-        for found in findings(section.diagnoses):
-            lines += ["", f"### {formats.markdown(f'{found.where}: {found.title}')}"]
-            for paragraph in found.paragraphs:
-                lines += ["", formats.markdown(paragraph)]
-        if not section.diagnoses:
-            lines += ["", "A diagnosis needs cot among the conditions."]
-    return "\n".join(lines) + "\n"

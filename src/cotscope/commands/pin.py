@@ -1,0 +1,20 @@
+"""`cotscope pin`."""
+
+from cotscope.errors import note
+from cotscope.files import find_study
+from cotscope.study import load_study
+from cotscope.study.params_file import read_params
+from cotscope.study.pin import write_pin
+from cotscope.sweep.plan import plan, resumed_chains
+
+
+def pin_study() -> None:
+    read_params((layout := find_study()).params)
+    note(f"Pinned to cotscope {write_pin(layout.root).release}. `cotscope run` will score the stored replies anew.")
+    estimates = plan(load_study(layout.root))
+    if calls := sum(one.calls.low for one in estimates):
+        note(f"It will have to buy {calls:,.0f} or more calls; `cotscope plan` gives their cost.")
+        if resumed := resumed_chains(estimates):
+            note(resumed)
+    else:
+        note("Every reply that it needs is stored, so it will buy nothing.")

@@ -1,0 +1,77 @@
+"""The one figure beside the answers."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from cotscope.analysis.answers import Answer
+from cotscope.analysis.probes import Probes
+from cotscope.report.figures import canvas
+from cotscope.report.figures.canvas import Drawing
+from cotscope.report.figures.searches import draw_horizon
+
+_SIZE = 4.2, 3.3
+_VIEWS = {
+    "full": "as it is",
+    "numbered": "elements numbered",
+    "mask-states": "old states hidden",
+    "blank": "old states blanked out",
+    "recent": "older lines dropped",
+    "errors": "after wrong steps",
+}
+_MOST_ROWS = 8
+
+
+def drawing(answers: Sequence[Answer]) -> Drawing | None:
+    """Of the first answer's steps or horizon; or, where it has neither, of the accuracies."""
+    if not answers:
+        return None
+    lead, figure = answers[0], Figure(_SIZE, layout="constrained")
+    axes, name = figure.add_subplot(), f"{lead.model} on {lead.task}"
+    if lead.probes and (lead.causes or not lead.chains):
+        title, labels = f"Where {name} goes wrong", _steps(axes, lead.probes[0])
+        note = (
+            "The chance that a step is wrong, when all earlier steps are handed to the model. Bars are 95% intervals."
+        )
+    elif lead.horizon and lead.chains:
+        title, labels = f"How far {name} gets", ["right answer", *["no wrong step"] * (lead.horizon.basis != "answers")]
+        draw_horizon(axes, lead.horizon, lead.chains)
+        note = "Bars are 95% intervals." + " At the line, half of the chains hold a wrong step." * (
+            not lead.horizon.over
+        )
+    elif any(one.accuracies for one in answers):
+        title, labels, note = "How often the answer is right", [], "Bars are 95% intervals."
+        _accuracies(axes, answers)
+    else:
+        return None
+    canvas.name_panel(axes, title, width=48)
+    canvas.finish(figure, labels, note, lines=bool(lead.probes and lead.causes))
+    return Drawing("answer", title, note, figure)
+
+
+def _steps(axes: Axes, probes: Probes) -> list[str]:
+    views, last = [view for view in _VIEWS if view in probes.views][:3], probes.rows["position"].max()
+    for index, view in enumerate(views):
+        points = list(probes.by_position(view, "step", 5))
+        xs = [x + canvas.dodge(index, len(views), 0.05 * last) for x, _ in points]
+        canvas.plot_shares(axes, xs, [rate for _, rate in points], index, capsize=0)
+    axes.set(xlabel="step", ylabel="chance of a wrong step", xlim=(0, last + 1), ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return [_VIEWS[view] for view in views]
+
+
+def _accuracies(axes: Axes, answers: Sequence[Answer]) -> None:
+    rows = [((one.model, one.task, found.label), found.share) for one in answers for found in one.accuracies][
+        :_MOST_ROWS
+    ]
+    differing = [part for part in range(3) if len({names[part] for names, _ in rows}) > 1] or [0]
+    for row, (_, share) in enumerate(rows):
+        errors = [[max(0, share.value - share.low)], [max(0, share.high - share.value)]]
+        axes.errorbar([share.value], [row], xerr=errors, **canvas.look(0, capsize=2))
+    labels = ["\n".join(str(names[part])[:24] for part in differing) for names, _ in rows]
+    axes.set_yticks(range(len(rows)), labels)
+    axes.set(xlabel="right answers", xlim=(-0.03, 1.03), ylim=(len(rows) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))

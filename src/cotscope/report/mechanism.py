@@ -1,0 +1,67 @@
+"""A faultless trace whose steps carry their probed chance of error, and where attention went at each."""
+
+from collections.abc import Iterator
+from math import ceil, isnan
+from typing import NamedTuple
+
+import pandas as pd
+
+from cotscope.analysis.probes import Probes
+from cotscope.analysis.scores import Scores
+from cotscope.core.measurements import SHARES
+from cotscope.core.scores import ProbedTrace
+
+_COLUMNS = {
+    "misread": ("full", "read"),
+    "wrong update": ("full", "update"),
+    "wrong, if numbered": ("numbered", "step"),
+}
+_STRETCHES = 5
+
+
+class ShadedStep(NamedTuple):
+    """A chance is None where nothing was probed. `attention` has the figures of `SHARES`, or none."""
+
+    text: str
+    wrong: float | None
+    chances: list[float | None]
+    attention: list[float]
+
+
+class Mechanism(NamedTuple):
+    trace: ProbedTrace
+    sampled: bool
+    columns: list[str]
+    steps: list[ShadedStep]
+
+
+def mechanisms(scores: Scores) -> Iterator[Mechanism]:
+    by_cell = {(one.model, part.name, one.task, one.length): one for part in scores.experiments for one in part.probes}
+    for trace in scores.about.probed:
+        place = trace.model, trace.experiment, trace.task, trace.length
+        if not (probes := by_cell.get(place)) or "full" not in probes.views:
+            continue
+        columns = {name: _chances(probes, trace, *part) for name, part in _COLUMNS.items() if part[0] in probes.views}
+        rows = scores.attention[(scores.attention[["model", "experiment", "task", "length"]] == place).all(axis=1)]
+        shares = rows.groupby("position")[list(SHARES)].mean()
+        steps = [
+            ShadedStep(
+                text,
+                wrong,
+                [column[index] for column in columns.values()],
+                shares.loc[index + 1].tolist() if index + 1 in shares.index else [],
+            )
+            for index, (text, wrong) in enumerate(
+                zip(trace.lines, _chances(probes, trace, "full", "step"), strict=True)
+            )
+        ]
+        yield Mechanism(trace, probes.sampled, list(columns), steps)
+
+
+def _chances(probes: Probes, trace: ProbedTrace, view: str, part: str) -> list[float | None]:
+    """From the weights, this item's own. A sampled step is only right or wrong, so those are pooled over a stretch."""
+    rows, positions = probes.of(view).reset_index(), pd.RangeIndex(1, len(trace.lines) + 1)
+    size = ceil(len(positions) / _STRETCHES) if probes.sampled else 1
+    rows = rows if probes.sampled else rows[rows["item_id"] == trace.item_id]
+    means = rows.groupby((rows["position"] - 1) // size)[f"{part}_error"].mean().reindex((positions - 1) // size)
+    return [None if isnan(mean) else mean for mean in means]

@@ -1,0 +1,63 @@
+"""What a report holds for one experiment."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cotscope.analysis.diagnosis import Diagnosis
+from cotscope.analysis.scores import ExperimentScores
+from cotscope.protocols import SSQ
+from cotscope.report.tables.table import Table
+
+PAPERS = {"sui": "the paper on old states", "scot": "the paper on step templates"}
+_OF_THE_PAPER = re.compile(r"table\d|figure\d|quoted")
+_VIEWS = {
+    "full": "a faultless history, as it is",
+    "numbered": "the same, with the input's elements numbered",
+    "blank": "older states replaced by _",
+    "recent": "older lines dropped",
+    "errors": "a quarter of the older updates wrong",
+    "mask-states": "older states hidden from attention",
+    "mask-placebo": "as many other tokens hidden from attention",
+    "mask-lines": "older lines hidden from attention",
+}
+
+
+class Picture(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    png: bytes
+
+
+@dataclass
+class Section:
+    experiment: ExperimentScores
+    diagnoses: list[Diagnosis]
+    warnings: list[str]
+    tables: list[Table] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+
+    def is_the_papers(self, part: Table | Picture) -> bool:
+        return bool(self.experiment.about.report and _OF_THE_PAPER.fullmatch(part.name))
+
+    def heading(self, part: Table | Picture) -> str:
+        """Both papers have a Table 1 and a Figure 3, and several experiments may run one paper."""
+        paper = PAPERS.get(self.experiment.about.report or "")
+        return re.sub(r"^(\w+ \d)\.", rf"\1 of {paper}, as run in {self.experiment.name}.", part.title)
+
+    @property
+    def terms(self) -> list[tuple[str, str]]:
+        """Those that its tables and figures use."""
+        conditions, probes = self.experiment.conditions.values(), self.experiment.probes
+        terms = {"L": "the length of the input, in elements"}
+        terms |= {one.protocol.spelling: one.protocol.words for one in conditions if one.protocol.words}
+        if any(one.template for one in conditions):
+            terms["+name"] = "with the step template of that name, which says what each step writes down"
+        if any(one.protocol is SSQ for one in conditions):
+            terms["Δ_SUI"] = "the accuracy of ssq-N minus that of cot: what taking old states out of view gains"
+        if probes:
+            terms["probe"] = "a look at one step alone, after a trace that we wrote"
+            terms["read, update"] = "a step's two parts: naming the right element, and getting the new state right"
+            terms |= {f"view {view}": _VIEWS[view] for one in probes for view in one.views}
+        return list(terms.items()) if conditions or probes else []

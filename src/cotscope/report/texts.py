@@ -1,0 +1,61 @@
+"""The answers as text: for a terminal, and in diagnosis.md with the evidence of the controls."""
+
+from textwrap import wrap
+
+from cotscope.analysis.advice import findings
+from cotscope.report import notes
+from cotscope.report.answers import LEGEND, Summary
+from cotscope.report.formats import markdown
+from cotscope.report.sections import Section
+
+_WIDTH, _INDENT = 110, " " * 12
+
+
+def for_terminal(summary: Summary) -> str:
+    def row(label: str, text: str, indent: str = "  ") -> list[str]:
+        first = f"{indent}{label}".ljust(len(_INDENT))
+        return wrap(text, _WIDTH, initial_indent=first, subsequent_indent=_INDENT, break_on_hyphens=False)
+
+    lines = []
+    for one in summary.answers:
+        lines.append(one.title)
+        for index, (label, text) in enumerate(one.rows):
+            lines += row("" if index and one.rows[index - 1][0] == label else label, text)
+        lines += [f"{_INDENT}{one.command}"] if one.command else []
+        lines += [*row("Notes", " ".join(one.notes)), ""]
+    lines += wrap(" ".join(filter(None, [LEGEND, summary.unknown])), _WIDTH, break_on_hyphens=False)
+    lines += ["", *row("Next", summary.next, "")] if summary.next else []
+    lines += [f"{_INDENT}{summary.command}"] if summary.command else []
+    return "\n".join(lines) + "\n"
+
+
+def as_markdown(summary: Summary, sections: list[Section]) -> str:
+    blocks = ["# Diagnosis", LEGEND]
+    for one in summary.answers:
+        blocks += [
+            f"## {markdown(one.title)}",
+            "\n".join(f"- **{label}.** {markdown(text)}" for label, text in one.rows),
+        ]
+        blocks += [_code(one.command), markdown(" ".join(one.notes))]
+    if summary.unknown or summary.next:
+        # `next` is our own text, with code in it.
+        blocks += ["## Next", markdown(summary.unknown or ""), summary.next or "", _code(summary.command)]
+    for section in sections:
+        if (found := findings(section.diagnoses)) or section.warnings:
+            blocks += [
+                f"## Evidence from {markdown(section.experiment.name)}",
+                markdown(notes.provenance(section.experiment)),
+            ]
+            blocks += ["\n".join(f"- **{markdown(term)}**: {markdown(meaning)}." for term, meaning in section.terms)]
+            blocks += [f"Warning: {markdown(warning)}" for warning in section.warnings]
+            for one_found in found:
+                blocks += [
+                    f"### {markdown(f'{one_found.where}: {one_found.title}')}",
+                    *map(markdown, one_found.paragraphs),
+                ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _code(command: str | None) -> str:
+    """A word goes first, since an indented block after a list would be part of the list."""
+    return "Run:\n\n" + "\n".join(f"    {line}" for line in command.splitlines()) if command else ""

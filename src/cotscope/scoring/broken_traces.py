@@ -1,0 +1,35 @@
+"""Traces that break off, as at a token limit. The steps that were written whole are judged, and no others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cotscope.scoring.segments import numbered_runs
+from cotscope.scoring.traces import reader_for
+from cotscope.scoring.verdicts import Verdict
+from cotscope.tasks import Fold
+
+_FEWEST = 3
+
+
+def read_cut_off(task: Fold[Any, Any], start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
+    """Only numbered steps show how far a trace has come. The last may be unfinished, and is left out."""
+    lines = text.split("\n")
+    run = max(numbered_runs(lines), key=len, default=[])
+    whole = min(len(run) - 1, len(elements))
+    if whole < min(_FEWEST, len(elements)) or [one.number for one in run[:whole]] != list(range(1, whole + 1)):
+        return None
+    # Such a task may work from the far end, so the beginning of its input says nothing.
+    if whole < len(elements) and any(order != elements for order, _ in task.routes(elements)):
+        return None
+    return reader_for(task).read(start, elements[:whole], "\n".join(lines[: run[whole].line]))
+
+
+def read_maybe_cut_off(task: Fold[Any, Any], start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
+    """For a reply whose finish reason is not known. Steps that are missing at its very end are then no error."""
+    verdict = reader_for(task).read(start, elements, text)
+    lines = text.rstrip().split("\n")
+    run = max(numbered_runs(lines), key=len, default=[])
+    unfinished = run and len(run) < len(elements) and run[-1].line >= len(lines) - 2
+    if unfinished and task.result_in(text, task.kind) is None and (not verdict or verdict.step):
+        return read_cut_off(task, start, elements, text)
+    return verdict

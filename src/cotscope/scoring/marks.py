@@ -1,0 +1,36 @@
+"""Where a reader is shown an item's first wrong step, and the sentence that goes with the mark."""
+
+from typing import Any
+
+from cotscope.scoring.grading import FirstWrong, Graded
+from cotscope.tasks import Fold
+
+
+def mark_of(graded: Graded, first: FirstWrong, task: Fold[Any, Any]) -> dict[str, Any]:
+    """`line` is a line of the reply that is wrong, and `gap` one before which a step is missing; both count from 0."""
+    checked = graded.calls[first.call]
+    call, offset = checked.call, checked.call.chunk.offset
+    step = task.walk(call.state, call.chunk.part)[first.step - offset - 1]
+    facts = (
+        f"The element is {task.show_element(step.element)}; the true state after it is {task.show_state(step.after)}."
+    )
+    line, gap = first.line, None
+    if first.kind == "wrong_result":
+        lines = enumerate(call.reply.answer.split("\n"))
+        kind = task.kind if call.chunk.final or task.carries_answer else task.state_kind
+        line = max((index for index, text in lines if task.result_in(text, kind) is not None), default=None)
+        said, expected = task.show(call.reading.value), task.show(checked.expected)
+        text = f"Every step is right, but the result is not: it says {said}, where the steps lead to {expected}."
+    elif first.kind == "repeated" and first.past_end:
+        text = f"The input of this call ends with step {first.step}, but the trace goes on with the marked line."
+    elif first.kind == "skipped" and first.line is not None:
+        line, gap = None, first.line + first.past_end
+        text = f"First wrong step: {first.step}, which is left out at the mark. {facts}"
+    else:
+        text = f"First wrong step: {first.step} ({first.kind.replace('_', ' ')}). {facts}"
+    if offset and first.kind != "wrong_result":
+        text += (
+            f" This call starts at element {offset + 1} of the input, so the trace calls that step "
+            f"{first.step - offset}."
+        )
+    return {"step": first.step, "kind": first.kind, "call": first.call, "line": line, "gap": gap, "text": text}

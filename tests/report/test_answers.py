@@ -1,0 +1,95 @@
+"""The page, diagnosis.md and the terminal say the same, and say it once."""
+
+import json
+import shlex
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from cotscope.commands.score import score_replies
+from tests.support.browsers import in_view, launch, opened
+from tests.support.probed import stepper
+from tests.support.solvers import erratic, growing
+from tests.support.studies import sh
+
+pytestmark = pytest.mark.lengthy
+
+
+def texts(study):
+    return [
+        " ".join((study.root / "reports" / name).read_text().split())
+        for name in ("answers.txt", "diagnosis.md", "index.html")
+    ]
+
+
+@pytest.fixture
+def browser(program):
+    with sync_playwright() as playwright:
+        yield launch(playwright, "chromium", program)
+
+
+def test_five_models_fit_on_the_first_screen(serve, folder, browser):
+    study = folder(serve(growing).url, conditions=None, search=["horizon", "fix"], lengths=[24], target=0.6)
+    study.params["models"] = {f"model-{n}": study.model | {"name": f"model-{n}"} for n in range(5)}
+    with opened(browser, study.report().root / "reports/index.html") as page:
+        assert page.locator(".answer").count() == 5
+        assert all(in_view(page, part) for part in (".command", ".answer:last-of-type", "#answers img", ".next"))
+        sentence = page.inner_text(".answer dd:not(.question)")
+    assert all(sentence in text for text in texts(study))
+
+
+def test_where_nothing_is_known_one_line_says_what_to_run(serve, folder):
+    study = folder(serve(erratic).url, tasks=["count", "parity"], items=4).report()
+    for text in texts(study):
+        assert (text.count("is right on"), text.count("search: [horizon, fix]"), "controls are missing" in text) == (
+            2,
+            1,
+            False,
+        )
+
+
+def test_a_spent_budget_is_to_be_raised(serve, folder):
+    study = folder(serve(growing).url, conditions=None, search=["horizon", "fix"], budget={"max_calls": 5}).report()
+    assert all("budget has run out. Raise" in text and "search: [" not in text for text in texts(study))
+
+
+def test_controls_that_another_experiment_ran_are_not_called_missing(serve, folder):
+    study = folder(serve(erratic).url, conditions=["cot", "ssq-2"])
+    study.params["experiments"]["controls"] = study.experiment | {
+        "conditions": ["cot", "history-2", "filler-2", "ssq-2"]
+    }
+    lacking, _ = json.loads((study.report().root / "reports/diagnosis.json").read_text())
+    assert lacking["reason"] == 'its controls are in the experiment "controls"'
+
+
+def test_steps_are_shaded_by_their_chance_of_error(serve, folder, browser):
+    server = serve(stepper(misreads=lambda seen: not seen.numbered))
+    study = folder(
+        server.url, conditions=None, probe={"views": ["numbered"], "positions": [7, 8]}, lengths=[10]
+    ).report()
+    with opened(browser, study.root / "reports/index.html") as page:
+        rows = page.locator(".steps tbody tr")
+        assert [rows.nth(n).locator("td").all_inner_texts() for n in (0, 6)] == [["–"] * 3, ["100%", "0%", "0%"]]
+        colours = rows.locator("th").evaluate_all("(all) => all.map((one) => getComputedStyle(one).backgroundColor)")
+        assert colours[0] == colours[1] != colours[6]
+
+
+def test_a_scored_files_labels_are_compared_and_its_items_become_a_study(serve, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [
+        {
+            "task": "count",
+            "input": ["a"] * size + ["b"] * (30 - size),
+            "condition": label,
+            "response": f"Result: {size * right}",
+        }
+        for size in range(1, 21)
+        for label, right in (("terse", size < 5), ("careful", True))
+    ]
+    (tmp_path / "replies.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    score_replies(tmp_path / "replies.jsonl", tmp_path / "scored", [])
+    said = capsys.readouterr().out
+    assert '"careful" beats "terse" by +80.0 points' in " ".join(said.split())
+    command = shlex.split(said.strip().splitlines()[-1].replace("URL", serve(growing).url))
+    assert "too few rows" in " ".join(sh(tmp_path, *command, "--max-calls", 300).split())
+    assert (tmp_path / "study/custom/count-inputs.jsonl").read_text().count("\n") == 20
