@@ -6,10 +6,11 @@ from random import Random
 import pandas as pd
 import pytest
 
+from benchmarks.free_traces import TRACES, table
 from cotscope import UserError, read_trace
 from cotscope.scoring.recorded import score_file
 from cotscope.tasks import built_in
-from tests.support.studies import FIXTURES
+from tests.support.studies import FIXTURES, REPOSITORY
 
 CASES = [json.loads(line) for line in (FIXTURES / "trace-cases.jsonl").read_text("utf-8").splitlines()]
 STEPS = [
@@ -59,6 +60,13 @@ def test_first_wrong_steps_are_found():
     rng = Random(1)
     read = [mixed(rng, slip=True) for _ in range(600)]
     assert sum(bool(verdict) and verdict.first_wrong_step == wrong for verdict, wrong, _ in read) >= 570
+
+
+def test_real_prose_gets_no_mark_on_a_right_step_and_the_figures_that_the_docs_give():
+    for row in map(json.loads, TRACES.read_text("utf-8").splitlines()):
+        verdict = read_trace(row["task"], row["input"], row["response"])
+        assert verdict is None or verdict.first_wrong_step == row["first_wrong_step"], row["response"]
+    assert table() in (REPOSITORY / "docs/benchmarks.md").read_text("utf-8")
 
 
 def test_subtotals_of_groups_are_no_slips():

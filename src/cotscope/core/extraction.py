@@ -6,6 +6,7 @@ A repeated group is made atomic instead, since Python before 3.11.5 matches a po
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from cotscope.core.literals import parse, plain
@@ -73,6 +74,7 @@ class _Hedge(Exception):
     """The marker offers several values, or a sum still to be done. No earlier marker may then stand in for it."""
 
 
+@lru_cache(maxsize=16)
 def answer_text(text: str) -> str:
     """The reply without its reasoning."""
     # R1 templates put the opening tag in the prompt, so only the closing one appears.

@@ -19,6 +19,7 @@ MAX_DIGITS = 4000
 NUMBER = r"[-+]?[$€£]?[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?"
 _NUMBER = re.compile(NUMBER, re.ASCII)
 _NOT_DIGITS = str.maketrans("", "", ",$€£")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -85,6 +86,8 @@ def _base(kind: Kind) -> Kind:
 def _number(data: Any, kind: Kind) -> Any:
     if type(data) is kind is int:
         return data
+    if kind is int and isinstance(data, str) and data.isascii() and data.isdecimal() and len(data) <= MAX_DIGITS:
+        return int(data)
     if isinstance(data, str) and _NUMBER.fullmatch(data) and len(data) <= MAX_DIGITS:
         data = data.translate(_NOT_DIGITS)
     elif isinstance(data, bool) or not isinstance(data, int | float | Decimal):
@@ -140,15 +143,17 @@ def describe(kind: Kind) -> str:
 
 
 def to_json(value: Any) -> str:
+    if type(value) is int:
+        return str(value)
     if value is None or isinstance(value, str | int | float):
-        return json.dumps(value, ensure_ascii=False)
+        return _encode(value)
     if isinstance(value, Decimal):
         return format(value, "f")
     if (record := as_record(value)) is not None:
         return "{" + ", ".join(f"{to_json(str(name))}: {to_json(field)}" for name, field in record.items()) + "}"
     if isinstance(value, list | tuple):
         if set(map(type, value)) <= {str, int}:
-            return json.dumps(value, ensure_ascii=False)
+            return _encode(value)
         return "[" + ", ".join(map(to_json, value)) + "]"
     raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
 

@@ -131,8 +131,9 @@ def grade(item: Item, problem: Problem, reading: Reading, single_trace: bool) ->
     carries = None
     if single_trace and not isinstance(task, DataTask):
         flawless = bool(read) and not calls[0].call.reply.failure and (first is None or first.kind == "wrong_result")
+        right = sum(calls[0].verdict.right) if calls[0].verdict else 0
         carries = flawless or (
-            not (reply := calls[0].call.reply).oversize and carries_state(task, item.input, reply.answer)
+            not (reply := calls[0].call.reply).oversize and carries_state(task, item.input, reply.answer, right)
         )
     return Graded(item, problem, reading, calls, read, followed, first, carries)
 

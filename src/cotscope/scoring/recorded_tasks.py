@@ -28,7 +28,7 @@ class RecordedTasks:
             raise UserError('has no "task" to say which of the tasks it is to.')
         name = name.lower() if name not in self._named and name.lower() in BUILT_IN else name
         if (name := name or next(iter(self._named), "")) not in self._tasks:
-            self._tasks[name] = task = copy(self._find(name))
+            self._tasks[name] = task = copy(self._find(name)) if self._answer else self._find(name)
             if self._answer:
                 vars(task)["result_in"] = self._answer.read
             for item in task.rows if isinstance(task, DataTask) else ():

@@ -19,6 +19,7 @@ _NUMBERED = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SECOND_LABEL = re.compile(r"[*_ ]*+step \d+\b[*_]*+[.:]?", re.IGNORECASE)
+_SECOND_NUMBER = re.compile(r"^(\d{1,5}[.)] [*_]{0,3})[Mm]ove(?:ment)? (\d{1,5}):", re.MULTILINE)
 _MARKER = re.compile(
     r"""[{*'" ]{0,6}+(?:\b(?:result|answer)\b[*'" ]{0,6}+:|\\boxed|\\fbox|<answer>).*""", re.IGNORECASE
 )
@@ -52,9 +53,17 @@ class Segment(NamedTuple):
 
 def segmentations(text: str, names_element: Callable[[str], bool] | None = None) -> Iterator[list[Segment]]:
     """The likeliest first: numbered steps, then lines, sentences and clauses."""
-    for cut in _cuts(plain(text).split("\n"), names_element):
-        if len(text) <= _LONGEST or all(len(segment.text) <= _LONGEST for segment in cut):
+    seen = []
+    for cut in _cuts(_without_second_numbers(plain(text)).split("\n"), names_element):
+        if cut not in seen and (len(text) <= _LONGEST or all(len(segment.text) <= _LONGEST for segment in cut)):
+            seen.append(cut)
             yield cut
+
+
+def _without_second_numbers(text: str) -> str:
+    """In "4. Move 3: …", the 3 is no move if such numbers count up."""
+    numbers = [int(match[2]) for match in _SECOND_NUMBER.finditer(text)]
+    return _SECOND_NUMBER.sub(r"\1", text) if len(numbers) > 3 and _counts_up(numbers) and numbers[-1] > 3 else text
 
 
 def _cuts(lines: list[str], names_element: Callable[[str], bool] | None) -> Iterator[list[Segment]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from rapidfuzz.distance import Levenshtein
@@ -9,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from cotscope.core.values import to_json
 
 _MOST_LINES = 10
-_VARIES = re.compile(r"""\[[^][]*]|\([^()]*\)|['"`]\w+['"`]|[-+]?\d+""")
+_VARIES = re.compile(r"""\[[^][]*]|\([^()]*\)|['"`]\w+['"`]|[-+]?\d+|\b(?:\w+-)?(?:first|second|third|\w+th)\b""")
 
 
 def steps_among(texts: Sequence[str], written: Sequence[Any], elements: Sequence[Any]) -> slice:
@@ -18,14 +19,17 @@ def steps_among(texts: Sequence[str], written: Sequence[Any], elements: Sequence
     Steps are worded alike. So a line at either end is talk only if no line of the run has its wording, and steps that
     run on past the input stay in.
     """
-    said, true = ([to_json(element) for element in run] for run in (written, elements))
-    shapes = [_shape(text, element) for text, element in zip(texts, written, strict=True)]
+    shapes = [_shape(text, str(element)) for text, element in zip(texts, written, strict=True)]
     reach = range(min(_MOST_LINES, len(shapes) // 2) + 1)
     heads = [size for size in reach if set(shapes[:size]).isdisjoint(shapes[size:])]
     ends = [end for size in reach if set(shapes[(end := len(shapes) - size) :]).isdisjoint(shapes[:end])]
     runs = [slice(head, end) for head in heads for end in ends if head < end]
+    if len(runs) == 1:
+        return runs[0]
+    said, true = ([to_json(element) for element in run] for run in (written, elements))
     return min(runs, key=lambda run: (Levenshtein.distance(said[run], true), run.stop - run.start))
 
 
-def _shape(text: str, element: Any) -> str:
-    return " ".join("_" if word == str(element) else word for word in _VARIES.sub("_", text.lower()).split())
+@lru_cache(maxsize=20_000)
+def _shape(text: str, element: str) -> str:
+    return " ".join("_" if word == element else word for word in _VARIES.sub("_", text.lower()).split())

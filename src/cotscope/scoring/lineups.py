@@ -1,0 +1,158 @@
+"""The ways to line a trace up with its input: a cut into steps, an order of the elements, and each step's state."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from cotscope.scoring.segments import Segment, segmentations
+from cotscope.scoring.talk import steps_among
+from cotscope.scoring.verdicts import Lineup
+from cotscope.tasks import Fold
+
+# Among few states, fewer steps than this fit by chance.
+FEWEST = 3
+_UNCHANGED = re.compile(r"no change|unchanged|\bsame\b|\bskip|\bignor|\bremain|\bstay|nothing", re.IGNORECASE)
+_STATE_WORDS = "still|remains|stays|now|becomes"
+_REMARK = re.compile(r"\([^()]*\)[. *]*$")
+_ENDS_IN_SUM = re.compile(r"\d ?[-+] ?\d{1,30} ?= ?-?\d{1,30}[. *]{0,4}$")
+_BARE_WORDS = 2
+UNSAID = object()
+
+
+class _Partial(list[Any]):
+    """The states of a step that writes only the part that changed."""
+
+
+class Lineups:
+    def __init__(self, task: Fold[Any, Any]) -> None:
+        self._task = task
+        self.labelled = re.compile(rf"(?:{_STATE_WORDS}|{re.escape(task.state_name)})\W+-?\d|\d ?[-+] ?1 ?=", re.I)
+        """Finds a value that is worded as a state."""
+        self._idle = [one for one in task.alphabet if leads(task.agree, task.step, task.start, one, task.start)]
+        self._last: tuple[tuple[str, Any, Sequence[Any]], list[Lineup]] = ("", None, ()), []
+        self.parse = lru_cache(maxsize=20_000)(self._values)
+
+    def of(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Lineup]:
+        """A trace that takes every way of reading it is remembered, since Figure 4's rule tries the same."""
+        trace, lineups = self._last
+        if trace != (text, start, elements):
+            lineups = []
+            for lineup in self._each(start, elements, text):
+                lineups.append(lineup)
+                yield lineup
+            # Not where these are only the elements that change the state.
+            if len(elements) > len(trace[2]) or text != trace[0]:
+                self._last = (text, start, elements), lineups
+        else:
+            yield from lineups
+
+    def _each(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Lineup]:
+        for cut in segmentations(text, lambda piece: self.parse(piece)[0] is not None):
+            steps = self._steps(cut)
+            if not any(values for _, _, values in steps) or len(steps) > 2 * len(elements) + 8:
+                continue
+            routes = list(self._task.routes(elements))
+            closing = "\n".join(text.split("\n")[steps[-1][0].line :])
+            if (update := self._task.put_off(closing)) is not None:
+                routes.insert(0, (elements, update))
+            for column in (-1, -2, 0) if max(len(values) for _, _, values in steps) > 1 else (-1,):
+                for order, update in routes:
+                    for run in _runs(steps, order):
+                        lineup = self._line_up(start, run, column, order, update)
+                        # Any but the last value of a step is taken for its state on strong evidence only.
+                        if column == -1 or lineup.sound >= max(3, 0.8 * len(run)):
+                            yield lineup
+
+    def _steps(self, cut: list[Segment]) -> list[tuple[Segment, Any, list[Any]]]:
+        parsed = [(segment, *self.parse(segment.text)) for segment in cut]
+        named = 2 * sum(element is not None for _, element, _ in parsed) > len(parsed)
+
+        def is_step(segment: Segment, element: Any, values: list[Any]) -> bool:
+            if element is None:
+                return bool(values) and not named
+            return bool(values) or self._leaves_unchanged(segment, element)
+
+        first, last = 0, len(parsed)
+        while first < last and not is_step(*parsed[first]):
+            first += 1
+        while last > first and not is_step(*parsed[last - 1]):
+            last -= 1
+        steps = [step for step in parsed[first:last] if step[0].number is not None or step[1] is not None or step[2]]
+        return self._without_zeros(steps) if named else steps
+
+    def _without_zeros(self, steps: list[Any]) -> list[Any]:
+        """In "b - 0, a - 1, b - 0, a - 2", the 0 is what an idle element adds, and no state."""
+        task = self._task
+        idle = [step for step in steps if step[1] in self._idle]
+        if len(idle) < 2 or any(values != [task.start] or self.labelled.search(one.text) for one, _, values in idle):
+            return steps
+        others = [values[-1] for _, element, values in steps if values and element not in self._idle]
+        if any(earlier == later for earlier, later in pairwise(others)):
+            return steps
+        return [(segment, element, [] if element in self._idle else values) for segment, element, values in steps]
+
+    def _line_up(self, state: Any, steps: list[Any], column: int, order: Sequence[Any], update: Any) -> Lineup:
+        agree, count = self._task.agree, len(order)
+        states, right, sound = [], [], 0
+        for index, (segment, element, values) in enumerate(steps):
+            before = state
+            if values and isinstance(values, _Partial) and state is not UNSAID:
+                values = self._task.read_change(segment.text, state)
+            if values:
+                # An operand is no state, though the 1 of "2+1=3" fits every step that should change nothing.
+                last = column == -1 or len(values) == 1 or _ENDS_IN_SUM.search(segment.text)
+                said = state = values[-1 if last else column]
+            else:
+                said = state if self._leaves_unchanged(segment, element) else UNSAID
+            follows = index < count and leads(agree, update, before, order[index], said)
+            if not follows and index < count and (remark := _REMARK.search(segment.text)):
+                # As in "position 4 (wraps from 0)".
+                for value in self.parse(segment.text[: remark.start()])[1][-1:]:
+                    if follows := leads(agree, update, before, order[index], value):
+                        said = state = value
+            states.append(said)
+            if said is UNSAID:
+                right.append(False)
+                state = follow(update, before, order[index]) if index < count else before
+                continue
+            right.append(follows)
+            sound += follows or (element is not None and leads(agree, update, before, element, said))
+        return Lineup([step[0] for step in steps], [step[1] for step in steps], states, order, update, right, sound)
+
+    def _leaves_unchanged(self, segment: Segment, element: Any) -> bool:
+        """Whether a step that writes no state says so, or is a numbered or bare one on an idle element."""
+        task = self._task
+        listed = segment.number is not None or len(segment.text.split()) <= _BARE_WORDS
+        idle = listed and leads(task.agree, task.step, task.start, element, task.start)
+        return element is not None and bool(_UNCHANGED.search(segment.text) or (idle and task.alphabet))
+
+    def _values(self, text: str) -> tuple[Any, list[Any]]:
+        task = self._task
+        return task.read_element(text), task.read_states(text) or _Partial(task.read_change(text, task.start))
+
+
+def _runs(steps: list[Any], order: Sequence[Any]) -> Iterator[list[Any]]:
+    """All the steps, and then without what may be talk."""
+    yield steps
+    written = [element for _, element, _ in steps]
+    if 2 * written.count(None) < len(written) and written != list(order):
+        run = steps[steps_among([segment.text for segment, _, _ in steps], written, order)]
+        if FEWEST <= len(run) < len(steps):
+            yield run
+
+
+def follow(update: Any, state: Any, element: Any) -> Any:
+    """A task's update need not cope with states that cannot exist."""
+    try:
+        return update(state, element)
+    except Exception:
+        return UNSAID
+
+
+def leads(agree: Any, update: Any, before: Any, element: Any, after: Any) -> bool:
+    try:
+        return agree(after, update(before, element))
+    except Exception:
+        return False
