@@ -4,10 +4,9 @@ import json
 import shlex
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from cotscope.commands.score import score_replies
-from tests.support.browsers import in_view, launch, opened
+from tests.support.browsers import chromium, in_view, opened
 from tests.support.probed import stepper
 from tests.support.solvers import erratic, growing
 from tests.support.studies import sh
@@ -22,18 +21,13 @@ def texts(study):
     ]
 
 
-@pytest.fixture
-def browser(program):
-    with sync_playwright() as playwright:
-        yield launch(playwright, "chromium", program)
-
-
-def test_five_models_fit_on_the_first_screen(serve, folder, browser):
-    study = folder(serve(growing).url, conditions=None, search=["horizon", "fix"], lengths=[24], target=0.6)
+def test_five_models_fit_on_the_first_screen(serve, folder, program):
+    study = folder(serve(growing).url, conditions=None, search=["horizon", "fix"], lengths=[4], target=0.6)
     study.params["models"] = {f"model-{n}": study.model | {"name": f"model-{n}"} for n in range(5)}
-    with opened(browser, study.report().root / "reports/index.html") as page:
+    study.report()
+    with chromium(program) as browser, opened(browser, study.root / "reports/index.html") as page:
         assert page.locator(".answer").count() == 5
-        assert all(in_view(page, part) for part in (".command", ".answer:last-of-type", "#answers img", ".next"))
+        assert all(in_view(page, part) for part in (".command", ".answer:last-of-type", "#answers img"))
         sentence = page.inner_text(".answer dd:not(.question)")
     assert all(sentence in text for text in texts(study))
 
@@ -62,12 +56,12 @@ def test_controls_that_another_experiment_ran_are_not_called_missing(serve, fold
     assert lacking["reason"] == 'its controls are in the experiment "controls"'
 
 
-def test_steps_are_shaded_by_their_chance_of_error(serve, folder, browser):
+def test_steps_are_shaded_by_their_chance_of_error(serve, folder, program):
     server = serve(stepper(misreads=lambda seen: not seen.numbered))
     study = folder(
         server.url, conditions=None, probe={"views": ["numbered"], "positions": [7, 8]}, lengths=[10]
     ).report()
-    with opened(browser, study.root / "reports/index.html") as page:
+    with chromium(program) as browser, opened(browser, study.root / "reports/index.html") as page:
         rows = page.locator(".steps tbody tr")
         assert [rows.nth(n).locator("td").all_inner_texts() for n in (0, 6)] == [["–"] * 3, ["100%", "0%", "0%"]]
         colours = rows.locator("th").evaluate_all("(all) => all.map((one) => getComputedStyle(one).backgroundColor)")

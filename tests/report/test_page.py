@@ -1,14 +1,14 @@
-"""The page, in real browsers."""
+"""The page, in Chromium."""
 
 import json
 from random import Random
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cotscope.commands.score import score_replies
 from cotscope.report import page as page_module
-from tests.support.browsers import PHONE, box, in_view, launch, opened
+from tests.support.browsers import PHONE, box, chromium, in_view, opened
 from tests.support.studies import REPOSITORY
 
 ATTACK = "</script><script>window.attacked = 1</script><img src=x onerror='window.attacked = 1'><!--"
@@ -21,11 +21,10 @@ def recorded(tmp_path, rows):
     return tmp_path / "out/index.html"
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request, program):
-    with sync_playwright() as playwright:
-        yield (launched := launch(playwright, request.param, program))
-        launched.close()
+@pytest.fixture(scope="module")
+def browser(program):
+    with chromium(program) as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,24 @@
-"""Real browsers, and a page that may fetch nothing and raise nothing."""
+"""Chromium, and a page that may fetch nothing and raise nothing."""
 
 from contextlib import contextmanager
 
+from playwright.sync_api import sync_playwright
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+# Whole, and with nothing on top of its middle.
+IN_VIEW = """(one) => {
+    const at = one.getBoundingClientRect();
+    const inside = at.top >= 0 && at.left >= 0 && at.bottom <= innerHeight && at.right <= innerWidth;
+    return inside && one.contains(document.elementFromPoint(at.x + at.width / 2, at.y + at.height / 2));
+}"""
 
 
-def launch(playwright, name, program):
-    if name == "firefox":
-        return playwright.firefox.launch(channel="moz-firefox", executable_path=program("firefox", "firefox-esr"))
-    return playwright.chromium.launch(executable_path=program("chromium", "google-chrome"), args=QUIET)
+@contextmanager
+def chromium(program):
+    """No study can run inside this, since Playwright keeps an event loop running."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium", "google-chrome"), args=QUIET)
 
 
 @contextmanager
@@ -31,11 +40,4 @@ def box(page, selector):
 
 
 def in_view(page, selector):
-    """Whole, and with nothing on top of its middle."""
-    return page.locator(selector).first.evaluate(
-        """(one) => {
-            const at = one.getBoundingClientRect();
-            const inside = at.top >= 0 && at.left >= 0 && at.bottom <= innerHeight && at.right <= innerWidth;
-            return inside && one.contains(document.elementFromPoint(at.x + at.width / 2, at.y + at.height / 2));
-        }"""
-    )
+    return page.locator(selector).first.evaluate(IN_VIEW)

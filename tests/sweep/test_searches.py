@@ -42,6 +42,10 @@ def test_a_search_gives_a_horizon_and_a_recipe_and_replays_from_the_record(serve
     assert (recipe["chunk_size"], recipe["votes"]) == (answer["fix"]["chunk_size"], answer["fix"]["votes"])
     assert json.loads(tables["reports/metrics.json"])["horizon"] == {"m": {"count": answer["horizon"]["length"]}}
     assert study.rows("recipes")[-1]["verdict"] == "confirmed"
+    shown = json.loads((study.root / "data/scores/traces.json").read_text())[-1]
+    assert f"one chain, no template, flat: {shown['conditions']['cot']['outcome']}" in study.sh(
+        "cotscope", "show", shown["item_id"]
+    )
     assert before.calls.likely / 3 < asked < 3 * before.calls.likely
     assert plan(study.load())[0].calls.high == 0
     shutil.rmtree(study.root / ".cotscope")

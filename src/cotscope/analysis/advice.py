@@ -21,8 +21,14 @@ TITLES = {
 GAP_LABELS = {"delta_sui": "Δ_SUI"} | {name: name.replace("_", " ") for name in PARTS}
 _FINDINGS = {
     "none": "One chain of thought is right on {size} of items, which clears the target of {target}.",
-    "truncation": "{size} of single chains hit the token limit or the context. That is over half of their failures.",
-    "format": "{size} of single chains have no readable result. That is over half of their failures.",
+    "truncation": (
+        "Its replies are cut off: {size} of single chains hit the token limit or the context, which is over half of "
+        "their failures."
+    ),
+    "format": (
+        "It does not write its result in the form asked for: {size} of single chains have none that can be read, which "
+        "is over half of their failures."
+    ),
     "interference": (
         "Old states interfere: with unrelated text of the same length in place of its own earlier steps, the model "
         "gains {size}. That is a lower bound, since it covers earlier chunks only."

@@ -88,9 +88,8 @@ def _file_name(scores: Scores, model: str, task: str) -> str:
 def how(recipe: Fix | Tried, length: int) -> str:
     parts = ["number the elements"] * (recipe.layout == "numbered")
     parts += [f'use the step template "{recipe.template}"'] * bool(recipe.template)
-    parts.append(
-        "send the whole input in one call" if recipe.chunk_size >= length else f"send {recipe.chunk_size} a call"
-    )
+    each = f"{recipe.chunk_size}{'' if recipe.layout == 'numbered' else ' element' + 's' * (recipe.chunk_size > 1)}"
+    parts.append("send the whole input in one call" if recipe.chunk_size >= length else f"send {each} a call")
     parts += [f"sample until one result leads by {recipe.votes}"] * (recipe.votes > 1)
     return ", ".join(parts[:-1]) + " and " * (len(parts) > 1) + parts[-1]
 

@@ -16,13 +16,10 @@ from cotscope.search.survival import Luck, fit_horizon
 _WIDEST = 10
 _FEWEST_CHAINS = 8
 BASES = {
-    "steps": "It rests on the first wrong steps of its traces.",
-    "traces": "It rests on which of its traces hold a wrong step.",
-    "answers": (
-        "It rests on final answers, corrected for chance and for errors that cancel, since too few traces could be "
-        "read."
-    ),
-    "weights": "It is where greedy decoding leaves a faultless trace, which other wording does too.",
+    "steps": "by their first wrong steps",
+    "traces": "by whether each holds a wrong step",
+    "answers": "by their final answers, allowing for luck, since their steps are unreadable or disagree with those",
+    "weights": "by where the model's likeliest words leave a faultless trace, which makes it a lower bound",
 }
 
 

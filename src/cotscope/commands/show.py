@@ -18,6 +18,7 @@ from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.store.opening import read_store
 from cotscope.study import Shard, Study, load_study
 from cotscope.study.replay import Replay, Replayed
+from cotscope.sweep.searches import replayed_searches
 
 
 def print_item(item_id: str, conditions: list[str], model: str | None, full: bool) -> None:
@@ -27,12 +28,14 @@ def print_item(item_id: str, conditions: list[str], model: str | None, full: boo
     if model:
         study.check_model(model)
     found = [shard for slug in ([model] if model else study.params.models) for shard in study.locate(slug, item_id)]
-    if not found:
+    if not (
+        found := found or asyncio.run(_in_searches(study, [model] if model else list(study.params.models), item_id))
+    ):
         example = next(
             (item.id for slug in study.params.models for s in study.shards(slug) for item, _ in study.problems(s)), None
         )
         if example is None:
-            raise UserError("this study has no replies to show. Its measurements are in data/scores/probes.parquet.")
+            raise UserError(f'this study has no reply to "{item_id}". The traces in reports/index.html give their ids.')
         raise UserError(
             f'no item of this study has the id "{item_id}". Ids are in data/datasets, and look like {example}.'
         )
@@ -41,6 +44,17 @@ def print_item(item_id: str, conditions: list[str], model: str | None, full: boo
         raise UserError(unknown("condition", strange[0], known))
     asyncio.run(_print(study, [shard for shard in found if shard.cell.condition in (conditions or known)], full))
     return None
+
+
+async def _in_searches(study: Study, models: list[str], item_id: str) -> list[Shard]:
+    """A search draws its items as it goes, so only its replay knows them."""
+    found = []
+    for model in models:
+        searchers, _ = await replayed_searches(Replay(study, model, read_store(study.layout, model), look=False))
+        for shard in (shard for searcher in searchers for shard in searcher.shards):
+            ids = enumerate((item.id for item, _ in study.problems(shard)), shard.start)
+            found += [Shard(shard.cell, index, index + 1) for index, one in ids if one == item_id]
+    return list(dict.fromkeys(found))
 
 
 def _print_recorded(item_id: str, conditions: list[str], model: str | None, full: bool) -> None:

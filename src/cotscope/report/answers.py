@@ -97,11 +97,12 @@ def _next(answers: list[Answer]) -> str | None:
 
 def _from_recorded(answers: list[Answer], about: StudyFacts) -> tuple[str, str | None]:
     (experiment,) = about.experiments.values()
-    for answer in answers:
+    for answer in sorted(answers, key=lambda one: one.accuracies[0].share.value):
         if options := experiment.tasks[answer.task].diagnose:
             command = ["cotscope", "diagnose", "study", *options, "--model", answer.model, "--base-url", "URL"]
-            return "To find the cause and a fix on these items, run this with your endpoint's address:", shlex.join(
-                command
+            return (
+                "To find the cause and a fix where it does worst, run this with your endpoint's address:",
+                shlex.join(command),
             )
     return (
         "A cause and a fix need the task's list of elements, which a bare prompt does not give. Describe the task in "
@@ -141,7 +142,9 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
     if answer.causes:
         why = _CAUSES[answer.causes[0].cause]
     if fix := answer.fix:
-        way = f"{'one call' if fix.chunk_size >= fix.length else f'{fix.chunk_size} a call'}: {fix.accuracy:.0%} right"
+        way = (
+            f"{'one call' if fix.chunk_size >= fix.length else f'chunks of {fix.chunk_size}'}: {fix.accuracy:.0%} right"
+        )
     return far, why, way
 
 
@@ -179,11 +182,8 @@ def _far(horizon: Horizon) -> str:
 
 
 def _basis(horizon: Horizon) -> str:
-    template = f'the step template "{horizon.template}"' if horizon.template else "no step template"
-    return (
-        f"The horizon, or how far it gets, is that of {horizon.chains:,} chains with {template} and a "
-        f"{horizon.layout} input. {BASES[horizon.basis]}"
-    )
+    template = f'step template "{horizon.template}"' if horizon.template else "no step template"
+    return f"Measured on {horizon.chains:,} chains ({template}, {horizon.layout} input), {BASES[horizon.basis]}."
 
 
 def _fix(fix: Fix) -> str:

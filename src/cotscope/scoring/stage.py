@@ -27,6 +27,8 @@ from cotscope.study.replay import Replay
 from cotscope.study.searches import Search, searches_of
 from cotscope.tasks.items import Item
 
+# About as many as a search for the horizon takes.
+_LENGTHS_SEARCHED = 12
 _SETTINGS = {"engine", "revision", "temperature", "sample_temperature", "extra_body", "merge", "examples"}
 
 
@@ -90,6 +92,7 @@ def _score_inside(study: Study, model: str, writer: ScoreWriter) -> WeightsFacts
 async def _score(study: Study, folder: Path) -> None:
     about = _about(study)
     groups = sum(len(design.groups) * len(design.models) for design in study.designs.values() if design.conditions)
+    groups += _LENGTHS_SEARCHED * sum(len(searches_of(study, model)) for model in about.models)
     with ScoreWriter(folder, about, groups) as writer:
         for model in about.models:
             replay = Replay(study, model, Store(Record(study.layout.record(model))), look=False)
@@ -108,8 +111,7 @@ async def _score(study: Study, folder: Path) -> None:
                     for index, item in graded if start == 0 else ():
                         by_item[index][shard.cell.condition] = item
                 if by_item:
-                    labels = {name: getattr(shard.cell, name) for name in ("model", "experiment", "task", "length")}
-                    writer.sample.take_from(labels, list(by_item.values()))
+                    writer.sample.take_from(_labels(shard.cell), list(by_item.values()))
             cells = [*study.cells(model), *study.cells(model, inside=True)]
             about.probed += [first_trace(study, cell) for cell in cells if cell.condition == PROBE]
             for search in searches_of(study, model):
@@ -127,6 +129,15 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
         raise _lacking(search.model, f"reply that the search on {search.task} needs") from None
     for recipe in searcher.recipes:
         _keep_wording(replay.study, search.cell(recipe, None), about)
+    # The page shows the first chains of the horizon's search at each length.
+    firsts = [one for one in searcher.shards if one.cell.recipe and not (one.cell.recipe.chunk_size or one.start)]
+    for shard in sorted(firsts, key=lambda one: (len(one.cell.length), one.cell.length)):
+        done = [(one.item, one.problem, one.reading) for one in await replay.items(shard) if one.reading]
+        writer.sample.take_from(_labels(shard.cell), [{"cot": grade(*one, single_trace=False)} for one in done])
+
+
+def _labels(cell: Cell) -> dict[str, str]:
+    return {name: getattr(cell, name) for name in ("model", "experiment", "task", "length")}
 
 
 def _keep_wording(study: Study, cell: Cell, about: StudyFacts) -> None:

@@ -25,18 +25,21 @@ _MOST_ROWS = 8
 
 
 def drawing(answers: Sequence[Answer]) -> Drawing | None:
-    """Of the first answer's steps or horizon; or, where it has neither, of the accuracies."""
+    """Of the first answer's steps, or its horizon over several lengths; or, where it has neither, of the accuracies."""
     if not answers:
         return None
     lead, figure = answers[0], Figure(_SIZE, layout="constrained")
     axes, name = figure.add_subplot(), f"{lead.model} on {lead.task}"
     if lead.probes and (lead.causes or not lead.chains):
-        title, labels = f"Where {name} goes wrong", _steps(axes, lead.probes[0])
+        title, labels = f"{name}: where steps go wrong", _steps(axes, lead.probes[0])
         note = (
             "The chance that a step is wrong, when all earlier steps are handed to the model. Bars are 95% intervals."
         )
-    elif lead.horizon and lead.chains:
-        title, labels = f"How far {name} gets", ["right answer", *["no wrong step"] * (lead.horizon.basis != "answers")]
+    elif lead.horizon and lead.chains and len({chain.length for chain in lead.chains.chains}) > 1:
+        title, labels = (
+            f"{name}: how far it gets",
+            ["right answer", *["no wrong step"] * (lead.horizon.basis != "answers")],
+        )
         draw_horizon(axes, lead.horizon, lead.chains)
         note = "Bars are 95% intervals." + " At the line, half of the chains hold a wrong step." * (
             not lead.horizon.over

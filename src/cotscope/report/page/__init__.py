@@ -45,7 +45,8 @@ def render_page(
         traces=packed,
         traced={(trace["model"], trace["task"]): trace["experiment"] for trace in reversed(traces)},
         sampled=len(traces),
-        items=sum(max(cell.replies for cell in cells) for one in sections for cells in one.experiment.places()),
+        items=sum(max(cell.replies for cell in cells) for one in sections for cells in one.experiment.places())
+        + sum(len(search.chains or ()) for search in study.about.searches),
         style=Markup(_asset("style.css")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
