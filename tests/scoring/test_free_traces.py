@@ -111,3 +111,8 @@ def test_the_sound_steps_of_a_cut_off_trace_count_as_do_its_wrong_ones(tmp_path)
     ]
     (cell,) = json.loads((tmp_path / "study.json").read_text())["cells"]
     assert (cell["steps_read"], cell["steps_right"]) == ([2, 2, 2, 2], [2, 2, 2, 1])
+
+
+def test_a_total_that_the_lost_end_might_have_wrapped_gets_no_mark():
+    text = "\n".join(f"{n}. down -> total {-n}" for n in range(1, 6))
+    assert read_trace("cycle", [2] * 9, text) is None

@@ -82,6 +82,10 @@ def points(gap: Gap) -> str:
     return f"{100 * gap.value:+.1f} points (95% interval {100 * gap.low:+.1f} to {100 * gap.high:+.1f})"
 
 
+def about(share: float) -> str:
+    return "all" if share > 0.995 else f"about {share:.0%}"
+
+
 def elements_per_chunk(cell: CellScores, chunks: int) -> int:
     return ceil((cell.mean("length") or 0) / chunks)
 
@@ -102,7 +106,7 @@ def finding_of(diagnosis: Diagnosis, cause: str) -> str:
     text = _FINDINGS[cause].format(size=amount, target=f"{100 * diagnosis.target:g}%")
     ratio = diagnosis.filler_token_ratio
     if cause in PARTS:
-        text += f" It accounts for about {diagnosis.shares[cause]:.0%} of the failures."
+        text += f" It accounts for {about(diagnosis.shares[cause])} of the failures."
     if cause == "truncation" and runs_on(base):
         text += " Most of those replies run on past the end of the input until they are cut off."
     if cause in ("interference", "context_length") and ratio and not 0.8 <= ratio <= 1.25:

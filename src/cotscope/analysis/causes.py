@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from cotscope.analysis.advice import points
+from cotscope.analysis.advice import about, points
 from cotscope.analysis.probes import Comparison, Probes
 from cotscope.core.statistics import Gap, Share, holm, opposite
 
@@ -184,7 +184,7 @@ def _step_errors(probes: Probes, tests: list[_Test], share: float) -> list[Cause
 
 
 def _worded(probes: Probes, name: str, effect: Gap | Share, measure: str, share: float, size: str) -> Cause:
-    finding = _FINDINGS[name].format(size=size, share="all" if share > 0.995 else f"about {share:.0%}")
+    finding = _FINDINGS[name].format(size=size, share=about(share))
     setting = probes.method, probes.template, probes.layout
     return Cause(
         name, effect.value, effect.low, effect.high, measure, share, effect.n, *setting, finding, REMEDIES[name]

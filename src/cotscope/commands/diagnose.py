@@ -122,24 +122,32 @@ def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
     how, file = experiments[HOW], asked.task.lower().endswith(TASK_FILES)
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
-    if isinstance(task, DataTask):
-        how.pop("lengths", None)
-    elif asked.inputs:
-        with at(str(asked.inputs)):
-            longest = max(task.length(item.input) for item in read_items(asked.inputs, task))
-        how["inputs"] = {task.name: f"{CUSTOM}/{asked.inputs.name}"}
-        how.pop("lengths", None)
-    elif "inputs" in how and not asked.length:
-        longest = experiments.get(WHY, {}).get("lengths", [_LENGTH[embedded]])[0]
-    else:
-        how.pop("inputs", None)
-        how["lengths"] = [asked.length] if asked.length else how.get("lengths", [_LENGTH[embedded]])
+    lengths = _set_inputs(asked, task, how, experiments.get(WHY, {}).get("lengths", [_LENGTH[embedded]]))
     if causes := _causes(task):
-        lengths = {} if isinstance(task, DataTask) else {"lengths": list(how.get("lengths") or [longest])}
         items = min(_ITEMS[embedded], len(task.rows)) if isinstance(task, DataTask) else _ITEMS[embedded]
-        experiments[WHY] = {"tasks": list(how["tasks"]), **lengths, "items": items, **causes}
+        experiments[WHY] = {
+            "tasks": list(how["tasks"]),
+            **({"lengths": lengths} if lengths else {}),
+            "items": items,
+            **causes,
+        }
     else:
         experiments.pop(WHY, None)
+
+
+def _set_inputs(asked: Request, task: Task[Any], how: Any, earlier: list[int]) -> list[int]:
+    """Say what the search runs on. Gives the lengths at which the causes are looked for, if they can be chosen."""
+    if asked.inputs:
+        with at(str(asked.inputs)):
+            earlier = [max(task.length(item.input) for item in read_items(asked.inputs, task))]
+        how["inputs"] = {task.name: f"{CUSTOM}/{asked.inputs.name}"}
+    elif asked.length or task.name not in how.get("inputs", ()):
+        how.pop("inputs", None)
+    if isinstance(task, DataTask) or "inputs" in how:
+        how.pop("lengths", None)
+        return [] if isinstance(task, DataTask) else list(earlier)
+    how["lengths"] = [asked.length] if asked.length else how.get("lengths", list(earlier))
+    return list(how["lengths"])
 
 
 def _number(text: str) -> float:

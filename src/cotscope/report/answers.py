@@ -9,6 +9,7 @@ from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, how
 from cotscope.analysis.horizons import BASES, Horizon
 from cotscope.core.scores import StudyFacts
+from cotscope.report.next_steps import NextStep, next_step
 
 LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
 _SET_BY = {
@@ -46,22 +47,26 @@ class Summary(NamedTuple):
 
     answers: list[Said]
     unknown: str | None
-    next: str | None
-    command: str | None
+    next: NextStep | None
 
 
 def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     ranks = {answer.model: max(_rank(one) for one in answers if one.model == answer.model) for answer in answers}
     ranked = sorted(answers, key=lambda answer: (ranks[answer.model], _rank(answer)), reverse=True)
-    shown = [one for one in ranked if about.seed is None or _is_known(one)] or ranked
-    unknown = defaultdict(list)
-    for one in (one for one in ranked if not any(one is other for other in shown)):
-        unknown[one.model].append(one.task)
-    places = "; or for ".join(f"{model} on {_listed(tasks, 'or')}" for model, tasks in unknown.items())
-    way_on = _from_recorded(ranked, about) if about.seed is None else (_next(ranked), None)
-    return Summary(
-        list(map(_said, shown)), f"No horizon, cause or fix is known for {places}." if places else None, *way_on
-    )
+    unknown = [one for one in ranked if about.seed is not None and not _is_known(one)]
+    if len(unknown) == len(ranked):
+        shown, text = ranked, "No horizon, cause or fix can be named from these results."
+    else:
+        shown, text = [one for one in ranked if about.seed is None or _is_known(one)], _unknown(unknown)
+    return Summary(list(map(_said, shown)), text, next_step(ranked, about))
+
+
+def _unknown(answers: list[Answer]) -> str | None:
+    tasks = defaultdict(list)
+    for one in answers:
+        tasks[one.model].append(one.task)
+    places = "; or for ".join(f"{model} on {_listed(names, 'or')}" for model, names in tasks.items())
+    return f"No horizon, cause or fix is known for {places}." if places else None
 
 
 def _is_known(answer: Answer) -> bool:
@@ -71,45 +76,6 @@ def _is_known(answer: Answer) -> bool:
 def _rank(answer: Answer) -> tuple[bool, bool, bool, float]:
     confirmed = bool(answer.fix and answer.fix.confirmed)
     return confirmed, bool(answer.probes), _is_known(answer), answer.horizon.length if answer.horizon else 0
-
-
-def _next(answers: list[Answer]) -> str | None:
-    if any(one.exhausted for one in answers):
-        return (
-            "A search's budget has run out. Raise `budget` in params.yaml and run `cotscope run`, or give "
-            "`cotscope diagnose` a higher cap."
-        )
-    searches = {
-        "horizon": any(not one.horizon and not one.chains_searched for one in answers),
-        "fix": any(not (one.searched or one.faultless) for one in answers),
-    }
-    wanted = [name for name, lacks in searches.items() if lacks]
-    keys = [f"`search: [{', '.join(wanted)}]`"] * bool(wanted)
-    keys += ["`probe: true`"] * any(
-        one.probeable and not (one.causes or one.faultless or one.probes) for one in answers
-    )
-    if not keys:
-        return None
-    return (
-        f"To learn what is missing, add {' and '.join(keys)} to an experiment in params.yaml, and run `cotscope run`."
-    )
-
-
-def _from_recorded(answers: list[Answer], about: StudyFacts) -> tuple[str, str | None]:
-    (experiment,) = about.experiments.values()
-    for answer in sorted(answers, key=lambda one: one.accuracies[0].share.value):
-        if options := experiment.tasks[answer.task].diagnose:
-            command = ["cotscope", "diagnose", "study", *options, "--model", answer.model, "--base-url", "URL"]
-            return (
-                "To find the cause and a fix where it does worst, run this with your endpoint's address:",
-                shlex.join(command),
-            )
-    return (
-        "A cause and a fix need the task's list of elements, which a bare prompt does not give. Describe the task in "
-        "a .yaml file with your prompt and data, and run this with your endpoint's address:"
-    ), shlex.join(
-        ["cotscope", "diagnose", "study", "--task", "TASK.yaml", "--model", answers[0].model, "--base-url", "URL"]
-    )
 
 
 def _said(answer: Answer) -> Said:
@@ -171,7 +137,12 @@ def _steps(length: float) -> str:
 
 
 def _far(horizon: Horizon) -> str:
-    if horizon.over:
+    if horizon.basis == "weights":
+        text = (
+            f"It keeps half of its chains faultless for about {_steps(horizon.length)} or more "
+            f"(at least {horizon.low:,.0f})."
+        )
+    elif horizon.over:
         text = f"It keeps half of its chains faultless for over {_steps(horizon.length)}."
     elif horizon.length < 1:
         text = "Most of its chains go wrong at the very first step."

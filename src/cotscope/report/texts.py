@@ -24,8 +24,8 @@ def for_terminal(summary: Summary) -> str:
         lines += [f"{_INDENT}{one.command}"] if one.command else []
         lines += [*row("Notes", " ".join(one.notes)), ""]
     lines += wrap(" ".join(filter(None, [LEGEND, summary.unknown])), _WIDTH, break_on_hyphens=False)
-    lines += ["", *row("Next", summary.next, "")] if summary.next else []
-    lines += [f"{_INDENT}{summary.command}"] if summary.command else []
+    if step := summary.next:
+        lines += ["", *row("Next", step.text, ""), *[f"{_INDENT}{step.command}"] * bool(step.command)]
     return "\n".join(lines) + "\n"
 
 
@@ -37,9 +37,9 @@ def as_markdown(summary: Summary, sections: list[Section]) -> str:
             "\n".join(f"- **{label}.** {markdown(text)}" for label, text in one.rows),
         ]
         blocks += [_code(one.command), markdown(" ".join(one.notes))]
-    if summary.unknown or summary.next:
-        # `next` is our own text, with code in it.
-        blocks += ["## Next", markdown(summary.unknown or ""), summary.next or "", _code(summary.command)]
+    blocks.append(markdown(summary.unknown or ""))
+    if step := summary.next:
+        blocks += ["## Next", step.text, _code(step.command)]
     for section in sections:
         if (found := findings(section.diagnoses)) or section.warnings:
             blocks += [

@@ -21,7 +21,16 @@ def read_cut_off(task: Fold[Any, Any], start: Any, elements: Sequence[Any], text
     # Such a task may work from the far end, so the beginning of its input says nothing.
     if whole < len(elements) and any(order != elements for order, _ in task.routes(elements)):
         return None
-    return reader_for(task).read(start, elements[:whole], "\n".join(lines[: run[whole].line]))
+    verdict = reader_for(task).read(start, elements[:whole], "\n".join(lines[: run[whole].line]))
+    if verdict and verdict.step and _may_be_put_off(task, start, verdict.step, run[verdict.step - 1].text):
+        return None
+    return verdict
+
+
+def _may_be_put_off(task: Fold[Any, Any], start: Any, step: int, text: str) -> bool:
+    """The lost end might have added the start state, or wrapped a total that has left its range."""
+    wraps = type(task).put_off is not Fold.put_off and not all(map(task.possible, task.read_states(text)[-1:]))
+    return wraps or (step == 1 and start != task.start)
 
 
 def read_maybe_cut_off(task: Fold[Any, Any], start: Any, elements: Sequence[Any], text: str) -> Verdict | None:

@@ -12,6 +12,7 @@ from cotscope.search.trials import Trial
 _HOPED_AGREEMENT = 0.35
 # Standard errors by which a prediction leans to the hopeful side, so that a good recipe is seldom pruned.
 _HOPE, _HOPE_WITH_VOTES = 2.3, 0.7
+# And by which one leans the other way, where a test that drags on would be costly.
 _FEAR = 1.0
 
 

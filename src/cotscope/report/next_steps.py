@@ -1,0 +1,47 @@
+"""What to run next, said once for a whole study."""
+
+import shlex
+from typing import NamedTuple
+
+from cotscope.analysis.answers import Answer
+from cotscope.core.scores import StudyFacts
+
+
+class NextStep(NamedTuple):
+    """`text` holds our own words only, with code between backticks."""
+
+    text: str
+    command: str | None = None
+
+
+def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
+    if about.seed is None:
+        return _from_recorded(answers, about)
+    if any(one.exhausted for one in answers):
+        return NextStep(
+            "A search's budget has run out. Raise `budget` in params.yaml and run `cotscope run`, or give "
+            "`cotscope diagnose` a higher cap."
+        )
+    searches = ["horizon"] * any(not (one.horizon or one.chains_searched) for one in answers)
+    searches += ["fix"] * any(not (one.searched or one.faultless) for one in answers)
+    unexplained = any(one.probeable and not (one.causes or one.faultless or one.probes) for one in answers)
+    keys = [f"`search: [{', '.join(searches)}]`"] * bool(searches) + ["`probe: true`"] * unexplained
+    text = (
+        f"To learn what is missing, add {' and '.join(keys)} to an experiment in params.yaml, and run `cotscope run`."
+    )
+    return NextStep(text) if keys else None
+
+
+def _from_recorded(answers: list[Answer], about: StudyFacts) -> NextStep:
+    (experiment,) = about.experiments.values()
+    worst = min(answers, key=lambda one: one.accuracies[0].share.value)
+    if options := experiment.tasks[worst.task].diagnose:
+        text = f"To find the cause and a fix{' where it does worst' * (len(answers) > 1)}, "
+    else:
+        options = ["--task", "TASK.yaml"]
+        text = (
+            "A cause and a fix need the task's list of elements, which a bare prompt does not give. Describe the task "
+            "in a .yaml file with your prompt and data, and "
+        )
+    command = ["cotscope", "diagnose", "study", *options, "--model", worst.model, "--base-url", "URL"]
+    return NextStep(f"{text}run this with your endpoint's address:", shlex.join(command))
