@@ -54,6 +54,7 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     ranks = {answer.model: max(_rank(one) for one in answers if one.model == answer.model) for answer in answers}
     ranked = sorted(answers, key=lambda answer: (ranks[answer.model], _rank(answer)), reverse=True)
     unknown = [one for one in ranked if about.seed is not None and not _is_known(one)]
+    text: str | None
     if len(unknown) == len(ranked):
         shown, text = ranked, "No horizon, cause or fix can be named from these results."
     else:
@@ -138,10 +139,8 @@ def _steps(length: float) -> str:
 
 def _far(horizon: Horizon) -> str:
     if horizon.basis == "weights":
-        text = (
-            f"It keeps half of its chains faultless for about {_steps(horizon.length)} or more "
-            f"(at least {horizon.low:,.0f})."
-        )
+        least = f" (at least {horizon.low:,.0f})" if horizon.low else ""
+        text = f"It keeps half of its chains faultless for about {_steps(horizon.length)} or more{least}."
     elif horizon.over:
         text = f"It keeps half of its chains faultless for over {_steps(horizon.length)}."
     elif horizon.length < 1:

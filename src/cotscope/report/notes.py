@@ -29,7 +29,7 @@ def provenance(experiment: ExperimentScores) -> str:
         facts = []
         if model.examples and templated:
             facts.append(f"{model.examples} worked examples with each template")
-        if model.merge:
+        if model.merge and (experiment.cells or any(probes.sampled for probes in experiment.probes)):
             facts.append("equal prompts share one reply, so items are not independent draws of the model's noise")
         alike["; ".join(facts)].append(slug if model.name == slug else f"{slug} ({model.name})")
     sentences = [" and ".join(names) + (f", {said}" if said else "") for said, names in alike.items()]

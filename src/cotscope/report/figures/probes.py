@@ -15,6 +15,7 @@ from cotscope.report.figures.canvas import Drawing
 _BINS = 5, 10
 # These take away what a model finds its place by, so they say nothing about reading.
 _NOT_FOR_READING = ("blank", "recent")
+_HIDDEN = {"mask-states": "the states", "mask-placebo": "as many other tokens", "mask-lines": "the whole lines"}
 _MAPS = {
     "latest": "share on the latest step",
     "stale": "share on older steps",
@@ -58,8 +59,10 @@ def _by_position(experiment: ExperimentScores) -> Drawing:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     note = (
         f"Measured, {_items(experiment.probes)}. {notes.probing(experiment)} Neighbouring positions are pooled, and "
-        "bars are 95% intervals over items. blank and recent say nothing about reading, and are left out there."
+        "bars are 95% intervals over items."
     )
+    if set(_NOT_FOR_READING) & set(views):
+        note += " blank and recent say nothing about reading, and are left out there."
     canvas.finish(figure, views, note)
     return Drawing("probes", "Read and update error against position", note, figure)
 
@@ -110,10 +113,10 @@ def _masks(masked: list[Probes]) -> Drawing:
         axes.set_yticks(range(len(changes)), list(changes))
         axes.set(xlabel="change in update error (points)", ylim=(len(changes) - 0.5, -0.5))
         canvas.name_panel(axes, probes.model, probes.task, f"L={probes.length}")
+    hidden = "; ".join(f"{mask} hides {_HIDDEN[mask]}" for mask in MASKS if any(mask in one.views for one in masked))
     note = (
         f"Measured over all steps, {_items(masked)}, with 95% intervals over items. Left of the line, hiding helps. "
-        "mask-states hides the states of all steps before the latest, mask-placebo as many other tokens of those "
-        "lines, and mask-lines those lines whole. Text and positions stay the same, but the earlier lines' "
+        f"In all steps before the latest, {hidden}. Text and positions stay the same, but the earlier lines' "
         "representations change."
     )
     canvas.finish(figure, [], note)
