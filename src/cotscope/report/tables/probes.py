@@ -1,7 +1,9 @@
 """The tables of an experiment's probes."""
 
+from cotscope.analysis.predictions import predictions_of
 from cotscope.analysis.probes import COMPARISONS, PARTS
 from cotscope.analysis.scores import ExperimentScores
+from cotscope.core.statistics import share
 from cotscope.report import notes
 from cotscope.report.tables.table import Table, listing
 
@@ -9,7 +11,7 @@ _APART = ("copied_blank", "restarted", "unreadable")
 
 
 def tables(experiment: ExperimentScores) -> list[Table]:
-    made = [_errors(experiment), _changes(experiment)]
+    made = [_errors(experiment), _changes(experiment), _predictions(experiment)]
     for table in made:
         table.caption += f" {notes.probing(experiment)} {notes.provenance(experiment)}"
     return [table for table in made if table.rows]
@@ -52,3 +54,23 @@ def _changes(experiment: ExperimentScores) -> Table:
         "table, and * marks p < 0.05."
     )
     return listing("views", "What each view changes", caption, rows, stub=6)
+
+
+def _predictions(experiment: ExperimentScores) -> Table:
+    rows = [
+        probes.labels
+        | {
+            "items": len(found),
+            "same first wrong step": share(sum(one.predicted == one.written for one in found), len(found)),
+            "predicted faultless": share(sum(one.predicted is None for one in found), len(found)),
+            "written faultless": share(sum(one.written is None for one in found), len(found)),
+        }
+        for probes, found in predictions_of(experiment)
+    ]
+    caption = (
+        "The weights predict the step at which a greedy chain first goes wrong, or that it stays faultless. That is set "
+        "against the chain that the model wrote by itself for the same item. Items are left out where the weights "
+        "first prefer other wording, or the chain cannot be read. Sampling or quantised weights make the two differ. "
+        "Brackets hold 95% Wilson intervals."
+    )
+    return listing("predictions", "Probes against the model's own chains", caption, rows, stub=3)
