@@ -13,14 +13,30 @@ models:
     max_tokens: 192
     examples: 6
     merge: true
+  smol-3b:
+    name: HuggingFaceTB/SmolLM3-3B
+    engine: embedded
+    max_tokens: 1280
+    examples: 2
+    cover_steps: true   # the examples show every kind of step, such as a cycle that wraps
+    merge: true
 experiments:
+  inside:   # docs/findings.md has the questions that this answers
+    models: [smol-3b]
+    tasks: [count]
+    lengths: [100]
+    items: 4
+    layout: flat
+    probe: {inside: true, views: [numbered, mask-states]}
   sui:
     report: sui
+    models: [smol-360m, smol-1-7b]
     tasks: [count, parity, cycle]
     lengths: [4, 8, 12]
     items: 50
     conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
   controls:
+    models: [smol-360m, smol-1-7b]
     tasks: [count]
     lengths: [12]
     items: 50

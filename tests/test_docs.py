@@ -105,15 +105,34 @@ def test_every_key_and_prompt_is_documented():
     assert not [name for name in PROMPTS if f"`{name}`" not in wording]
 
 
-def test_the_readmes_figures_are_those_of_the_reports_and_benchmarks():
-    readme = " ".join(PAGES[0].read_text("utf-8").split())
-    tables = "".join(path.read_text("utf-8") for path in (REPOSITORY / "reports").glob("*/*.md")).replace("\\*", "")
-    findings = re.findall(r"[+−]?\d\.\d{3} \[.*?\]", readme)
-    assert findings
-    assert [finding for finding in findings if f" {finding}" not in tables] == []
-    headlines = re.findall(r"\d[\d,.]*\d", readme.partition("## Speed and price")[2].partition("## Docs")[0])
-    assert headlines
-    assert set(headlines) <= set(re.findall(r"\d[\d,.]*\d", (DOCS / "benchmarks.md").read_text("utf-8")))
+def measured():
+    """Every estimate in reports/ with its interval, in each way that the docs write one."""
+    for path in (REPOSITORY / "reports").glob("*/*.csv"):
+        for row in read_csv(path):
+            for low in (name for name in row if name.endswith("low") and row[name]):
+                name = low[:-4] or next(name for name in ("accuracy", "gap") if row.get(name))
+                figures = [float(row[one]) for one in (name, low, low.replace("low", "high"))]
+                yield "{:.1f}% ({:.1f} to {:.1f})".format(*(100 * one for one in figures))
+                yield "{:+.1f} points ({:+.1f} to {:+.1f})".format(*(100 * one for one in figures)).replace("-", "−")
+    for answer in json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8")):
+        if horizon := answer["horizon"]:
+            yield f"{horizon['length']} steps ({horizon['low']} to {horizon['high']})"
+            yield f"{horizon['length']} steps or more (at least {horizon['low']})"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/findings.md"])
+def test_every_finding_is_a_figure_of_the_reports(page):
+    text = " ".join((REPOSITORY / page).read_text("utf-8").partition("## Limits")[0].split())
+    figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more) \(.*?\)"
+    assert len(found := re.findall(figure, text)) > 2
+    assert set(found) - set(measured()) == set()
+    assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|Python 3\.11|```.*?```", "", text)) == []
+
+
+def test_the_readmes_speeds_and_prices_are_those_of_the_benchmarks():
+    section = PAGES[0].read_text("utf-8").partition("## Speed and price")[2].partition("## Docs")[0]
+    assert (headlines := set(re.findall(r"\d[\d,.]*\d", section)))
+    assert headlines <= set(re.findall(r"\d[\d,.]*\d", (DOCS / "benchmarks.md").read_text("utf-8")))
 
 
 @pytest.mark.parametrize("name", cotscope.__all__)

@@ -68,8 +68,8 @@ def _predictions(experiment: ExperimentScores) -> Table:
         for probes, found in predictions_of(experiment)
     ]
     caption = (
-        "The weights predict the step at which a greedy chain first goes wrong, or that it stays faultless. That is set "
-        "against the chain that the model wrote by itself for the same item. Items are left out where the weights "
+        "The weights predict the step at which a greedy chain first goes wrong, or that it stays faultless. That is "
+        "set against the chain that the model wrote by itself for the same item. Items are left out where the weights "
         "first prefer other wording, or the chain cannot be read. Sampling or quantised weights make the two differ. "
         "Brackets hold 95% Wilson intervals."
     )
