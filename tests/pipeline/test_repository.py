@@ -27,7 +27,11 @@ def shrink(root):
     params["models"] = dict(list(params["models"].items())[:1])
     params["experiments"] = {"sui": params["experiments"]["sui"]}
     params["experiments"]["sui"].update(
-        tasks=["count"], lengths=[4], items=2, conditions=["cot+correct", "ssq-2+correct"]
+        models=list(params["models"]),
+        tasks=["count"],
+        lengths=[4],
+        items=2,
+        conditions=["cot+correct", "ssq-2+correct"],
     )
     YAML().dump(params, root / "params.yaml")
 
