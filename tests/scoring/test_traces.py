@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from cotscope import read_trace
 from cotscope.core.params import Span
 from cotscope.scoring.traces import carries_state, reader_for
 from cotscope.tasks import BUILT_IN, Fold, built_in
@@ -133,6 +134,11 @@ def test_a_right_value_among_the_operands_does_not_excuse_a_step():
 def test_the_one_that_is_added_is_not_taken_for_the_state(start, letters, befores, step):
     lines = [f"{n + 1}. {letters[n]} -> add {before}+1={before + 1}" for n, before in enumerate(befores)]
     assert reader_for(built_in("count")).read(start, list(letters), "\n".join(lines))[1:3] == (step, "wrong_update")
+
+
+def test_a_state_in_words_is_not_taken_for_what_an_idle_element_adds():
+    text = "1. apple -> even\n2. banana -> odd\n3. apple -> even\n4. apple -> even"
+    assert read_trace("word-parity", ["apple", "banana", "apple", "apple"], text) == (3, "wrong_update")
 
 
 def test_numbers_that_fit_a_short_input_by_chance_are_no_running_state():

@@ -46,7 +46,8 @@ def test_the_fix_meets_the_target_and_is_nearly_the_cheapest(name, runs, slack):
     print(f"{name}: good in {good:.2f}, {calls:,.0f} calls")
     assert good >= 0.95 - slack
     # Where errors agree, a recipe takes some 40 calls an item, and confirming it alone 7,000.
-    assert calls <= (15_000 if "agree" in name else 11_000) * (1 + slack)
+    noise = 2 * np.std(rows, 0)[1] / runs**0.5 if slack else 0
+    assert calls <= (15_000 if "agree" in name else 11_000) + noise
 
 
 @pytest.mark.parametrize("seed", range(3))

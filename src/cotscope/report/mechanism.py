@@ -42,7 +42,7 @@ def mechanisms(scores: Scores) -> Iterator[Mechanism]:
         if not (probes := by_cell.get(place)) or "full" not in probes.views:
             continue
         columns = {name: _chances(probes, trace, *part) for name, part in _COLUMNS.items() if part[0] in probes.views}
-        rows = scores.attention[(scores.attention[["model", "experiment", "task", "length"]] == place).all(axis=1)]
+        rows = scores.attention[scores.attention[["model", "experiment", "task", "length"]].eq(list(place)).all(axis=1)]
         shares = rows.groupby("position")[list(SHARES)].mean()
         steps = [
             ShadedStep(

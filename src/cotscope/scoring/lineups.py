@@ -86,10 +86,12 @@ class Lineups:
         """In "b - 0, a - 1, b - 0, a - 2", the 0 is what an idle element adds, and no state."""
         task = self._task
         idle = [step for step in steps if step[1] in self._idle]
-        if len(idle) < 2 or any(values != [task.start] or self.labelled.search(one.text) for one, _, values in idle):
+        if len(idle) < 2 or not all(
+            values == [task.start] and "0" in one.text and not self.labelled.search(one.text) for one, _, values in idle
+        ):
             return steps
         others = [values[-1] for _, element, values in steps if values and element not in self._idle]
-        if any(earlier == later for earlier, later in pairwise(others)):
+        if not others or any(earlier == later for earlier, later in pairwise(others)):
             return steps
         return [(segment, element, [] if element in self._idle else values) for segment, element, values in steps]
 
