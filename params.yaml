@@ -25,7 +25,7 @@ experiments:
     models: [smol-3b]
     tasks: [count]
     lengths: [100]
-    items: 4
+    items: 12
     layout: flat
     probe: {inside: true, views: [numbered, mask-states]}
   sui:
