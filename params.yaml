@@ -28,6 +28,15 @@ experiments:
     items: 12
     layout: flat
     probe: {inside: true, views: [numbered, mask-states]}
+    conditions: [cot+correct]
+  chunks:
+    report: sui
+    models: [smol-3b]
+    tasks: [count]
+    lengths: [50]
+    items: 30
+    layout: flat
+    conditions: [cot+correct, ssq-5+correct, history-5+correct]
   sui:
     report: sui
     models: [smol-360m, smol-1-7b]
