@@ -35,6 +35,18 @@ def test_from_an_endpoint_to_a_cause(serve, folder, prefill):
     assert "blank, step" in study.sh("cotscope", "show", "count-L30-s0-0")
 
 
+@pytest.mark.lengthy
+@pytest.mark.parametrize(("steps", "order"), [(20, ["truncation", "lost_place"]), (45, ["lost_place", "truncation"])])
+def test_replies_that_are_cut_off_lead_the_causes_unless_they_ran_on(serve, folder, steps, order):
+    probed = stepper(misreads=lambda seen: 0.3 * (not seen.numbered))
+    cut_off = completion("".join(f"{n}. a -> count {n}\n" for n in range(1, steps)), "length", usage=None)
+    server = serve(lambda body: probed(body) if body["messages"][-1]["role"] == "assistant" else cut_off)
+    design = DESIGN | {"conditions": ["cot", "ssq-2"], "probe": {"views": ["numbered"]}}
+    study = folder(server.url, {"prefill": True}, items=30, **design).report()
+    (answer,) = json.loads((study.root / "reports/answers.json").read_text())
+    assert [cause["cause"] for cause in answer["causes"]] == order
+
+
 def test_probes_are_planned_budgeted_and_resumed(serve, folder):
     server = serve(stepper())
     study = folder(server.url, {"prefill": True}, {"max_calls": 60}, items=4, **DESIGN)

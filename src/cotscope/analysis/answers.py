@@ -61,9 +61,7 @@ def answers_of(scores: Scores) -> list[Answer]:
         inside = (from_weights(one) for one in probed if not one.sampled)
         answer.horizon = answer.horizon or next(filter(None, inside), None)
         causes, answer.notes = causes_from(probed)
-        answer.causes = _joined(
-            causes, _from_controls([one for pool in pooled(scores, model, task) for one in diagnose(pool)])
-        )
+        answer.causes = _joined(causes, [one for pool in pooled(scores, model, task) for one in diagnose(pool)])
         if "interference" not in (cause.cause for cause in answer.causes):
             answer.cleared = on_old_states(probed)
         answer.accuracies, answer.comparison = accuracies_of(scores, model, task)
@@ -110,9 +108,14 @@ def _from_controls(diagnoses: Sequence[Diagnosis]) -> list[Cause]:
     return causes
 
 
-def _joined(probed: list[Cause], controlled: list[Cause]) -> list[Cause]:
-    """Replies that are cut off or unread come first, since they hide all else. Then the probes, which see more."""
-    first = [cause for cause in controlled if cause.cause in ("truncation", "format")]
+def _joined(probed: list[Cause], diagnoses: Sequence[Diagnosis]) -> list[Cause]:
+    """Replies that are cut off or unread come first, since they hide all else. Then the probes, which see more.
+
+    A reply that runs on past the end of its input has shown all its steps, and so hides nothing.
+    """
+    controlled = _from_controls(diagnoses)
+    hiding = {one.cause for one in diagnoses if one.cause == "format" or not advice.runs_on(one.base)}
+    first = [cause for cause in controlled if cause.cause in hiding & {"truncation", "format"}]
     causes: dict[str, Cause] = {}
     for cause in (*first, *probed, *controlled):
         causes.setdefault(cause.cause, cause)
