@@ -29,6 +29,13 @@ experiments:
     layout: flat
     probe: {inside: true, views: [numbered, mask-states]}
     conditions: [cot+correct]
+  inside-50:
+    models: [smol-3b]
+    tasks: [cycle]
+    lengths: [50]
+    items: 12
+    layout: flat
+    probe: {inside: true, views: [numbered, mask-states]}
   chunks:
     report: sui
     models: [smol-3b]

@@ -129,6 +129,13 @@ def test_every_finding_is_a_figure_of_the_reports(page):
     assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|Python 3\.11|```.*?```", "", text)) == []
 
 
+def test_the_findings_count_the_single_chains_as_the_reports_do():
+    text = " ".join((DOCS / "findings.md").read_text("utf-8").split())
+    steps, cells = (read_csv(REPOSITORY / f"reports/chunks/{name}.csv")[0] for name in ("steps", "cells"))
+    assert f"in {steps['misread']} of the {steps['n']} single chains" in text
+    assert f"{cells['truncated']} single chains run on" in text
+
+
 def test_the_readmes_speeds_and_prices_are_those_of_the_benchmarks():
     section = PAGES[0].read_text("utf-8").partition("## Speed and price")[2].partition("## Docs")[0]
     assert (headlines := set(re.findall(r"\d[\d,.]*\d", section)))
