@@ -31,7 +31,7 @@ experiments:
     conditions: [cot+correct]
   inside-50:
     models: [smol-3b]
-    tasks: [cycle]
+    tasks: [cycle, parity]
     lengths: [50]
     items: 12
     layout: flat
