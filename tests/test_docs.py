@@ -136,6 +136,10 @@ def test_the_findings_count_the_single_chains_as_the_reports_do():
     assert f"{cells['truncated']} single chains run on" in text
 
 
+def test_the_answer_that_leads_and_is_drawn_is_the_one_that_the_readme_tells():
+    assert (REPOSITORY / "reports/answers.txt").read_text("utf-8").startswith("smol-3b on count")
+
+
 def test_the_readmes_speeds_and_prices_are_those_of_the_benchmarks():
     section = PAGES[0].read_text("utf-8").partition("## Speed and price")[2].partition("## Docs")[0]
     assert (headlines := set(re.findall(r"\d[\d,.]*\d", section)))

@@ -74,9 +74,9 @@ def _is_known(answer: Answer) -> bool:
     return bool(answer.horizon or answer.causes or answer.fix or answer.shortfall or answer.probes)
 
 
-def _rank(answer: Answer) -> tuple[bool, bool, bool, float]:
-    confirmed = bool(answer.fix and answer.fix.confirmed)
-    return confirmed, bool(answer.probes), _is_known(answer), answer.horizon.length if answer.horizon else 0
+def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
+    confirmed, length = bool(answer.fix and answer.fix.confirmed), answer.horizon.length if answer.horizon else 0
+    return confirmed, bool(answer.probes), _is_known(answer), bool(answer.causes and answer.fix), length
 
 
 def _said(answer: Answer) -> Said:
