@@ -117,10 +117,10 @@ def test_on_a_phone_headings_row_labels_and_figures_can_be_read(browser):
     with opened(browser, COMMITTED, viewport=PHONE) as page:
         page.click("nav a[href='#papers']")
         assert in_view(page, "#papers h2")
-        table = page.locator("#papers .scroll").first
+        table = max(page.locator("#papers .scroll").all(), key=lambda one: one.evaluate("(table) => table.scrollWidth"))
         table.evaluate("(table) => { table.scrollIntoView(); table.scrollLeft = 500; }")
         assert table.evaluate("(table) => table.scrollLeft") > 100
-        assert in_view(page, "#papers tbody th")
+        assert 0 <= table.locator("tbody th").first.bounding_box()["x"] < PHONE["width"] / 2
         page.evaluate("document.querySelectorAll('details').forEach((one) => { one.open = true; })")
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         page.locator("#papers .enlarge").first.click()
