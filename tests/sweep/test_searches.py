@@ -125,6 +125,32 @@ def test_the_one_wording_that_works_is_found(serve, folder, words, part, ends):
     assert (found["verdict"], found["chunk_size"], found[part].endswith(ends)) == ("confirmed", 30, True)
 
 
+@pytest.mark.parametrize(
+    ("keep", "templates", "layouts"),
+    [("template", False, True), ("layout", True, False), (["template", "layout"], False, False)],
+)
+def test_what_is_kept_is_never_varied(serve, folder, keep, templates, layouts):
+    server = serve(growing)
+    (found,) = searched(folder(server.url, **DESIGN | {"search": "fix", "keep": keep}))
+    prompts = [body["messages"][-1]["content"] for body in server.requests]
+    assert any("At each step" in prompt for prompt in prompts) == templates
+    assert any("\n1. " in prompt for prompt in prompts) == layouts
+    assert found["fix"]["tried"][-1]["verdict"] == "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"search": "horizon", "keep": "layout"}, "keep applies to the search for a fix only"),
+        ({"keep": "template", "proposer": "m"}, "keep rules those out"),
+        ({"keep": "votes"}, "'template' or 'layout'"),
+    ],
+)
+def test_a_keep_that_cannot_hold_is_refused(folder, keys, message):
+    with pytest.raises(UserError, match=message):
+        folder(**DESIGN | keys).load()
+
+
 def test_a_proposer_reads_failures_and_its_template_ships(serve, folder):
     server = serve(only_with("the tally in words"))
     study = folder(server.url, proposer="wise", **DESIGN | {"search": "fix"})

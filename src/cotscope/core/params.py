@@ -261,6 +261,7 @@ class Experiment(Section):
     budget: SearchBudget = SearchBudget()
     max_length: Length = MAX_LENGTH
     proposer: Slug | None = None
+    keep: Annotated[list[Literal["template", "layout"]], BeforeValidator(listed), AfterValidator(distinct)] = []
 
     @field_validator("search", mode="before")
     @classmethod
@@ -271,6 +272,10 @@ class Experiment(Section):
     def _searching(self) -> Self:
         if idle := sorted({"budget", "max_length", "proposer"} & self.model_fields_set) if not self.search else []:
             raise ValueError(f"{idle[0]} applies to a search only. Add search: [horizon, fix], or remove it.")
+        if self.keep and "fix" not in self.search:
+            raise ValueError("keep applies to the search for a fix only. Add search: [fix], or remove it.")
+        if self.proposer and "template" in self.keep:
+            raise ValueError("a proposer writes new templates, and keep rules those out. Remove one of the two.")
         return self
 
     @field_validator("probe", mode="before")

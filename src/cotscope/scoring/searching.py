@@ -163,6 +163,8 @@ class Searcher:
     async def _layouts(self) -> tuple[list[str], str | None]:
         """Those that are worth trying. The experiment's own probes show whether numbers help the model to read."""
         search, misread = self._search, {"full": 0, "numbered": 0}
+        if "layout" in self._params.keep:
+            return [search.wording.layout], None
         probed = False
         for shard in self._replay.study.shards(search.model):
             if shard.cell[1:3] == (search.experiment, search.task) and shard.cell.condition == PROBE:

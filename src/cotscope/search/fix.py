@@ -21,6 +21,8 @@ Propose = Callable[[list[Trial]], Awaitable[list[Wording]]]
 _SIZES = (500, 200, 100, 50, 25, 20, 10, 5, 4, 2, 1)
 MOST_VOTES, MOST_WORDINGS = 7, 3
 _FIRST_ITEMS, _FIRST_ROWS = 16, 8
+# Sizes up to this are measured in one round. None is measured past one at which more than this share of chunks fails.
+_SMALL, _MOST_FAIL = 10, 0.5
 # Each heat of the wordings' race: its items, and how many go on.
 _HEATS = ((12, 10), (20, 5), (32, 3))
 # Votes and many calls an item are costly to try, so the error of their chunk size is first measured on more items.
@@ -81,6 +83,7 @@ class FixSearch:
         self._errors = ChunkErrors(space.length)
         self._used: Counter[Recipe] = Counter()
         self._failed: list[Trial] = []
+        self._largest: dict[Wording, int] = {}
 
     async def run(self) -> None:
         space, own = self._space, self._space.wordings[0]
@@ -110,12 +113,25 @@ class FixSearch:
             raise
 
     async def _survey(self, wordings: list[Wording]) -> None:
-        """A chunk's error and price at each size. Rows are costly, so sizes go down only until some come right."""
-        if self._space.rows is None:
-            await self._sample(
-                [Recipe(wording, size) for wording in wordings for size in self._space.sizes], _FIRST_ITEMS
-            )
-            return
+        """A chunk's error and price at the sizes that may serve."""
+        await (self._survey_upwards(wordings) if self._space.rows is None else self._survey_rows(wordings))
+
+    async def _survey_upwards(self, wordings: list[Wording]) -> None:
+        """Until most chunks fail. Past that size replies tend to run on to the token limit, and cost the most."""
+        sizes, errors = self._space.sizes[::-1], self._errors
+        small = max(1, sum(size <= _SMALL for size in sizes))
+        for group in [sizes[:small], *([size] for size in sizes[small:])]:
+            if not (wordings := [wording for wording in wordings if wording not in self._largest]):
+                return
+            recipes = [Recipe(wording, size) for wording in wordings for size in group]
+            await self._sample([recipe for recipe in recipes if recipe not in self.recipes], _FIRST_ITEMS)
+            for wording in wordings:
+                seen = [errors.of(Recipe(wording, size)).error for size in sizes if size <= group[-1]]
+                if min(seen) <= _MOST_FAIL < seen[-1]:
+                    self._largest[wording] = group[-1]
+
+    async def _survey_rows(self, wordings: list[Wording]) -> None:
+        """Rows are costly, so sizes go down only until some come right."""
         for wording in wordings:
             for size in self._space.sizes:
                 (trials,) = await self._sample([Recipe(wording, size)], _FIRST_ROWS)
@@ -152,6 +168,7 @@ class FixSearch:
             recipe
             for wording in wordings
             for size in self._space.sizes
+            if size <= self._largest.get(wording, size)
             for votes in range(1, MOST_VOTES + 1)
             if (recipe := Recipe(wording, size, votes)) not in self.recipes
             and (votes == 1 or errors.of(recipe._replace(votes=1)).chunks)

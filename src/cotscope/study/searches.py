@@ -63,6 +63,8 @@ class Search(NamedTuple):
         if isinstance(task, DataTask):
             # Its prompt stays word for word, unless the study itself offers more.
             names, layouts = [None, *design.params.templates], [self.wording.layout]
+        if "template" in design.params.keep:
+            names = [self.wording.template]
         wordings = [self.wording, *(Wording(name, layout) for name in names for layout in layouts)]
         # Wordings that a study's own prompts make alike are tried once.
         prompts = {str(self._sample(wording)): wording for wording in reversed(wordings)}
