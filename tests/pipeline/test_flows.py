@@ -19,17 +19,18 @@ pytestmark = pytest.mark.lengthy
 DESIGN = {"tasks": ["count", "parity"], "conditions": ["cot", "ssq-3"], "items": 50}
 
 
-def test_ten_kills_lose_only_the_calls_in_flight(serve, folder, prefect):
+@pytest.mark.parametrize("kills", [3, pytest.param(10, marks=pytest.mark.slow)])
+def test_kills_lose_only_the_calls_in_flight(serve, folder, prefect, kills):
     clean, server, rng = serve(erratic), serve(erratic, delay=0.02), Random(0)
     expected = folder(clean.url, name="clean", **DESIGN).report().tables()
     study = prepared(folder, server.url, run={"concurrency": 4}, **DESIGN)
-    for _ in range(10):
+    for _ in range(kills):
         with start(study, ["dvc", "repro"]) as process:
             wait_for(server, len(server.requests) + rng.randint(1, 30), process)
             os.killpg(process.pid, signal.SIGKILL)
     study.sh("dvc", "repro")
     assert study.tables() == expected
-    assert len(server.requests) <= len(clean.requests) + 10 * 4
+    assert len(server.requests) <= len(clean.requests) + kills * 4
 
 
 def test_ctrl_c_loses_nothing_and_a_dead_server_little(serve, folder, prefect):

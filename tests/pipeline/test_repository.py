@@ -45,6 +45,7 @@ def test_a_forced_rebuild_needs_no_model_and_changes_no_byte(clone, tmp_path):
     assert sh(clone, "git", "status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.live
 def test_another_seed_runs_the_embedded_model(clone, prefect):
     before = len(pd.read_parquet(clone / "data/replies/smol-360m"))
