@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -11,10 +12,14 @@ from hypothesis import settings
 from cotscope.files import Layout
 from cotscope.sweep.prefect_home import answers, prefect_settings
 from tests.support.server import Server, free_port
+from tests.support.startup import sitecustomize
 from tests.support.studies import GIT_IDENTITY, Folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")])
+)
 WORKER = os.environ.get("PYTEST_XDIST_WORKER")
 if WORKER:
     os.environ["OMP_NUM_THREADS"] = "1"

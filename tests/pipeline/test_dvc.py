@@ -104,7 +104,7 @@ def test_a_stage_depends_on_all_the_code_that_it_imports(stage):
     assert [name for name in imported if not any(f"{name}.".startswith(f"{dep}.") for dep in deps)] == []
 
 
-@pytest.mark.lengthy
+@pytest.mark.slow
 def test_two_branches_merge_as_the_docs_say(serve, folder):
     server = serve(erratic)
     study = folder(server.url, items=2).track()

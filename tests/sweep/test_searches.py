@@ -65,7 +65,7 @@ def test_kills_and_another_concurrency_change_no_byte(serve, folder):
     assert len(server.requests) <= 2 * asked + 5 * 3
 
 
-@pytest.mark.parametrize("budget", [{}, {"max_calls": 300}])
+@pytest.mark.parametrize("budget", [pytest.param({}, marks=pytest.mark.slow), {"max_calls": 300}])
 def test_batch_rounds_end_where_a_live_search_does(serve, folder, tmp_path, budget):
     design = DESIGN | {"lengths": [20], "budget": budget}
     live, study = searched(folder(serve(growing).url, name="live", **design)), folder(**design)
