@@ -202,6 +202,29 @@ def test_other_architectures_give_their_own_probabilities(small, plain, torch, k
     assert study.score().items("probes")["read"][:8].tolist() == pytest.approx(expected, rel=1e-2)
 
 
+def test_a_rival_scores_as_it_would_as_the_probes_own_template(small):
+    bare = {"writes": "the count", "line": "{{ element }}: {{ after }}"}
+    probe = {"inside": True, "views": ["full"]}
+    study = small(design={"templates": {"bare": bare}, "probe": probe | {"rivals": ["bare", "derived"]}})
+    study.model["examples"] = 1
+    study.params["experiments"]["alone"] = study.experiment | {"probe": probe | {"template": "bare"}}
+    steps = study.report().items("probes")
+    rival, alone = steps[steps["view"] == "rival:bare"], steps[steps["experiment"] == "alone"]
+    for part in ("read", "update", "read_wrong", "update_wrong"):
+        assert rival[part].tolist() == pytest.approx(alone[part].tolist(), rel=1e-3)
+    rows = {row["template"]: row for row in study.rows("rivals")}
+    forms = [
+        f"number-{element}{state}" for element in ("", "element-") for state in ("after", "before-after", "arithmetic")
+    ]
+    assert rows.keys() == {"correct", "bare", *forms}
+    errors = {name: float(row["step_error"]) for name, row in rows.items()}
+    assert list(errors.values()) == sorted(errors.values())
+    right = [alone[part] / (alone[part] + alone[f"{part}_wrong"]) for part in ("read", "update")]
+    assert errors["bare"] == pytest.approx(1 - (right[0] * right[1]).mean(), abs=1e-4)
+    assert float(rows["bare"]["change_in_error"]) == pytest.approx(errors["bare"] - errors["correct"], abs=1e-4)
+    assert [row["view"] for row in study.rows("probes")] == ["full"]
+
+
 def test_a_rerun_goes_on_and_a_clone_needs_neither_torch_nor_weights(small, monkeypatch):
     from cotscope.models.weights.measuring import Measurer
 

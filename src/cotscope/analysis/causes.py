@@ -111,6 +111,8 @@ def causes_from(settings: list[Probes]) -> tuple[list[Cause], list[str]]:
         for cause in _ranked(probes, [test for test in tests if test.probes is probes]):
             causes.setdefault(cause.cause, cause)
     notes = [note for probes in settings for note in _notes(probes, [test for test in tests if test.probes is probes])]
+    if usable and all(probes.layout == "numbered" for probes in usable):
+        notes.append("An input that is numbered already cannot show a lost place; set layout: flat to test for that.")
     return list(causes.values()), list(dict.fromkeys(notes))
 
 
@@ -201,8 +203,6 @@ def _notes(probes: Probes, tests: list[_Test]) -> Iterator[str]:
         return
     if probes.rows["reasoned"].mean() > 0.5:
         yield "The model reasons out of sight, and may have redone the work there instead of going on from the trace."
-    if probes.layout == "numbered":
-        yield "An input that is numbered already cannot show a lost place; set layout: flat to test for that."
     for test in tests:
         if test.effect.significant and test.effect.high < 0 and test.mechanism.sign < 0:
             view, _, part = test.mechanism.comparisons[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cotscope.core.params import MASKS, TEXT_VIEWS
+from cotscope.core.params import MASKS, RIVAL, TEXT_VIEWS
 from cotscope.core.statistics import Gap, Share, mean_over_items, rate_over_items
 
 PARTS = ("read", "update")
@@ -52,6 +52,8 @@ class Probes:
             step_error=step.where(errors["update"].notna() | (errors["read"] == 1)),
         )
         self.views = [view for view in (*TEXT_VIEWS, *MASKS) if (rows["view"] == view).any()]
+        self.rivals = {view.removeprefix(RIVAL): view for view in rows["view"].unique() if view.startswith(RIVAL)}
+        """The view of each other template."""
         self.sampled = self.method != "weights"
 
     @property
@@ -75,7 +77,7 @@ class Probes:
 
     def change(self, comparison: Comparison, unscored: float | None = None) -> Gap | None:
         """The view's error minus the other's, on the probes that both have. `unscored` is the error of the others."""
-        if not {comparison.view, comparison.against} <= set(self.views):
+        if not {comparison.view, comparison.against} <= self._by_view.keys():
             return None
         ours, theirs = (self.of(view)[f"{comparison.part}_error"] for view in comparison[:2])
         if unscored is not None:

@@ -209,6 +209,8 @@ class StepTemplate(Section):
 
 TEXT_VIEWS = ("full", "numbered", "blank", "recent", "errors")
 MASKS = ("mask-states", "mask-placebo", "mask-lines")
+RIVAL = "rival:"
+"""Before the name of a template, it names the view that shows a faultless trace in that template."""
 
 
 class Probe(Section):
@@ -217,9 +219,13 @@ class Probe(Section):
     positions: Length | Annotated[list[Length], Field(min_length=1), AfterValidator(distinct)] = 5
     """How many to draw for each item, or which to take."""
     inside: bool = False
+    rivals: Annotated[list[str], BeforeValidator(listed), AfterValidator(distinct)] = []
+    """Other templates, in which the same traces are measured."""
 
     @model_validator(mode="after")
     def _known_views(self) -> Self:
+        if self.rivals and not self.inside:
+            raise ValueError("rivals are compared on the weights. Set inside: true, or let search: [fix] race them.")
         for view in self.views or ():
             if view in MASKS and not self.inside:
                 raise ValueError(f'"{view}" masks attention, which needs the weights. Set inside: true.')

@@ -11,6 +11,7 @@ from cotscope.core.params import Experiment, Model, Probe, Span
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.protocols import Condition, parse_condition
+from cotscope.study.rivals import rivals_of
 from cotscope.tasks import Fold, Task, Template, built_in
 from cotscope.tasks.data_files import SUFFIXES, read_task_file
 from cotscope.tasks.from_data import DataTask, can_be_cut
@@ -187,6 +188,7 @@ def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], 
             tracer_for(task, templates[probe.template])
     except UserError as error:
         raise UserError(f'the template "{probe.template}" ', *error.args) from None
+    rivals_of(probe, task, templates)
     if isinstance(probe.positions, list) and max(probe.positions) > group.span.min:
         raise UserError(f"positions has {max(probe.positions)}, but {task.name} has length {group.span}. Lower it.")
     if probe.inside and (bare := [slug for slug, model in models.items() if not model.weights_name]):

@@ -133,8 +133,10 @@ class Grid:
             )
         return self._rows[experiment, task]
 
-    def problems(self, shard: Shard) -> Iterator[tuple[Item, Problem]]:
-        prompter = self.prompter(cell := shard.cell)
+    def problems(self, shard: Shard, template: str | None = None) -> Iterator[tuple[Item, Problem]]:
+        """`template` takes the place of the cell's own."""
+        wording = self.wording(cell := shard.cell)
+        prompter = self._prompter(*cell[:3], wording._replace(template=template) if template else wording)
         for index in range(shard.start, shard.stop):
             item = self._item(cell, index)
             yield item, Problem(prompter, item.id, item.input, partial(self._partner, cell, prompter, index))

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import track
 
 from cotscope.core.measurements import WeightsFacts
+from cotscope.core.params import RIVAL
 from cotscope.core.replies import Reply
 from cotscope.errors import UserError, at, note
 from cotscope.models.weights.source import WEIGHTS, check_extra, revision_of, source_of
@@ -47,7 +48,7 @@ class Inside:
 
             blueprint = Blueprint(source_of(self._model, self._study.layout.root, self._settled()))
             for one in self.missing():
-                if one.view in ("full", "numbered"):
+                if one.view in ("full", "numbered") or one.view.startswith(RIVAL):
                     blueprint.check_length(blueprint.tokenizer.count(one), f"{one.item_id} with its trace")
         return blueprint
 

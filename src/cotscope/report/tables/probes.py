@@ -1,7 +1,7 @@
 """The tables of an experiment's probes."""
 
 from cotscope.analysis.predictions import predictions_of
-from cotscope.analysis.probes import COMPARISONS, PARTS
+from cotscope.analysis.probes import COMPARISONS, PARTS, Comparison
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.core.statistics import share
 from cotscope.report import notes
@@ -11,7 +11,7 @@ _APART = ("copied_blank", "restarted", "unreadable")
 
 
 def tables(experiment: ExperimentScores) -> list[Table]:
-    made = [_errors(experiment), _changes(experiment), _predictions(experiment)]
+    made = [_errors(experiment), _changes(experiment), _rivals(experiment), _predictions(experiment)]
     for table in made:
         table.caption += f" {notes.probing(experiment)} {notes.provenance(experiment)}"
     return [table for table in made if table.rows]
@@ -54,6 +54,25 @@ def _changes(experiment: ExperimentScores) -> Table:
         "table, and * marks p < 0.05."
     )
     return listing("views", "What each view changes", caption, rows, stub=6)
+
+
+def _rivals(experiment: ExperimentScores) -> Table:
+    rows = []
+    for probes in (one for one in experiment.probes if one.rivals):
+        views = {probes.template: "full", **probes.rivals}
+        rates = {name: rate for name, view in views.items() if (rate := probes.rate(view, "step"))}
+        for name in sorted(rates, key=lambda name: rates[name].value):
+            view = views[name]
+            change = None if view == "full" else probes.change(Comparison(view, "full", "step"))
+            row = probes.labels | {"template": name, "items": rates[name].n, "step error": rates[name]}
+            rows.append(row | {"change in error": change, "other wording": probes.apart(view)})
+    caption = (
+        "The same steps of the same items, written in each template, the best first. A step is wrong if its element "
+        "or its state is. The change is against the experiment's own template: below 0, the rival is better. The best "
+        "of many looks better than it is, so measure it again on other items. Brackets hold 95% intervals over items; "
+        "p is from Student's test, Holm-corrected within this table, and * marks p < 0.05."
+    )
+    return listing("rivals", "Errors at single steps, by template", caption, rows, stub=5)
 
 
 def _predictions(experiment: ExperimentScores) -> Table:
