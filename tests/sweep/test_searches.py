@@ -138,15 +138,26 @@ def test_what_is_kept_is_never_varied(serve, folder, keep, templates, layouts):
     assert found["fix"]["tried"][-1]["verdict"] == "confirmed"
 
 
+@pytest.mark.parametrize(("max_chunk", "first"), [(13, 13), (1, 1), (500, 30)])
+def test_no_call_holds_more_than_max_chunk(serve, folder, max_chunk, first):
+    server = serve(growing)
+    study = folder(server.url, **DESIGN | {"search": "fix", "keep": ["template", "layout"], "max_chunk": max_chunk})
+    answer = answer_of(study.report())
+    assert max(len(problem(body)[2]) for body in server.requests) == first
+    assert answer["fix"]["confirmed"]
+    assert (f"no chunk larger than {first}," in str(answer)) == (first < 30)
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
+        ({"search": "horizon", "max_chunk": 5}, "max_chunk applies to the search for a fix only"),
         ({"search": "horizon", "keep": "layout"}, "keep applies to the search for a fix only"),
         ({"keep": "template", "proposer": "m"}, "keep rules those out"),
         ({"keep": "votes"}, "'template' or 'layout'"),
     ],
 )
-def test_a_keep_that_cannot_hold_is_refused(folder, keys, message):
+def test_a_limit_that_cannot_hold_is_refused(folder, keys, message):
     with pytest.raises(UserError, match=message):
         folder(**DESIGN | keys).load()
 

@@ -110,6 +110,8 @@ def _from_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Fix:
 def _search_notes(search: SearchFacts, facts: FixFacts) -> Iterator[str]:
     if facts.steered:
         yield facts.steered
+    if facts.largest_chunk and facts.largest_chunk < facts.length:
+        yield f"The search tried no chunk larger than {facts.largest_chunk:,}, which max_chunk sets."
     if search.skipped:
         yield f"The search left out {search.skipped:,} items, whose requests keep failing."
 

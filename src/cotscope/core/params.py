@@ -266,6 +266,7 @@ class Experiment(Section):
     search: Annotated[list[Literal["horizon", "fix"]], BeforeValidator(listed), AfterValidator(distinct)] = []
     budget: SearchBudget = SearchBudget()
     max_length: Length = MAX_LENGTH
+    max_chunk: Count | None = None
     proposer: Slug | None = None
     keep: Annotated[list[Literal["template", "layout"]], BeforeValidator(listed), AfterValidator(distinct)] = []
 
@@ -278,8 +279,8 @@ class Experiment(Section):
     def _searching(self) -> Self:
         if idle := sorted({"budget", "max_length", "proposer"} & self.model_fields_set) if not self.search else []:
             raise ValueError(f"{idle[0]} applies to a search only. Add search: [horizon, fix], or remove it.")
-        if self.keep and "fix" not in self.search:
-            raise ValueError("keep applies to the search for a fix only. Add search: [fix], or remove it.")
+        if (idle := [key for key in ("keep", "max_chunk") if getattr(self, key)]) and "fix" not in self.search:
+            raise ValueError(f"{idle[0]} applies to the search for a fix only. Add search: [fix], or remove it.")
         if self.proposer and "template" in self.keep:
             raise ValueError("a proposer writes new templates, and keep rules those out. Remove one of the two.")
         return self

@@ -163,6 +163,7 @@ class Tried(BaseModel):
 class FixFacts(BaseModel):
     length: int
     target: float
+    largest_chunk: int | None = None
     tried: list[Tried] = []
     exhausted: bool = False
     items_needed: int | None = None

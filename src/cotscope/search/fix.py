@@ -51,15 +51,18 @@ class Space:
     wordings: Sequence[Wording]
     chunked: bool = True
     rows: int | None = None
+    max_chunk: int | None = None
 
     @property
     def sizes(self) -> list[int]:
+        """From the largest down."""
+        largest = min(self.length, self.max_chunk or self.length)
         parts = {
-            self.length,
+            largest,
             *(-(-self.length // part) for part in (2, 3)),
             *(size for size in _SIZES if size < self.length / 3),
         }
-        return sorted(parts, reverse=True) if self.chunked else [self.length]
+        return sorted((size for size in parts if size <= largest), reverse=True) if self.chunked else [self.length]
 
     @property
     def choosing(self) -> int:
@@ -76,7 +79,7 @@ class FixSearch:
     """`facts` holds what is known at any time, also when the budget ends the search."""
 
     def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
-        self.facts = FixFacts(length=space.length, target=space.target)
+        self.facts = FixFacts(length=space.length, target=space.target, largest_chunk=space.sizes[0])
         self.recipes: list[Recipe] = []
         """Those of `facts.tried`."""
         self._measure, self._space, self._propose = measure, space, propose
@@ -90,7 +93,7 @@ class FixSearch:
         if space.test.most < (fewest := SequentialTest.fewest_for(space.test.target)):
             self.facts.items_needed = int(fewest / (1 - _CHOOSING)) + 1
         try:
-            if await self._confirm(Recipe(own, space.length)):
+            if await self._confirm(Recipe(own, space.sizes[0])):
                 return
             await self._survey([own])
             wordings = await self._race()
@@ -147,7 +150,7 @@ class FixSearch:
         field = [*space.wordings[1:], *(await self._propose(self._failed) if self._propose and self._failed else ())]
         seen = [size for size in space.sizes if self._errors.of(Recipe(own, size)).chunks]
         telling = [size for size in seen if space.rows or self._errors.of(Recipe(own, size)).error >= _TELLING_ERROR]
-        size = min(telling, default=space.length)
+        size = min(telling, default=space.sizes[0])
 
         def error(wording: Wording) -> float:
             return self._errors.of(Recipe(wording, size)).error

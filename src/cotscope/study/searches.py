@@ -71,7 +71,7 @@ class Search(NamedTuple):
         lengths = [task.length(item.input) for item in self.grid.rows(self.experiment, self.task)]
         length = max(lengths or [group.span.max for group in design.groups.values() if group.task is task])
         distinct = [wording for wording in dict.fromkeys(wordings) if wording in prompts.values()]
-        return Space(length, design.params.target, distinct, can_be_cut(task), self.rows)
+        return Space(length, design.params.target, distinct, can_be_cut(task), self.rows, design.params.max_chunk)
 
     def _sample(self, wording: Wording) -> object:
         _, problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))

@@ -53,7 +53,7 @@ def size_of(search: Search, token_limit: float) -> tuple[Size, Size, list[Messag
     if "fix" in params.search:
         items = min(_CONFIRMATIONS * SequentialTest.fewest_for(space.test.target), 2 * (search.rows or inf))
         likely += [
-            (items * -(-length // _CHUNK) if space.chunked else items, items * length),
+            (items * -(-length // min(_CHUNK, space.sizes[0])) if space.chunked else items, items * length),
             (_SHORT_CALLS, 20 * _SHORT_CALLS),
         ]
         each = (
