@@ -44,6 +44,21 @@ experiments:
     items: 30
     layout: flat
     conditions: [cot+correct, ssq-5+correct, history-5+correct]
+  fix:
+    models: [smol-3b]
+    tasks: [count]
+    lengths: [50]
+    layout: numbered   # as the probes advise
+    target: 0.8
+    search: [fix]
+    keep: [template, layout]   # a race of all wordings would take hours on two cores
+    max_chunk: 17   # replies to longer chunks often run on to the token limit
+    budget: {max_calls: 5000}
+  horizon:
+    models: [smol-3b]
+    tasks: [count]
+    layout: flat
+    search: [horizon]
   sui:
     report: sui
     models: [smol-360m, smol-1-7b]
