@@ -136,6 +136,20 @@ def test_the_findings_count_the_single_chains_as_the_reports_do():
     assert f"{cells['truncated']} single chains run on" in text
 
 
+def test_the_fix_is_told_as_it_was_confirmed_and_run():
+    readme, findings = (" ".join(page.read_text("utf-8").split()) for page in (PAGES[0], DOCS / "findings.md"))
+    answer = json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8"))[0]
+    fix = answer["fix"]
+    assert (fix["confirmed"], fix["layout"], fix["votes"]) == (True, "numbered", 1)
+    assert all(f"numbered and {fix['chunk_size']} of them in a call" in text for text in (readme, findings))
+    assert f"of {fix['items']} fresh lists of {fix['length']}" in findings
+    rows = list(map(json.loads, (REPOSITORY / "data/solved/smol-3b-count.jsonl").read_text("utf-8").splitlines()))
+    (length,) = {len(row["input"]) for row in rows}
+    right = sum(row["answer"] == row["input"].count("a") for row in rows)
+    assert f"{right} of {len(rows)} lists of {length}" in findings
+    assert length > 10 * answer["horizon"]["length"]
+
+
 def test_the_answer_that_leads_and_is_drawn_is_the_one_that_the_readme_tells():
     assert (REPOSITORY / "reports/answers.txt").read_text("utf-8").startswith("smol-3b on count")
 
