@@ -36,6 +36,13 @@ experiments:
     items: 12
     layout: flat
     probe: {inside: true, views: [numbered, mask-states]}
+  templates:
+    models: [smol-3b]
+    tasks: [cycle]
+    lengths: [20]
+    items: 6
+    layout: numbered
+    probe: {inside: true, views: [full], rivals: derived}
   chunks:
     report: sui
     models: [smol-3b]
