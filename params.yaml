@@ -43,6 +43,13 @@ experiments:
     items: 6
     layout: numbered
     probe: {inside: true, views: [full], rivals: derived}
+  templates-again:
+    models: [smol-3b]
+    tasks: [cycle]
+    lengths: [25]
+    items: 12
+    layout: numbered
+    probe: {inside: true, views: [full], rivals: [number-element-before-after]}   # the best of those in templates
   chunks:
     report: sui
     models: [smol-3b]
