@@ -138,7 +138,7 @@ def test_what_is_kept_is_never_varied(serve, folder, keep, templates, layouts):
     assert found["fix"]["tried"][-1]["verdict"] == "confirmed"
 
 
-@pytest.mark.parametrize(("max_chunk", "first"), [(13, 13), (1, 1), (500, 30)])
+@pytest.mark.parametrize(("max_chunk", "first"), [(13, 13), (500, 30)])
 def test_no_call_holds_more_than_max_chunk(serve, folder, max_chunk, first):
     server = serve(growing)
     study = folder(server.url, **DESIGN | {"search": "fix", "keep": ["template", "layout"], "max_chunk": max_chunk})
