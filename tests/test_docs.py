@@ -138,7 +138,8 @@ def test_the_findings_count_the_single_chains_as_the_reports_do():
 
 def test_the_fix_is_told_as_it_was_confirmed_and_run():
     readme, findings = (" ".join(page.read_text("utf-8").split()) for page in (PAGES[0], DOCS / "findings.md"))
-    answer = json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8"))[0]
+    answers = json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8"))
+    (answer,) = (one for one in answers if (one["model"], one["task"]) == ("smol-3b", "count"))
     fix = answer["fix"]
     assert (fix["confirmed"], fix["layout"], fix["votes"]) == (True, "numbered", 1)
     assert all(f"numbered and {fix['chunk_size']} of them in a call" in text for text in (readme, findings))
