@@ -1,10 +1,11 @@
-"""Compare an embedded model's GGUF file with transformers: token ids, and the probabilities of the first token.
+"""Compare a local engine's converted weights with transformers: token ids, and the probabilities of the first token.
 
-uv run --extra inside python -m benchmarks.conversion HuggingFaceTB/SmolLM2-360M-Instruct
+uv run --extra inside --extra openvino python -m benchmarks.conversion HuggingFaceTB/SmolLM2-360M-Instruct embedded
 """
 
 import asyncio
 import math
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,19 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from cotscope.core.params import PINNED, Model, Span
+from cotscope.core.params import Model, Span
 from cotscope.core.replies import Message, user
 from cotscope.models.chat_templates import pinned
-from cotscope.models.embedded.process import ServerProcess
+from cotscope.models.embedded.engine import LlamaServer
 from cotscope.models.embedded.weights import gguf_file
+from cotscope.models.openvino.convert import NO_TELEMETRY, converted
+from cotscope.store.keys import revision_for
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompter import Prompter
+
+FirstToken = tuple[list[int], dict[int, float]]
+"""A prompt's token ids, and the probabilities that an engine tells for the token after them."""
 
 
 def prompts() -> list[list[Message]]:
@@ -33,9 +39,8 @@ def prompts() -> list[list[Message]]:
     return chats
 
 
-async def converted(name: str, chats: list[list[Message]]) -> list[tuple[list[int], dict[int, float]]]:
-    model = Model(name=name, engine="embedded")
-    server = ServerProcess(model, gguf_file(model, Path()), timeout=600)
+async def from_gguf(model: Model, revision: str, chats: list[list[Message]]) -> list[FirstToken]:
+    server = LlamaServer(model, gguf_file(model, Path()), timeout=600)
 
     async def post(path: str, **body: Any) -> Any:
         return (await server.endpoint.post(server.address, path, body))[1]
@@ -50,12 +55,32 @@ async def converted(name: str, chats: list[list[Message]]) -> list[tuple[list[in
     return results
 
 
+async def from_openvino(model: Model, revision: str, chats: list[list[Message]]) -> list[FirstToken]:
+    """OpenVINO tells the probability of the likeliest token alone."""
+    os.environ.update(NO_TELEMETRY)
+    from openvino_genai import GenerationConfig
+
+    from cotscope.models.openvino.batching import Batch
+    from cotscope.models.openvino.chat import Chat
+
+    folder = converted(model.name, revision, Path())
+    batch = Batch(folder, cache_gb=1)
+    running, config = asyncio.create_task(batch.run()), GenerationConfig(max_new_tokens=1, logprobs=1)
+    chat = Chat(folder, batch, context=None)
+    done = [await batch.complete(chat.prompt({"messages": messages}), config) for messages in chats]
+    running.cancel()
+    return [(one.prompt, {one.tokens[0]: math.exp(one.logprobs[0])}) for one in done]
+
+
 def main() -> None:
-    name, chats = sys.argv[1], prompts()
-    ours = asyncio.run(converted(name, chats))
-    tokenizer = AutoTokenizer.from_pretrained(name, revision=PINNED[name])
+    name, engine = sys.argv[1:]
+    chats = prompts()
+    model = Model.model_validate({"name": name, "engine": engine})
+    revision = revision_for(model, Path(), {}) or ""
+    ours = asyncio.run((from_gguf if engine == "embedded" else from_openvino)(model, revision, chats))
+    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
     tokenizer.chat_template = pinned(tokenizer.chat_template)
-    reference = AutoModelForCausalLM.from_pretrained(name, revision=PINNED[name], dtype=torch.float32)
+    reference = AutoModelForCausalLM.from_pretrained(name, revision=revision, dtype=torch.float32)
     same_ids = same_top = 0
     gaps = []
     for chat, (ids, probabilities) in zip(chats, ours, strict=True):

@@ -9,10 +9,9 @@ from statistics import median
 from benchmarks.harness import free_port, running
 from cotscope.core.fields import validate
 from cotscope.core.params import Params
-from cotscope.core.replies import Reply, user
+from cotscope.core.replies import user
 from cotscope.files import Layout
-from cotscope.models.embedded.engine import Embedded
-from cotscope.models.embedded.process import SLOTS, ServerProcess
+from cotscope.models.embedded.engine import SLOTS, Embedded, LlamaServer
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint, Engine
 from cotscope.models.responses import Responses
@@ -21,13 +20,6 @@ from cotscope.study import Study
 
 MODEL = {"name": "HuggingFaceTB/SmolLM2-360M-Instruct", "engine": "embedded", "examples": 6, "max_tokens": 96}
 DESIGN = {"tasks": ["count"], "lengths": [6], "items": 2 * SLOTS, "conditions": ["cot+correct"]}
-
-
-class Bare(ServerProcess):
-    """The embedded build and settings, left to choose slots and keep prefixes by itself."""
-
-    async def complete(self, request: Request) -> Reply:
-        return await self.endpoint.complete(request)
 
 
 async def rates(engine: Engine, requests: list[Request]) -> list[float]:
@@ -50,7 +42,7 @@ async def compare() -> None:
         requests.append(Requests(model).make(messages, 0, None, item.id))
     runs = defaultdict(list)
     for _ in range(3):
-        for name, engine in (("embedded", Embedded), ("the same build, bare", Bare)):
+        for name, engine in (("embedded", Embedded), ("the same build, bare", LlamaServer)):
             runs[name].append(await rates(engine(model, file, timeout=600), requests))
         address = f"http://127.0.0.1:{(port := free_port())}"
         command = ["llama-server", "-m", file, "--port", port, "-np", SLOTS, "-c", SLOTS * model.context]

@@ -112,7 +112,17 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def torch():
-    """The `inside` extra. CI must have it; elsewhere its tests are skipped without it."""
+    return extra("inside", "torch")
+
+
+@pytest.fixture(scope="session")
+def openvino():
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    return extra("openvino", "openvino_genai")
+
+
+def extra(name, module):
+    """CI must have every extra; elsewhere the tests of one are skipped without it."""
     if os.environ.get("CI"):
-        return importlib.import_module("torch")
-    return pytest.importorskip("torch", reason="the inside extra is not installed")
+        return importlib.import_module(module)
+    return pytest.importorskip(module, reason=f"the {name} extra is not installed")

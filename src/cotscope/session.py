@@ -12,38 +12,32 @@ from cotscope.core.replies import CUT_PROMPT_WARNING, NO_OPTIONS, Ask, Message, 
 from cotscope.errors import UserError, note
 from cotscope.models.budget import Budget
 from cotscope.models.client import Client
-from cotscope.models.embedded.engine import Embedded
-from cotscope.models.embedded.process import SLOTS
-from cotscope.models.embedded.weights import gguf_file
-from cotscope.models.endpoint import Endpoint
+from cotscope.models.engines import limits_for, start_engine
 from cotscope.models.faults import GaveUp
 from cotscope.models.gate import Gate
 from cotscope.models.health import Health
 from cotscope.models.prices import price_of
 from cotscope.store import Store
-from cotscope.store.keys import Request, Requests, identify
+from cotscope.store.keys import Request, Requests, revision_for
 
 
 class Session:
     """Asks one model, within limits, and buys no reply twice. It belongs to one event loop.
 
-    No key is read and no engine started until a reply is missing. A `.gguf` file is looked for under `root`.
+    No key is read and no engine started until a reply is missing. The user's own weights are looked for under `root`.
     """
 
     def __init__(self, model: Model, store: Store, limits: Run | None = None, root: Path = Path()) -> None:
-        limits = limits or Run()
-        if model.engine == "embedded":
-            # On a CPU a long reply is slow, not lost.
-            timeout = limits.timeout if "timeout" in limits.model_fields_set else 24 * 3600
-            limits = limits.model_copy(update={"concurrency": min(limits.concurrency, SLOTS), "timeout": timeout})
+        limits = limits_for(model, limits or Run())
         self.model = model
         self.store = store
         self.limits = limits
-        self.gate = Gate(limits, keep_chains=model.engine == "embedded")
+        self.gate = Gate(limits, keep_chains=model.is_local)
         self.given_up: dict[str, GaveUp] = {}
         """By key. Such a request raises `GaveUp` for whoever asks it, and stops no other."""
         self._root = root
-        self._requests = Requests(model, identify(model, root, store.record.about.get("weights")))
+        self._revision = revision_for(model, root, store.record.about)
+        self._requests = Requests(model, self._revision)
         self._client: Client | None = None
         self._awaited: dict[str, list[asyncio.Future[None]]] = {}
         self._warned: set[str] = set()
@@ -66,9 +60,9 @@ class Session:
 
     def connect(self) -> Client:
         if self._client is None:
-            model, timeout, budget = self.model, self.limits.timeout, self.budget
-            embedded = model.engine == "embedded"
-            engine = Embedded(model, gguf_file(model, self._root), timeout) if embedded else Endpoint.of(model, timeout)
+            # A cap that cannot be kept is refused before an engine is started.
+            budget = self.budget
+            engine = start_engine(self.model, self._revision, self._root, self.limits.timeout)
             self._client = Client(engine, self.gate, budget, self._health())
         return self._client
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from cotscope import Model, UserError
-from cotscope.models.embedded.process import SLOTS
+from cotscope.models.embedded.engine import SLOTS
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint
 from cotscope.sweep.prefect_home import answers

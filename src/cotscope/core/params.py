@@ -1,6 +1,7 @@
 """params.yaml as validated types."""
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -37,6 +38,9 @@ PINNED = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
     "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
 }
+OPENVINO_PRECISION = "int8"
+OPENVINO_SETTINGS = {"seed", "top_p", "top_k", "repetition_penalty", "presence_penalty", "frequency_penalty"}
+"""What `extra_body` may set for that engine."""
 MAX_ITEMS = 1_000_000
 MAX_LENGTH = 2_000
 _SET_BY_COTSCOPE = {"model", "messages", "stream", "n", "temperature", "max_tokens", "max_completion_tokens"}
@@ -93,7 +97,7 @@ class Price(Section):
 
 class Model(Section):
     name: Annotated[str, Field(min_length=1)]
-    engine: Literal["openai", "embedded"] = "openai"
+    engine: Literal["openai", "embedded", "openvino"] = "openai"
     base_url: Names = [OPENAI_URL]
     api_key_env: str | None = None
     revision: str | None = None
@@ -155,14 +159,21 @@ class Model(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         given = self.model_fields_set
-        foreign = {"base_url", "api_key_env"} if self.engine == "embedded" else {"context"}
+        foreign = {"base_url", "api_key_env"} if self.is_local else {"context"}
         if clash := sorted(foreign & given):
             raise ValueError(f"{clash[0]} does not apply to engine: {self.engine}; remove it.")
         if self.max_completion_tokens and self.max_tokens and "max_tokens" in given:
             raise ValueError("has both max_tokens and max_completion_tokens; keep one.")
         if self.engine == "embedded" and not self.is_file and self.name not in PINNED:
             raise ValueError(f"{unknown('embedded model', self.name, PINNED)} Or name a .gguf file.")
+        if self.engine == "openvino" and (strange := sorted(self.extra_body.keys() - OPENVINO_SETTINGS)):
+            raise ValueError(f"extra_body: {unknown('setting', strange[0], sorted(OPENVINO_SETTINGS))}")
         return self
+
+    @property
+    def is_local(self) -> bool:
+        """Whether cotscope runs the model itself, on this machine."""
+        return self.engine != "openai"
 
     @property
     def is_file(self) -> bool:
@@ -170,13 +181,34 @@ class Model(Section):
 
     @property
     def prefills(self) -> bool:
-        return self.engine == "embedded" if self.prefill is None else self.prefill
+        return self.is_local if self.prefill is None else self.prefill
 
     @property
     def weights_name(self) -> str | None:
         """A hub name, with its revision after an @ if it has one, or a folder."""
-        pinned = self.engine == "embedded" and not self.is_file
-        return self.weights or (f"{self.name}@{PINNED[self.name]}" if pinned else None)
+        return self.weights or (self.hub_name if self.is_local and not self.is_file else None)
+
+    @property
+    def hub_revision(self) -> str | None:
+        """The revision of a local model that is to be fetched. None stands for the hub's main branch."""
+        if self.engine == "openvino" and self.revision:
+            return self.revision
+        return PINNED.get(self.name) if self.is_local else None
+
+    @property
+    def hub_name(self) -> str:
+        return f"{self.name}@{self.hub_revision}" if self.hub_revision else self.name
+
+    @property
+    def public_name(self) -> str:
+        """Its name without the folders of a path, since reports get published."""
+        path = Path(self.name).expanduser()
+        return path.name if self.is_file or (self.is_local and path.is_absolute()) else self.name
+
+    @property
+    def context_limit(self) -> int | None:
+        """None stands for the model's own."""
+        return self.context if self.engine == "embedded" or "context" in self.model_fields_set else None
 
     @property
     def token_limit(self) -> int | None:

@@ -33,7 +33,7 @@ class Engine(Protocol):
 def api_key(model: Model) -> tuple[str | None, str]:
     """The variable and its value. OPENAI_API_KEY goes unasked to OpenAI's address only."""
     variable = model.api_key_env or ("OPENAI_API_KEY" if model.base_url == [OPENAI_URL] else None)
-    if variable is None or model.engine == "embedded":
+    if variable is None or model.is_local:
         return None, ""
     if not (secret := os.environ.get(variable, "").strip()):
         # A key pasted in place of its variable's name must not be shown.

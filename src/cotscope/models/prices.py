@@ -11,7 +11,7 @@ _TOKENS = 1000
 
 def price_of(model: Model) -> Price | None:
     """The price in params, or else the provider's list price as genai-prices has it, at its dearest hour."""
-    if model.price or model.engine == "embedded":
+    if model.price or model.is_local:
         return model.price or Price(input=0, output=0)
     return None if is_loopback(model.base_url[0]) else _list_price(model.name, model.base_url[0])
 

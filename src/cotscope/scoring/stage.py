@@ -97,7 +97,7 @@ async def _score(study: Study, folder: Path) -> None:
         for model in about.models:
             replay = Replay(study, model, Store(Record(study.layout.record(model))), look=False)
             replay.store.skipped = replay.store.record.skipped()
-            about.models[model].weights = replay.weights
+            about.models[model].weights = replay.requests.weights
             if any(study.cells(model, inside=True)) and (facts := _score_inside(study, model, writer)):
                 about.models[model].measured = f"{facts.revision} in {facts.dtype}"
             for (_, start), shards in groupby(study.shards(model), lambda shard: (shard.cell[:4], shard.start)):
@@ -118,7 +118,7 @@ async def _score(study: Study, folder: Path) -> None:
                 await _score_search(replay, search, writer, about)
             for cell in study.cells(model):
                 if cell.condition != PROBE and parse_condition(cell.condition).protocol in (COT, SSQ):
-                    _keep_wording(study, cell, about)
+                    _keep_wording(replay, cell, about)
 
 
 async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, about: StudyFacts) -> None:
@@ -128,7 +128,7 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
     except Pending:
         raise _lacking(search.model, f"reply that the search on {search.task} needs") from None
     for recipe in searcher.recipes:
-        _keep_wording(replay.study, search.cell(recipe, None), about)
+        _keep_wording(replay, search.cell(recipe, None), about)
     # The page shows the first chains of the horizon's search at each length.
     firsts = [one for one in searcher.shards if one.cell.recipe and not (one.cell.recipe.chunk_size or one.start)]
     for shard in sorted(firsts, key=lambda one: (len(one.cell.length), one.cell.length)):
@@ -140,8 +140,9 @@ def _labels(cell: Cell) -> dict[str, str]:
     return {name: getattr(cell, name) for name in ("model", "experiment", "task", "length")}
 
 
-def _keep_wording(study: Study, cell: Cell, about: StudyFacts) -> None:
+def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:
     """So that the report can write a recipe for any cell that turns out to be the fix."""
+    study = replay.study
     template, layout, _ = study.wording(cell)
     place = {
         "model": cell.model,
@@ -151,7 +152,7 @@ def _keep_wording(study: Study, cell: Cell, about: StudyFacts) -> None:
         "layout": layout,
     }
     if not any(one.model_dump(exclude={"recipe"}) == place for one in about.wordings):
-        recipe = frozen_wording(study.prompter(cell), template, study.params.models[cell.model])
+        recipe = frozen_wording(study.prompter(cell), template, replay.model, replay.revision)
         about.wordings.append(WordingFacts.model_validate(place | {"recipe": recipe}))
 
 
@@ -159,7 +160,7 @@ def _about(study: Study) -> StudyFacts:
     """Addresses and paths are left out: they do not bear on a reply, and reports get published."""
     models = {
         slug: ModelFacts(
-            name=Path(model.name).name if model.is_file else model.name,
+            name=model.public_name,
             max_tokens=model.token_limit,
             **model.model_dump(include=_SETTINGS),
         )

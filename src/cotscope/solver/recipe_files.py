@@ -19,9 +19,12 @@ FORMAT = 1
 _NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples", "cover_steps"}
 
 
-def frozen_wording(prompter: Prompter, name: str | None, model: Model) -> dict[str, Any]:
+def frozen_wording(prompter: Prompter, name: str | None, model: Model, revision: str | None = None) -> dict[str, Any]:
     """All of a recipe file but its chunk size, its votes and what was measured."""
     settings = model.model_dump(include=model.model_fields_set - _NOT_FOR_ASKING)
+    if model.engine == "openvino":
+        # The recipe runs the weights that were measured, wherever the hub has moved since.
+        settings["revision"] = revision
     template = prompter.template and {"name": name, "writes": prompter.template.writes}
     return {
         "format": FORMAT,

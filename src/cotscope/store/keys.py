@@ -4,14 +4,16 @@ Released keys are frozen by a golden test: a change here makes every user buy ev
 """
 
 import json
+from collections.abc import Mapping
 from functools import lru_cache
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.core.params import PINNED, Model
+from cotscope.core.params import OPENVINO_PRECISION, Model
 from cotscope.core.replies import NO_OPTIONS, Message, Options, assistant
-from cotscope.errors import Key, UserError
+from cotscope.errors import Key, UserError, at
+from cotscope.store.weights import HASHED, revision_of
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
@@ -26,18 +28,20 @@ class Request(NamedTuple):
 
 
 class Requests:
-    """`weights` tells an embedded model's weights apart, in place of its name."""
+    """The requests to one model. `revision` is that of a local model's weights, and `weights` is their full name."""
 
-    def __init__(self, model: Model, weights: str | None = None) -> None:
-        self.weights = weights
+    def __init__(self, model: Model, revision: str | None = None) -> None:
+        self.weights = _weights_name(model, revision)
         self._model = model
         self._limit_name = "max_completion_tokens" if model.max_completion_tokens else "max_tokens"
         self._settings: dict[str, Any] = dict(model.extra_body)
         if model.token_limit:
             self._settings[self._limit_name] = model.token_limit
-        self._identity = {"name": weights or model.name, "revision": model.revision}
-        if weights:
-            self._identity["context"] = str(model.context)
+        # A branch and its commit are the same weights, and their name holds the commit.
+        label = None if model.engine == "openvino" else model.revision
+        self._identity = {"name": self.weights or model.name, "revision": label}
+        if self.weights:
+            self._identity["context"] = str(model.context_limit)
 
     def make(
         self, messages: list[Message], sample: int, temperature: float | None, item: str, options: Options = NO_OPTIONS
@@ -71,16 +75,39 @@ def key_of(parts: list[Any]) -> str:
     return sha256(_canonical(parts).encode()).hexdigest()[:32]
 
 
-def identify(model: Model, root: Path, recorded: str | None, look: bool = True) -> str | None:
-    """What stands for the weights in keys. A user's file is hashed; where it is absent, the record's hash serves."""
-    if model.engine != "embedded":
-        return None
+def revision_for(model: Model, root: Path, recorded: Mapping[str, Any], look: bool = True) -> str | None:
+    """Which weights a local model has: a commit on the hub, or the hash of the user's own files.
+
+    `recorded` is what `revision_record` left in the store. It serves where those files are absent, or without `look`.
+    """
+    if model.engine == "openvino":
+        known = recorded.get("revisions", {}).get(model.hub_name)
+        if known and not look:
+            return known
+        with at(Key("model", "name")):
+            return revision_of(model.name, model.hub_revision, root, known)
     if not model.is_file:
-        return f"{model.name}@{PINNED[model.name]}:Q8_0"
-    if recorded and not (look and (root / Path(model.name).expanduser()).is_file()):
-        return recorded
+        return model.hub_revision
+    known = recorded.get("weights")
+    if known and not (look and (root / Path(model.name).expanduser()).is_file()):
+        return known
     path = users_file(model, root)
     return f"sha256:{_digest(path, path.stat().st_ctime_ns)}"
+
+
+def revision_record(model: Model, revision: str | None, recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """What the store must remember, so that a clone finds the replies with neither the weights nor the hub."""
+    if model.engine == "openvino":
+        return {"revisions": recorded.get("revisions", {}) | {model.hub_name: revision}}
+    return {"weights": revision} if model.is_file else {}
+
+
+def _weights_name(model: Model, revision: str | None) -> str | None:
+    """What stands for a local model in keys. The user's own files go by their hash alone, so they may be moved."""
+    if revision is None or model.is_file:
+        return revision
+    name = revision if revision.startswith(HASHED) else f"{model.name}@{revision}"
+    return f"{name}:openvino-{OPENVINO_PRECISION}" if model.engine == "openvino" else f"{name}:Q8_0"
 
 
 def users_file(model: Model, root: Path) -> Path:

@@ -97,7 +97,7 @@ class Grid:
             return cell.recipe.procedure(MAX_LENGTH if cell.length == ROWS else int(cell.length))
         if cell.condition == PROBE:
             model, longest = self._models[cell.model], self.group(cell).span.max
-            return probing(self.probe(cell), self.prompter(cell), longest, model.prefills, model.engine == "embedded")
+            return probing(self.probe(cell), self.prompter(cell), longest, model.prefills, model.is_local)
         return parse_condition(cell.condition).procedure(self.designs[cell.experiment].params)
 
     def probe(self, cell: Cell) -> Probe:

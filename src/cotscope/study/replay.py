@@ -9,7 +9,7 @@ from cotscope.core.replies import NO_OPTIONS, Message, Options, Reply
 from cotscope.errors import at, model_in_params, naming
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.store import Store
-from cotscope.store.keys import Request, Requests, identify
+from cotscope.store.keys import Request, Requests, revision_for
 from cotscope.study.grid import Shard
 from cotscope.study.study import Study
 from cotscope.tasks.items import Item
@@ -33,7 +33,7 @@ class Replayed(NamedTuple):
 
 
 class Replay:
-    """With `look`, a user's GGUF file is hashed anew if it is there."""
+    """With `look`, the user's own weights are hashed anew if they are there."""
 
     def __init__(self, study: Study, slug: str, store: Store, look: bool = True) -> None:
         self.study = study
@@ -41,8 +41,8 @@ class Replay:
         self.store = store
         self.model = study.params.models[slug]
         with at("params.yaml"), naming(**model_in_params(slug)):
-            self.weights = identify(self.model, study.layout.root, store.record.about.get("weights"), look)
-        self.requests = Requests(self.model, self.weights)
+            self.revision = revision_for(self.model, study.layout.root, store.record.about, look)
+        self.requests = Requests(self.model, self.revision)
 
     async def run(self, shard: Shard) -> AsyncIterator[Replayed]:
         protocol = self.study.procedure(shard.cell).run

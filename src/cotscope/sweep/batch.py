@@ -201,7 +201,7 @@ class _Rounds:
 @contextmanager
 def _opened(study: Study, model: str) -> Iterator[_Rounds]:
     study.check_model(model)
-    if study.params.models[model].engine == "embedded":
-        raise UserError(f"{model} is embedded, and has no batch interface. Run `cotscope run`.")
+    if study.params.models[model].is_local:
+        raise UserError(f"{model} runs on this machine, and has no batch interface. Run `cotscope run`.")
     with own_store(study.layout, model) as store, naming(**model_in_params(model)):
         yield _Rounds(Replay(study, model, store))

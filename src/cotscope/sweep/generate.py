@@ -14,6 +14,7 @@ from cotscope.models.budget import OverBudget
 from cotscope.models.endpoint import api_key
 from cotscope.models.spending import whole_study
 from cotscope.session import Session
+from cotscope.store.keys import revision_record
 from cotscope.store.opening import check_no_batch, check_pulled, inside, own_store, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
@@ -57,6 +58,7 @@ def _measure(study: Study, slug: str) -> None:
 
 async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     shards, store = replay.study.shards(replay.slug), replay.store
+    revision = revision_record(replay.model, replay.revision, store.record.about)
     lacking = await _lacking(replay, shards)
     if lacking is not None:
         try:
@@ -65,6 +67,9 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
             )
             check_no_batch(replay.study.layout, replay.slug)
             await _check_models(replay.study, replay.slug)
+            if revision:
+                # A run that is cut short must go on with the same weights.
+                store.record.write_about(**revision)
             await _buy(replay, lacking, fan_out)
         except UserError as error:
             if isinstance(error, Interrupted) or not await _finishes_without(replay, lacking):
@@ -80,7 +85,7 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
         (reply, "proposal") for one in searchers for reply in one.proposals if not store.record.get(reply.key)
     )
     store.record.add_skipped({searcher.end_key for searcher in searchers if searcher.end_key})
-    store.record.write_about(**({"weights": replay.weights} if replay.model.is_file else {}))
+    store.record.write_about(**revision)
 
 
 async def _lacking(replay: Replay, shards: list[Shard]) -> list[Shard] | None:
@@ -127,7 +132,7 @@ async def _check_models(study: Study, slug: str) -> None:
 
 async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> None:
     study, slug = replay.study, replay.slug
-    dask = study.params.run.dask if replay.model.engine != "embedded" else None
+    dask = None if replay.model.is_local else study.params.run.dask
     async with Session(replay.model, replay.store, study.params.run, study.layout.root) as session:
         with at("params.yaml"):
             session.connect()

@@ -11,7 +11,8 @@ from cotscope.core.measurements import WeightsFacts
 from cotscope.core.params import RIVAL
 from cotscope.core.replies import Reply
 from cotscope.errors import UserError, at, note
-from cotscope.models.weights.source import WEIGHTS, check_extra, revision_of, source_of
+from cotscope.extras import check_extra
+from cotscope.models.weights.source import WEIGHTS, revision_of, source_of
 from cotscope.protocols.probes.passes import Pass
 from cotscope.store import Store
 from cotscope.store.keys import key_of
@@ -43,7 +44,7 @@ class Inside:
     def check(self) -> "Blueprint":
         """Refuse whatever would go wrong later, before any tensor is fetched."""
         with at("params.yaml"):
-            check_extra()
+            check_extra("inside", "a probe with inside: true")
             from cotscope.models.weights.loading import Blueprint
 
             blueprint = Blueprint(source_of(self._model, self._study.layout.root, self._settled()))

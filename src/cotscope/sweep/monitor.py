@@ -112,8 +112,8 @@ class Monitor:
         return receipt.result() if receipt.done() else Receipt(Tally())
 
     def _may_yield(self) -> bool:
-        """Whether a temporary server may start at low priority. The embedded engine would leave it no time at all."""
-        return not self._dask and self._sweep.session.model.engine != "embedded"
+        """Whether a temporary server may start at low priority. A local engine would leave it no time at all."""
+        return not self._dask and not self._sweep.session.model.is_local
 
     def _worded(self, failure: UserError | None) -> str | None:
         if failure is None or isinstance(failure, SearchSpent):

@@ -13,16 +13,28 @@ from pathlib import Path
 
 from cotscope.core.params import Model
 from cotscope.core.replies import Message, Reply
-from cotscope.models.embedded.process import SLOTS, ServerProcess
 from cotscope.models.faults import PassingFault
+from cotscope.models.server_process import ServerProcess
 from cotscope.store.keys import Request
 
+SLOTS = 8
 _SAVED_OPENINGS = 16
+
+
+class LlamaServer(ServerProcess):
+    """llama.cpp's server on a GGUF file, left to choose its slots by itself."""
+
+    program = "llama.cpp"
+    module = "cotscope.models.embedded.server"
+    advice = "Check that it is a whole GGUF file, and that it fits in memory."
+
+    def __init__(self, model: Model, file: Path, timeout: float) -> None:
+        super().__init__(model, {"file": str(file), "slots": SLOTS, "context": model.context}, timeout)
 
 
 class Embedded:
     def __init__(self, model: Model, file: Path, timeout: float) -> None:
-        self._server = ServerProcess(model, file, timeout)
+        self._server = LlamaServer(model, file, timeout)
         self._free = list(range(SLOTS))
         self._slots = asyncio.Semaphore(SLOTS)
         self._holds: dict[int, list[Message]] = {}
@@ -32,22 +44,19 @@ class Embedded:
     async def complete(self, request: Request) -> Reply:
         messages = request.body["messages"]
         async with self._slots:
-            self._free.remove(slot := max(self._free, key=lambda slot: self._shared(slot, messages)))
-            # Seeded by the key, so that samples differ from each other but not from run to run.
-            request = request._replace(body={"seed": int(request.key[:7], 16), **request.body, "id_slot": slot})
+            slot = max(self._free, key=lambda slot: self._shared(slot, messages))
+            self._free.remove(slot)
+            request = request._replace(body=request.body | {"id_slot": slot})
             try:
                 if not self._shared(slot, messages):
                     await self._prepare(slot, request)
                 self._holds[slot] = messages
-                reply = await self._server.endpoint.complete(request)
+                return await self._server.complete(request)
             except PassingFault:
                 self._holds.pop(slot, None)
-                self._server.check_alive()
                 raise
             finally:
                 self._free.append(slot)
-        # The server names the model by its path on this machine.
-        return reply._replace(served_model=self._server.name)
 
     async def close(self) -> None:
         await self._server.close()
@@ -63,7 +72,7 @@ class Embedded:
         server, opening = self._server, _opening(request.body["messages"])
         async with self._preparing:
             if opening not in self._saved:
-                await server.endpoint.complete(request._replace(body=request.body | {"n_predict": 1, "max_tokens": 1}))
+                await server.complete(request._replace(body=request.body | {"n_predict": 1, "max_tokens": 1}))
                 await server.endpoint.post(server.address, f"/slots/{slot}?action=save", {"filename": opening})
                 self._saved[opening] = None
                 if len(self._saved) > _SAVED_OPENINGS:

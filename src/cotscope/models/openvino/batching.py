@@ -1,0 +1,101 @@
+"""Many replies written side by side, a token at a time, on OpenVINO's pipeline."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openvino
+import openvino_genai
+
+PROPERTIES = {
+    # Where the processor has VNNI, activations are rounded to 8 bits, which is faster than bfloat16.
+    "INFERENCE_PRECISION_HINT": "f32",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
+    # As fast as the default of 8 bits, and nearer to the model.
+    "KV_CACHE_PRECISION": "f16",
+}
+
+
+@dataclass
+class Completion:
+    """One reply while it is written. `done` is set when it has ended."""
+
+    prompt: list[int]
+    config: Any
+    done: asyncio.Future[None]
+    tokens: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+    cut_off: bool = False
+    handle: Any = None
+
+
+class Batch:
+    """The replies that are being written, and those that wait to join them."""
+
+    def __init__(self, folder: Path, cache_gb: int) -> None:
+        scheduler = openvino_genai.SchedulerConfig()
+        scheduler.enable_prefix_caching = True
+        scheduler.cache_size = cache_gb
+        self._pipeline = openvino_genai.ContinuousBatchingPipeline(folder, scheduler, "CPU", PROPERTIES)
+        self._waiting: deque[Completion] = deque()
+        self._running: list[Completion] = []
+        self._numbers = count()
+        self._asked = asyncio.Event()
+
+    @property
+    def stop_tokens(self) -> set[int]:
+        """Those that the model's own settings name."""
+        return set(self._pipeline.get_config().stop_token_ids)
+
+    async def complete(self, prompt: list[int], config: Any) -> Completion:
+        completion = Completion(prompt, config, asyncio.get_running_loop().create_future())
+        self._waiting.append(completion)
+        self._asked.set()
+        await completion.done
+        return completion
+
+    async def run(self) -> None:
+        """Write replies for as long as the server lives."""
+        while True:
+            await self._asked.wait()
+            self._asked.clear()
+            while self._waiting or self._running:
+                self._admit()
+                await asyncio.to_thread(self._pipeline.step)
+                self._running = [completion for completion in self._running if self._goes_on(completion)]
+
+    def _admit(self) -> None:
+        """Let the next prompt in, once the one before it is read.
+
+        OpenVINO looks for a cached prefix only when a prompt is added. Prompts that were added together would each
+        read their common worked examples.
+        """
+        if self._waiting and all(completion.tokens for completion in self._running):
+            completion = self._waiting.popleft()
+            prompt = openvino.Tensor(np.array([completion.prompt], dtype=np.int64))
+            completion.handle = self._pipeline.add_request(next(self._numbers), prompt, completion.config)
+            self._running.append(completion)
+
+    def _goes_on(self, completion: Completion) -> bool:
+        """Take a reply's new tokens, and tell its caller if it has ended."""
+        handle = completion.handle
+        if completion.done.cancelled():
+            handle.cancel()
+            return False
+        while handle.can_read():
+            for output in handle.read().values():
+                completion.tokens += output.generated_ids
+                completion.logprobs += output.generated_log_probs
+                completion.cut_off |= output.finish_reason == openvino_genai.GenerationFinishReason.LENGTH
+        status = handle.get_status()
+        if status == openvino_genai.GenerationStatus.IGNORED:
+            # That depends on the machine, so it must not be stored as the model's overflow.
+            raise MemoryError(f"there is no room for a prompt of {len(completion.prompt):,} tokens and its reply")
+        if status == openvino_genai.GenerationStatus.RUNNING:
+            return True
+        completion.done.set_result(None)
+        return False
