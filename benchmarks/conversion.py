@@ -60,14 +60,14 @@ async def from_openvino(model: Model, revision: str, chats: list[list[Message]])
     os.environ.update(NO_TELEMETRY)
     from openvino_genai import GenerationConfig
 
-    from cotscope.models.openvino.batching import Batch
+    from cotscope.models.openvino.batching import Writer
     from cotscope.models.openvino.chat import Chat
 
     folder = converted(model.name, revision, Path())
-    batch = Batch(folder, cache_gb=1)
-    running, config = asyncio.create_task(batch.run()), GenerationConfig(max_new_tokens=1, logprobs=1)
-    chat = Chat(folder, batch, context=None)
-    done = [await batch.complete(chat.prompt({"messages": messages}), config) for messages in chats]
+    writer = Writer(folder, cache_gb=1)
+    running, config = asyncio.create_task(writer.run()), GenerationConfig(max_new_tokens=1, logprobs=1)
+    chat = Chat(folder, writer, context=None)
+    done = [await writer.complete(chat.prompt({"messages": messages}), config) for messages in chats]
     running.cancel()
     return [(one.prompt, {one.tokens[0]: math.exp(one.logprobs[0])}) for one in done]
 

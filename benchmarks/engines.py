@@ -24,7 +24,7 @@ from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompter import Prompter
 
 LENGTH, REPLY_TOKENS = 20, 64
-BATCHES = (8, 32, 64)
+BATCHES = (64, 8)
 # Rows of the matrix product. More make it no faster.
 ROWS = 512
 

@@ -1,8 +1,8 @@
 """Many replies written side by side, a token at a time, on OpenVINO's pipeline."""
 
 import asyncio
-from collections import deque
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,9 @@ PROPERTIES = {
     # As fast as the default of 8 bits, and nearer to the model.
     "KV_CACHE_PRECISION": "f16",
 }
+# OpenVINO caches a prompt in blocks of this many tokens.
+_BLOCK = 32
+_PREFIXES_REMEMBERED = 100_000
 
 
 @dataclass
@@ -32,8 +35,13 @@ class Completion:
     cut_off: bool = False
     handle: Any = None
 
+    @cached_property
+    def prefixes(self) -> list[int]:
+        """A hash of the prompt up to the end of each whole block."""
+        return [hash(tuple(self.prompt[:end])) for end in range(_BLOCK, len(self.prompt), _BLOCK)]
 
-class Batch:
+
+class Writer:
     """The replies that are being written, and those that wait to join them."""
 
     def __init__(self, folder: Path, cache_gb: int) -> None:
@@ -41,8 +49,9 @@ class Batch:
         scheduler.enable_prefix_caching = True
         scheduler.cache_size = cache_gb
         self._pipeline = openvino_genai.ContinuousBatchingPipeline(folder, scheduler, "CPU", PROPERTIES)
-        self._waiting: deque[Completion] = deque()
+        self._waiting: list[Completion] = []
         self._running: list[Completion] = []
+        self._read: set[int] = set()
         self._numbers = count()
         self._asked = asyncio.Event()
 
@@ -69,13 +78,21 @@ class Batch:
                 self._running = [completion for completion in self._running if self._goes_on(completion)]
 
     def _admit(self) -> None:
-        """Let the next prompt in, once the one before it is read.
+        """Let in each waiting prompt, unless the part of it that is to be read first is being read for another.
 
         OpenVINO looks for a cached prefix only when a prompt is added. Prompts that were added together would each
         read their common worked examples.
         """
-        if self._waiting and all(completion.tokens for completion in self._running):
-            completion = self._waiting.popleft()
+        if len(self._read) > _PREFIXES_REMEMBERED:
+            self._read.clear()
+        being_read = {prefix for one in self._running if not one.tokens for prefix in one.prefixes}
+        waiting, self._waiting = self._waiting, []
+        for completion in waiting:
+            unread = [prefix for prefix in completion.prefixes if prefix not in self._read]
+            if unread and unread[0] in being_read:
+                self._waiting.append(completion)
+                continue
+            being_read.update(unread)
             prompt = openvino.Tensor(np.array([completion.prompt], dtype=np.int64))
             completion.handle = self._pipeline.add_request(next(self._numbers), prompt, completion.config)
             self._running.append(completion)
@@ -87,6 +104,8 @@ class Batch:
             handle.cancel()
             return False
         while handle.can_read():
+            if not completion.tokens:
+                self._read.update(completion.prefixes)
             for output in handle.read().values():
                 completion.tokens += output.generated_ids
                 completion.logprobs += output.generated_log_probs

@@ -1,4 +1,4 @@
-"""OpenAI's chat completions on a batch: from messages to tokens, and from tokens to a response."""
+"""OpenAI's chat completions: from messages to tokens, and from tokens to a response."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ from transformers import AutoTokenizer
 
 from cotscope.core.params import OPENVINO_SETTINGS
 from cotscope.models.chat_templates import pinned
-from cotscope.models.openvino.batching import Batch, Completion
+from cotscope.models.openvino.batching import Completion, Writer
 
 # OpenVINO's names for the settings that it calls otherwise.
 _NAMES = {"seed": "rng_seed"}
@@ -18,11 +18,11 @@ _NAMES = {"seed": "rng_seed"}
 class Chat:
     """A converted model that answers requests. Without a `context`, the model's own is the limit."""
 
-    def __init__(self, folder: Path, batch: Batch, context: int | None) -> None:
-        self._batch = batch
+    def __init__(self, folder: Path, writer: Writer, context: int | None) -> None:
+        self._writer = writer
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
         self._template = pinned(self._tokenizer.get_chat_template())
-        self._stop_tokens = (batch.stop_tokens | {self._tokenizer.eos_token_id}) - {None}
+        self._stop_tokens = (writer.stop_tokens | {self._tokenizer.eos_token_id}) - {None}
         config = json.loads((folder / "config.json").read_bytes())
         self._context = context or config.get("max_position_embeddings") or self._tokenizer.model_max_length
 
@@ -42,7 +42,7 @@ class Chat:
         room = self._context - len(prompt)
         if room < 1:
             raise ValueError(f"the prompt of {len(prompt)} tokens exceeds the context size of {self._context}")
-        completion = await self._batch.complete(prompt, self._config(body, room))
+        completion = await self._writer.complete(prompt, self._config(body, room))
         stopped = not completion.cut_off or completion.tokens[-1] in self._stop_tokens
         choice = {
             "message": {"role": "assistant", "content": self._text(completion)},

@@ -19,12 +19,12 @@ _MOST_BYTES = 2**30
 async def serve(settings: dict[str, Any]) -> None:
     # OpenVINO reads this as it is imported.
     os.environ.update(NO_TELEMETRY)
-    from cotscope.models.openvino.batching import Batch
+    from cotscope.models.openvino.batching import Writer
     from cotscope.models.openvino.chat import Chat
 
     folder = Path(settings["model"])
-    batch = Batch(folder, settings["cache_gb"])
-    chat = Chat(folder, batch, settings["context"])
+    writer = Writer(folder, settings["cache_gb"])
+    chat = Chat(folder, writer, settings["context"])
 
     async def complete(request: web.Request) -> web.Response:
         if request.headers.get("Authorization") != f"Bearer {settings['secret']}":
@@ -40,7 +40,7 @@ async def serve(settings: dict[str, Any]) -> None:
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     print(f"listening http://127.0.0.1:{runner.addresses[0][1]}", flush=True)
-    await batch.run()
+    await writer.run()
 
 
 def _end_with_input() -> None:
