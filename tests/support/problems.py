@@ -17,7 +17,7 @@ class Scripted:
         self.script = script if callable(script) else lambda body: script[len(self.requests) - 1]
         self.requests = []
 
-    async def __call__(self, messages, sample=0, temperature=None, item=None):
+    async def __call__(self, messages, sample=0, temperature=None, item=None, options=None):
         self.requests.append(body := {"messages": messages, "sample": sample, "item": item})
         reply = self.script(body)
         return Reply(text=reply) if isinstance(reply, str) else reply

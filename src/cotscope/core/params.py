@@ -280,6 +280,16 @@ class SearchBudget(Section):
     max_cost: Amount | None = None
 
 
+class Scope(Section):
+    """The models and lengths that one condition is run on. What is left out is not narrowed."""
+
+    models: Names | None = None
+    lengths: Spans | None = None
+
+    def includes(self, model: str, span: Span) -> bool:
+        return model in (self.models or [model]) and span in (self.lengths or [span])
+
+
 class Experiment(Section):
     tasks: Names
     report: Literal["sui", "scot"] | None = None
@@ -287,6 +297,8 @@ class Experiment(Section):
     lengths: dict[str, Spans] = {}
     items: Annotated[Count, Field(le=MAX_ITEMS)] | None = None
     conditions: Names | None = None
+    only: dict[str, Scope] = {}
+    tokens_per_element: dict[str, Positive] = {}
     target: Annotated[Positive, Field(le=1)] = 0.95
     tot: Tree = Tree()
     got: Graph = Graph()
@@ -313,6 +325,8 @@ class Experiment(Section):
             raise ValueError(f"{idle[0]} applies to a search only. Add search: [horizon, fix], or remove it.")
         if (idle := [key for key in ("keep", "max_chunk") if getattr(self, key)]) and "fix" not in self.search:
             raise ValueError(f"{idle[0]} applies to the search for a fix only. Add search: [fix], or remove it.")
+        if self.search and self.tokens_per_element:
+            raise ValueError("tokens_per_element does not apply to a search. Give the search an experiment of its own.")
         if self.proposer and "template" in self.keep:
             raise ValueError("a proposer writes new templates, and keep rules those out. Remove one of the two.")
         return self
@@ -327,6 +341,13 @@ class Experiment(Section):
     def _by_task(cls, value: Any) -> Any:
         by_task = isinstance(value, dict) and not value.keys() & {"min", "max"}
         return {} if value is None else value if by_task else {"default": value}
+
+    @field_validator("tokens_per_element", mode="before")
+    @classmethod
+    def _for_every_task(cls, value: Any) -> Any:
+        if value is None:
+            return {}
+        return value if isinstance(value, dict) else {"default": value}
 
 
 class Run(Section):

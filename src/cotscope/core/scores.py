@@ -108,6 +108,7 @@ class ExperimentFacts(BaseModel):
     got: Graph = Graph()
     layout: str | None = None
     own_prompts: bool = False
+    tokens_per_element: dict[str, float] = {}
     stands_apart: bool = False
     """Whether it has prompts, templates or items of its own."""
 

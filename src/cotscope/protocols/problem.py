@@ -3,14 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any, NamedTuple, TypeVar
 
-from cotscope.core.replies import Ask, Message, Reply, user
+from cotscope.core.replies import NO_OPTIONS, Ask, Message, Options, Reply, user
 from cotscope.core.values import Kind
 from cotscope.tasks.base import Fold
 from cotscope.tasks.prompter import Prompter
 
 T = TypeVar("T")
+# A reply ends with its result, which gets as many tokens as this many elements.
+_ELEMENTS_FOR_THE_RESULT = 2
 
 
 class Reading(NamedTuple):
@@ -65,6 +68,8 @@ class Problem:
     input: Any
     partner: Callable[[], "Problem"] | None = None
     """The item whose history `foreign-N` borrows."""
+    tokens_per_element: float | None = None
+    """Limits a reply by the size of its chunk, besides the model's own limit."""
     calls: list[Call] = field(default_factory=list)
     search: list[Round] = field(default_factory=list)
     settled: list[Settled] = field(default_factory=list)
@@ -94,7 +99,8 @@ class Problem:
     async def solve(self, ask: Ask, state: Any, chunk: Chunk, context: Sequence[Message] = (), sample: int = 0) -> Call:
         """Ask for a chunk to be worked through, after the turns of `context`."""
         messages = [*self.prompter.opening(), *context, user(self.prompter.solve(state, chunk.part, chunk.final))]
-        return self.note("sample" if sample else "solve", messages, await ask(messages, sample), state, chunk)
+        reply = await ask(messages, sample, options=self._options(chunk))
+        return self.note("sample" if sample else "solve", messages, reply, state, chunk)
 
     async def prompt(
         self, ask: Ask, name: str, sample: int = 0, about: Call | None = None, kind: Kind = None, **values: Any
@@ -102,7 +108,14 @@ class Problem:
         """Ask one of the other prompts, about the whole input or about the chunk of an earlier call."""
         state, chunk = (about.state, about.chunk) if about else (self.start, self.whole)
         messages = self.prompter.single(name, state, chunk.part, chunk.final, **values)
-        return self.note(name, messages, await ask(messages, sample), state, chunk, kind)
+        reply = await ask(messages, sample, options=self._options(chunk))
+        return self.note(name, messages, reply, state, chunk, kind)
+
+    def _options(self, chunk: Chunk) -> Options:
+        if self.tokens_per_element is None:
+            return NO_OPTIONS
+        elements = self.prompter.task.length(chunk.part)
+        return Options(max_tokens=ceil(self.tokens_per_element * (elements + _ELEMENTS_FOR_THE_RESULT)))
 
     def note(
         self, role: str, messages: list[Message], reply: Reply, state: Any, chunk: Chunk, kind: Kind = None

@@ -34,6 +34,8 @@ def provenance(experiment: ExperimentScores) -> str:
         alike["; ".join(facts)].append(slug if model.name == slug else f"{slug} ({model.name})")
     sentences = [" and ".join(names) + (f", {said}" if said else "") for said, names in alike.items()]
     prompts = " This study overrides some prompts." if experiment.about.own_prompts else ""
+    if experiment.about.tokens_per_element:
+        prompts += " A reply's token limit goes by the length of its input."
     return f"Measured on {'. Also on '.join(sentences)}.{prompts}{skipped_note(experiment)}"
 
 

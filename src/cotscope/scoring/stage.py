@@ -175,7 +175,7 @@ def _about(study: Study) -> StudyFacts:
             },
             stands_apart=bool(design.params.prompts or design.params.templates or design.params.inputs),
             own_prompts=bool(design.params.prompts),
-            **design.params.model_dump(include={"report", "target", "tot", "got", "layout"}),
+            **design.params.model_dump(include={"report", "target", "tot", "got", "layout", "tokens_per_element"}),
         )
         for slug, design in study.designs.items()
     }

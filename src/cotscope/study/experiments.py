@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from cotscope.core.params import Experiment, Model, Probe, Span
+from cotscope.core.params import Experiment, Model, Probe, Scope, Span
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.protocols import Condition, parse_condition
@@ -54,6 +55,13 @@ class Design:
         by_task = {name: {task: text} if isinstance(text, str) else text for name, text in self.params.prompts.items()}
         return {name: texts[task] for name, texts in by_task.items() if task in texts}
 
+    def conditions_for(self, model: str, span: Span) -> list[Condition]:
+        return [one for one in self.conditions if self.params.only.get(str(one), Scope()).includes(model, span)]
+
+    def tokens_per_element(self, task: str) -> float | None:
+        limits = self.params.tokens_per_element
+        return limits.get(task, limits.get("default"))
+
 
 def design_of(
     experiment: Experiment,
@@ -71,6 +79,7 @@ def design_of(
     _check_names("models", "model", experiment.models or [], models)
     _check_names("proposer", "model", filter(None, [experiment.proposer]), models)
     _check_names("lengths", "task", experiment.lengths.keys() - {"default"}, tasks)
+    _check_names("tokens_per_element", "task", experiment.tokens_per_element.keys() - {"default"}, tasks)
     _check_names("inputs", "task", experiment.inputs, tasks)
     for name, texts in experiment.prompts.items():
         _check_names(f"prompts.{name}", "task", [] if isinstance(texts, str) else texts, tasks)
@@ -101,11 +110,21 @@ def design_of(
     with at(_key("conditions")):
         defaults = [] if experiment.probe or experiment.search else DEFAULT_CONDITIONS[experiment.report]
         conditions = [parse_condition(name) for name in experiment.conditions or defaults]
-        examples = [slug for slug in slugs if models[slug].examples]
-        for condition in conditions:
-            for group in groups.values():
-                _check_fit(condition, group, templates[group.task.name], examples)
-    return Design(experiment, slugs, tasks, groups, conditions, templates)
+    design = Design(experiment, slugs, tasks, groups, conditions, templates)
+    _check_scopes(design)
+    with at(_key("conditions")):
+        for condition, group, slug in product(conditions, groups.values(), slugs):
+            if condition in design.conditions_for(slug, group.span):
+                _check_fit(condition, group, templates[group.task.name], slug if models[slug].examples else None)
+    return design
+
+
+def _check_scopes(design: Design) -> None:
+    _check_names("only", "condition", design.params.only, dict.fromkeys(map(str, design.conditions)))
+    lengths = dict.fromkeys(length for _, length in design.groups)
+    for name, scope in design.params.only.items():
+        _check_names(f"only.{name}.models", "model", scope.models or [], dict.fromkeys(design.models))
+        _check_names(f"only.{name}.lengths", "length", map(str, scope.lengths or []), lengths)
 
 
 def _key(name: str = "") -> Key:
@@ -198,7 +217,8 @@ def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], 
         )
 
 
-def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Template], examples: list[str]) -> None:
+def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Template], taught: str | None) -> None:
+    """`taught` is the model's slug, if it is shown worked examples."""
     task = group.task
     if condition.protocol.chunked and not isinstance(task, Fold):
         raise UserError(
@@ -224,11 +244,11 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
     if condition.template not in templates:
         raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')
     if (
-        examples
+        taught
         and not isinstance(task, DataTask)
         and not (templates[condition.template].line and task.steps(task.instance(Random(0), 2)))
     ):
         raise UserError(
-            f'"{condition}": {examples[0]} is shown worked examples, but this template has no `line` to write them '
+            f'"{condition}": {taught} is shown worked examples, but this template has no `line` to write them '
             f"with for {task.name}. Add one, or set examples: 0."
         )

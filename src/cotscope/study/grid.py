@@ -62,11 +62,12 @@ class Grid:
     def cells(self, model: str, inside: bool = False) -> Iterator[Cell]:
         """Those that are asked of the model, or with `inside` those that are measured on its weights."""
         for slug, design in self.designs.items():
-            conditions = [] if inside else list(map(str, design.conditions))
-            if (probe := design.params.probe) and probe.inside == inside:
-                conditions.append(PROBE)
-            for task, length in design.groups if model in design.models else ():
-                yield from (Cell(model, slug, task, length, condition) for condition in conditions)
+            probed = design.params.probe and design.params.probe.inside == inside
+            for (task, length), group in design.groups.items() if model in design.models else ():
+                for condition in [] if inside else design.conditions_for(model, group.span):
+                    yield Cell(model, slug, task, length, str(condition))
+                if probed:
+                    yield Cell(model, slug, task, length, PROBE)
 
     def group(self, cell: Cell) -> Group:
         return self.designs[cell.experiment].groups[cell.task, cell.length]
@@ -137,9 +138,10 @@ class Grid:
         """`template` takes the place of the cell's own."""
         wording = self.wording(cell := shard.cell)
         prompter = self._prompter(*cell[:3], wording._replace(template=template) if template else wording)
+        tokens = self.designs[cell.experiment].tokens_per_element(cell.task)
         for index in range(shard.start, shard.stop):
             item = self._item(cell, index)
-            yield item, Problem(prompter, item.id, item.input, partial(self._partner, cell, prompter, index))
+            yield item, Problem(prompter, item.id, item.input, partial(self._partner, cell, prompter, index), tokens)
 
     def _partner(self, cell: Cell, prompter: Prompter, index: int) -> Problem:
         group = self.group(cell)
@@ -150,7 +152,7 @@ class Grid:
         else:
             # The odd one out gets the partner that it will have when `items` is raised.
             item = draw_item(group.task, self._seed, group.span, index ^ 1)
-        return Problem(prompter, item.id, item.input)
+        return Problem(prompter, item.id, item.input, None, self.designs[cell.experiment].tokens_per_element(cell.task))
 
     def _item(self, cell: Cell, index: int) -> Item:
         if cell.length == ROWS:
