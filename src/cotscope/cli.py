@@ -21,6 +21,16 @@ class Preset(StrEnum):
     diagnose = "diagnose"
 
 
+class LocalEngine(StrEnum):
+    embedded = "embedded"
+    openvino = "openvino"
+
+
+EngineOption = Annotated[
+    LocalEngine | None, Option(help="Run the model on this machine. openvino takes any chat model on Hugging Face.")
+]
+
+
 def _version(asked: bool) -> None:
     if asked:
         from cotscope.study.pin import installed
@@ -43,11 +53,19 @@ def init(
     model: Annotated[str | None, Option(help="The name that the server knows it by, or a .gguf file.")] = None,
     base_url: Annotated[str | None, Option(help="Such as http://localhost:8000/v1. By default OpenAI's.")] = None,
     api_key_env: Annotated[str | None, Option(help="The environment variable that holds the API key.")] = None,
+    engine: EngineOption = None,
 ) -> None:
     """Make a study: a git and DVC repository. Overwrites nothing."""
     from cotscope.commands.init import init_study
 
-    init_study(folder, preset or ("diagnose" if model else "quick"), model, base_url, api_key_env)
+    init_study(
+        folder,
+        preset or ("diagnose" if model else "quick"),
+        model,
+        base_url,
+        api_key_env,
+        engine=engine and engine.value,
+    )
 
 
 @app.command()
@@ -68,12 +86,24 @@ def diagnose(
     inputs: Annotated[
         Path | None, Option(metavar="FILE", help="Search on these inputs of the task instead of drawn ones.")
     ] = None,
+    engine: EngineOption = None,
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
     from cotscope.commands import diagnose as command
 
     asked = command.Request(
-        task, model, base_url, api_key_env, length, target, max_cost, max_calls, price, prefill, inputs
+        task,
+        model,
+        base_url,
+        api_key_env,
+        length,
+        target,
+        max_cost,
+        max_calls,
+        price,
+        prefill,
+        inputs,
+        engine and engine.value,
     )
     command.diagnose(folder, asked)
 

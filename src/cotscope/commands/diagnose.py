@@ -31,7 +31,7 @@ from cotscope.tasks.inputs import read_items
 from cotscope.tasks.own import TASK_FILES, task_of
 
 HOW, WHY = "how", "why"
-# The defaults for an endpoint, and for the embedded engine, which is a thousand times slower.
+# The defaults for an endpoint, and for a local engine, which is a thousand times slower.
 _LENGTH, _ITEMS, _MOST_CALLS = (100, 12), (120, 6), (None, 400)
 _TARGET, _CHUNKS = 0.9, 4
 # Of a cap: the search's share, and what the causes may likely take, which leaves room for replies that run long.
@@ -54,6 +54,7 @@ class Request:
     price: str | None
     prefill: bool
     inputs: Path | None = None
+    engine: str | None = None
 
 
 def diagnose(folder: Path, asked: Request) -> None:
@@ -71,7 +72,7 @@ def diagnose(folder: Path, asked: Request) -> None:
     with at("the options"):
         validate(Params, params)
     if is_new:
-        init_study(folder, "diagnose", asked.model, asked.base_url, asked.api_key_env, quiet=True)
+        init_study(folder, "diagnose", asked.model, asked.base_url, asked.api_key_env, quiet=True, engine=asked.engine)
     _copy_task(asked.task, layout)
     if asked.inputs and asked.inputs.resolve().parent != layout.root / CUSTOM:
         shutil.copyfile(asked.inputs, layout.root / CUSTOM / asked.inputs.name)
@@ -88,8 +89,8 @@ def _new_params(asked: Request) -> dict[str, Any]:
     if not asked.model and (asked.base_url or asked.api_key_env):
         raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
     name = asked.model or DEFAULT_MODEL
-    settings = model_settings(name, asked.base_url, asked.api_key_env, short=False)
-    if settings.get("engine") == "embedded":
+    settings = model_settings(name, asked.base_url, asked.api_key_env, short=False, engine=asked.engine)
+    if "engine" in settings:
         settings |= {"max_tokens": 512, "context": 4096}
     return {"seed": 0, "models": {slug_of(name): settings}, "experiments": {HOW: {}}, "run": {}}
 
@@ -100,11 +101,14 @@ def _earlier_params(layout: Layout, asked: Request) -> Any:
     model = next(iter(earlier.models.values()))
     if HOW not in earlier.experiments or Path(asked.model or model.name).name != Path(model.name).name:
         raise UserError(f"{layout.root} holds another study, or one of another model. Name a new folder.")
+    if asked.engine and asked.engine != model.engine:
+        raise UserError(f"{layout.root} holds a study with engine: {model.engine}. Name a new folder.")
     return YAML().load(layout.params)
 
 
 def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
-    embedded, experiments, run = model.get("engine") == "embedded", params["experiments"], params.setdefault("run", {})
+    local = model.get("engine", "openai") != "openai"
+    experiments, run = params["experiments"], params.setdefault("run", {})
     changes: dict[str, Any] = {
         "base_url": asked.base_url,
         "api_key_env": asked.api_key_env,
@@ -117,14 +121,14 @@ def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
     model.update({name: value for name, value in changes.items() if value is not None})
     caps = {"max_total_cost": asked.max_cost, "max_total_calls": asked.max_calls}
     run.update({name: value for name, value in caps.items() if value is not None})
-    if embedded:
-        run.setdefault("max_total_calls", _MOST_CALLS[embedded])
+    if local:
+        run.setdefault("max_total_calls", _MOST_CALLS[local])
     how, file = experiments[HOW], asked.task.lower().endswith(TASK_FILES)
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
-    lengths = _set_inputs(asked, task, how, experiments.get(WHY, {}).get("lengths", [_LENGTH[embedded]]))
+    lengths = _set_inputs(asked, task, how, experiments.get(WHY, {}).get("lengths", [_LENGTH[local]]))
     if causes := _causes(task):
-        items = min(_ITEMS[embedded], len(task.rows)) if isinstance(task, DataTask) else _ITEMS[embedded]
+        items = min(_ITEMS[local], len(task.rows)) if isinstance(task, DataTask) else _ITEMS[local]
         experiments[WHY] = {
             "tasks": list(how["tasks"]),
             **({"lengths": lengths} if lengths else {}),

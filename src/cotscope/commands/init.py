@@ -16,6 +16,7 @@ from cotscope.core.fields import validate
 from cotscope.core.params import PINNED, Params
 from cotscope.errors import UserError, note
 from cotscope.files import write_text
+from cotscope.store.weights import folder_of
 from cotscope.study import pin
 
 _PACKAGE = Path(__file__).parents[1]
@@ -33,12 +34,19 @@ _FILES = {
 
 
 def init_study(
-    folder: Path, preset: str, model: str | None, base_url: str | None, api_key_env: str | None, quiet: bool = False
+    folder: Path,
+    preset: str,
+    model: str | None,
+    base_url: str | None,
+    api_key_env: str | None,
+    quiet: bool = False,
+    engine: str | None = None,
 ) -> None:
     if not model and (base_url or api_key_env):
         raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
     name = model or DEFAULT_MODEL
-    files = {"params.yaml": _params(preset, name, base_url, api_key_env), **_FILES, **_pipeline()}
+    settings = model_settings(name, base_url, api_key_env, preset == "quick", engine)
+    files = {"params.yaml": _params(preset, settings), **_FILES, **_pipeline()}
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a new folder.")
     tops = dict.fromkeys([*(Path(file).parts[0] for file in files), pin.FILE, ".dvc", "dvc.lock", "data", "reports"])
@@ -57,10 +65,17 @@ def init_study(
     note(f"Made the {preset} study for {name}. Next:\n  cd {shlex.quote(str(folder))}\n  cotscope plan\n  cotscope run")
 
 
-def model_settings(name: str, base_url: str | None, api_key_env: str | None, short: bool) -> dict[str, Any]:
+def model_settings(
+    name: str, base_url: str | None, api_key_env: str | None, short: bool, engine: str | None = None
+) -> dict[str, Any]:
     """`short` says that the inputs are of a few elements."""
-    settings: dict[str, Any] = {"name": name, "base_url": base_url, "api_key_env": api_key_env}
-    if not base_url and name in PINNED:
+    settings: dict[str, Any] = {"name": name, "base_url": base_url, "api_key_env": api_key_env, "engine": engine}
+    if engine == "openvino":
+        # Models that a CPU can run follow a step template only with worked examples.
+        settings |= {"examples": 2, "cover_steps": True, "max_tokens": 192 if short else 2048}
+        if folder := folder_of(name, Path()):
+            settings["name"] = str(folder.resolve())
+    elif not base_url and name in PINNED:
         settings |= {"engine": "embedded", "examples": 6, "merge": True}
         settings |= {"max_tokens": 192} if short else {"context": 8192}
     elif not base_url and name.lower().endswith(".gguf"):
@@ -75,8 +90,8 @@ def slug_of(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", Path(name).name.lower().removesuffix(".gguf")).strip("-")[:64] or "model"
 
 
-def _params(preset: str, name: str, base_url: str | None, api_key_env: str | None) -> str:
-    settings, slug = model_settings(name, base_url, api_key_env, short=preset == "quick"), slug_of(name)
+def _params(preset: str, settings: dict[str, Any]) -> str:
+    slug = slug_of(settings["name"])
     lines = [f"    {key}: {json.dumps(value)}" for key, value in settings.items()]
     key = slug if re.match(r"[a-z].*-", slug) else json.dumps(slug)
     text = (Path(__file__).parent / "presets" / f"{preset}.yaml").read_text(encoding="utf-8")
