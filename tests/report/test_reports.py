@@ -6,9 +6,10 @@ import subprocess
 import pytest
 
 from cotscope.report.figures.canvas import Drawing
-from cotscope.report.formats import as_markdown, as_tex, write_csv
+from cotscope.report.formats import as_markdown, write_csv
+from cotscope.report.latex import as_tex
 from cotscope.report.tables.table import listing
-from tests.support.solvers import counting, erratic, perfect
+from tests.support.solvers import counting, erratic, perfect, problem
 from tests.support.studies import read_csv
 
 HOSTILE = "=cmd|' /C calc'!A0 <b>*x*</b> [a](b) \\input{x} 100% $_$ & #\n|next"
@@ -32,10 +33,13 @@ def test_the_first_papers_outputs_follow_the_params(serve, folder, monkeypatch):
     )
     study.params["models"]["second"] = study.model
     reports = study.report().root / "reports/e"
-    assert (ticks["figure3"], ticks["figure4"]) == ([["5", "7", "9"]] * 4, [["1 (cot)", "3", "4"]] * 2)
+    assert (ticks["figure3"], ticks["figure4"]) == ([["5", "7", "9"]] * 4, [["1 (CoT)", "3", "4"]] * 2)
     assert [(reports / f"figure3.{kind}").read_bytes()[1:4] for kind in ("png", "pdf")] == [b"PNG", b"PDF"]
     for name in ("table1.md", "table1.tex"):
-        assert re.findall(r"L = (\d+)", (reports / name).read_text("utf-8")) == ["5", "7", "9"] * 2
+        assert (
+            re.findall(r"L = (\d+)", (reports / name).read_text("utf-8"))
+            == ["5", "7", "9"] * 2 + ["50", "80", "100"] * 3
+        )
 
     def shown(table, column):
         return list(dict.fromkeys(row[column] for row in study.rows(table)))
@@ -47,7 +51,25 @@ def test_the_first_papers_outputs_follow_the_params(serve, folder, monkeypatch):
     average = next(row for row in study.rows("table1") if row["task"] == "average")
     assert float(average["accuracy"]) == pytest.approx(sum(cells) / 6, abs=1e-6)
     assert "0.739" in (reports / "quoted.md").read_text("utf-8")
-    assert "Qwen" not in (reports / "table1.md").read_text("utf-8")
+    ours, _, theirs = (reports / "table1.md").read_text("utf-8").partition("own Table 1 (quoted)")
+    assert "Qwen" not in ours
+    assert (
+        "| Δ_SUI | +0.135 | +0.326 | +0.267 | +0.159 | +0.098 | +0.052 | +0.082 | +0.295 | +0.175 | +0.177 |" in theirs
+    )
+    rows = [line.split(" | ") for line in ours.replace("*", "").splitlines()[4:11]]
+    assert [row[1] for row in rows] == ["Standard CoT", "SSQ (N = 3)", "Δ_SUI"] * 2 + ["Chance"]
+    assert all(re.fullmatch(r"[+−]?[01]\.\d\d( \|)?", cell) for row in rows for cell in row[2:])
+    assert rows[0][2:8] == [f"{cell:.2f}" for cell in cells]
+
+
+@pytest.mark.lengthy
+def test_only_a_significant_gap_is_bold_and_the_note_has_the_intervals(serve, folder):
+    server = serve(lambda body: perfect(body) if len(problem(body)[2]) < 8 else "{Result: 99}")
+    study = folder(server.url, lengths=[4, 8], conditions=["cot", "ssq-2"], items=20, report="sui").report()
+    table = (study.root / "reports/e/table1.md").read_text("utf-8")
+    assert "| Δ_SUI | +0.00 | **+1.00** | **+0.50** |" in table
+    assert "n = 20 a cell. The widest 95% interval is 1.00 (0.84 to 1.00)" in table
+    assert re.search(r"On average it is \+0.50 \(\+0.4\d to \+0.5\d\) for m with SSQ \(N = 2\)", table)
 
 
 @pytest.mark.lengthy
@@ -56,10 +78,11 @@ def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, f
     server = serve(lambda body: f"Attempt {next(attempts)}. {perfect(body)}")
     study = folder(server.url, tasks=["sort", "stack"], conditions=None, items=2, report="scot").report()
     table1, table2, table3 = ((study.root / f"reports/e/table{n}.md").read_text("utf-8") for n in (1, 2, 3))
-    assert "quoted RNN" in table1
-    assert "| CS | sort | 6 | 0.28 | 0.71 | 0.92 |" in table1
+    assert "Trained (quoted) RNN" in table1
+    assert "| Context-sensitive (CS) | sort | 6 |" in table1
+    assert "| sort | 0.28 | 0.71 | 0.92 | 0.00 | 0.36 | 0.90 | 0.00 |" in table1
     assert not [row for row in study.rows("table1") if row["accuracy"] and row["quoted_accuracy"]]
-    assert "tot †" in table2
+    assert "Unsupervised ToT †" in table2
     assert {row["condition"]: row["tokens"] for row in study.rows("table2")}["got"] == str(7 * 60.0)
     assert "the sorted part so far †" in table3
     assert "| the whole stack |" in table3
@@ -71,8 +94,8 @@ def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, f
 @pytest.mark.lengthy
 def test_figure_4_counts_traces_with_a_running_state(serve, folder):
     server = serve(lambda body: perfect(body) if "whether it is" in str(body) else counting(body, lambda _: False))
-    study = folder(server.url, conditions=["cot", "cot+incorrect"], report="scot").report()
-    assert [row["running_state"] for row in study.rows("figure4")] == ["1.0", "0.0"]
+    study = folder(server.url, conditions=["cot", "cot+incorrect"], lengths=[4, 5], report="scot").report()
+    assert [(row["n"], row["running_state"]) for row in study.rows("figure4")] == [("10", "1.0"), ("10", "0.0")]
 
 
 @pytest.mark.parametrize("layout", ["sui", "scot"])

@@ -11,7 +11,7 @@ from cotscope.core.scores import RecordedTree
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.report.quoted import FOUND_TEMPLATE
-from cotscope.report.tables.scot import FOUND_BY, found_rates
+from cotscope.report.tables.scot import FEWEST_STEPS, FOUND_BY, found_rates, level_name
 
 _BOX = 36, 7
 _INCHES = 2.5, 1.75
@@ -55,25 +55,30 @@ def found_templates(experiment: ExperimentScores) -> Drawing:
     rates = found_rates(experiment)
     levels = list(dict.fromkeys(level for _, level, _ in rates))
     conditions = [condition for condition in FOUND_BY if condition in experiment.conditions]
-    figure, panels = canvas.panels(len(experiment.models) if rates else 0, height=2.8)
+    title = "Figure 4. How often a chain of thought finds a correct template by itself"
     if not rates:
-        canvas.explain_absence(panels[0], "This figure needs cot among the conditions.")
-    for axes, model in zip(panels, experiment.models if rates else (), strict=False):
+        figure, (axes,) = canvas.panels(1, height=0.3)
+        why = f"This figure needs cot among the conditions, on inputs of length {FEWEST_STEPS} or more."
+        canvas.explain_absence(axes, why)
+        return Drawing("figure4", title, why, figure)
+    figure, panels = canvas.panels(len(experiment.models), height=2.8)
+    for axes, model in zip(panels, experiment.models, strict=True):
         for index, condition in enumerate(conditions):
             found = {x: rate for x, level in enumerate(levels) if (rate := rates.get((model, level, condition)))}
             xs = [x + canvas.dodge(index, len(conditions), 0.6) for x in found]
             canvas.plot_shares(axes, xs, list(found.values()), index, linestyle="")
-        axes.set_xticks(range(len(levels)), levels)
+        axes.set_xticks(range(len(levels)), list(map(level_name, levels)))
         axes.set(xlabel="level of the task", xlim=(-0.5, len(levels) - 0.5))
         canvas.accuracy_axis(axes, "traces with a running state")
         canvas.name_panel(axes, model)
     note = (
-        f"Measured, {canvas.sizes([rate.n for rate in rates.values()] or [0])} a point, with 95% Wilson intervals. "
-        "The rule is our proxy: the trace writes a running state of the task at most steps. Its rates under the two "
-        f"templates are its check. Quoted, for GPT-4o by the paper's own judgement: {FOUND_TEMPLATE}."
+        f"Measured, {canvas.sizes([rate.n for rate in rates.values()])} a point, with 95% Wilson intervals. "
+        f"The rule is our proxy: on an input of length {FEWEST_STEPS} or more, the trace writes a running state of the "
+        "task at most steps. Its rates under the two templates are its check. "
+        f"Quoted, for GPT-4o by the paper's own judgement: {FOUND_TEMPLATE}."
     )
     canvas.finish(figure, [FOUND_BY[condition] for condition in conditions], note, lines=False)
-    return Drawing("figure4", "Figure 4. How often cot finds a correct template by itself", note, figure)
+    return Drawing("figure4", title, note, figure)
 
 
 def _stroke(kept: bool) -> dict[str, Any]:

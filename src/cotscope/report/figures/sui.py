@@ -6,6 +6,7 @@ from cotscope.analysis.scores import ExperimentScores, middle
 from cotscope.core.statistics import mean_share
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
+from cotscope.report.tables.sui import method_name
 
 
 def by_length(experiment: ExperimentScores, name: str = "figure3") -> Drawing:
@@ -35,6 +36,9 @@ def by_length(experiment: ExperimentScores, name: str = "figure3") -> Drawing:
         canvas.accuracy_axis(axes)
         canvas.name_panel(axes, model, task)
     note = f"Measured, {canvas.sizes([cell.n for cell in experiment.cells])} a point. Bars are 95% Wilson intervals."
+    if name == "figure3" and any(experiment.ladders()):
+        parsed = [experiment.conditions[condition] for condition in conditions]
+        conditions = [method_name(one, len({one.template for one in parsed}) > 1) for one in parsed]
     canvas.finish(figure, conditions, note, chance=True)
     return Drawing(name, ("Figure 3. " if name == "figure3" else "") + "Accuracy against input length", note, figure)
 
@@ -59,7 +63,7 @@ def by_chunks(experiment: ExperimentScores) -> Drawing:
             means = list(map(mean_share, found.values()))
             canvas.plot_shares(axes, [log2(n) + canvas.dodge(index, len(lengths), 0.15) for n in found], means, index)
             totals += [mean.n for mean in means]
-        axes.set_xticks([log2(n) for n in rungs], ["1 (cot)" if n == 1 else str(n) for n in rungs])
+        axes.set_xticks([log2(n) for n in rungs], ["1 (CoT)" if n == 1 else str(n) for n in rungs])
         axes.set_xlabel("number of chunks N")
         canvas.accuracy_axis(axes, "mean accuracy")
         canvas.name_panel(axes, model, *([f"{base.template} template"] if base.template else []))

@@ -1,6 +1,5 @@
 """Tables 1 to 3 of the supervised chain-of-thought paper, and the numbers of its Figure 4."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,34 @@ from cotscope.core.statistics import Share, share
 from cotscope.protocols import parse_condition
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
-from cotscope.report.tables.table import Entry, Table, entry, fields, listing, sample_size
+from cotscope.report.tables.papers import decimals, number, precision_note
+from cotscope.report.tables.table import Entry, Table, entry, fields, listing
+from cotscope.tasks import built_in
 
-TEMPLATES = ("direct", "cot", "cot+correct", "cot+incorrect")
-SEARCHES = ("cot", "tot", "got", "cot+correct")
+# The paper's names for the conditions of its Tables 1 and 2.
+TEMPLATES = {
+    "direct": "Without CoT",
+    "cot": "Unsupervised CoT",
+    "cot+correct": "Correctly supervised",
+    "cot+incorrect": "Incorrectly supervised",
+}
+SEARCHES = {
+    "cot": "Unsupervised CoT",
+    "tot": "Unsupervised ToT",
+    "got": "Unsupervised GoT",
+    "cot+correct": "Correctly supervised CoT",
+}
 TRAINED = ("RNN", "Tape-RNN", "Transformer")
-FOUND_BY = {"cot": "cot", "cot+correct": "cot+correct (check: high)", "cot+incorrect": "cot+incorrect (check: low)"}
-_STUB = [("", "Model"), ("", "Level"), ("", "Task"), ("", "L")]
+LEVELS = {"R": "Regular (R)", "CF": "Context-free (CF)", "CS": "Context-sensitive (CS)"}
+FOUND_BY = {
+    "cot": "Unsupervised CoT",
+    "cot+correct": "Correctly supervised (check: high)",
+    "cot+incorrect": "Incorrectly supervised (check: low)",
+}
+FEWEST_STEPS = 5
+"""In a shorter trace, a few values look like a running state by chance."""
+_PAPERS_MODEL = "GPT-4o"
+_PAPERS_SIZE = f"{_PAPERS_MODEL} had 50 items a task, at lengths of 20 to 35; nothing here was measured."
 
 
 def tables(experiment: ExperimentScores) -> list[Table]:
@@ -27,27 +47,38 @@ def found_rates(experiment: ExperimentScores) -> dict[tuple[str, str, str], Shar
     """By model, level and condition: the share of traces that write a running state."""
     flags: dict[tuple[str, str, str], list[Any]] = {}
     for cell in experiment.cells:
-        if cell.condition in FOUND_BY:
+        long_enough = cell.columns["length"] >= FEWEST_STEPS
+        if cell.condition in FOUND_BY and long_enough.any():
             key = cell.model, experiment.level(cell.task), cell.condition
-            flags.setdefault(key, []).append(cell.columns["carries_state"] == 1)
+            flags.setdefault(key, []).append(cell.columns["carries_state"][long_enough] == 1)
     return {key: share(int(np.concatenate(found).sum()), sum(map(len, found))) for key, found in flags.items()}
 
 
+def level_name(level: str | None) -> str:
+    return LEVELS.get(level or "", level or "other")
+
+
 def _templates(experiment: ExperimentScores) -> Table:
+    cells = [cell for cell in experiment.cells if cell.condition in TEMPLATES]
     caption = (
-        f"Accuracy. The first three networks were trained on each task; their figures are quoted from {TITLES['scot']} "
-        f"and come from other inputs. {notes.INTERVALS} {notes.OURS} {notes.provenance(experiment)}"
+        f"{precision_note('table1', cells)} L is the length of the input. Without CoT forbids steps; an unsupervised "
+        "chain of thought (CoT) chooses its own; a supervised one is told the correct or the incorrect template of "
+        f"Table 3. Chance is always giving the commonest answer. {notes.OURS} {notes.provenance(experiment)}"
     )
-    columns = [
-        *_STUB,
-        *(("quoted", name) for name in TRAINED),
-        *(("measured", name) for name in ("chance", *TEMPLATES)),
-    ]
-    table = Table("table1", "Table 1. No steps, own steps, and right and wrong step templates", caption, columns, 4)
-    for stub, cells in _rows(experiment):
-        trained = {name: quoted("scot").get((name, "trained", cells[0].task, "")) for name in TRAINED}
-        measured = [_accuracy(experiment, table, experiment.get(*cells[0].place, name)) for name in TEMPLATES]
-        table.rows.append([*stub, *map(entry, trained.values()), entry(cells[0].facts.chance), *measured])
+    columns = [("", name) for name in ("Level", "Task", "L", "Chance", *TEMPLATES.values())]
+    title = "Table 1. No steps, own steps, and right and wrong step templates"
+    table = Table("table1", title, caption, columns, stub=3, grouped=True, quoted=_quoted_templates())
+    for model in experiment.models:
+        for task, length in _places(experiment):
+            if not (any_cell := next((one for one in experiment.cells if one.place == (model, task, length)), None)):
+                continue
+            level = level_name(experiment.level(task))
+            group = f"{model}: {level}" if len(experiment.models) > 1 else level
+            chosen = [experiment.get(model, task, length, name) for name in TEMPLATES]
+            chance = number(any_cell.facts.chance, decimals(cells))
+            measured = [_accuracy(experiment, cell, decimals(cells)) for cell in chosen]
+            table.rows.append([entry(group), entry(task), entry(length), chance, *measured])
+            table.records += [_record(experiment, cell) for cell in chosen if cell]
     for task in experiment.tasks:
         for name in TRAINED:
             if figure := quoted("scot").get((name, "trained", task, "")):
@@ -56,42 +87,59 @@ def _templates(experiment: ExperimentScores) -> Table:
 
 
 def _searches(experiment: ExperimentScores) -> Table:
-    tree, graph = experiment.about.tot, experiment.about.got
+    tree, graph, places = experiment.about.tot, experiment.about.got, _places(experiment)
+    cells = [cell for cell in experiment.cells if cell.condition in SEARCHES]
     caption = (
-        f"Accuracy, and the tokens spent on an item, prompts included. tot: rounds {tree.rounds}, candidates "
-        f"{tree.width}, votes {tree.votes}. got: solutions {graph.width}, revisits of each {graph.rounds}. "
-        f"{notes.INTERVALS} {notes.OURS} {notes.provenance(experiment)}"
+        f"{precision_note('table2', cells)} Tokens are for one item, prompts included. The tree of thoughts (ToT) has "
+        f"rounds {tree.rounds}, candidates {tree.width} and votes {tree.votes}; the graph of thoughts (GoT) has "
+        f"solutions {graph.width} and revisits {graph.rounds}. {notes.OURS} {notes.provenance(experiment)}"
     )
-    names = [name + " †" * parse_condition(name).protocol.reconstructed for name in SEARCHES]
-    columns = [*_STUB, *((group, name) for group in ("accuracy", "tokens") for name in names)]
-    table = Table("table2", "Table 2. Searching against supervising", caption, columns, 4)
-    for stub, cells in _rows(experiment):
-        chosen = [experiment.get(*cells[0].place, name) for name in SEARCHES]
-        tokens = [entry(cell and ("unknown" if cell.tokens is None else round(cell.tokens))) for cell in chosen]
-        table.rows.append([*stub, *(_accuracy(experiment, table, cell) for cell in chosen), *tokens])
+    columns = [("", "Model"), ("", "Method"), *((level_name(experiment.level(task)), task) for task, _ in places)]
+    title = "Table 2. Searching against supervising"
+    table = Table("table2", title, caption, columns, stub=2, grouped=True, quoted=_quoted_searches())
+    table.rows.append([entry(""), entry("Length L"), *(entry(length) for _, length in places)])
+    for model in experiment.models:
+        tokens = []
+        for condition, name in SEARCHES.items():
+            method = entry(f"{name} †" if parse_condition(condition).protocol.reconstructed else name)
+            chosen = [experiment.get(model, *place, condition) for place in places]
+            measured = [_accuracy(experiment, cell, decimals(cells)) for cell in chosen]
+            table.rows.append([entry(f"{model}: accuracy"), method, *measured])
+            tokens.append([entry(f"{model}: tokens"), method, *map(_tokens, chosen)])
+        table.rows += tokens
+        chosen = [experiment.get(model, *place, condition) for place in places for condition in SEARCHES]
+        table.records += [_record(experiment, cell) for cell in chosen if cell]
     return table
 
 
-def _rows(experiment: ExperimentScores) -> Iterator[tuple[list[Entry], list[CellScores]]]:
-    levels = list(dict.fromkeys(experiment.level(task) for task in experiment.tasks))
-    models = list(experiment.models)
-    places = sorted(
-        experiment.places(),
-        key=lambda cells: (models.index(cells[0].model), levels.index(experiment.level(cells[0].task))),
-    )
-    for cells in places:
-        model, task, length = cells[0].place
-        yield [*map(entry, (model, experiment.level(task), task, length))], cells
+def _places(experiment: ExperimentScores) -> list[tuple[str, str]]:
+    """Each task with each of its lengths, level by level."""
+    levels = list(dict.fromkeys(map(experiment.level, experiment.tasks)))
+    tasks = sorted(experiment.tasks, key=lambda task: levels.index(experiment.level(task)))
+    return [(task, length) for task in tasks for length in experiment.lengths(task)]
 
 
-def _accuracy(experiment: ExperimentScores, table: Table, cell: CellScores | None) -> Entry:
+def _accuracy(experiment: ExperimentScores, cell: CellScores | None, digits: int) -> Entry:
     if cell is None:
         return entry(None)
-    ours = notes.is_ours(experiment, cell)
-    more = {"level": experiment.level(cell.task), "tokens": cell.tokens, "reconstruction": ours}
-    table.records.append(cell.labels | fields("accuracy", cell.accuracy) | more)
-    shown = entry(cell.accuracy, *sample_size(cell).split(", "))
-    return shown._replace(text=shown.text + " †" * (ours and bool(cell.parsed.template)))
+    shown = number(cell.accuracy, digits)
+    our_template = cell.parsed.template and notes.is_ours(experiment, cell)
+    return entry(f"{shown.text} †") if our_template else shown
+
+
+def _tokens(cell: CellScores | None) -> Entry:
+    if cell is None:
+        return entry(None)
+    return entry("unknown" if cell.tokens is None else round(cell.tokens))
+
+
+def _record(experiment: ExperimentScores, cell: CellScores) -> dict[str, Any]:
+    more = {
+        "level": experiment.level(cell.task),
+        "tokens": cell.tokens,
+        "reconstruction": notes.is_ours(experiment, cell),
+    }
+    return cell.labels | fields("accuracy", cell.accuracy) | more
 
 
 def _wording(experiment: ExperimentScores) -> Table:
@@ -101,10 +149,42 @@ def _wording(experiment: ExperimentScores) -> Table:
         row: dict[str, Any] = {"level": experiment.level(task), "task": task}
         for name in dict.fromkeys(["correct", "incorrect", *used]):
             template = facts.templates.get(name)
-            row[f"{name} template"] = template and template.writes + " †" * template.reconstructed
+            row[f"{name} template"] = template and template.writes + (" †" if template.reconstructed else "")
         rows.append(row)
     caption = f"What the prompts tell the model to write down at each step, word for word. {notes.OURS}"
-    return listing("table3", "Table 3. The step templates", caption, rows, stub=2)
+    table = listing("table3", "Table 3. The step templates", caption, rows, stub=2)
+    table.columns = [("", heading[0].upper() + heading[1:]) for _, heading in table.columns]
+    table.rows = [[entry(level_name(level.text)), *rest] for level, *rest in table.rows]
+    table.grouped = True
+    return table
+
+
+def _quoted_templates() -> Table:
+    figures = quoted("scot", 1)
+    caption = (
+        f"Quoted from Table 1 of {TITLES['scot']}. The three networks were trained on each task, with other inputs. "
+        f"{_PAPERS_SIZE}"
+    )
+    columns = [("", "Level"), ("", "Task"), *(("Trained (quoted)", name) for name in TRAINED)]
+    columns += [(f"{_PAPERS_MODEL} (quoted)", name) for name in TEMPLATES.values()]
+    table = Table("quoted1", "The paper's own Table 1 (quoted)", caption, columns, stub=2, grouped=True)
+    methods = [*((name, "trained") for name in TRAINED), *((_PAPERS_MODEL, name) for name in TEMPLATES)]
+    for task in dict.fromkeys(key[2] for key in figures):
+        numbers = [entry(figures[*method, task, ""]) for method in methods]
+        table.rows.append([entry(level_name(built_in(task).level)), entry(task), *numbers])
+    return table
+
+
+def _quoted_searches() -> Table:
+    figures = quoted("scot", 2)
+    tasks = list(dict.fromkeys(key[2] for key in figures))
+    caption = f"Quoted from Table 2 of {TITLES['scot']}. {_PAPERS_SIZE}"
+    columns = [("", "Model"), ("", "Method"), *((level_name(built_in(task).level), task) for task in tasks)]
+    table = Table("quoted2", "The paper's own Table 2 (quoted)", caption, columns, stub=2, grouped=True)
+    for condition, name in SEARCHES.items():
+        numbers = [entry(figures[_PAPERS_MODEL, condition, task, ""]) for task in tasks]
+        table.rows.append([entry(f"{_PAPERS_MODEL} (quoted)"), entry(name), *numbers])
+    return table
 
 
 def _quoted() -> Table:
@@ -121,6 +201,9 @@ def _found(experiment: ExperimentScores) -> Table:
         {"model": model, "level": level, "condition": condition, "n": rate.n, "running state": rate}
         for (model, level, condition), rate in found_rates(experiment).items()
     ]
-    caption = f"The share of traces that write a running state at most steps: our proxy. {notes.INTERVALS}"
+    caption = (
+        f"The share of traces that write a running state at most steps, among inputs of length {FEWEST_STEPS} or "
+        f"more: our proxy. {notes.INTERVALS}"
+    )
     caption += notes.skipped_note(experiment)
     return listing("figure4", "The numbers of Figure 4", caption, rows, stub=3)

@@ -1,72 +1,101 @@
 """Tables 1 and 2 of the state-interference paper, for whatever models, lengths and N were run."""
 
-from typing import Any
+from collections.abc import Iterator
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.statistics import Gap, mean_gap, mean_share
-from cotscope.protocols import Condition
+from cotscope.protocols import COT, Condition, parse_condition
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
-from cotscope.report.tables.table import Table, corrected, entry, fields, sample_size
+from cotscope.report.tables.papers import decimals, number, precision_note, widest, with_interval
+from cotscope.report.tables.table import Entry, Table, corrected, entry, fields, signed
 
 Place = tuple[str, str]
+"""A task and a length."""
 AVERAGE = ("", "Average")
+_DELTA = "Δ_SUI"
+_TASKS = ("count", "parity", "cycle")
+_NOT_MEASURED = "nothing here was measured. The paper gives no intervals."
+
+
+class _Row(NamedTuple):
+    """A condition's accuracies by place, or its gaps over the single chain."""
+
+    model: str
+    condition: Condition
+    values: dict[Place, Any]
+
+    @property
+    def is_gap(self) -> bool:
+        return isinstance(self.values[AVERAGE], Gap)
 
 
 def tables(experiment: ExperimentScores) -> list[Table]:
     every = [(task, length) for task in experiment.tasks for length in experiment.lengths(task)]
     longest = [(task, length) for task in experiment.tasks for length in experiment.lengths(task)[-2:]]
-    return [
-        _comparison(experiment, "table1", "Table 1. Chain of thought against state quarantining", every, first=True),
-        _comparison(experiment, "table2", "Table 2. Quarantining in more chunks, at the longest lengths", longest),
-        _quoted(),
+    first = "Table 1. Chain of thought against sequential state quarantining"
+    second = "Table 2. Quarantining in more chunks, at the longest lengths"
+    return [_comparison(experiment, 1, first, every), _comparison(experiment, 2, second, longest), _all_quoted()]
+
+
+def method_name(condition: Condition, with_template: bool = False) -> str:
+    """As the paper calls it."""
+    name = "Standard CoT" if condition.protocol is COT else f"SSQ (N = {condition.chunks})"
+    return f"{name}, {condition.template or 'no'} template" if with_template else name
+
+
+def _comparison(experiment: ExperimentScores, which: int, title: str, places: list[Place]) -> Table:
+    name, rows = f"table{which}", list(_rows(experiment, places, fewest_chunks_only=which == 1))
+    rows = [
+        row._replace(values=values) for row, values in zip(rows, corrected([row.values for row in rows]), strict=True)
     ]
+    cells = [cell for row in rows for cell in _cells(experiment, row.model, places, row.condition).values()]
+    digits, templates = decimals(cells), {row.condition.template for row in rows}
+    several = len(templates) > 1
+    caption = [
+        precision_note(name, cells),
+        _gaps_note(rows, digits, several),
+        "Chance is always giving the commonest answer.",
+    ]
+    if len(templates) == 1 and (template := templates.pop()):
+        caption.append(f'Every call asks for the step template "{template}".')
+    caption.append(notes.provenance(experiment))
+    table = Table(name, title, " ".join(filter(None, caption)), _columns([*places, AVERAGE]), stub=2, grouped=True)
+    for row in rows:
+        method = _DELTA if row.is_gap else method_name(row.condition, several)
+        numbers = [number(row.values.get(place), digits) for place in [*places, AVERAGE]]
+        table.rows.append([entry(row.model), entry(method), *numbers])
+        table.records += [_record(row, place) for place in [*places, AVERAGE]]
+    chances = [next(c.facts.chance for c in experiment.cells if (c.task, c.length) == place) for place in places]
+    table.rows.append([entry(""), entry("Chance"), *(number(one, digits) for one in [*chances, fmean(chances)])])
+    table.quoted = _quoted(which)
+    return table
 
 
-def _comparison(experiment: ExperimentScores, name: str, title: str, places: list[Place], first: bool = False) -> Table:
-    labels: list[tuple[str, Condition]] = []
-    values: list[dict[Place, Any]] = []
-    cells_of: dict[int, dict[Place, CellScores]] = {}
+def _rows(experiment: ExperimentScores, places: list[Place], fewest_chunks_only: bool) -> Iterator[_Row]:
     for model in experiment.models:
         for base, chunked in experiment.ladders():
+            run = {one: cells for one in [base, *chunked] if (cells := _cells(experiment, model, places, one))}
+            bases = run.pop(base, {})
+            if bases:
+                yield _accuracies(model, base, bases)
             # ssq-1 is cot by another name.
-            shown = ([one for one in chunked if one.chunks > 1] or chunked)[:1] if first else chunked
-            bases = _cells(experiment, model, places, base)
-            for condition in [base, *shown]:
-                if not (cells := _cells(experiment, model, places, condition)):
-                    continue
-                cells_of[len(labels)] = cells
-                accuracies = {place: cell.accuracy for place, cell in cells.items()}
-                labels.append((model, condition))
-                values.append({**accuracies, AVERAGE: mean_share(list(accuracies.values()))})
+            fewest = ([one for one in run if one.chunks > 1] or list(run))[:1]
+            for condition in fewest if fewest_chunks_only else run:
+                cells = run[condition]
+                yield _accuracies(model, condition, cells)
                 gaps = {
                     place: gap for place in bases if place in cells and (gap := cells[place].gap_over(bases[place]))
                 }
-                if condition != base and gaps:
-                    labels.append((model, condition))
-                    values.append({**gaps, AVERAGE: mean_gap(list(gaps.values()))})
-    sizes = {sample_size(cell) for cells in cells_of.values() for cell in cells.values()}
-    each = f", {min(sizes)} a cell" if len(sizes) == 1 else ""
-    caption = (
-        f"Accuracy{each}. Δ_SUI is the accuracy in the row above it minus that of cot. Chance is always giving the "
-        f"commonest answer. {notes.INTERVALS} {notes.GAPS} {notes.provenance(experiment)}"
-    )
-    columns = [("", "Model"), ("", "Method"), *((task, f"L = {length}") for task, length in places), AVERAGE]
-    table = Table(name, title, caption, columns, stub=2)
-    for index, ((model, condition), row) in enumerate(zip(labels, corrected(values), strict=True)):
-        is_gap, cells = isinstance(row[AVERAGE], Gap), cells_of.get(index, {})
-        entries = [entry(model if not index or labels[index - 1][0] != model else "")]
-        entries.append(entry("Δ_SUI" if is_gap else str(condition)))
-        for place in [*places, AVERAGE]:
-            size = sample_size(cells[place]).split(", ") if len(sizes) > 1 and place in cells else []
-            entries.append(entry(row.get(place), *size))
-            task, length = ("average", None) if place == AVERAGE else place
-            where: dict[str, Any] = {"model": model, "condition": str(condition), "task": task, "length": length}
-            table.records.append(where | fields("gap" if is_gap else "accuracy", row.get(place)))
-        table.rows.append(entries)
-    chances = [next(c.facts.chance for c in experiment.cells if (c.task, c.length) == place) for place in places]
-    table.rows.append([entry(""), entry("chance"), *map(entry, [*chances, sum(chances) / len(chances)])])
-    return table
+                if gaps:
+                    yield _Row(model, condition, {**gaps, AVERAGE: mean_gap(list(gaps.values()))})
+
+
+def _accuracies(model: str, condition: Condition, cells: dict[Place, CellScores]) -> _Row:
+    shares = {place: cell.accuracy for place, cell in cells.items()}
+    return _Row(model, condition, {**shares, AVERAGE: mean_share(list(shares.values()))})
 
 
 def _cells(
@@ -75,14 +104,65 @@ def _cells(
     return {place: cell for place in places if (cell := experiment.get(model, *place, condition))}
 
 
-def _quoted() -> Table:
+def _columns(places: list[Place]) -> list[tuple[str, str]]:
+    headings = [place if place == AVERAGE else (place[0], f"L = {place[1]}") for place in places]
+    return [("", "Model"), ("", "Method"), *headings]
+
+
+def _record(row: _Row, place: Place) -> dict[str, Any]:
+    task, length = ("average", None) if place == AVERAGE else place
+    where = {"model": row.model, "condition": str(row.condition), "task": task, "length": length}
+    return where | fields("gap" if row.is_gap else "accuracy", row.values.get(place))
+
+
+def _gaps_note(rows: list[_Row], digits: int, with_template: bool) -> str:
+    gaps = [row for row in rows if row.is_gap]
+    if not gaps:
+        return ""
+    averages = [
+        f"{with_interval(row.values[AVERAGE], digits)} for {row.model} with {method_name(row.condition, with_template)}"
+        for row in gaps
+    ]
+    return (
+        f"{_DELTA} is the row above it minus Standard CoT, paired by item, and is bold where p < 0.05 by McNemar's "
+        f"exact test, Holm-corrected within this table. Its widest interval is "
+        f"{widest((gap for row in gaps for gap in row.values.values()), digits)}. On average it is "
+        f"{'; '.join(averages)}."
+    )
+
+
+def _quoted(which: int) -> Table:
+    """One of the paper's tables. Its gaps and averages are worked out from its accuracies, and rounded last."""
+    figures = quoted("sui", which)
+    places = sorted(dict.fromkeys(key[2:] for key in figures), key=lambda place: _TASKS.index(place[0]))
+    caption = (
+        f"Quoted from Table {which} of {TITLES['sui']}; {_NOT_MEASURED} We worked out the gaps and averages from its "
+        "accuracies."
+    )
+    title = f"The paper's own Table {which} (quoted)"
+    table = Table(f"quoted{which}", title, caption, _columns([*places, AVERAGE]), stub=2, grouped=True)
+
+    def accuracies(model: str, condition: str) -> list[float]:
+        values = [float(figures[model, condition, *place]) for place in places]
+        return [*values, fmean(values)]
+
+    for model, condition in dict.fromkeys(key[:2] for key in figures):
+        values, stub = accuracies(model, condition), entry(f"{model} (quoted)")
+        table.rows.append([stub, entry(method_name(parse_condition(condition))), *map(entry, values)])
+        if condition != "cot":
+            gaps = [value - base for value, base in zip(values, accuracies(model, "cot"), strict=True)]
+            table.rows.append([stub, entry(_DELTA), *(Entry(signed(gap)) for gap in gaps)])
+    return table
+
+
+def _all_quoted() -> Table:
     figures = quoted("sui")
-    places = list(dict.fromkeys((task, length) for _, _, task, length in figures))
-    methods = sorted(dict.fromkeys(key[:2] for key in figures), key=lambda method: method[0], reverse=True)
-    columns = [("", "Model"), ("", "Method"), *((task, f"L = {length}") for task, length in places)]
-    caption = f"Quoted from Tables 1 and 2 of {TITLES['sui']}; nothing here was measured. The paper gives no intervals."
-    table = Table("quoted", "The paper's own accuracies (quoted)", caption, columns, stub=2)
-    table.rows = [[*map(entry, method), *(entry(figures.get((*method, *at))) for at in places)] for method in methods]
+    places: list[Place] = list(dict.fromkeys(key[2:] for key in figures))
+    caption = f"Quoted from Tables 1 and 2 of {TITLES['sui']}; {_NOT_MEASURED}"
+    table = Table("quoted", "The paper's own accuracies (quoted)", caption, _columns(places), stub=2, grouped=True)
+    for model, condition in sorted(dict.fromkeys(key[:2] for key in figures), key=lambda pair: pair[0], reverse=True):
+        numbers = [entry(figures.get((model, condition, *place))) for place in places]
+        table.rows.append([entry(model), entry(method_name(parse_condition(condition))), *numbers])
     names = ("model", "condition", "task", "length", "quoted_accuracy")
     table.records = [dict(zip(names, (*key, value), strict=True)) for key, value in figures.items()]
     return table

@@ -1,11 +1,10 @@
 """A table that knows no format: entries to show, and the same numbers as tidy records."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from cotscope.analysis.scores import CellScores
 from cotscope.core.statistics import Gap, Share, holm
 
 Column = tuple[str, str]
@@ -15,6 +14,7 @@ Column = tuple[str, str]
 class Entry(NamedTuple):
     text: str
     details: tuple[str, ...] = ()
+    bold: bool = False
 
 
 @dataclass
@@ -27,6 +27,19 @@ class Table:
     """How many columns, from the left, name the row."""
     rows: list[list[Entry]] = field(default_factory=list)
     records: list[dict[str, Any]] = field(default_factory=list)
+    grouped: bool = False
+    """Whether the first column names a group of rows, and so is shown once for each group."""
+    quoted: "Table | None" = None
+    """The paper's own figures in the same layout, to be shown right after it."""
+
+    def groups(self) -> tuple["Table", dict[int, str]]:
+        """The table without the column that names its groups, and those names by the rows at which they begin."""
+        if not self.grouped:
+            return self, {}
+        names = [row[0].text for row in self.rows]
+        starts = {index: name for index, name in enumerate(names) if index == 0 or name != names[index - 1]}
+        rows = [row[1:] for row in self.rows]
+        return replace(self, columns=self.columns[1:], stub=self.stub - 1, rows=rows, grouped=False), starts
 
     @property
     def spans(self) -> list[tuple[str, int]]:
@@ -75,8 +88,12 @@ def entry(value: Any, *details: str) -> Entry:
     return Entry("–" if value is None else f"{value:,}" if type(value) is int else str(value), details)
 
 
-def signed(number: float) -> str:
-    return f"{number:+.3f}".replace("-0.000", "+0.000").replace("-", "−")
+def one_line(text: str) -> str:
+    return " ".join("".join(sign if sign.isprintable() else " " for sign in text).split())
+
+
+def signed(number: float, digits: int = 3) -> str:
+    return f"{number:+z.{digits}f}".replace("-", "−")
 
 
 def fields(heading: str, value: Any) -> dict[str, Any]:
@@ -87,8 +104,3 @@ def fields(heading: str, value: Any) -> dict[str, Any]:
     prefix = "" if name in ("accuracy", "gap") else f"{name}_"
     numbers = {name: value.value, f"{prefix}low": value.low, f"{prefix}high": value.high, f"{prefix}n": value.n}
     return numbers | ({f"{prefix}p": value.p, f"{prefix}p_holm": value.p_holm} if isinstance(value, Gap) else {})
-
-
-def sample_size(cell: CellScores) -> str:
-    distinct = cell.facts.distinct_calls
-    return f"n = {cell.n:,}" + (f", {distinct:,} distinct call{'s' * (distinct != 1)}" if distinct is not None else "")
