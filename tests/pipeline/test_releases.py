@@ -1,9 +1,11 @@
 """What a release stored must open in every later one, and be enough: no key or prompt may drift.
 
-tests/fixtures/format-1 was written by a scripted model, for every task under every protocol. Never write it anew.
+tests/fixtures/format-1 was written by a scripted model, for every task under every protocol. tests/fixtures/release-0.2.0
+was too, with searches, probes and a task from data. Never write them anew.
 """
 
 import gzip
+import json
 import pickle
 import re
 import shutil
@@ -14,6 +16,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from cotscope import Model
+from cotscope.report import write_reports
 from cotscope.scoring import score_study
 from cotscope.store.keys import Requests
 from cotscope.study import load_study
@@ -24,6 +27,7 @@ from tests.support.solvers import counting, perfect
 from tests.support.studies import FIXTURES, read_csv, sh
 
 RELEASE = FIXTURES / "release-0.1.0"
+SECOND = FIXTURES / "release-0.2.0"
 
 
 def test_a_key_is_the_hash_that_the_docs_describe():
@@ -83,3 +87,59 @@ def test_a_study_of_the_first_release_runs_on_its_own_stages_and_flows(serve, fo
     study.sh("dvc", "repro", "generate@m")
     assert len(server.requests) == 10
     assert task_run(prefect[0], "m count L=23 cot items 0-9")["state_type"] == "COMPLETED"
+
+
+@pytest.fixture
+def second_release(tmp_path, monkeypatch):
+    """The study of 0.2.0, scored offline from its record or from its journal."""
+
+    def scored(half):
+        shutil.copytree(SECOND, tmp_path, dirs_exist_ok=True)
+        shutil.copytree(SECOND / half, tmp_path / {"record": "data/replies", "journal": ".cotscope/journal"}[half])
+        monkeypatch.setenv("COTSCOPE_OFFLINE", "1")
+        study = load_study(tmp_path)
+        for model in study.params.models:
+            generate(study, model, None)
+        score_study(study, tmp_path / "data/scores")
+        return tmp_path
+
+    return scored
+
+
+@pytest.mark.lengthy
+def test_the_second_releases_journal_gives_its_outcomes_answers_and_recipes(second_release):
+    root = second_release("journal")
+    expected = pd.read_csv(SECOND / "expected/outcomes.csv")
+    assert pd.read_parquet(root / "data/scores/items.parquet")[list(expected)].to_csv() == expected.to_csv()
+    write_reports(root / "data/scores", root / "reports")
+    for name in ("answers.json", "diagnosis.json"):
+        was, now = (json.loads((folder / name).read_bytes()) for folder in (SECOND / "expected", root / "reports"))
+        assert now == was
+    for path in (SECOND / "recipes").iterdir():
+        was, now = (json.loads(one.read_bytes()) for one in (path, root / "reports/recipes" / path.name))
+        assert now | {"cotscope": "0.2.0"} == was
+
+
+@pytest.mark.lengthy
+def test_the_second_releases_program_runs_and_its_recipes_buy_nothing(second_release, serve):
+    root = second_release("record")
+    shutil.copytree(SECOND / "solver-journal", root / "solved/.cotscope/solver")
+    said = sh(root, sys.executable, "program.py", serve().url)
+    assert said.endswith("13 names work, and the recipes bought 0 calls\n")
+
+
+@pytest.mark.lengthy
+def test_a_study_of_the_second_release_runs_on_its_own_stages_and_flows(serve, folder, prefect):
+    server = serve()
+    study = folder(server.url).track()
+    shutil.copytree(SECOND, study.root, dirs_exist_ok=True)
+    shutil.copytree(SECOND / "record", study.root / "data/replies")
+    study.params = YAML(typ="safe").load(SECOND / "params.yaml")
+    for model in study.params["models"].values():
+        model["base_url"] = server.url
+    assert "will buy nothing" in study.sh("cotscope", "pin")
+
+    study.params["experiments"]["new"] = study.experiment | {"lengths": [29], "models": ["counter"]}
+    study.sh("dvc", "repro")
+    assert len(server.requests) == 10
+    assert task_run(prefect[0], "counter count L=29 cot items 0-9")["state_type"] == "COMPLETED"
