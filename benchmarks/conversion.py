@@ -22,7 +22,7 @@ from cotscope.models.openvino.convert import NO_TELEMETRY, converted
 from cotscope.store.keys import revision_for
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 
 FirstToken = tuple[list[int], dict[int, float]]
 """A prompt's token ids, and the probabilities that an engine tells for the token after them."""

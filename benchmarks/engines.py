@@ -21,7 +21,7 @@ from cotscope.models.engines import limits_for, start_engine
 from cotscope.store.keys import Request, Requests, revision_for
 from cotscope.tasks import built_in
 from cotscope.tasks.items import draw_item
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 
 LENGTH, REPLY_TOKENS = 20, 64
 BATCHES = (64, 8)

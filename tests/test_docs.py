@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 
 import cotscope
 from cotscope.core.params import Experiment, Model, Run
-from cotscope.tasks.wording import PROMPTS
+from cotscope.tasks.prompts.wording import PROMPTS
 from tests.support.solvers import perfect, problem
 from tests.support.studies import REPOSITORY, read_csv, sh
 

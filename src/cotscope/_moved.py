@@ -1,4 +1,4 @@
-"""Modules of release 0.1.0 that tasks and pickles may name, under their old paths."""
+"""Modules that a released task or pickle may name, under their old paths."""
 
 import sys
 from importlib import import_module
@@ -6,16 +6,26 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-_TASKS = """
+_BUILT_IN = """
     addition count cycle families modular_expression modular_sum multiplication odds_first parity reverse sort stack
     word_cycle word_parity
 """.split()  # noqa: SIM905
-MOVED = {f"cotscope.tasks.{name}": f"cotscope.tasks.builtin.{name}" for name in _TASKS} | {
-    f"cotscope.{name}": f"cotscope.core.{name}" for name in ("extraction", "literals", "params", "replies", "values")
+# From the old path to the present one, both within cotscope.
+_MOVED = {
+    **{f"tasks.{name}": f"tasks.builtin.{name}" for name in _BUILT_IN},
+    **{name: f"core.{name}" for name in ("extraction", "literals", "params", "replies", "values")},
+    **{
+        f"tasks.{name}": f"tasks.prompts.{name}" for name in ("derived", "examples", "prompter", "templates", "wording")
+    },
+    **{f"tasks.{name}": f"tasks.loading.{name}" for name in ("data_files", "described", "inputs")},
+    "tasks.own": "tasks.loading.own_tasks",
 }
+MOVED = {f"cotscope.{old}": f"cotscope.{new}" for old, new in _MOVED.items()}
 
 
 class OldPaths(MetaPathFinder, Loader):
+    """Lets `import` find a module by its old path."""
+
     def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
         return ModuleSpec(name, self) if name in MOVED else None
 

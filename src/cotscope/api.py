@@ -30,9 +30,9 @@ from cotscope.sweep.failing import items_failed
 from cotscope.sweep.shards import Sweep
 from cotscope.tasks import Task
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.inputs import read_input
 from cotscope.tasks.items import Item, name_items
-from cotscope.tasks.own import TaskLike, task_of
+from cotscope.tasks.loading.inputs import read_input
+from cotscope.tasks.loading.own_tasks import TaskLike, task_of
 
 _SLUG = "notebook"
 

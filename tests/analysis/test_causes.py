@@ -16,7 +16,7 @@ from cotscope.protocols.problem import Problem
 from cotscope.scoring.probes import PROBES, replied_rows
 from cotscope.tasks import built_in
 from cotscope.tasks.items import draw_item
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 from tests.support.probed import PLANTED, stepper
 
 LABELS = {"model": "m", "task": "count", "lengths": "100", "template": "correct", "layout": "flat"}

@@ -9,9 +9,9 @@ from cotscope.protocols.probes import judged, questions, tracer_of
 from cotscope.protocols.probes.views import positions_of
 from cotscope.protocols.problem import Problem
 from cotscope.tasks import BUILT_IN, Fold, built_in
-from cotscope.tasks.own import load_task
-from cotscope.tasks.prompter import Prompter
-from cotscope.tasks.templates import templates_of
+from cotscope.tasks.loading.own_tasks import load_task
+from cotscope.tasks.prompts.prompter import Prompter
+from cotscope.tasks.prompts.templates import templates_of
 from tests.support.probed import seen_in
 from tests.support.studies import REPOSITORY
 

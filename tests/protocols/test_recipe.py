@@ -6,7 +6,7 @@ from cotscope.core.replies import Reply
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.tasks import built_in
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 from tests.support.problems import Scripted
 from tests.support.solvers import perfect, problem
 

@@ -11,7 +11,7 @@ import pytest
 from cotscope.core.replies import Reply
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.tasks import built_in
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 from tests.support.problems import Scripted, play, protocol
 
 ITEMS, TRUTH, RIGHT = 1000, 2, 0.7

@@ -7,7 +7,7 @@ from cotscope.core.replies import Reply
 from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem
 from cotscope.tasks import built_in
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 
 
 class Scripted:

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from cotscope import Solver, UserError
-from cotscope.tasks.data_files import load_data_task
 from cotscope.tasks.from_data import AnswerFormat
+from cotscope.tasks.loading.data_files import load_data_task
 from tests.support.ledgers import EXAMPLE, balances, bookkeeper, change, rows_of, with_ledger
 
 ROWS = rows_of(EXAMPLE / "ledger.jsonl")

@@ -8,7 +8,7 @@ import pytest
 from cotscope import UserError
 from cotscope.core import rows
 from cotscope.tasks import built_in
-from cotscope.tasks.inputs import read_items
+from cotscope.tasks.loading.inputs import read_items
 
 
 def gzipped(data):

@@ -25,10 +25,10 @@ from cotscope.study.replay import Replay
 from cotscope.sweep.plan import Range, plan
 from cotscope.sweep.searches import replayed_searches
 from cotscope.tasks import Fold, Task
-from cotscope.tasks.data_files import SUFFIXES, read_task_file
 from cotscope.tasks.from_data import DataTask, can_be_cut
-from cotscope.tasks.inputs import read_items
-from cotscope.tasks.own import TASK_FILES, task_of
+from cotscope.tasks.loading.data_files import SUFFIXES, read_task_file
+from cotscope.tasks.loading.inputs import read_items
+from cotscope.tasks.loading.own_tasks import TASK_FILES, task_of
 
 HOW, WHY = "how", "why"
 # The defaults for an endpoint, and for a local engine, which is a thousand times slower.

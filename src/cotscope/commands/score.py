@@ -11,7 +11,7 @@ from cotscope.files import write_text
 from cotscope.scoring.recorded import score_file
 from cotscope.tasks import BUILT_IN
 from cotscope.tasks.from_data import AnswerFormat
-from cotscope.tasks.own import task_of
+from cotscope.tasks.loading.own_tasks import task_of
 
 # Lists what the last run wrote: only that may be replaced, and all of it is, so no stale table stays.
 _MANIFEST = ".cotscope-score"

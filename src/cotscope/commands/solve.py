@@ -15,8 +15,8 @@ from cotscope.files import atomically
 from cotscope.models.faults import GaveUp
 from cotscope.solver.solver import Solver
 from cotscope.tasks import Fold, Task
-from cotscope.tasks.data_files import value_in
 from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.loading.data_files import value_in
 
 _LOG_SECONDS = 30
 

@@ -9,8 +9,8 @@ from cotscope.core.replies import Ask, Message, assistant, estimate_tokens, user
 from cotscope.protocols.chain import chain_after, turn_pairs
 from cotscope.protocols.problem import Call, Problem, Reading
 from cotscope.protocols.protocol import Procedure, Protocol
-from cotscope.tasks.prompter import Prompter
-from cotscope.tasks.wording import fill
+from cotscope.tasks.prompts.prompter import Prompter
+from cotscope.tasks.prompts.wording import fill
 
 # Common enough to be one token each in any English vocabulary, so that words can stand for tokens.
 _WORDS = """

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from cotscope.core.replies import NO_OPTIONS, Ask, Message, Options, Reply, user
 from cotscope.core.values import Kind
 from cotscope.tasks.base import Fold
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 
 T = TypeVar("T")
 # A reply ends with its result, which gets as many tokens as this many elements.

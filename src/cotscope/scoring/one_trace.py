@@ -8,8 +8,8 @@ from cotscope.scoring.broken_traces import read_maybe_cut_off
 from cotscope.scoring.row_traces import read_against_states
 from cotscope.tasks import Fold
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.inputs import read_input
-from cotscope.tasks.own import TaskLike, task_of
+from cotscope.tasks.loading.inputs import read_input
+from cotscope.tasks.loading.own_tasks import TaskLike, task_of
 
 
 class TraceVerdict(NamedTuple):

@@ -15,7 +15,7 @@ from cotscope.scoring.places import PLACE, read_places
 from cotscope.scoring.segments import segmentations
 from cotscope.scoring.verdicts import Lineup, Verdict, verdict_on
 from cotscope.tasks import Fold, Task
-from cotscope.tasks.templates import templates_of
+from cotscope.tasks.prompts.templates import templates_of
 
 _MOST = 0.7
 _ABRIDGED = re.compile(r"^\W{0,12}(?:\.\.\.|…|⋮|and so on|continu\w+ (?:this|in|like))", re.IGNORECASE | re.MULTILINE)

@@ -14,7 +14,7 @@ from cotscope.protocols.recipe import settle
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from cotscope.store.ledger import Spent
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 
 
 class Worked(NamedTuple):

@@ -12,8 +12,8 @@ from cotscope.core.params import Model
 from cotscope.core.replies import Message
 from cotscope.errors import UserError, unknown
 from cotscope.tasks import Task
-from cotscope.tasks.described import describe_task, described_task
-from cotscope.tasks.prompter import SLOTS, Prompter
+from cotscope.tasks.loading.described import describe_task, described_task
+from cotscope.tasks.prompts.prompter import SLOTS, Prompter
 
 FORMAT = 1
 _NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples", "cover_steps"}

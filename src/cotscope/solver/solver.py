@@ -17,12 +17,12 @@ from cotscope.solver.recipe_files import FrozenPrompter, read_recipe, task_in
 from cotscope.solver.solution import Progress, Solution, Spool
 from cotscope.store.ledger import Spent
 from cotscope.tasks import Fold, Task
-from cotscope.tasks.derived import derived_templates
 from cotscope.tasks.from_data import DataTask, can_be_cut, prompter_for
-from cotscope.tasks.inputs import as_text, read_value
-from cotscope.tasks.own import TaskLike, task_of
-from cotscope.tasks.prompter import Prompter
-from cotscope.tasks.templates import templates_of
+from cotscope.tasks.loading.inputs import as_text, read_value
+from cotscope.tasks.loading.own_tasks import TaskLike, task_of
+from cotscope.tasks.prompts.derived import derived_templates
+from cotscope.tasks.prompts.prompter import Prompter
+from cotscope.tasks.prompts.templates import templates_of
 
 _WHOLE = 2**62
 _FAILURES = {

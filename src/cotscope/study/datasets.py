@@ -15,7 +15,7 @@ from cotscope.study.experiments import Design, Group
 from cotscope.tasks import BUILT_IN
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.items import Item, draw_item
-from cotscope.tasks.own import blaming, check_inputs, source_of
+from cotscope.tasks.loading.own_tasks import blaming, check_inputs, source_of
 
 # Even, so that an item and its partner share a block.
 BLOCK = 250

@@ -14,14 +14,14 @@ from cotscope.files import CUSTOM
 from cotscope.protocols import Condition, parse_condition
 from cotscope.study.rivals import rivals_of
 from cotscope.tasks import Fold, Task, Template, built_in
-from cotscope.tasks.data_files import SUFFIXES, read_task_file
 from cotscope.tasks.from_data import DataTask, can_be_cut
-from cotscope.tasks.inputs import read_items
 from cotscope.tasks.items import Item, shuffled
-from cotscope.tasks.own import TASK_FILES, blaming, load_task, source_of
-from cotscope.tasks.templates import templates_of
+from cotscope.tasks.loading.data_files import SUFFIXES, read_task_file
+from cotscope.tasks.loading.inputs import read_items
+from cotscope.tasks.loading.own_tasks import TASK_FILES, blaming, load_task, source_of
+from cotscope.tasks.prompts.templates import templates_of
+from cotscope.tasks.prompts.wording import check_prompt
 from cotscope.tasks.trace import tracer_for
-from cotscope.tasks.wording import check_prompt
 
 DEFAULT_ITEMS = 100
 DEFAULT_CONDITIONS = {

@@ -13,11 +13,11 @@ from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.study.datasets import BLOCK, Datasets, draw_block
 from cotscope.study.experiments import Design, Group
 from cotscope.tasks import Template
-from cotscope.tasks.derived import derived_templates
 from cotscope.tasks.from_data import DataTask, prompter_for
 from cotscope.tasks.items import Item, draw_item, shuffled
-from cotscope.tasks.own import blaming, source_of
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.loading.own_tasks import blaming, source_of
+from cotscope.tasks.prompts.derived import derived_templates
+from cotscope.tasks.prompts.prompter import Prompter
 
 ROWS = "rows"
 

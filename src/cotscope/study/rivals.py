@@ -7,8 +7,8 @@ from typing import Any
 from cotscope.core.params import Probe
 from cotscope.errors import UserError, unknown
 from cotscope.tasks import Fold, Template
-from cotscope.tasks.derived import derived_templates
-from cotscope.tasks.own import blaming, source_of
+from cotscope.tasks.loading.own_tasks import blaming, source_of
+from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.trace import tracer_for
 
 _ALL_DERIVED = "derived"

@@ -8,9 +8,9 @@ from cotscope.search.fix import Space
 from cotscope.search.survival import Luck
 from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
-from cotscope.tasks.derived import derived_templates
 from cotscope.tasks.from_data import DataTask, can_be_cut
 from cotscope.tasks.items import guessable
+from cotscope.tasks.prompts.derived import derived_templates
 
 
 class Search(NamedTuple):

@@ -26,7 +26,7 @@ from cotscope.sweep.search_plan import size_of
 from cotscope.sweep.searches import replayed_searches
 from cotscope.tasks import Fold
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
 
 # How far a tokenizer may lie from our estimate of a prompt.
 _FEWER, _MORE = 0.6, 1.6

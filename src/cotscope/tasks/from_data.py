@@ -14,8 +14,8 @@ from cotscope.core.literals import plain
 from cotscope.core.values import JSON, Kind, coerce, from_json, shape_of, to_json
 from cotscope.tasks.base import Fold, Task, Template
 from cotscope.tasks.items import Item
-from cotscope.tasks.prompter import Prompter
-from cotscope.tasks.wording import fill, placeholders
+from cotscope.tasks.prompts.prompter import Prompter
+from cotscope.tasks.prompts.wording import fill, placeholders
 
 # A reply that loops may open a great many.
 _MOST_OBJECTS = 2000

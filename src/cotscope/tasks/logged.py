@@ -10,7 +10,7 @@ from cotscope.core.extraction import extract
 from cotscope.core.values import Kind
 from cotscope.errors import UserError
 from cotscope.tasks.base import Task
-from cotscope.tasks.inputs import read_value
+from cotscope.tasks.loading.inputs import read_value
 
 
 class Asked(str):

@@ -12,9 +12,9 @@ from cotscope.protocols.problem import Problem, Reading, together
 from cotscope.protocols.protocol import Procedure
 from cotscope.tasks import Fold, Step
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.prompter import Prompter
+from cotscope.tasks.prompts.prompter import Prompter
+from cotscope.tasks.prompts.wording import fill
 from cotscope.tasks.trace import Trace, Tracer, tracer_for
-from cotscope.tasks.wording import fill
 
 PROBE = "probe"
 """Stands where a cell has its condition."""

@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 from cotscope.tasks.base import Fold, Task
-from cotscope.tasks.templates import templates_of
+from cotscope.tasks.prompts.templates import templates_of
 
 _CANDIDATES = 200
 _NUMBER = re.compile(r"\d+")

@@ -8,9 +8,9 @@ from typing import Any
 
 from cotscope.core.replies import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
-from cotscope.tasks.examples import example_inputs
-from cotscope.tasks.templates import worked_lines
-from cotscope.tasks.wording import PROMPTS, fill, with_overrides
+from cotscope.tasks.prompts.examples import example_inputs
+from cotscope.tasks.prompts.templates import worked_lines
+from cotscope.tasks.prompts.wording import PROMPTS, fill, with_overrides
 
 SLOTS = ("input", "list", "start")
 

@@ -7,7 +7,7 @@ from cotscope.core.params import StepTemplate
 from cotscope.core.values import as_record, fields_of, to_json
 from cotscope.errors import UserError
 from cotscope.tasks.base import Fold, Step, Task, Template
-from cotscope.tasks.wording import check_placeholders, fill, placeholders
+from cotscope.tasks.prompts.wording import check_placeholders, fill, placeholders
 
 _NEUTRAL_OPENING = ["whatever", "helps", "you"]
 _NEUTRAL_PADDING = (

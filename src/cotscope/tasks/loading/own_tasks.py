@@ -17,10 +17,10 @@ from cotscope.core.extraction import extract
 from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks import BUILT_IN, Fold, Task, built_in, tasks_in
-from cotscope.tasks.data_files import SUFFIXES, load_data_task
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.prompter import Prompter
-from cotscope.tasks.templates import templates_of
+from cotscope.tasks.loading.data_files import SUFFIXES, load_data_task
+from cotscope.tasks.prompts.prompter import Prompter
+from cotscope.tasks.prompts.templates import templates_of
 
 _DRAWS = 20
 _MOST_BALANCED = 5

@@ -15,11 +15,11 @@ from cotscope.core.values import Kind, to_json
 from cotscope.core.yaml_files import read_yaml
 from cotscope.errors import UserError, at
 from cotscope.tasks import BUILT_IN
-from cotscope.tasks.described import kind_named
 from cotscope.tasks.from_data import AnswerFormat, DataTask, Event, Row
-from cotscope.tasks.inputs import read_elements, read_value
 from cotscope.tasks.items import Item
-from cotscope.tasks.wording import check_placeholders, placeholders
+from cotscope.tasks.loading.described import kind_named
+from cotscope.tasks.loading.inputs import read_elements, read_value
+from cotscope.tasks.prompts.wording import check_placeholders, placeholders
 
 SUFFIXES = (".yaml", ".yml")
 
