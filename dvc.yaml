@@ -9,8 +9,10 @@ stages:
       - uv.lock
       - src/cotscope/errors.py
       - src/cotscope/files.py
+      - src/cotscope/extras.py
       - src/cotscope/core
       - src/cotscope/tasks
+      - src/cotscope/traces
       - src/cotscope/protocols
       - src/cotscope/study
     params: [seed, experiments, models]
@@ -29,8 +31,10 @@ stages:
         - uv.lock
         - src/cotscope/errors.py
         - src/cotscope/files.py
+        - src/cotscope/extras.py
         - src/cotscope/core
         - src/cotscope/tasks
+        - src/cotscope/traces
         - src/cotscope/protocols
         - src/cotscope/store
         - src/cotscope/models
@@ -57,6 +61,7 @@ stages:
       - src/cotscope/files.py
       - src/cotscope/core
       - src/cotscope/tasks
+      - src/cotscope/traces
       - src/cotscope/protocols
       - src/cotscope/store
       - src/cotscope/search
@@ -77,6 +82,7 @@ stages:
       - src/cotscope/files.py
       - src/cotscope/core
       - src/cotscope/tasks
+      - src/cotscope/traces
       - src/cotscope/protocols
       - src/cotscope/search
       - src/cotscope/analysis

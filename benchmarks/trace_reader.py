@@ -6,10 +6,10 @@ from pathlib import Path
 
 from benchmarks.harness import REPOSITORY
 from cotscope.scoring.stage import graded_items
-from cotscope.scoring.verdicts import Verdict
 from cotscope.store import Record, Store
 from cotscope.study import Study, load_study
 from cotscope.study.replay import Replay
+from cotscope.traces.verdicts import Verdict
 
 
 async def verdicts_by_key(study: Study, model: str) -> dict[str, Verdict | None]:

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from cotscope.core.extraction import extract
     from cotscope.core.params import Model
     from cotscope.errors import UserError
-    from cotscope.scoring.one_trace import read_trace
     from cotscope.solver.solution import Solution
     from cotscope.solver.solver import Solver
     from cotscope.tasks import Fold, Step, Task, Template
+    from cotscope.traces.one_reply import read_trace
 
 __all__ = [
     "Fold",
@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 _HOMES = {"extract": "core.extraction", "Model": "core.params", "UserError": "errors"}
-_HOMES |= {"read_trace": "scoring.one_trace", "Solution": "solver.solution", "Solver": "solver.solver"}
+_HOMES |= {"read_trace": "traces.one_reply", "Solution": "solver.solution", "Solver": "solver.solver"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
 
 sys.meta_path.append(OldPaths())

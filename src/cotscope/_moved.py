@@ -18,6 +18,8 @@ _MOVED = {
         f"tasks.{name}": f"tasks.prompts.{name}" for name in ("derived", "examples", "prompter", "templates", "wording")
     },
     **{f"tasks.{name}": f"tasks.loading.{name}" for name in ("data_files", "described", "inputs")},
+    "scoring.one_trace": "traces.one_reply",
+    "tasks.trace": "traces.writing",
     "tasks.own": "tasks.loading.own_tasks",
 }
 MOVED = {f"cotscope.{old}": f"cotscope.{new}" for old, new in _MOVED.items()}

@@ -116,7 +116,7 @@ def test_a_response_that_is_whole_is_scored(tmp_path, content, outcome):
 
 @pytest.mark.lengthy
 def test_a_reply_past_the_size_limit_is_counted_as_cut_off_and_not_read(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("cotscope.scoring.traces.segmentations", None)
+    monkeypatch.setattr("cotscope.traces.reader.segmentations", None)
     row = {"task": "count", "input": ["a"], "response": "1. a -> 1\n" * 1_000_000 + "{Result: 1}"}
     (file := tmp_path / "replies.jsonl").write_text(json.dumps(row))
     score_replies(file, tmp_path / "out", [])

@@ -9,14 +9,14 @@ from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
-from cotscope.scoring.broken_traces import read_cut_off, read_maybe_cut_off
-from cotscope.scoring.row_traces import read_against_states
-from cotscope.scoring.traces import carries_state, reader_for
-from cotscope.scoring.verdicts import Verdict
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.items import Item
 from cotscope.tasks.reading import values_in
+from cotscope.traces.cut_off import read_cut_off, read_maybe_cut_off
+from cotscope.traces.known_states import read_against_states
+from cotscope.traces.reader import carries_state, reader_for
+from cotscope.traces.verdicts import Verdict
 
 # Calls whose reply reports the state at the end of their chunk, or the answer.
 _REPORTING = ("solve", "summary", "sample", "direct", "tot_finish", "got_revisit", "got_merge")

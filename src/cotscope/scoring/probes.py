@@ -12,7 +12,7 @@ from cotscope.core.scores import ProbedTrace
 from cotscope.protocols.probes import Probed, histories_of
 from cotscope.protocols.probes.passes import Pass
 from cotscope.study.grid import Cell, Grid, Shard
-from cotscope.tasks.trace import Trace
+from cotscope.traces.writing import Trace
 
 _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
 _PLACE = {"model": _TEXT, "experiment": _TEXT, "task": _TEXT}

@@ -21,7 +21,7 @@ from cotscope.tasks.loading.inputs import read_items
 from cotscope.tasks.loading.own_tasks import TASK_FILES, blaming, load_task, source_of
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.tasks.prompts.wording import check_prompt
-from cotscope.tasks.trace import tracer_for
+from cotscope.traces.writing import tracer_for
 
 DEFAULT_ITEMS = 100
 DEFAULT_CONDITIONS = {

@@ -10,7 +10,7 @@ from cotscope.protocols.probes.views import positions_of
 from cotscope.store import Store
 from cotscope.study.grid import Grid, Shard
 from cotscope.study.rivals import rivals_of
-from cotscope.tasks.trace import Trace
+from cotscope.traces.writing import Trace
 
 _WHOLE_TRACE = ("full", "numbered", *MASKS)
 

@@ -9,7 +9,7 @@ from cotscope.errors import UserError, unknown
 from cotscope.tasks import Fold, Template
 from cotscope.tasks.loading.own_tasks import blaming, source_of
 from cotscope.tasks.prompts.derived import derived_templates
-from cotscope.tasks.trace import tracer_for
+from cotscope.traces.writing import tracer_for
 
 _ALL_DERIVED = "derived"
 

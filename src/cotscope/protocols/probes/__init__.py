@@ -14,7 +14,7 @@ from cotscope.tasks import Fold, Step
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.wording import fill
-from cotscope.tasks.trace import Trace, Tracer, tracer_for
+from cotscope.traces.writing import Trace, Tracer, tracer_for
 
 PROBE = "probe"
 """Stands where a cell has its condition."""

@@ -10,7 +10,7 @@ from cotscope.core.replies import Reply
 from cotscope.core.values import NotOfKind, coerce, from_json
 from cotscope.protocols.probes.views import KEPT_LINES
 from cotscope.tasks import Step
-from cotscope.tasks.trace import ATOM, BLANK, Line, Tracer
+from cotscope.traces.writing import ATOM, BLANK, Line, Tracer
 
 _LABEL = re.compile(r"[\s>*#`-]{0,8}(?:(?:step|line) )?(\d{1,5})[.):](?!\d)[*`]*\s*", re.IGNORECASE)
 _LONGEST_LINE = 20_000

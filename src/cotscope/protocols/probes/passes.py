@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cotscope.core.measurements import WeightsFacts
 from cotscope.core.replies import Message
 from cotscope.tasks import Step
-from cotscope.tasks.trace import Trace, Tracer
+from cotscope.traces.writing import Trace, Tracer
 
 
 class Pass(NamedTuple):

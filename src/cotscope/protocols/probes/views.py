@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cotscope.core.params import Probe
 from cotscope.tasks import Step
-from cotscope.tasks.trace import Line, Tracer
+from cotscope.traces.writing import Line, Tracer
 
 # The last lines are whole and faultless in every view.
 KEPT_LINES = 3

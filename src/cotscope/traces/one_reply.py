@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 from cotscope.core.extraction import answer_text
 from cotscope.errors import UserError
-from cotscope.scoring.broken_traces import read_maybe_cut_off
-from cotscope.scoring.row_traces import read_against_states
 from cotscope.tasks import Fold
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.inputs import read_input
 from cotscope.tasks.loading.own_tasks import TaskLike, task_of
+from cotscope.traces.cut_off import read_maybe_cut_off
+from cotscope.traces.known_states import read_against_states
 
 
 class TraceVerdict(NamedTuple):

@@ -6,9 +6,9 @@ from itertools import pairwise, takewhile
 from operator import eq
 from typing import Any
 
-from cotscope.scoring.segments import numbered_runs
-from cotscope.scoring.verdicts import Verdict
 from cotscope.tasks import Fold
+from cotscope.traces.segments import numbered_runs
+from cotscope.traces.verdicts import Verdict
 
 PLACE = re.compile(r"\b(?:position|index|letter|element|item|word) #?(\d{1,6})\b", re.IGNORECASE)
 # Fewer right places than this do not show whether the trace counts from 0 or from 1.

@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from cotscope.scoring.segments import Segment, segmentations
-from cotscope.scoring.talk import steps_among
-from cotscope.scoring.verdicts import Lineup
 from cotscope.tasks import Fold
+from cotscope.traces.remarks import steps_among
+from cotscope.traces.segments import Segment, segmentations
+from cotscope.traces.verdicts import Lineup
 
 # Among few states, fewer steps than this fit by chance.
 FEWEST = 3

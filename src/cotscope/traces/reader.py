@@ -9,13 +9,13 @@ from functools import cache
 from math import ceil
 from typing import Any
 
-from cotscope.scoring.grouped_traces import read_groups
-from cotscope.scoring.lineups import FEWEST, UNSAID, Lineups, follow, leads
-from cotscope.scoring.places import PLACE, read_places
-from cotscope.scoring.segments import segmentations
-from cotscope.scoring.verdicts import Lineup, Verdict, verdict_on
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.prompts.templates import templates_of
+from cotscope.traces.alignments import FEWEST, UNSAID, Lineups, follow, leads
+from cotscope.traces.groups import read_groups
+from cotscope.traces.places import PLACE, read_places
+from cotscope.traces.segments import segmentations
+from cotscope.traces.verdicts import Lineup, Verdict, verdict_on
 
 _MOST = 0.7
 _ABRIDGED = re.compile(r"^\W{0,12}(?:\.\.\.|…|⋮|and so on|continu\w+ (?:this|in|like))", re.IGNORECASE | re.MULTILINE)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cotscope.scoring.segments import numbered_runs
-from cotscope.scoring.traces import reader_for
-from cotscope.scoring.verdicts import Verdict
 from cotscope.tasks import Fold
+from cotscope.traces.reader import reader_for
+from cotscope.traces.segments import numbered_runs
+from cotscope.traces.verdicts import Verdict
 
 _FEWEST = 3
 

@@ -7,11 +7,11 @@ import pytest
 
 from cotscope import read_trace
 from cotscope.core.params import Span
-from cotscope.scoring.traces import carries_state, reader_for
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
+from cotscope.traces.reader import carries_state, reader_for
 
 WORDINGS = {
     "arrows": ("\n", "{n}. {element} -> {state}"),

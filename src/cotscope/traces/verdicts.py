@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from cotscope.core.values import to_json
-from cotscope.scoring.segments import Segment
+from cotscope.traces.segments import Segment
 
 
 class Verdict(NamedTuple):

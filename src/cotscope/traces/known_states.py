@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from cotscope.core.literals import plain
-from cotscope.scoring.verdicts import Verdict
 from cotscope.tasks.from_data import DataTask
+from cotscope.traces.verdicts import Verdict
 
 _NUMBERED = re.compile(r"\W{0,6}(?:step )?\d{1,5}[.):]\s", re.IGNORECASE)
 _DRESS = re.compile(r"(?<=\d),(?=\d{3})|[$€£]")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from cotscope.scoring.verdicts import Verdict
 from cotscope.tasks import Fold
+from cotscope.traces.verdicts import Verdict
 
 # With fewer groups, a line that gives its own subtotal looks like a slip.
 _FEWEST = 3
