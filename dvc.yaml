@@ -14,6 +14,7 @@ stages:
       - src/cotscope/tasks
       - src/cotscope/traces
       - src/cotscope/protocols
+      - src/cotscope/probes
       - src/cotscope/study
     params: [seed, experiments, models]
     outs:
@@ -36,6 +37,7 @@ stages:
         - src/cotscope/tasks
         - src/cotscope/traces
         - src/cotscope/protocols
+        - src/cotscope/probes
         - src/cotscope/store
         - src/cotscope/models
         - src/cotscope/session.py
@@ -63,6 +65,7 @@ stages:
       - src/cotscope/tasks
       - src/cotscope/traces
       - src/cotscope/protocols
+      - src/cotscope/probes
       - src/cotscope/store
       - src/cotscope/search
       - src/cotscope/solver
@@ -84,6 +87,7 @@ stages:
       - src/cotscope/tasks
       - src/cotscope/traces
       - src/cotscope/protocols
+      - src/cotscope/probes
       - src/cotscope/search
       - src/cotscope/analysis
       - src/cotscope/report

@@ -11,7 +11,7 @@ from cotscope.analysis.causes import causes_from
 from cotscope.analysis.probes import probes_in
 from cotscope.core.params import TEXT_VIEWS, Probe, Span
 from cotscope.core.replies import Reply, assistant
-from cotscope.protocols.probes import judged, questions
+from cotscope.probes.questions import judged, questions
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.probes import PROBES, replied_rows
 from cotscope.tasks import built_in

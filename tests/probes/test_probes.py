@@ -5,8 +5,8 @@ import pytest
 
 from cotscope.core.params import TEXT_VIEWS, Probe, StepTemplate
 from cotscope.core.replies import Reply
-from cotscope.protocols.probes import judged, questions, tracer_of
-from cotscope.protocols.probes.views import positions_of
+from cotscope.probes.questions import judged, questions, tracer_of
+from cotscope.probes.views import positions_of
 from cotscope.protocols.problem import Problem
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.loading.own_tasks import load_task

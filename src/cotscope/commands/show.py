@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from cotscope.errors import UserError, printable, unknown
-from cotscope.protocols.probes import PROBE, Probed, tracer_of
+from cotscope.probes.questions import PROBE, Probed, tracer_of
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.grading import grade
 from cotscope.scoring.views import ALL_VIEWS, item_view

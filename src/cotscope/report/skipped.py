@@ -3,7 +3,7 @@
 from typing import Any
 
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.protocols.probes import PROBE
+from cotscope.probes.questions import PROBE
 
 Row = dict[str, Any]
 _LABELS = ("model", "task", "length", "condition")

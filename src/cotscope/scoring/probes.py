@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from cotscope.core.measurements import ATTENTION, PARTS, SHARES, Chances, Measurement
 from cotscope.core.scores import ProbedTrace
-from cotscope.protocols.probes import Probed, histories_of
-from cotscope.protocols.probes.passes import Pass
+from cotscope.probes.passes import Pass
+from cotscope.probes.questions import Probed, histories_of
 from cotscope.study.grid import Cell, Grid, Shard
 from cotscope.traces.writing import Trace
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cotscope.core.replies import Message, Reply
 from cotscope.core.scores import SearchFacts
-from cotscope.protocols.probes import PROBE
+from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.scoring.trials import dollars_of, trial_of
 from cotscope.search.fix import FixSearch

@@ -9,8 +9,8 @@ from pathlib import Path
 from cotscope.core.measurements import Measurement, WeightsFacts
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.errors import UserError
+from cotscope.probes.questions import PROBE
 from cotscope.protocols import COT, SSQ, parse_condition
-from cotscope.protocols.probes import PROBE
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.scoring.grading import Graded, grade
 from cotscope.scoring.probes import AttentionMeans, first_trace, labels_of, measured_rows, replied_rows

@@ -11,8 +11,8 @@ from typing import Any
 from cotscope.core.params import Experiment, Model, Probe, Scope, Span
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
+from cotscope.probes.rivals import rivals_of
 from cotscope.protocols import Condition, parse_condition
-from cotscope.study.rivals import rivals_of
 from cotscope.tasks import Fold, Task, Template, built_in
 from cotscope.tasks.from_data import DataTask, can_be_cut
 from cotscope.tasks.items import Item, shuffled

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from cotscope.core.params import MAX_LENGTH, Model, Probe, Span
 from cotscope.errors import at
+from cotscope.probes.questions import PROBE, probing
 from cotscope.protocols import Procedure, parse_condition
-from cotscope.protocols.probes import PROBE, probing
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.study.datasets import BLOCK, Datasets, draw_block

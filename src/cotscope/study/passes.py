@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from cotscope.core.measurements import WeightsFacts
 from cotscope.core.params import MASKS, RIVAL, Model
-from cotscope.protocols.probes import chat_for, histories_of, tracer_of, views_for
-from cotscope.protocols.probes.passes import Pass
-from cotscope.protocols.probes.views import positions_of
+from cotscope.probes.passes import Pass
+from cotscope.probes.questions import chat_for, histories_of, tracer_of, views_for
+from cotscope.probes.rivals import rivals_of
+from cotscope.probes.views import positions_of
 from cotscope.store import Store
 from cotscope.study.grid import Grid, Shard
-from cotscope.study.rivals import rivals_of
 from cotscope.traces.writing import Trace
 
 _WHOLE_TRACE = ("full", "numbered", *MASKS)

@@ -13,7 +13,7 @@ from cotscope.core.replies import Reply
 from cotscope.errors import UserError, at, note
 from cotscope.extras import check_extra
 from cotscope.models.weights.source import WEIGHTS, revision_of, source_of
-from cotscope.protocols.probes.passes import Pass
+from cotscope.probes.passes import Pass
 from cotscope.store import Store
 from cotscope.store.keys import key_of
 from cotscope.study import Study

@@ -12,8 +12,8 @@ from cotscope.core.params import Price
 from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.errors import UserError, note
 from cotscope.models.prices import price_of
+from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
-from cotscope.protocols.probes import PROBE, tracer_of
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.searching import Wanted
 from cotscope.store.keys import Request, key_of

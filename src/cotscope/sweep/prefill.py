@@ -9,7 +9,7 @@ from itertools import islice
 from cotscope.core.replies import Reply
 from cotscope.errors import Key, UserError
 from cotscope.models.faults import GaveUp
-from cotscope.protocols.probes import PROBE, Question, judged, questions, views_for
+from cotscope.probes.questions import PROBE, Question, judged, questions, views_for
 from cotscope.protocols.problem import Problem
 from cotscope.session import Session
 from cotscope.store.keys import Request

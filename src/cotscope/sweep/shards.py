@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from cotscope.core.replies import OUTCOMES, Reply
 from cotscope.errors import UserError
 from cotscope.models.faults import GaveUp
-from cotscope.protocols.probes import PROBE
+from cotscope.probes.questions import PROBE
 from cotscope.protocols.problem import Problem, together
 from cotscope.session import Session
 from cotscope.study.grid import Cell, Grid, Shard

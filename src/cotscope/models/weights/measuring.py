@@ -10,7 +10,7 @@ from transformers import DynamicCache
 from cotscope.core.measurements import PARTS, Chances, MeasuredStep, Measurement
 from cotscope.models.weights.attention import INPUT, LATEST, OTHER, STALE, Watch, watching
 from cotscope.models.weights.tokens import Tokenizer, TokenLine, Tokens, shared_start
-from cotscope.protocols.probes.passes import Pass
+from cotscope.probes.passes import Pass
 
 # Tokens go through in stretches, so that logits and activations take the same memory at any length.
 _STRETCH = {"cpu": 384, "cuda": 2048}

@@ -8,7 +8,7 @@ from typing import Any
 
 from cotscope.core.replies import Message
 from cotscope.models.chat_templates import pinned
-from cotscope.protocols.probes.passes import Pass
+from cotscope.probes.passes import Pass
 from cotscope.traces.writing import Line, Span
 
 

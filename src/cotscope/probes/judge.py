@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
 from cotscope.core.values import NotOfKind, coerce, from_json
-from cotscope.protocols.probes.views import KEPT_LINES
+from cotscope.probes.views import KEPT_LINES
 from cotscope.tasks import Step
 from cotscope.traces.writing import ATOM, BLANK, Line, Tracer
 

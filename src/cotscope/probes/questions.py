@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from cotscope.core.params import Probe
 from cotscope.core.replies import NO_OPTIONS, Ask, Message, Options, Reply, estimate_tokens, user
-from cotscope.protocols.probes.judge import Judgement, judge_for
-from cotscope.protocols.probes.views import Histories, positions_of
+from cotscope.probes.judge import Judgement, judge_for
+from cotscope.probes.views import Histories, positions_of
 from cotscope.protocols.problem import Problem, Reading, together
 from cotscope.protocols.protocol import Procedure
 from cotscope.tasks import Fold, Step

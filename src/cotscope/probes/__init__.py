@@ -1,0 +1,1 @@
+"""Probes: hand the model a trace up to some step, and look at the next step alone."""
