@@ -16,6 +16,7 @@ stages:
       - src/cotscope/protocols
       - src/cotscope/probes
       - src/cotscope/study
+      - src/cotscope/grading.py
     params: [seed, experiments, models]
     outs:
       - data/datasets:
@@ -44,6 +45,7 @@ stages:
         - src/cotscope/search
         - src/cotscope/solver
         - src/cotscope/study
+        - src/cotscope/grading.py
         - src/cotscope/scoring
         - src/cotscope/sweep
       params: [seed, experiments, "models.${key}"]
@@ -70,6 +72,7 @@ stages:
       - src/cotscope/search
       - src/cotscope/solver
       - src/cotscope/study
+      - src/cotscope/grading.py
       - src/cotscope/scoring
     params: [seed, experiments, models]
     outs:

@@ -21,7 +21,7 @@ from cotscope.study.replay import Replay
 TIMER = """
 import sys, time
 from pathlib import Path
-from cotscope.scoring.recorded import score_file
+from cotscope.scoring.logs.grading import score_file
 folder = Path(sys.argv[1])
 score_file(folder / "first.jsonl", folder, {})
 began = time.process_time()

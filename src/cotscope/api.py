@@ -16,10 +16,10 @@ from cotscope.core.params import Experiment, Model, Run
 from cotscope.core.values import to_json
 from cotscope.errors import MODEL, Interrupted, Key, UserError, at, note
 from cotscope.files import Layout, find_study
+from cotscope.grading import grade
 from cotscope.models.spending import whole_study
 from cotscope.protocols import SSQ, Condition, parse_condition
 from cotscope.protocols.problem import Problem, Reading
-from cotscope.scoring.grading import grade
 from cotscope.scoring.writer import ITEMS, item_row
 from cotscope.session import Session
 from cotscope.solver.solution import Solution

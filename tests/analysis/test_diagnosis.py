@@ -13,7 +13,7 @@ from cotscope.analysis.diagnosis import PARTS, diagnose
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
 from cotscope.core.replies import Reply, estimate_prompt_tokens
 from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
-from cotscope.scoring.grading import grade
+from cotscope.grading import grade
 from cotscope.scoring.writer import ScoreWriter
 from tests.support.solvers import counting, problem
 

@@ -5,7 +5,7 @@ import pytest
 
 from cotscope import UserError
 from cotscope.commands.score import score_replies
-from cotscope.scoring.recorded import score_file
+from cotscope.scoring.logs.grading import score_file
 from tests.support.studies import REPOSITORY, read_csv, sh
 
 REPLIES = """\

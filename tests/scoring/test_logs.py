@@ -9,7 +9,7 @@ import pytest
 
 from cotscope import UserError
 from cotscope.commands.score import score_replies
-from cotscope.scoring.recorded import score_file
+from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import built_in
 from tests.support.studies import FIXTURES, REPOSITORY, read_csv, sh
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cotscope.scoring.recorded import score_file
+from cotscope.scoring.logs.grading import score_file
 
 STEPS = ["1. a -> count 1", "2. b -> count 1", "3. a -> count 2", "4. a -> count 3", "5. b -> count 3"]
 

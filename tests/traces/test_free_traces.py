@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.free_traces import TRACES, table
 from cotscope import UserError, read_trace
-from cotscope.scoring.recorded import score_file
+from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import built_in
 from tests.support.studies import FIXTURES, REPOSITORY
 

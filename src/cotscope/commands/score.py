@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from cotscope.core.fields import validate
 from cotscope.errors import UserError, at, note, printable
 from cotscope.files import write_text
-from cotscope.scoring.recorded import score_file
+from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import BUILT_IN
 from cotscope.tasks.from_data import AnswerFormat
 from cotscope.tasks.loading.own_tasks import task_of

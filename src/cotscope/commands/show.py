@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.text import Text
 
 from cotscope.errors import UserError, printable, unknown
+from cotscope.grading import grade
 from cotscope.probes.questions import PROBE, Probed, tracer_of
 from cotscope.protocols.problem import Problem
-from cotscope.scoring.grading import grade
 from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.store.opening import read_store
 from cotscope.study import Shard, Study, load_study

@@ -8,10 +8,10 @@ from typing import Any
 from cotscope.core.params import Price
 from cotscope.core.scores import CellFacts, ChunkResults, Sharing
 from cotscope.core.values import to_json
+from cotscope.grading import Checked, Graded
 from cotscope.protocols.problem import Call
 from cotscope.scoring.cut_prompts import cut_prompts
-from cotscope.scoring.grading import Checked, Graded
-from cotscope.scoring.trials import dollars_of
+from cotscope.search.graded_trials import dollars_of
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
 from cotscope.tasks.from_data import DataTask

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cotscope.scoring.grading import FirstWrong, Graded
+from cotscope.grading import FirstWrong, Graded
 from cotscope.tasks import Fold
 
 

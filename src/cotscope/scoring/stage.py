@@ -9,13 +9,14 @@ from pathlib import Path
 from cotscope.core.measurements import Measurement, WeightsFacts
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.errors import UserError
+from cotscope.grading import Graded, grade
 from cotscope.probes.questions import PROBE
 from cotscope.protocols import COT, SSQ, parse_condition
 from cotscope.protocols.problem import Problem, Reading
-from cotscope.scoring.grading import Graded, grade
 from cotscope.scoring.probes import AttentionMeans, first_trace, labels_of, measured_rows, replied_rows
-from cotscope.scoring.searching import Pending, Searcher
 from cotscope.scoring.writer import ScoreWriter, about_task
+from cotscope.search.in_study import Search, searches_of
+from cotscope.search.replay import Pending, Searcher
 from cotscope.solver.recipe_files import frozen_wording
 from cotscope.store import Record, Store
 from cotscope.store.keys import key_of
@@ -24,7 +25,6 @@ from cotscope.study import Shard, Study
 from cotscope.study.grid import Cell
 from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay
-from cotscope.study.searches import Search, searches_of
 from cotscope.tasks.items import Item
 
 # About as many as a search for the horizon takes.

@@ -6,7 +6,7 @@ from typing import Any
 
 from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
-from cotscope.scoring.grading import Graded
+from cotscope.grading import Graded
 from cotscope.scoring.marks import mark_of
 from cotscope.tasks import Fold
 

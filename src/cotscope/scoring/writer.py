@@ -16,8 +16,8 @@ from cotscope.core.params import Price
 from cotscope.core.replies import Reply
 from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts, TreeRound
 from cotscope.files import atomically, write_text
+from cotscope.grading import Graded
 from cotscope.scoring.cells import CellCounts
-from cotscope.scoring.grading import Graded
 from cotscope.scoring.probes import ATTENTION_TABLE, PROBES
 from cotscope.scoring.views import Sample
 from cotscope.study.grid import Cell

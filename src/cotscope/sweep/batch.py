@@ -18,7 +18,7 @@ from cotscope.models.faults import PassingFault, Rejected
 from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
 from cotscope.models.spending import whole_study
-from cotscope.scoring.searching import Wanted
+from cotscope.search.replay import Wanted
 from cotscope.store.ledger import Spent
 from cotscope.store.opening import batches, check_no_batch, check_pulled, own_store
 from cotscope.study import Shard, Study

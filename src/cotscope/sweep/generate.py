@@ -13,12 +13,12 @@ from cotscope.errors import Interrupted, UserError, at, model_in_params, naming,
 from cotscope.models.budget import OverBudget
 from cotscope.models.endpoint import api_key
 from cotscope.models.spending import whole_study
+from cotscope.search.in_study import searches_of
 from cotscope.session import Session
 from cotscope.store.keys import revision_record
 from cotscope.store.opening import check_no_batch, check_pulled, inside, own_store, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
-from cotscope.study.searches import searches_of
 from cotscope.sweep.cluster import run_on_cluster
 from cotscope.sweep.failing import ItemsFailed, items_failed
 from cotscope.sweep.inside import Inside

@@ -15,14 +15,14 @@ from cotscope.models.prices import price_of
 from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
-from cotscope.scoring.searching import Wanted
+from cotscope.search.in_study import searches_of
+from cotscope.search.plan import size_of
+from cotscope.search.replay import Wanted
 from cotscope.store.keys import Request, key_of
 from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay, Replayed
-from cotscope.study.searches import searches_of
-from cotscope.sweep.search_plan import size_of
 from cotscope.sweep.searches import replayed_searches
 from cotscope.tasks import Fold
 from cotscope.tasks.from_data import DataTask

@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable
 
 from cotscope.errors import model_in_params, naming, note
 from cotscope.models.budget import SearchSpent
-from cotscope.scoring.searching import Pending, Searcher, Wanted
+from cotscope.search.in_study import searches_of
+from cotscope.search.replay import Pending, Searcher, Wanted
 from cotscope.session import Session
 from cotscope.store.ledger import Spent
 from cotscope.study.replay import Replay
-from cotscope.study.searches import searches_of
 from cotscope.sweep.failing import items_failed
 from cotscope.sweep.shards import Sweep
 

@@ -14,10 +14,10 @@ from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note, unknown
 from cotscope.files import write_text
+from cotscope.grading import Graded, grade
 from cotscope.protocols.problem import Problem
-from cotscope.scoring.grading import Graded, grade
-from cotscope.scoring.logs import Logged, read_log
-from cotscope.scoring.recorded_tasks import RecordedTasks
+from cotscope.scoring.logs.formats import Logged, read_log
+from cotscope.scoring.logs.tasks import RecordedTasks
 from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.study.grid import Cell

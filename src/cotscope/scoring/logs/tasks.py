@@ -7,7 +7,7 @@ from typing import Any
 
 from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, unknown
-from cotscope.scoring.logs import Logged
+from cotscope.scoring.logs.formats import Logged
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.from_data import AnswerFormat, DataTask
 from cotscope.tasks.loading.inputs import as_text, check_truth, read_elements, read_input, read_value

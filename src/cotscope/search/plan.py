@@ -7,9 +7,9 @@ from cotscope.core.params import Price
 from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.protocols.recipe import Recipe, most_samples
 from cotscope.search import fix, horizon
+from cotscope.search.in_study import Search
 from cotscope.search.sequential import SequentialTest
 from cotscope.study import Shard
-from cotscope.study.searches import Search
 
 # What searches took in simulation: chains for a horizon; and for a fix, calls on short inputs, and whole items in
 # chunks of ten as a multiple of the fewest that can confirm the target.

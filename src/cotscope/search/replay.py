@@ -9,15 +9,15 @@ from cotscope.core.replies import Message, Reply
 from cotscope.core.scores import SearchFacts
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
-from cotscope.scoring.trials import dollars_of, trial_of
 from cotscope.search.fix import FixSearch
+from cotscope.search.graded_trials import dollars_of, trial_of
 from cotscope.search.horizon import HorizonSearch
+from cotscope.search.in_study import Search
 from cotscope.search.proposals import proposed_in, request_for
 from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
 from cotscope.study.grid import Shard
 from cotscope.study.replay import Replay
-from cotscope.study.searches import Search
 
 _SHARD_ITEMS = 250
 

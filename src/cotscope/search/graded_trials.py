@@ -6,8 +6,8 @@ from typing import Any
 from cotscope.core.params import Price
 from cotscope.core.replies import Reply, estimate_prompt_tokens, estimate_tokens
 from cotscope.core.scores import Chain
+from cotscope.grading import Graded, grade
 from cotscope.protocols.problem import Problem, Reading, Settled
-from cotscope.scoring.grading import Graded, grade
 from cotscope.search.trials import Trial
 from cotscope.tasks import Fold
 from cotscope.tasks.items import Item

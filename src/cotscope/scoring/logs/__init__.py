@@ -1,0 +1,1 @@
+"""Replies that were recorded elsewhere: reading the formats of other tools, and grading what they hold."""
