@@ -27,7 +27,7 @@ from cotscope.store.opening import own_store, shared_store
 from cotscope.study.experiments import design_of
 from cotscope.study.grid import Cell, Grid
 from cotscope.sweep.failing import items_failed
-from cotscope.sweep.shards import Sweep
+from cotscope.sweep.live.shards import Sweep
 from cotscope.tasks import Task
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.items import Item, name_items

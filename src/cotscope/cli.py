@@ -217,7 +217,7 @@ def batch_run(
 ) -> None:
     """Ask for what is missing through OpenAI's Batch API, round after round."""
     from cotscope.study import load_study
-    from cotscope.sweep.batch import run_batches
+    from cotscope.sweep.batch.rounds import run_batches
 
     done = run_batches(load_study(), model, poll, wait, round_size)
     note("Nothing is missing. Now run `cotscope run`." if done else "A batch is running. Run this again to collect it.")
@@ -227,7 +227,7 @@ def batch_run(
 def batch_export(model: ModelSlug, folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Write the next round's requests for `vllm run-batch`, and print the files' paths."""
     from cotscope.study import load_study
-    from cotscope.sweep.batch import export_round
+    from cotscope.sweep.batch.rounds import export_round
 
     files = export_round(load_study(), model, folder)
     note(f"{files.count:,} calls are exported." if files.count else "Nothing is missing. Now run `cotscope run`.")
@@ -239,7 +239,7 @@ def batch_export(model: ModelSlug, folder: Annotated[Path, Argument(metavar="DIR
 def batch_import(model: ModelSlug, files: list[Path]) -> None:
     """Store the replies in these result files."""
     from cotscope.study import load_study
-    from cotscope.sweep.batch import import_results
+    from cotscope.sweep.batch.rounds import import_results
 
     import_results(load_study(), model, files)
 

@@ -14,7 +14,7 @@ from cotscope.core.measurements import PARTS, WeightsFacts
 from cotscope.core.params import PINNED
 from cotscope.models.weights.source import source_of
 from cotscope.study.passes import passes_of
-from cotscope.sweep.plan import plan
+from cotscope.sweep.plan.estimates import plan
 from tests.support.studies import REPOSITORY, Folder, sh
 
 pytestmark = pytest.mark.live

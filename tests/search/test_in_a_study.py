@@ -9,8 +9,8 @@ from random import Random
 import pytest
 
 from cotscope import UserError
-from cotscope.sweep.batch import export_round, import_results
-from cotscope.sweep.plan import plan
+from cotscope.sweep.batch.rounds import export_round, import_results
+from cotscope.sweep.plan.estimates import plan
 from tests.support.probed import stepper
 from tests.support.processes import prepared, start, wait_for
 from tests.support.server import error

@@ -7,7 +7,7 @@ from aiohttp import web
 from cotscope import UserError
 from cotscope.models.batch import files as batch_files
 from cotscope.models.batch.api import BatchApi
-from cotscope.sweep.batch import export_round, import_results, run_batches
+from cotscope.sweep.batch.rounds import export_round, import_results, run_batches
 from tests.support.server import completion, error
 from tests.support.solvers import erratic, problem
 

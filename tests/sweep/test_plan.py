@@ -3,7 +3,7 @@ import json
 import pytest
 
 from cotscope.core.replies import estimate_prompt_tokens
-from cotscope.sweep.plan import Range, plan, resumed_chains
+from cotscope.sweep.plan.estimates import Range, plan, resumed_chains
 from cotscope.tasks.builtin.count import Count
 from tests.support.solvers import perfect
 

@@ -6,8 +6,8 @@ import pytest
 
 from cotscope import UserError
 from cotscope.models.dialects import in_dialect
-from cotscope.sweep.batch import export_round, import_results
-from cotscope.sweep.plan import Range, plan
+from cotscope.sweep.batch.rounds import export_round, import_results
+from cotscope.sweep.plan.estimates import Range, plan
 from tests.support.probed import stepper
 from tests.support.server import completion, error
 from tests.support.solvers import counting, perfect

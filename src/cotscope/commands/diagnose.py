@@ -22,8 +22,8 @@ from cotscope.store.opening import read_store
 from cotscope.study import Study, load_study
 from cotscope.study.params_file import read_params
 from cotscope.study.replay import Replay
-from cotscope.sweep.plan import Range, plan
-from cotscope.sweep.searches import replayed_searches
+from cotscope.sweep.live.searches import replayed_searches
+from cotscope.sweep.plan.estimates import Range, plan
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.from_data import DataTask, can_be_cut
 from cotscope.tasks.loading.data_files import SUFFIXES, read_task_file

@@ -14,7 +14,7 @@ from cotscope.errors import Interrupted, note, printable
 from cotscope.files import Layout, write_text
 from cotscope.study import Study, load_study
 from cotscope.sweep.generate import AFRESH, OFFLINE, RETRY_TOO_LONG
-from cotscope.sweep.prefect_home import UI_ADDRESS, building_database, prefect_settings
+from cotscope.sweep.prefect.home import UI_ADDRESS, building_database, prefect_settings
 
 
 def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> None:

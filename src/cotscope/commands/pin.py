@@ -5,7 +5,7 @@ from cotscope.files import find_study
 from cotscope.study import load_study
 from cotscope.study.params_file import read_params
 from cotscope.study.pin import write_pin
-from cotscope.sweep.plan import plan, resumed_chains
+from cotscope.sweep.plan.estimates import plan, resumed_chains
 
 
 def pin_study() -> None:

@@ -11,7 +11,7 @@ from rich.table import Table
 
 from cotscope.errors import note, printable
 from cotscope.study import load_study
-from cotscope.sweep.plan import Estimate, Range, plan, resumed_chains, unreachable_targets
+from cotscope.sweep.plan.estimates import Estimate, Range, plan, resumed_chains, unreachable_targets
 
 _RANGES = ("calls", "prompt_tokens", "completion_tokens", "cost")
 _LEGEND = """\

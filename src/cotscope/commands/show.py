@@ -18,7 +18,7 @@ from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.store.opening import read_store
 from cotscope.study import Shard, Study, load_study
 from cotscope.study.replay import Replay, Replayed
-from cotscope.sweep.searches import replayed_searches
+from cotscope.sweep.live.searches import replayed_searches
 
 
 def print_item(item_id: str, conditions: list[str], model: str | None, full: bool) -> None:

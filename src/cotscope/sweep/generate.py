@@ -19,14 +19,14 @@ from cotscope.store.keys import revision_record
 from cotscope.store.opening import check_no_batch, check_pulled, inside, own_store, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
-from cotscope.sweep.cluster import run_on_cluster
+from cotscope.sweep.dask.cluster import run_on_cluster
 from cotscope.sweep.failing import ItemsFailed, items_failed
 from cotscope.sweep.inside import Inside
-from cotscope.sweep.monitor import FanOut, Monitor
-from cotscope.sweep.prefill import check_prefill
-from cotscope.sweep.searches import replayed_searches, run_searches, skip_or_raise
-from cotscope.sweep.shards import Sweep
-from cotscope.sweep.terminal import gentle_interrupt, progress_bar, spending
+from cotscope.sweep.live.prefill import check_prefill
+from cotscope.sweep.live.searches import replayed_searches, run_searches, skip_or_raise
+from cotscope.sweep.live.shards import Sweep
+from cotscope.sweep.live.terminal import gentle_interrupt, progress_bar, spending
+from cotscope.sweep.prefect.monitor import FanOut, Monitor
 
 OFFLINE, AFRESH, RETRY_TOO_LONG = "COTSCOPE_OFFLINE", "COTSCOPE_AFRESH", "COTSCOPE_RETRY_TOO_LONG"
 _PART_REPLIES = 10_000

@@ -26,7 +26,7 @@ from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
-from cotscope.sweep.shards import Sweep, Tally
+from cotscope.sweep.live.shards import Sweep, Tally
 
 _POLL_SECONDS = 0.5
 _SILENCE_SECONDS = 30

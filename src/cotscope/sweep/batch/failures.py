@@ -11,7 +11,7 @@ from cotscope.models.health import FEW
 from cotscope.store.opening import batches
 from cotscope.study.replay import Replay
 from cotscope.sweep.failing import FailedItem, items_failed
-from cotscope.sweep.searches import replayed_searches
+from cotscope.sweep.live.searches import replayed_searches
 
 # Rounds in a row that may bring no reply.
 _FRUITLESS_ROUNDS = 3

@@ -10,7 +10,7 @@ from cotscope.session import Session
 from cotscope.store.ledger import Spent
 from cotscope.study.replay import Replay
 from cotscope.sweep.failing import items_failed
-from cotscope.sweep.shards import Sweep
+from cotscope.sweep.live.shards import Sweep
 
 
 async def replayed_searches(replay: Replay) -> tuple[list[Searcher], list[Wanted]]:

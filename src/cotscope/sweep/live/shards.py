@@ -14,8 +14,8 @@ from cotscope.probes.questions import PROBE
 from cotscope.protocols.problem import Problem, together
 from cotscope.session import Session
 from cotscope.study.grid import Cell, Grid, Shard
-from cotscope.sweep.answer_formats import AnswerFormats
 from cotscope.sweep.failing import FailedItem
+from cotscope.sweep.live.answer_formats import AnswerFormats
 from cotscope.tasks.items import Item
 
 # Items kept open for each call in flight. Then no place stands empty while a shard starts, and the last chains of a

@@ -23,9 +23,9 @@ from cotscope.store.ledger import Spent
 from cotscope.store.opening import batches, check_no_batch, check_pulled, own_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
-from cotscope.sweep.batch_failures import BatchFailures
-from cotscope.sweep.searches import ask_proposer, end_search, replayed_searches
-from cotscope.sweep.tickets import Tickets
+from cotscope.sweep.batch.failures import BatchFailures
+from cotscope.sweep.batch.submissions import Tickets
+from cotscope.sweep.live.searches import ask_proposer, end_search, replayed_searches
 
 
 def export_round(study: Study, model: str, folder: Path) -> BatchFiles:

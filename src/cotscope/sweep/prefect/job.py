@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from cotscope.study import Shard
-from cotscope.sweep.remote import Order, Receipt
-from cotscope.sweep.shards import Tally
+from cotscope.sweep.dask.workers import Order, Receipt
+from cotscope.sweep.live.shards import Tally
 
 
 class Job:

@@ -14,7 +14,7 @@ from cotscope.errors import Interrupted, note
 from cotscope.models.budget import SearchSpent
 from cotscope.models.gate import Gate
 from cotscope.session import Session
-from cotscope.sweep.shards import Sweep
+from cotscope.sweep.live.shards import Sweep
 
 _LOG_SECONDS = 30
 _QUIET_DRAIN_SECONDS = 2

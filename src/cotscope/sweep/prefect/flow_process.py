@@ -10,9 +10,9 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from cotscope.errors import UserError
-from cotscope.sweep.job import Job
-from cotscope.sweep.monitor import end_process_group, packed, unpack
-from cotscope.sweep.prefect_home import building_database, choose_server
+from cotscope.sweep.prefect.home import building_database, choose_server
+from cotscope.sweep.prefect.job import Job
+from cotscope.sweep.prefect.monitor import end_process_group, packed, unpack
 
 _NICENESS = 10
 

@@ -5,9 +5,9 @@ import asyncio
 from cotscope.errors import Key, UserError
 from cotscope.study import Shard
 from cotscope.study.replay import Replay
-from cotscope.sweep.monitor import Monitor
-from cotscope.sweep.remote import Dispatch, Order
-from cotscope.sweep.shards import Sweep
+from cotscope.sweep.dask.workers import Dispatch, Order
+from cotscope.sweep.live.shards import Sweep
+from cotscope.sweep.prefect.monitor import Monitor
 
 
 async def run_on_cluster(replay: Replay, sweep: Sweep, monitor: Monitor) -> None:

@@ -19,10 +19,10 @@ from cotscope.errors import Interrupted, UserError, model_in_params, note
 from cotscope.files import Layout
 from cotscope.models.budget import SearchSpent
 from cotscope.study import Shard
-from cotscope.sweep.job import Job
-from cotscope.sweep.prefect_home import server_named
-from cotscope.sweep.remote import Order, Receipt
-from cotscope.sweep.shards import Sweep, Tally
+from cotscope.sweep.dask.workers import Order, Receipt
+from cotscope.sweep.live.shards import Sweep, Tally
+from cotscope.sweep.prefect.home import server_named
+from cotscope.sweep.prefect.job import Job
 
 FanOut = Callable[[Job], Awaitable[object]]
 
@@ -143,7 +143,7 @@ class Monitor:
             sweep = self._layout, self._slug, self._dask, self._sweep.shards, self._may_yield()
             opening = packed((sys.path, *sweep, cloudpickle.dumps(self._fan_out)))
             with self._log.open("wb") as log:
-                command, pipe = [sys.executable, "-m", "cotscope.sweep.flow_process"], asyncio.subprocess.PIPE
+                command, pipe = [sys.executable, "-m", "cotscope.sweep.prefect.flow_process"], asyncio.subprocess.PIPE
                 process = await asyncio.create_subprocess_exec(
                     *command, stdin=pipe, stdout=pipe, stderr=log, process_group=0
                 )

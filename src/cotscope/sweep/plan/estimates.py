@@ -23,7 +23,7 @@ from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay, Replayed
-from cotscope.sweep.searches import replayed_searches
+from cotscope.sweep.live.searches import replayed_searches
 from cotscope.tasks import Fold
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.prompts.prompter import Prompter

@@ -1,0 +1,1 @@
+"""A sweep through a batch API or batch files."""

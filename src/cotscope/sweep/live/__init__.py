@@ -1,0 +1,1 @@
+"""A sweep that calls an endpoint from this process."""

@@ -1,0 +1,1 @@
+"""What a sweep would cost, worked out without asking the model."""

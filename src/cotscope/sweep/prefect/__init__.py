@@ -1,0 +1,1 @@
+"""What joins a sweep to the study's Prefect flow."""
