@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cotscope.analysis.causes import causes_from
+from cotscope.analysis.causes.views import causes_from
 from cotscope.analysis.probes import probes_in
 from cotscope.core.params import TEXT_VIEWS, Probe, Span
 from cotscope.core.replies import Reply, assistant

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cotscope.analysis import advice
-from cotscope.analysis.diagnosis import PARTS, diagnose
+from cotscope.analysis.causes.controls import PARTS, diagnose
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
 from cotscope.core.replies import Reply, estimate_prompt_tokens
 from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts

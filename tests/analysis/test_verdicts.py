@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cotscope.analysis import advice
-from cotscope.analysis.diagnosis import PARTS
+from cotscope.analysis.causes.controls import PARTS
 from cotscope.commands.score import score_replies
 from cotscope.core.replies import Reply
 from tests.analysis.test_diagnosis import LADDER, PLANTED, cell, diagnose_cells, diagnosed

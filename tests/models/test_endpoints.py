@@ -12,7 +12,7 @@ import pytest
 from aiohttp import web
 
 from cotscope import Model, UserError
-from cotscope.analysis.diagnosis import diagnose
+from cotscope.analysis.causes.controls import diagnose
 from cotscope.analysis.scores import read_scores
 from cotscope.models.addresses import proxy_for
 from cotscope.models.endpoint import api_key

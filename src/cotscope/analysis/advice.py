@@ -4,7 +4,7 @@ from dataclasses import asdict
 from math import ceil
 from typing import Any, NamedTuple
 
-from cotscope.analysis.diagnosis import PARTS, Diagnosis, failure_rate
+from cotscope.analysis.causes.controls import PARTS, Diagnosis, failure_rate
 from cotscope.analysis.scores import CellScores
 from cotscope.core.statistics import Gap, Share
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from cotscope.analysis import advice
 from cotscope.analysis.accuracies import Accuracy, accuracies_of
-from cotscope.analysis.causes import Cause, causes_from, on_old_states
-from cotscope.analysis.diagnosis import PARTS, Diagnosis, diagnose
+from cotscope.analysis.causes.controls import PARTS, Diagnosis, diagnose
+from cotscope.analysis.causes.pooling import pooled
+from cotscope.analysis.causes.views import Cause, causes_from, on_old_states
 from cotscope.analysis.fixes import Fix, fix_of
 from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
-from cotscope.analysis.pooling import pooled
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.analysis.scores import ExperimentScores, Scores
 

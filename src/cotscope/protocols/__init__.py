@@ -7,15 +7,15 @@ from functools import cache
 
 from cotscope.errors import UserError, unknown
 from cotscope.protocols.direct import DIRECT
-from cotscope.protocols.filler import FILLER
-from cotscope.protocols.foreign import FOREIGN
 from cotscope.protocols.graph import GOT
-from cotscope.protocols.history import HISTORY
-from cotscope.protocols.oracle import ORACLE
+from cotscope.protocols.memories.filler import FILLER
+from cotscope.protocols.memories.foreign import FOREIGN
+from cotscope.protocols.memories.history import HISTORY
+from cotscope.protocols.memories.oracle import ORACLE
+from cotscope.protocols.memories.state import SSQ
+from cotscope.protocols.memories.summary import SUMMARY
 from cotscope.protocols.protocol import Condition, Procedure, Protocol
-from cotscope.protocols.quarantine import SSQ
 from cotscope.protocols.single import COT
-from cotscope.protocols.summary import SUMMARY
 from cotscope.protocols.tree import TOT
 from cotscope.protocols.vote import VOTE
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import combinations
 
-from cotscope.analysis.causes import WAYS
+from cotscope.analysis.causes.views import WAYS
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
 

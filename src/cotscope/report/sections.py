@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cotscope.analysis.diagnosis import Diagnosis
+from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.protocols import SSQ
 from cotscope.report.tables.table import Table

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cotscope.analysis import advice
 from cotscope.analysis.answers import answers_of
-from cotscope.analysis.diagnosis import diagnose, link_controls
+from cotscope.analysis.causes.controls import diagnose, link_controls
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.errors import note
 from cotscope.files import write_text

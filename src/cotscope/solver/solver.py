@@ -12,7 +12,7 @@ from cotscope.core.values import NotOfKind, coerce, from_json, to_json
 from cotscope.errors import MODEL, Key, UserError, at, unknown
 from cotscope.protocols.problem import Chunk
 from cotscope.protocols.recipe import UNSETTLED, Course
-from cotscope.solver.desk import Desk, Worked
+from cotscope.solver.background import Desk, Worked
 from cotscope.solver.recipe_files import FrozenPrompter, read_recipe, task_in
 from cotscope.solver.solution import Progress, Solution, Spool
 from cotscope.store.ledger import Spent

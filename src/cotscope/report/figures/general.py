@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from matplotlib.ticker import MaxNLocator
 
 from cotscope.analysis.advice import GAP_LABELS
-from cotscope.analysis.diagnosis import PARTS, Diagnosis
+from cotscope.analysis.causes.controls import PARTS, Diagnosis
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.statistics import share
 from cotscope.report import notes

@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 from typing import Any
 
 from cotscope.analysis.advice import GAP_LABELS
-from cotscope.analysis.diagnosis import PARTS, Diagnosis
+from cotscope.analysis.causes.controls import PARTS, Diagnosis
 from cotscope.analysis.scores import CellScores, ExperimentScores, paired
 from cotscope.analysis.steps import independent_chunks, summarise_steps
 from cotscope.core.replies import ERROR_KINDS, OUTCOMES

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from random import Random
 
 from cotscope.core.replies import Ask, Message, assistant, estimate_tokens, user
-from cotscope.protocols.chain import chain_after, turn_pairs
+from cotscope.protocols.loop import chain_after, turn_pairs
 from cotscope.protocols.problem import Call, Problem, Reading
 from cotscope.protocols.protocol import Procedure, Protocol
 from cotscope.tasks.prompts.prompter import Prompter

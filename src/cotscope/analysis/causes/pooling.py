@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from cotscope.analysis.diagnosis import LADDER
+from cotscope.analysis.causes.controls import LADDER
 from cotscope.analysis.scores import CellScores, ExperimentScores, Scores
 from cotscope.core.scores import Sharing
 from cotscope.protocols import PROTOCOLS

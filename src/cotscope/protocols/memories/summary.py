@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from cotscope.core.replies import Ask
-from cotscope.protocols.chain import chain
+from cotscope.protocols.loop import chain
 from cotscope.protocols.problem import Call, Chunk, Problem, Reading
 from cotscope.protocols.protocol import Procedure, Protocol
 

@@ -4,7 +4,7 @@ from functools import partial
 from itertools import cycle, islice
 
 from cotscope.core.replies import Ask
-from cotscope.protocols.chain import chain_after, turn_pairs, turns_of
+from cotscope.protocols.loop import chain_after, turn_pairs, turns_of
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.protocols.protocol import Procedure, Protocol
 
