@@ -82,7 +82,7 @@ def test_the_python_page(serve, folder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "block", [b for page in ("params", "endpoints", "monitoring") for b in blocks(f"{page}.md", "yaml")]
+    "block", [b for page in ("params", "endpoints", "engines", "monitoring") for b in blocks(f"{page}.md", "yaml")]
 )
 def test_the_settings_shown_take_effect(folder, block):
     study, shown = folder(), YAML(typ="safe").load(block)
