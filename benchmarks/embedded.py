@@ -37,9 +37,12 @@ async def compare() -> None:
     study = Study(validate(Params, {"models": {"m": MODEL}, "experiments": {"e": DESIGN}}), Layout(Path()))
     model = study.params.models["m"]
     file, requests = gguf_file(model, Path()), []
-    for item, problem in study.problems(study.shards("m")[0]):
-        messages = [*problem.prompter.opening(), user(problem.prompter.solve(problem.start, item.input, final=True))]
-        requests.append(Requests(model).make(messages, 0, None, item.id))
+    for problem in study.problems(study.shards("m")[0]):
+        messages = [
+            *problem.prompter.opening(),
+            user(problem.prompter.solve(problem.item.start, problem.item.input, final=True)),
+        ]
+        requests.append(Requests(model).make(messages, 0, None, problem.item.id))
     runs = defaultdict(list)
     for _ in range(3):
         for name, engine in (("embedded", Embedded), ("the same build, bare", LlamaServer)):

@@ -22,7 +22,6 @@ from cotscope.models.weights.loading import Blueprint, default_dtype
 from cotscope.models.weights.measuring import Measurer
 from cotscope.models.weights.source import source_of
 from cotscope.study import Study
-from cotscope.study.passes import passes_of
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
@@ -51,7 +50,7 @@ def main() -> None:
     experiment = {"tasks": "count", "lengths": options.length, "items": 1, "layout": "flat", "probe": {"inside": True}}
     settings = {"name": options.model, "engine": "embedded", "examples": 2}
     study = Study(validate(Params, {"models": {"m": settings}, "experiments": {"e": experiment}}), Layout(Path()))
-    passes = {one.view: one for one in passes_of(study, study.shards("m", inside=True)[0])}
+    passes = {one.view: one for one in study.passes(study.shards("m", inside=True)[0])}
     facts = WeightsFacts(revision=PINNED[options.model], dtype=default_dtype())
     blueprint = Blueprint(source_of(study.params.models["m"], Path(), facts))
     measurer = Measurer(model := blueprint.load(), blueprint.tokenizer)

@@ -32,9 +32,9 @@ def write_prompts(folder: Path) -> None:
     study = load_study(folder)
     with (folder / "prompts.jsonl").open("w") as out:
         for shard in study.shards("m"):
-            for item, problem in study.problems(shard):
-                prompt = problem.prompter.solve(problem.start, item.input, final=True)
-                print(json.dumps({"input": prompt, "target": f"{{Result: {item.truth}}}"}), file=out)
+            for problem in study.problems(shard):
+                prompt = problem.prompter.solve(problem.item.start, problem.item.input, final=True)
+                print(json.dumps({"input": prompt, "target": f"{{Result: {problem.item.truth}}}"}), file=out)
     (folder / "tasks").mkdir()
     (folder / "tasks/bench.yaml").write_text(json.dumps(LM_EVAL_TASK))
     shutil.copy(Path(__file__).with_name("inspect_task.py"), folder)

@@ -37,7 +37,7 @@ async def committed_chains() -> list[dict[str, Any]]:
         for shard in (one for one in study.shards(model) if condition_of(one.cell.condition).protocol is COT):
             for one in await replay.items(shard):
                 reply = one.found[0][0]
-                row = {"task": shard.cell.task, "input": one.item.input, "response": reply.text}
+                row = {"task": shard.cell.task, "input": one.problem.item.input, "response": reply.text}
                 rows[reply.key] = row | {"finish_reason": reply.finish_reason}
     return list(rows.values())
 

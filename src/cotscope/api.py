@@ -28,9 +28,8 @@ from cotscope.study.experiments import design_of
 from cotscope.study.grid import Cell, Grid
 from cotscope.sweep.failing import items_failed
 from cotscope.sweep.live.shards import Sweep
-from cotscope.tasks import Task
-from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.items import Item, name_items
+from cotscope.tasks import Item, Task
+from cotscope.tasks.items import name_items
 from cotscope.tasks.loading.inputs import read_input
 from cotscope.tasks.loading.own_tasks import TaskLike, task_of
 
@@ -59,9 +58,9 @@ def run(
     experiment = {"conditions": condition, "items": items, "lengths": lengths and {chosen.name: spans}}
     model = validate(Model, model, MODEL)
     rows = [
-        item_row(cell, index, grade(item, problem, reading, parse_condition(cell.condition).protocol.single_trace))
+        item_row(cell, index, grade(problem, reading, parse_condition(cell.condition).protocol.single_trace))
         | {"model": model.name}
-        for cell, index, item, problem, reading in _solved(chosen, given, model, experiment, seed, folder, limits)
+        for cell, index, problem, reading in _solved(chosen, given, model, experiment, seed, folder, limits)
     ]
     return pa.Table.from_pylist(rows, ITEMS).to_pandas()
 
@@ -80,14 +79,15 @@ def solve(
     if chunk_size < 1:
         raise UserError("chunk_size must be 1 or more.")
     chosen = task_of(task)
-    if isinstance(chosen, DataTask):
+    if chosen.in_own_words:
         raise UserError("a task from data is solved by cotscope.Solver, which also takes its start.")
     given = read_input(input, chosen, solvable=False)
-    item = Item(f"{chosen.name}-{sha256(to_json(given).encode()).hexdigest()[:12]}-0", given, None)
+    item = Item(
+        f"{chosen.name}-{sha256(to_json(given).encode()).hexdigest()[:12]}-0", given, None, chosen.start_of(given)
+    )
     experiment = {"conditions": str(Condition(SSQ, -(-chosen.length(given) // chunk_size), template=template))}
-    if not (
-        solved := _solved(chosen, [item], validate(Model, model, MODEL), experiment, 0, folder, limits, alone=False)
-    ):
+    solved = _solved(chosen, [item], validate(Model, model, MODEL), experiment, 0, folder, limits, alone=False)
+    if not solved:
         return Solution(None, "skipped", [], [])
     calls, last = solved[0].problem.calls, solved[0].reading
     states, replies = [call.reading.value for call in calls], [call.reply.answer for call in calls]
@@ -103,7 +103,7 @@ def load_scores(folder: str | Path = ".", table: str = "items") -> pd.DataFrame:
 
 
 def _inputs(inputs: Sequence[Any], task: Task[Any]) -> list[Any]:
-    if isinstance(task, DataTask):
+    if task.in_own_words:
         raise UserError("a task from data has its inputs, and their truths, in its own file.", at="inputs")
     read = []
     for index, given in enumerate(inputs):
@@ -126,7 +126,6 @@ def _seed(seed: Any) -> int:
 class _Solved(NamedTuple):
     cell: Cell
     number: int
-    item: Item
     problem: Problem
     reading: Reading
 
@@ -166,11 +165,11 @@ def _solved(
                 skipped = {one[:2] for one in sweep.failed}
                 # Read from the store, an item's calls are in the protocol's order, not in that of their arrival.
                 return [
-                    _Solved(shard.cell, index, item, problem, await protocol(problem, session.ask_for(item.id)))
+                    _Solved(shard.cell, index, problem, await protocol(problem, session.ask_for(problem.item.id)))
                     for shard in sweep.shards
                     for protocol in [grid.procedure(shard.cell).run]
-                    for index, (item, problem) in enumerate(grid.problems(shard), shard.start)
-                    if (shard.cell, item.id) not in skipped
+                    for index, problem in enumerate(grid.problems(shard), shard.start)
+                    if (shard.cell, problem.item.id) not in skipped
                 ]
 
     with ThreadPoolExecutor(1) as thread:

@@ -1,17 +1,15 @@
 """One item under one condition: its outcome, its calls against the true states, and its first wrong step."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
-from cotscope.tasks import Fold, Task
-from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.items import Item
+from cotscope.tasks import Item
 from cotscope.tasks.reading import values_in
 from cotscope.traces.cut_off import read_cut_off, read_maybe_cut_off
 from cotscope.traces.known_states import read_against_states
@@ -26,6 +24,8 @@ _TAIL = 2000
 
 
 class Checked(NamedTuple):
+    """A call beside what it should have reported, and the verdict on its steps if they could be read."""
+
     call: Call
     true: Any
     """What the call should have reported had nothing gone wrong so far."""
@@ -35,6 +35,8 @@ class Checked(NamedTuple):
 
 
 class FirstWrong(NamedTuple):
+    """An item's first wrong step, counted over the whole input, with the call and the line that hold it."""
+
     step: int
     kind: str
     call: int
@@ -44,7 +46,8 @@ class FirstWrong(NamedTuple):
 
 @dataclass
 class Graded:
-    item: Item
+    """An item after its protocol has run, with all that can be said of how it went."""
+
     problem: Problem
     reading: Reading
     calls: list[Checked]
@@ -58,23 +61,26 @@ class Graded:
     """Where a reply that was recorded elsewhere stands in its file."""
 
     @property
+    def item(self) -> Item:
+        return self.problem.item
+
+    @property
     def outcome(self) -> str:
         return self.reading.outcome(self.item.truth)
 
     @property
     def truth_in_prose(self) -> bool:
         """Whether it is unparsed, though the last sentence of its last reply ends on the truth."""
-        if self.outcome != "unparsed" or not self.calls or not (call := self.calls[-1].call).chunk.final:
+        if self.outcome != "unparsed" or not self.calls or not self.calls[-1].call.chunk.final:
             return False
-        sentences = _SENTENCE_END.split(plain(call.reply.answer[-_TAIL:]).strip())
-        return values_in(sentences[-1], self.problem.prompter.task.kind)[-1:] == [self.item.truth]
+        sentences = _SENTENCE_END.split(plain(self.calls[-1].call.reply.answer[-_TAIL:]).strip())
+        return values_in(sentences[-1], self.problem.task.kind)[-1:] == [self.item.truth]
 
     def item_row(self) -> dict[str, Any]:
-        replies, task = [checked.call.reply for checked in self.calls], self.problem.prompter.task
+        replies, task = [checked.call.reply for checked in self.calls], self.problem.task
         billed = [reply for reply in replies if reply.finish_reason != "too_long"]
-        hidden = (not self.trace_read if isinstance(task, DataTask) else self.trace_read is False) and any(
-            map(_mostly_reasoning, replies)
-        )
+        unread = not self.trace_read if task.in_own_words else self.trace_read is False
+        hidden = unread and any(map(_mostly_reasoning, replies))
         return {
             "item_id": self.item.id,
             "length": task.length(self.item.input),
@@ -113,73 +119,67 @@ class Graded:
         ]
 
 
-def grade(item: Item, problem: Problem, reading: Reading, single_trace: bool) -> Graded:
-    """`single_trace` says that the item is one chain of thought, to which Figure 4's rule applies."""
-    task = problem.prompter.task
-    calls = _check_calls(task, item, problem)
-    traced = [(n, one) for n, one in enumerate(calls) if one.call.role == "solve" and isinstance(task, Fold)]
-    if isinstance(task, DataTask):
-        # After a chunk has gone wrong, the data says nothing of the later ones.
-        traced = [(n, one) for n, one in traced if task.knows_states and one.expected is not None]
-    read = all(checked.verdict for _, checked in traced) if traced else None
+def grade(problem: Problem, reading: Reading, single_trace: bool) -> Graded:
+    """Grade a problem whose protocol has run. `single_trace` says that Figure 4's rule applies to it."""
+    task = problem.task
+    states = task.true_states_of(problem.item)
+    calls = [check_call(problem, call, states) for call in problem.calls]
+    # After a chunk has gone wrong, data says nothing of the later ones.
+    traced = {
+        number: checked
+        for number, checked in enumerate(calls)
+        if checked.call.role == "solve" and states and (task.has_update_rule or checked.expected is not None)
+    }
+    read = all(checked.verdict for checked in traced.values()) if traced else None
     first, followed = None, 0
-    for number, checked in takewhile(lambda pair: pair[1].verdict, traced):
-        first = _first_wrong(checked, number)
-        followed = first.step if first else followed + len(checked.verdict.right if checked.verdict else ())
-        if first:
+    for number, checked in traced.items():
+        if first or not checked.verdict:
             break
-    carries = None
-    if single_trace and not isinstance(task, DataTask):
-        flawless = bool(read) and not calls[0].call.reply.failure and (first is None or first.kind == "wrong_result")
-        right = sum(calls[0].verdict.right) if calls[0].verdict else 0
-        carries = flawless or (
-            not (reply := calls[0].call.reply).oversize and carries_state(task, item.input, reply.answer, right)
-        )
-    return Graded(item, problem, reading, calls, read, followed, first, carries)
+        first = _first_wrong(checked, number)
+        followed = first.step if first else followed + len(checked.verdict.right)
+    carries = _carries_state(problem, calls[0], first) if single_trace and not task.in_own_words else None
+    return Graded(problem, reading, calls, read, followed, first, carries)
 
 
-def _check_calls(task: Task[Any], item: Item, problem: Problem) -> list[Checked]:
-    if not isinstance(task, Fold):
-        truths = [item.truth if call.role in _REPORTING else None for call in problem.calls]
-        return [Checked(call, true, true, None) for call, true in zip(problem.calls, truths, strict=True)]
-    if isinstance(task, DataTask):
-        return [_check_row_call(task, item, call) for call in problem.calls]
-    checked, true_at = [], {0: task.start}
-    for call in problem.calls:
-        chunk, end = call.chunk, call.chunk.offset + len(call.chunk.part)
-        if end not in true_at:
-            true_at[end] = task.fold(true_at[chunk.offset], chunk.part)
-        report = task.answer if chunk.final else task.report
-        true = expected = report(true_at[end]) if call.role in _REPORTING else None
-        if call.state != true_at[chunk.offset]:
-            try:
-                expected = report(task.fold(call.state, chunk.part))
-            except Exception:
-                # A task need not cope with a state that only a model could have made up.
-                checked.append(Checked(call, true, None, None))
-                continue
-        checked.append(Checked(call, true, expected, _verdict(task, call) if call.role == "solve" else None))
-    return checked
-
-
-def _verdict(task: Fold[Any, Any], call: Call) -> Verdict | None:
-    reply, trace = call.reply, (call.state, call.chunk.part, call.reply.answer)
-    if reply.failure:
-        return read_cut_off(task, *trace) if reply.failure == "truncated" and not reply.oversize else None
-    if not reply.finish_reason and call.reading.failure:
-        return read_maybe_cut_off(task, *trace)
-    return reader_for(task).read(*trace)
-
-
-def _check_row_call(task: DataTask, item: Item, call: Call) -> Checked:
-    """What a chunk should report is known only where it starts from the true state."""
+def check_call(problem: Problem, call: Call, states: Sequence[Any] | None, read_steps: bool = True) -> Checked:
+    """Set a call against the item's true `states`, if they are known."""
     chunk = call.chunk
-    first, last = chunk.part[0].states, chunk.part[-1].states
-    true = item.truth if chunk.final else last and last[1]
-    on_course = not chunk.offset or (first is not None and call.state == first[0])
-    traced = first and on_course and call.role == "solve" and not call.reply.failure
-    verdict = read_against_states(task, chunk.part, call.reply.answer) if traced else None
-    return Checked(call, true, true if on_course else None, verdict)
+    if call.role not in _REPORTING:
+        return Checked(call, None, None, None)
+    true = problem.item.truth if chunk.final else None
+    if states and not chunk.final:
+        true = problem.fold.report(states[chunk.offset + len(chunk.part)])
+    expected = true
+    if chunk.offset and not (states and call.state == states[chunk.offset]):
+        try:
+            expected = problem.task.result_from(call.state, chunk.part, chunk.final)
+        except Exception:
+            # A task need not cope with a state that only a model could have made up.
+            return Checked(call, true, None, None)
+    verdict = _verdict(problem, call, states) if read_steps and states and call.role == "solve" else None
+    return Checked(call, true, expected, verdict)
+
+
+def _verdict(problem: Problem, call: Call, states: Sequence[Any]) -> Verdict | None:
+    task, reply, chunk = problem.fold, call.reply, call.chunk
+    if not task.has_update_rule:
+        after = states[chunk.offset + 1 : chunk.offset + 1 + len(chunk.part)]
+        return None if reply.failure else read_against_states(task, after, reply.answer)
+    if reply.failure:
+        readable = reply.failure == "truncated" and not reply.oversize
+        return read_cut_off(task, call.state, chunk.part, reply.answer) if readable else None
+    if not reply.finish_reason and call.reading.failure:
+        return read_maybe_cut_off(task, call.state, chunk.part, reply.answer)
+    return reader_for(task).read(call.state, chunk.part, reply.answer)
+
+
+def _carries_state(problem: Problem, checked: Checked, first: FirstWrong | None) -> bool:
+    """Figure 4's rule, for the one call of a chain of thought."""
+    reply, verdict = checked.call.reply, checked.verdict
+    if verdict and not reply.failure and (first is None or first.kind == "wrong_result"):
+        return True
+    right = sum(verdict.right) if verdict else 0
+    return not reply.oversize and carries_state(problem.task, problem.item.input, reply.answer, right)
 
 
 def _first_wrong(checked: Checked, number: int) -> FirstWrong | None:
@@ -193,9 +193,8 @@ def _first_wrong(checked: Checked, number: int) -> FirstWrong | None:
 
 def _mostly_reasoning(reply: Reply) -> bool:
     """Some servers keep the reasoning to themselves, and only count its tokens."""
-    return reply.reasoning_size > len(reply.answer) or 2 * (reply.reasoning_tokens or 0) > (
-        reply.completion_tokens or 0
-    )
+    hidden, written = reply.reasoning_tokens or 0, reply.completion_tokens or 0
+    return reply.reasoning_size > len(reply.answer) or 2 * hidden > written
 
 
 def _total(counts: list[int | None]) -> int | None:

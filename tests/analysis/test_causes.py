@@ -27,7 +27,7 @@ def asked():
     task = built_in("count")
     prompter = Prompter(task, task.templates["correct"])
     items = [draw_item(task, 0, Span(min=100, max=100), index) for index in range(400)]
-    problems = [Problem(prompter, item.id, item.input) for item in items]
+    problems = [Problem(prompter, item) for item in items]
     return [(problem, list(questions(problem, Probe(), TEXT_VIEWS, prefill=True))) for problem in problems]
 
 
@@ -36,7 +36,7 @@ def causes_of(behave, items=400):
     for problem, its in asked()[:items]:
         texts = [behave({"messages": [*one.messages, assistant(one.options.prefill)]}) for one in its]
         probed = [judged(problem, one, Reply(text=text)) for one, text in zip(its, texts, strict=True)]
-        rows += [LABELS | {"method": "prefill"} | row for row in replied_rows(problem.item_id, 100, probed)]
+        rows += [LABELS | {"method": "prefill"} | row for row in replied_rows(problem.item.id, 100, probed)]
     return causes_from(probes_in(pd.DataFrame(rows, columns=PROBES.names), by_length=False))
 
 

@@ -79,12 +79,12 @@ def diagnosed(folder, model, seed=0, items=1000, conditions=LADDER, task="count"
     async def score(writer):
         for shard in study.shards("m"):
             graded = []
-            for item, one in study.problems(shard):
+            for one in study.problems(shard):
                 reading = await study.procedure(shard.cell).run(one, ask)
-                graded.append(grade(item, one, reading, False))
+                graded.append(grade(one, reading, False))
             writer.add(shard.cell, enumerate(graded, shard.start))
 
-    async def ask(messages, sample=0, temperature=None, item=None):
+    async def ask(messages, sample=0, temperature=None, item=None, options=None):
         return model({"messages": messages}, rng)
 
     with ScoreWriter(place.root / "scores", about, 1) as writer:

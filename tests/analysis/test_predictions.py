@@ -44,7 +44,7 @@ def test_each_prediction_meets_the_chain_of_its_own_item(serve, folder):
 
     study = folder(serve(chain).url, lengths=[LENGTH], items=len(ITEMS), conditions=["cot+correct"])
     loaded = study.load()
-    items = [item for shard in loaded.shards("m") for item, _ in loaded.problems(shard)]
+    items = [one.item for shard in loaded.shards("m") for one in loaded.problems(shard)]
     slips |= {tuple(item.input): slip for item, (_, slip) in zip(items, ITEMS, strict=True)}
     assert len(slips) == len(ITEMS)
     (experiment,) = read_scores(study.score().root / "data/scores").experiments

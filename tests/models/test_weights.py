@@ -13,7 +13,6 @@ from cotscope import Model, UserError
 from cotscope.core.measurements import PARTS, WeightsFacts
 from cotscope.core.params import PINNED
 from cotscope.models.weights.source import source_of
-from cotscope.study.passes import passes_of
 from cotscope.sweep.plan.estimates import plan
 from tests.support.studies import REPOSITORY, Folder, sh
 
@@ -58,7 +57,7 @@ def plain(source, torch):
 @pytest.fixture(scope="module")
 def passes(tmp_path_factory):
     study = Folder(tmp_path_factory.mktemp("inside"), model={"weights": SMALLEST, "examples": 2}, **DESIGN).load()
-    found = list(passes_of(study, study.shards("m", inside=True)[0]))
+    found = list(study.passes(study.shards("m", inside=True)[0]))
     return lambda view, item=0: [one for one in found if one.view == view][item]
 
 
@@ -193,7 +192,7 @@ def test_other_architectures_give_their_own_probabilities(small, plain, torch, k
 
     study = small(kind, **settings)
     loaded = study.load()
-    ids, starts = encoded(plain[1], next(passes_of(loaded, loaded.shards("m", inside=True)[0])))
+    ids, starts = encoded(plain[1], next(loaded.passes(loaded.shards("m", inside=True)[0])))
     model = AutoModelForCausalLM.from_pretrained(study.root / "weights", attn_implementation="eager").requires_grad_(
         False
     )

@@ -1,7 +1,7 @@
 """What a release stored must open in every later one, and be enough: no key or prompt may drift.
 
-tests/fixtures/format-1 was written by a scripted model, for every task under every protocol. tests/fixtures/release-0.2.0
-was too, with searches, probes and a task from data. Never write them anew.
+tests/fixtures/format-1 was written by a scripted model, for every task under every protocol.
+tests/fixtures/release-0.2.0 was too, with searches, probes and a task from data. Never write them anew.
 """
 
 import gzip

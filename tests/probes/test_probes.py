@@ -27,7 +27,9 @@ FOLDS += [(BALANCE, name) for name in ("correct", *OWN)] + [(built_in("count"), 
 
 def problem_of(task, given=None, template="correct"):
     added = {template: StepTemplate(writes="it", line=OWN[template])} if template in OWN else {}
-    return Problem(Prompter(task, templates_of(task, added)[template]), "item", given or task.instance(Random(1), 30))
+    return Problem(
+        Prompter(task, templates_of(task, added)[template]), task.item_of("item", given or task.instance(Random(1), 30))
+    )
 
 
 def question(problem, view, position, prefill=True):
@@ -77,7 +79,7 @@ def test_a_quarter_of_older_updates_is_wrong_and_carried_on():
     asked = question(problem, "errors", 85)
     seen = seen_in([*asked.messages, {"role": "assistant", "content": "0. b -> still 0\n" + asked.options.prefill}])
     assert (seen.slips, seen._replace(lines=seen.lines[-4:]).slips) == (20, 0)
-    assert [line.split()[1] for line in seen.lines[1:]] == problem.input[:84]
+    assert [line.split()[1] for line in seen.lines[1:]] == problem.item.input[:84]
     assert asked.step.before == seen.count
 
 

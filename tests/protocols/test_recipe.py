@@ -3,18 +3,17 @@ import asyncio
 import pytest
 
 from cotscope.core.replies import Reply
-from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.tasks import built_in
 from cotscope.tasks.prompts.prompter import Prompter
-from tests.support.problems import Scripted
+from tests.support.problems import Scripted, problem_of
 from tests.support.solvers import perfect, problem
 
 
 def followed(letters, size, votes, script):
     ask, recipe = Scripted(script), Recipe(Wording(None, "flat"), size, votes)
     return asyncio.run(
-        recipe.procedure(len(letters)).run(Problem(Prompter(built_in("count")), "item", list(letters)), ask)
+        recipe.procedure(len(letters)).run(problem_of(Prompter(built_in("count")), "item", list(letters)), ask)
     ), ask
 
 

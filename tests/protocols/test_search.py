@@ -9,10 +9,10 @@ from random import Random
 import pytest
 
 from cotscope.core.replies import Reply
-from cotscope.protocols.problem import Problem, Reading
+from cotscope.protocols.problem import Reading
 from cotscope.tasks import built_in
 from cotscope.tasks.prompts.prompter import Prompter
-from tests.support.problems import Scripted, play, protocol
+from tests.support.problems import Scripted, play, problem_of, protocol
 
 ITEMS, TRUTH, RIGHT = 1000, 2, 0.7
 
@@ -50,7 +50,7 @@ def accuracy(condition, judge=0.8):
     prompter = Prompter(built_in("count"))
 
     async def outcomes():
-        problems = (Problem(prompter, str(item), ["a", "a"]) for item in range(ITEMS))
+        problems = (problem_of(prompter, str(item), ["a", "a"]) for item in range(ITEMS))
         return [await protocol(condition)(one, Scripted(fallible(one.item_id, judge))) for one in problems]
 
     return Counter(reading.outcome(TRUTH) for reading in asyncio.run(outcomes()))["correct"] / ITEMS

@@ -137,7 +137,7 @@ def test_a_recipe_sends_the_very_requests_that_were_measured(serve, folder, task
     (study.root / "custom/balance.py").write_text((REPOSITORY / "custom/balance.py").read_text())
     (recipe,) = (study.report().root / "reports/recipes").iterdir()
     loaded, measured = study.load(), list(map(json.dumps, server.requests))
-    item, _ = next(loaded.problems(loaded.shards("m")[0]))
+    item = next(loaded.problems(loaded.shards("m")[0])).item
     with Solver.load(recipe, folder=study.root) as one:
         answer = one.solve(item.input).answer
     assert answer == (item.truth._asdict() if "balance" in task else item.truth)

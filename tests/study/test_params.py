@@ -118,7 +118,7 @@ def test_a_range_is_one_cell_with_every_length_in_it(tmp_path):
     study = load(tmp_path, "[8]\n    items: 10", "{min: 3, max: 6}\n    items: 99")
     (shard,) = study.shards("m")
     assert shard.cell.length == "3-6"
-    assert {len(item.input) for item, _ in study.problems(shard)} == {3, 4, 5, 6}
+    assert {len(one.item.input) for one in study.problems(shard)} == {3, 4, 5, 6}
 
 
 def test_aliases_that_explode_are_refused(tmp_path):

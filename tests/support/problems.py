@@ -31,8 +31,12 @@ def protocol(condition):
     return parse_condition(condition).procedure(Experiment(tasks="count")).run
 
 
+def problem_of(prompter, name, given, partner=None):
+    return Problem(prompter, prompter.task.item_of(name, list(given)), partner)
+
+
 def play(task, given, condition, script, partner=None):
     """Gives the reading and the `ask`, which has the requests."""
     prompter, ask = Prompter(built_in(task)), Scripted(script)
-    problem = Problem(prompter, "own", list(given), lambda: Problem(prompter, "other", list(partner)))
+    problem = problem_of(prompter, "own", given, lambda: problem_of(prompter, "other", partner))
     return asyncio.run(protocol(condition)(problem, ask)), ask

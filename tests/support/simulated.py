@@ -6,7 +6,8 @@ from math import log
 import numpy as np
 
 from cotscope.core.scores import Chain
-from cotscope.protocols.recipe import Recipe, Wording, most_samples
+from cotscope.protocols.loop import most_samples
+from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import FixSearch, Space
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.survival import Luck

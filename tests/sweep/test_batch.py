@@ -232,7 +232,7 @@ def test_a_request_that_fails_in_every_batch_is_named_or_skipped(serve, folder, 
 
     study = folder(serve(routes=Sound(answer).routes).url, lengths=[40])
     loaded = study.load()
-    hopeless = next(loaded.problems(loaded.shards("m")[0]))[0].input
+    hopeless = next(loaded.problems(loaded.shards("m")[0])).item.input
     with pytest.raises(UserError, match=r"count-L40-s0-0 under cot.*run\.skip_failing"):
         while not run_batches(study.load(), "m", poll=0.01, wait=False):
             pass

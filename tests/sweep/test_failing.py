@@ -23,7 +23,7 @@ def _short_waits(monkeypatch):
 def failing_on(study, *indices, fault=lambda: error(500, "Internal error.")):
     """A server's behaviour: it fails on the whole input of these items."""
     loaded = study.load()
-    inputs = [item.input for shard in loaded.shards("m") for item, _ in loaded.problems(shard)]
+    inputs = [one.item.input for shard in loaded.shards("m") for one in loaded.problems(shard)]
     hopeless = [inputs[index] for index in indices]
     return lambda body: fault() if problem(body)[2] in hopeless else erratic(body)
 

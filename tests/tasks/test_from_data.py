@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from cotscope import Solver, UserError
-from cotscope.tasks.from_data import AnswerFormat
+from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.loading.data_files import load_data_task
 from tests.support.ledgers import EXAMPLE, balances, bookkeeper, change, rows_of, with_ledger
 
@@ -144,8 +144,8 @@ EVENTS = ["add 1, twice", "add {{ start }}"]
     ids=range(4),
 )
 def test_rows_as_people_save_them(tmp_path, name, data):
-    (item,) = load_data_task(task_file(tmp_path, data, name=name)).rows
-    assert (item.input, item.input.start, item.truth) == (EVENTS, 0, 2)
+    (item,) = load_data_task(task_file(tmp_path, data, name=name)).items_from_data
+    assert (item.input, item.start, item.truth) == (EVENTS, 0, 2)
 
 
 def test_the_datas_text_is_never_a_placeholder_and_a_record_is_carried(serve, tmp_path):

@@ -24,8 +24,7 @@ from cotscope.study.params_file import read_params
 from cotscope.study.replay import Replay
 from cotscope.sweep.live.searches import replayed_searches
 from cotscope.sweep.plan.estimates import Range, plan
-from cotscope.tasks import Fold, Task
-from cotscope.tasks.from_data import DataTask, can_be_cut
+from cotscope.tasks import Task
 from cotscope.tasks.loading.data_files import SUFFIXES, read_task_file
 from cotscope.tasks.loading.inputs import read_items
 from cotscope.tasks.loading.own_tasks import TASK_FILES, task_of
@@ -59,9 +58,9 @@ class Request:
 
 def diagnose(folder: Path, asked: Request) -> None:
     task, layout = task_of(asked.task), Layout(folder.resolve())
-    if asked.length and isinstance(task, DataTask):
+    if asked.length and task.items_from_data:
         raise UserError(f"--length: {task.name} has only the lengths of its own rows. Leave it out.")
-    if asked.inputs and isinstance(task, DataTask):
+    if asked.inputs and task.items_from_data:
         raise UserError(f"--inputs: {task.name} has its rows in its own data file. Leave it out.")
     if asked.inputs and asked.length:
         raise UserError("--length: the fix must hold on the inputs as they are. Leave out --length or --inputs.")
@@ -128,7 +127,7 @@ def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
     lengths = _set_inputs(asked, task, how, experiments.get(WHY, {}).get("lengths", [_LENGTH[local]]))
     if causes := _causes(task):
-        items = min(_ITEMS[local], len(task.rows)) if isinstance(task, DataTask) else _ITEMS[local]
+        items = min(_ITEMS[local], len(task.items_from_data) or _ITEMS[local])
         experiments[WHY] = {
             "tasks": list(how["tasks"]),
             **({"lengths": lengths} if lengths else {}),
@@ -147,9 +146,9 @@ def _set_inputs(asked: Request, task: Task[Any], how: Any, earlier: list[int]) -
         how["inputs"] = {task.name: f"{CUSTOM}/{asked.inputs.name}"}
     elif asked.length or task.name not in how.get("inputs", ()):
         how.pop("inputs", None)
-    if isinstance(task, DataTask) or "inputs" in how:
+    if task.items_from_data or "inputs" in how:
         how.pop("lengths", None)
-        return [] if isinstance(task, DataTask) else list(earlier)
+        return [] if task.items_from_data else list(earlier)
     how["lengths"] = [asked.length] if asked.length else how.get("lengths", list(earlier))
     return list(how["lengths"])
 
@@ -163,9 +162,9 @@ def _number(text: str) -> float:
 
 def _causes(task: Task[Any]) -> dict[str, Any]:
     """Probes where the true states are known, and otherwise the controls."""
-    if not isinstance(task, DataTask) or task.knows_states:
-        return {"layout": "flat", "probe": True} if isinstance(task, Fold) else {}
-    chunks = min(_CHUNKS, *(len(item.input) for item in task.rows)) if can_be_cut(task) else 1
+    if task.has_true_states:
+        return {"layout": "flat", "probe": True}
+    chunks = min(_CHUNKS, *(len(item.input) for item in task.items_from_data)) if task.can_be_cut else 1
     return {"conditions": ["cot", *(f"{name}-{chunks}" for name in ("history", "filler", "ssq"))]} if chunks > 1 else {}
 
 

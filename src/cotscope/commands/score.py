@@ -10,7 +10,7 @@ from cotscope.errors import UserError, at, note, printable
 from cotscope.files import write_text
 from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import BUILT_IN
-from cotscope.tasks.from_data import AnswerFormat
+from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.loading.own_tasks import task_of
 
 # Lists what the last run wrote: only that may be replaced, and all of it is, so no stale table stays.

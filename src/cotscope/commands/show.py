@@ -27,13 +27,12 @@ def print_item(item_id: str, conditions: list[str], model: str | None, full: boo
     study = load_study()
     if model:
         study.check_model(model)
-    found = [shard for slug in ([model] if model else study.params.models) for shard in study.locate(slug, item_id)]
-    if not (
-        found := found or asyncio.run(_in_searches(study, [model] if model else list(study.params.models), item_id))
-    ):
-        example = next(
-            (item.id for slug in study.params.models for s in study.shards(slug) for item, _ in study.problems(s)), None
-        )
+    models = [model] if model else list(study.params.models)
+    found = [shard for slug in models for shard in study.locate(slug, item_id)]
+    found = found or asyncio.run(_in_searches(study, models, item_id))
+    if not found:
+        shards = (shard for slug in study.params.models for shard in study.shards(slug))
+        example = next((problem.item.id for shard in shards for problem in study.problems(shard)), None)
         if example is None:
             raise UserError(f'this study has no reply to "{item_id}". The traces in reports/index.html give their ids.')
         raise UserError(
@@ -52,7 +51,7 @@ async def _in_searches(study: Study, models: list[str], item_id: str) -> list[Sh
     for model in models:
         searchers, _ = await replayed_searches(Replay(study, model, read_store(study.layout, model), look=False))
         for shard in (shard for searcher in searchers for shard in searcher.shards):
-            ids = enumerate((item.id for item, _ in study.problems(shard)), shard.start)
+            ids = enumerate((problem.item.id for problem in study.problems(shard)), shard.start)
             found += [Shard(shard.cell, index, index + 1) for index, one in ids if one == item_id]
     return list(dict.fromkeys(found))
 
@@ -96,7 +95,7 @@ async def _replayed(study: Study, shards: list[Shard]) -> AsyncIterator[tuple[Sh
 
 
 async def _print(study: Study, shards: list[Shard], full: bool) -> None:
-    async for shard, (given, problem, reading, *_) in _replayed(study, shards):
+    async for shard, (problem, reading, *_) in _replayed(study, shards):
         cell = shard.cell
         title = f"{cell.model}, {cell.experiment}, {cell.condition}"
         if not reading:
@@ -106,7 +105,7 @@ async def _print(study: Study, shards: list[Shard], full: bool) -> None:
             for probed in reading.value:
                 _say(*_probe_lines(problem, probed, full))
         else:
-            item = item_view({cell.condition: grade(given, problem, reading, False)}, whole=True)
+            item = item_view({cell.condition: grade(problem, reading, False)}, whole=True)
             _print_view(title, item, cell.condition, full)
 
 
@@ -116,7 +115,8 @@ def _probe_lines(problem: Problem, probed: Probed, full: bool) -> tuple[str, str
     verdict = " and ".join(faults) or ("right" if status == "scored" else status.replace("_", " "))
     said = reply.answer.removeprefix(question.options.prefill or "").strip()
     lines = [f"{question.view}, step {question.step.number}: {verdict}"]
-    lines += [question.options.prefill or question.messages[-1]["content"]] * full
+    if full:
+        lines.append(question.options.prefill or question.messages[-1]["content"])
     lines.append(f"  expected  {tracer_of(problem.prompter).text(question.step)}")
     lines.append(f"  got       {said if full else said.partition(chr(10))[0]}")
     return "\n".join(lines), "bold yellow" if faults else ""

@@ -8,15 +8,13 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from cotscope.core.rows import Row, column_name, read_rows
+from cotscope.core.rows import Row, read_rows
 from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note
 from cotscope.files import atomically
 from cotscope.models.faults import GaveUp
 from cotscope.solver.solver import Solver
-from cotscope.tasks import Fold, Task
-from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.loading.data_files import value_in
+from cotscope.tasks.loading.data_files import input_and_start, input_columns
 
 _LOG_SECONDS = 30
 
@@ -28,7 +26,7 @@ def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, **options:
     given = {name: value for name, value in options.items() if value is not None}
     with Solver.load(recipe, folder=out.parent, concurrency=concurrency, **given) as solver:
         with at(str(file)):
-            rows = read_rows(file, list(map(column_name, getattr(solver.task, "columns", {"input": "input"}).values())))
+            rows = read_rows(file, input_columns(solver.task))
             inputs = [_input(solver, row) for row in rows]
         results = asyncio.run(_solve_all(solver, inputs, concurrency))
         with atomically(out) as scratch, scratch.open("w", encoding="utf-8", errors="replace", newline="\n") as lines:
@@ -38,17 +36,8 @@ def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, **options:
 
 
 def _input(solver: Solver, row: Row) -> tuple[Any, Any]:
-    task: Task[Any] = solver.task
-    columns = (
-        task.columns
-        if isinstance(task, DataTask)
-        else {"input": "input", **({"start": "start"} if row.values.get("start") not in (None, "") else {})}
-    )
     with at(row.place):
-        elements = value_in(row, columns["input"], None if isinstance(task, DataTask) else task.input_kind)
-        start = (
-            value_in(row, columns["start"], task.state_kind) if "start" in columns and isinstance(task, Fold) else None
-        )
+        elements, start = input_and_start(row, solver.task)
         solver.check(elements, start)
     return elements, start
 
@@ -86,10 +75,10 @@ def _spending(solver: Solver) -> str:
 
 def _line(row: Row, answer: Any, failure: str | None) -> str:
     """The row's own columns stay. Those that are called as ours are get `_given` after their names."""
-    fields = {
-        row.names[name] + "_given" * (name in ("answer", "failure")): _plain(value)
-        for name, value in row.values.items()
-    }
+    fields = {}
+    for name, value in row.values.items():
+        suffix = "_given" if name in ("answer", "failure") else ""
+        fields[row.names[name] + suffix] = _plain(value)
     return to_json(fields | {"answer": answer, "failure": failure}) + "\n"
 
 

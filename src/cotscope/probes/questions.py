@@ -1,4 +1,4 @@
-"""Probes: hand the model a trace up to some step, and look at the next step alone."""
+"""Probes through an endpoint: the request for each probed step, and the judgement of its reply."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,8 +10,7 @@ from cotscope.probes.judge import Judgement, judge_for
 from cotscope.probes.views import Histories, positions_of
 from cotscope.protocols.problem import Problem, Reading, together
 from cotscope.protocols.protocol import Procedure
-from cotscope.tasks import Fold, Step
-from cotscope.tasks.from_data import DataTask
+from cotscope.tasks import Step
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.wording import fill
 from cotscope.traces.writing import Trace, Tracer, tracer_for
@@ -23,6 +22,8 @@ _SPARE_TOKENS = 12
 
 
 class Question(NamedTuple):
+    """The request for one step under one view."""
+
     view: str
     step: Step
     messages: list[Message]
@@ -30,55 +31,52 @@ class Question(NamedTuple):
 
 
 class Probed(NamedTuple):
+    """A question with its reply, and what that reply got right."""
+
     question: Question
     reply: Reply
     judgement: Judgement
 
 
 def tracer_of(prompter: Prompter) -> Tracer:
-    if not (isinstance(prompter.task, Fold) and prompter.template):
-        raise TypeError("probes need a fold and a template")
+    if not (prompter.task.has_true_states and prompter.template):
+        raise TypeError("probes need true states and a template")
     return tracer_for(prompter.task, prompter.template)
 
 
 def views_for(probe: Probe, prompter: Prompter) -> list[str]:
-    """`numbered` is left out where it would change nothing: the input has numbers already, or never gets any."""
+    """The views that can be shown for this task. `numbered` is left out where it would change nothing."""
     steps = tracer_of(prompter).samples[:3]
     start, elements = steps[0].before, [step.element for step in steps]
     same = prompter.chat(start, elements) == prompter.with_numbers.chat(start, elements)
     # Data does not say where a wrong state would lead.
-    absent = {"numbered": same, "errors": isinstance(prompter.task, DataTask)}
+    absent = {"numbered": same, "errors": not prompter.task.has_update_rule}
     return [view for view in probe.chosen_views if not absent.get(view)]
 
 
-def chat_for(problem: Problem, view: str) -> list[Message]:
-    prompter = problem.prompter.with_numbers if view == "numbered" else problem.prompter
-    return prompter.chat(problem.start, problem.whole.part)
+def prompter_for(problem: Problem, view: str) -> Prompter:
+    return problem.prompter.with_numbers if view == "numbered" else problem.prompter
 
 
 def histories_of(problem: Problem) -> Histories:
-    return Histories(tracer_of(problem.prompter), problem.fold.steps(problem.input), problem.item_id)
+    return Histories(tracer_of(problem.prompter), problem.task.true_steps_of(problem.item), problem.item.id)
 
 
 def questions(problem: Problem, probe: Probe, views: Sequence[str], prefill: bool) -> Iterator[Question]:
     """A view's positions follow each other in order, so that a server's prefix cache serves them."""
     histories, tracer = histories_of(problem), tracer_of(problem.prompter)
     for view in views:
-        *opening, last = chat_for(problem, view)
-        for position in positions_of(probe, problem.item_id, len(histories.lines)):
+        *opening, last = prompter_for(problem, view).chat(problem.item.start, problem.whole.part)
+        for position in positions_of(probe, problem.item.id, len(histories.lines)):
             lines, step = histories.before(position, view)
             if prefill:
                 limit = 2 * estimate_tokens(tracer.text(step)) + _SPARE_TOKENS
                 yield Question(view, step, [*opening, last], Options(f"{Trace(lines).text}{position}.", limit))
             else:
-                values = {
-                    "problem": last["content"],
-                    "work": Trace(lines).text.rstrip() or "(none yet)",
-                    "number": position,
-                }
-                yield Question(
-                    view, step, [*opening, user(fill(problem.prompter.prompts["probe"], values.get))], NO_OPTIONS
-                )
+                work = Trace(lines).text.rstrip() or "(none yet)"
+                values = {"problem": last["content"], "work": work, "number": position}
+                request = user(fill(problem.prompter.prompts["probe"], values.get))
+                yield Question(view, step, [*opening, request], NO_OPTIONS)
 
 
 def judged(problem: Problem, question: Question, reply: Reply) -> Probed:
@@ -92,7 +90,7 @@ def judged(problem: Problem, question: Question, reply: Reply) -> Probed:
 async def ask_probes(
     problem: Problem, ask: Ask, probe: Probe, views: Sequence[str], prefill: bool, in_turn: bool
 ) -> Reading:
-    """The reading's value is the list of what was `Probed`."""
+    """Ask all of an item's probes. The reading's value is the list of what was `Probed`."""
 
     async def one(question: Question) -> Probed:
         return judged(problem, question, await ask(question.messages, options=question.options))

@@ -6,7 +6,7 @@ from typing import Any
 
 from cotscope.core.params import Probe
 from cotscope.errors import UserError, unknown
-from cotscope.tasks import Fold, Template
+from cotscope.tasks import Task, Template
 from cotscope.tasks.loading.own_tasks import blaming, source_of
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.traces.writing import tracer_for
@@ -14,8 +14,8 @@ from cotscope.traces.writing import tracer_for
 _ALL_DERIVED = "derived"
 
 
-def rivals_of(probe: Probe, task: Fold[Any, Any], templates: Mapping[str, Template]) -> list[str]:
-    """`derived` stands for each derived template that can be probed, unless the study has a template of that name."""
+def rivals_of(probe: Probe, task: Task[Any], templates: Mapping[str, Template]) -> list[str]:
+    """The names of a probe's rivals. `derived` stands for each derived template that can be probed."""
     derived, names = derived_templates(task), []
     known = {**derived, **templates}
     for name in probe.rivals:
@@ -32,7 +32,7 @@ def rivals_of(probe: Probe, task: Fold[Any, Any], templates: Mapping[str, Templa
     return [name for name in dict.fromkeys(names) if name != probe.template]
 
 
-def _check(task: Fold[Any, Any], name: str, template: Template) -> None:
+def _check(task: Task[Any], name: str, template: Template) -> None:
     if not template.numbered:
         raise UserError(f'the rival "{name}" does not number its steps, and a probed trace does. Choose another.')
     try:

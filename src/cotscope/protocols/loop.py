@@ -1,32 +1,121 @@
-"""One call for each chunk, in turn. The protocols that use this differ in what a call sees of the earlier ones."""
+"""The one loop over chunks. Every chain protocol, the search and the solver run it.
 
-from collections.abc import Awaitable, Callable, Sequence
+    memory.start ─▶ ask(memory, next chunk) ─▶ vote ─▶ memory.update ─▶ … ─▶ answer
+
+They differ in the memory, which is what a call sees of the work before it.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cotscope.core.replies import Ask, Message, assistant
-from cotscope.protocols.problem import Call, Chunk, Problem, Reading
+from cotscope.core.replies import Ask, Message
+from cotscope.protocols.chunks import Chunk
+from cotscope.protocols.problem import Call, Problem, Reading, together
+
+UNSETTLED = "unsettled"
+"""The failure of a chunk on which no value took the lead."""
+# A chunk may be sampled this often, and this much more for each further vote of the lead.
+_SAMPLES, _SAMPLES_A_VOTE = 4, 12
 
 
-async def chain(problem: Problem, chunks: list[Chunk], solve: Callable[[Any, Chunk], Awaitable[Call]]) -> Reading:
-    state, reading = problem.start, Reading()
-    for chunk in chunks:
-        reading = (await solve(state, chunk)).reading
-        if reading.failure or chunk.final:
-            break
-        state = problem.fold.resume(reading.value)
-    return reading
+class Memory:
+    """What a call sees of the work before it. This one holds only the state that the last chunk reported."""
+
+    needs_replies = True
+    """False where no chunk depends on the reply to an earlier one, so that all may be asked at once."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.turns: list[Message] = []
+        """The messages that come before the next chunk's prompt."""
+        self._state = problem.item.start
+
+    async def start(self, ask: Ask, chunks: Iterable[Chunk]) -> None:
+        """Make whatever calls must come before the first chunk."""
+
+    def state_for(self, chunk: Chunk) -> Any:
+        return self._state
+
+    async def update(self, ask: Ask, call: Call) -> Call:
+        """Take in the call that solved a chunk. Gives the call that holds the chunk's result."""
+        if not (call.reading.failure or call.chunk.final):
+            self._state = self.problem.fold.resume(call.reading.value)
+        return call
 
 
-async def chain_after(
-    problem: Problem, ask: Ask, chunks: list[Chunk], context: Callable[[Sequence[Call]], list[Message]]
-) -> Reading:
-    return await chain(problem, chunks, lambda state, chunk: problem.solve(ask, state, chunk, context(problem.calls)))
+class Chain:
+    """One input on its way through its chunks.
+
+    With `votes`, a chunk is sampled until one value leads by that many. Without, its first reply stands.
+    """
+
+    def __init__(self, memory: Memory, chunks: Iterable[Chunk], votes: int | None = None) -> None:
+        self._memory = memory
+        self._problem = memory.problem
+        self._chunks = chunks
+        self._votes = votes
+        self._failed = False
+
+    async def run(self, ask: Ask) -> Reading:
+        """Solve every chunk, and give the last one's result."""
+        await self._memory.start(ask, self._chunks)
+        results = self._problem.results
+        if self._memory.needs_replies:
+            for chunk in self.remaining():
+                results.append(await self.step(ask, chunk))
+        else:
+            results += await together(self.step(ask, chunk) for chunk in self._chunks)
+        return results[-1].reading
+
+    def remaining(self) -> Iterator[Chunk]:
+        """Yields each chunk for `step` to solve. Stops after the first that gives no result."""
+        for chunk in self._chunks:
+            yield chunk
+            if self._failed:
+                return
+
+    async def step(self, ask: Ask, chunk: Chunk) -> Call:
+        """Solve one chunk, and give the call that holds its result."""
+        state = self._memory.state_for(chunk)
+        if self._votes is None:
+            call = await self._problem.solve(ask, state, chunk, self._memory.turns)
+        else:
+            call = await self._vote(ask, state, chunk, self._votes)
+        call = await self._memory.update(ask, call)
+        self._failed = bool(call.reading.failure)
+        return call
+
+    async def _vote(self, ask: Ask, state: Any, chunk: Chunk, votes: int) -> Call:
+        """Sample until one value leads every other by `votes`, as in MAKER (arXiv 2511.09030).
+
+        A reply that is cut off, unparsed or impossible is discarded. No more samples are asked at once than must be.
+        """
+        usable: list[Call] = []
+        asked, lead, most = 0, 0, most_samples(votes)
+        while asked < most:
+            wanted = min(votes - lead, most - asked)
+            samples = range(asked, asked + wanted)
+            asked += wanted
+            calls = await together(self._problem.solve(ask, state, chunk, self._memory.turns, n) for n in samples)
+            usable += [call for call in calls if not call.reading.failure]
+            if usable:
+                leader, lead = _leader(usable)
+            if lead >= votes:
+                return leader
+            if calls[-1].reading.failure == "too_long":
+                break
+        failure = UNSETTLED if usable else calls[-1].reading.failure
+        return calls[-1]._replace(reading=Reading(failure=failure))
 
 
-def turns_of(calls: Sequence[Call]) -> list[Message]:
-    return [message for call in calls for message in (call.messages[-1], assistant(call.reply.answer))]
+def most_samples(votes: int) -> int:
+    return _SAMPLES + _SAMPLES_A_VOTE * (votes - 1)
 
 
-def turn_pairs(chunks: int) -> int:
-    """How many earlier turns the calls of a chain see, all together, if each sees all before it."""
-    return chunks * (chunks - 1) // 2
+def _leader(calls: list[Call]) -> tuple[Call, int]:
+    """The latest call with the commonest value, and by how many that value leads the next."""
+    values = [call.reading.value for call in calls]
+    best = max(values, key=values.count)
+    second = max((values.count(value) for value in values if value != best), default=0)
+    latest = next(call for call in reversed(calls) if call.reading.value == best)
+    return latest, values.count(best) - second

@@ -1,14 +1,15 @@
-"""One item as a protocol sees it: prompts to send, and a way to read replies. It holds no truth."""
+"""One item as a protocol works on it: prompts to send, a way to read replies, and the calls made so far."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from cotscope.core.replies import NO_OPTIONS, Ask, Message, Options, Reply, user
 from cotscope.core.values import Kind
-from cotscope.tasks.base import Fold
+from cotscope.protocols.chunks import Chunk
+from cotscope.tasks import Fold, Item, Task
 from cotscope.tasks.prompts.prompter import Prompter
 
 T = TypeVar("T")
@@ -26,16 +27,9 @@ class Reading(NamedTuple):
         return self.failure or ("correct" if self.value == truth else "wrong")
 
 
-class Chunk(NamedTuple):
-    """The whole input, or a run of a fold's elements that begins after `offset` others."""
-
-    part: Any
-    number: int = 1
-    offset: int = 0
-    final: bool = True
-
-
 class Call(NamedTuple):
+    """One request about a chunk, with its reply. `state` is the one that the chunk started from."""
+
     role: str
     messages: list[Message]
     reply: Reply
@@ -44,17 +38,8 @@ class Call(NamedTuple):
     chunk: Chunk
 
 
-class Settled(NamedTuple):
-    """What a recipe made of one chunk, from this state. `reply` is the last that it rests on."""
-
-    chunk: Chunk
-    state: Any
-    reading: Reading
-    reply: Reply
-
-
 class Round(NamedTuple):
-    """One round of a tree search."""
+    """One round of a tree of thoughts."""
 
     candidates: list[str]
     votes: list[int]
@@ -63,38 +48,31 @@ class Round(NamedTuple):
 
 @dataclass
 class Problem:
+    """An item with the prompts for it. Only the controls and the probes look at the item's true states."""
+
     prompter: Prompter
-    item_id: str
-    input: Any
+    item: Item
     partner: Callable[[], "Problem"] | None = None
     """The item whose history `foreign-N` borrows."""
     tokens_per_element: float | None = None
     """Limits a reply by the size of its chunk, besides the model's own limit."""
     calls: list[Call] = field(default_factory=list)
-    search: list[Round] = field(default_factory=list)
-    settled: list[Settled] = field(default_factory=list)
+    results: list[Call] = field(default_factory=list)
+    """For each chunk of a chain, the call that its result rests on."""
+    rounds: list[Round] = field(default_factory=list)
 
     @property
-    def fold(self) -> Fold[Any, Any]:
-        if not isinstance(self.prompter.task, Fold):
-            raise TypeError(f"{self.prompter.task.name} is not a fold")
+    def task(self) -> Task[Any]:
         return self.prompter.task
 
     @property
-    def start(self) -> Any:
-        return task.start_of(self.input) if isinstance(task := self.prompter.task, Fold) else None
+    def fold(self) -> Fold[Any, Any]:
+        """The task, for a caller which knows that it has states."""
+        return cast(Fold[Any, Any], self.task)
 
     @property
     def whole(self) -> Chunk:
-        task = self.prompter.task
-        return Chunk(task.elements(self.input) if isinstance(task, Fold) else self.input)
-
-    def chunks(self, count: int) -> list[Chunk]:
-        """Contiguous, with sizes that differ by at most 1, the longer first."""
-        elements = self.whole.part
-        size, longer = divmod(len(elements), count)
-        cuts = [index * size + min(index, longer) for index in range(count + 1)]
-        return [Chunk(elements[cuts[i] : cuts[i + 1]], i + 1, cuts[i], i + 1 == count) for i in range(count)]
+        return Chunk(self.task.in_working_order(self.item.input))
 
     async def solve(self, ask: Ask, state: Any, chunk: Chunk, context: Sequence[Message] = (), sample: int = 0) -> Call:
         """Ask for a chunk to be worked through, after the turns of `context`."""
@@ -106,42 +84,42 @@ class Problem:
         self, ask: Ask, name: str, sample: int = 0, about: Call | None = None, kind: Kind = None, **values: Any
     ) -> Call:
         """Ask one of the other prompts, about the whole input or about the chunk of an earlier call."""
-        state, chunk = (about.state, about.chunk) if about else (self.start, self.whole)
+        state, chunk = (about.state, about.chunk) if about else (self.item.start, self.whole)
         messages = self.prompter.single(name, state, chunk.part, chunk.final, **values)
         reply = await ask(messages, sample, options=self._options(chunk))
         return self.note(name, messages, reply, state, chunk, kind)
 
-    def _options(self, chunk: Chunk) -> Options:
-        if self.tokens_per_element is None:
-            return NO_OPTIONS
-        elements = self.prompter.task.length(chunk.part)
-        return Options(max_tokens=ceil(self.tokens_per_element * (elements + _ELEMENTS_FOR_THE_RESULT)))
-
     def note(
         self, role: str, messages: list[Message], reply: Reply, state: Any, chunk: Chunk, kind: Kind = None
     ) -> Call:
+        """Read a reply and keep its call. A `kind` asks for a value of that type in place of the chunk's result."""
         call = Call(role, messages, reply, self._read(reply, chunk, kind), state, chunk)
         self.calls.append(call)
         return call
 
+    def _options(self, chunk: Chunk) -> Options:
+        if self.tokens_per_element is None:
+            return NO_OPTIONS
+        elements = self.task.length(chunk.part) + _ELEMENTS_FOR_THE_RESULT
+        return Options(max_tokens=ceil(self.tokens_per_element * elements))
+
     def _read(self, reply: Reply, chunk: Chunk, kind: Kind) -> Reading:
         if failure := reply.failure:
             return Reading(failure=failure)
-        task = self.prompter.task
-        reports_state = isinstance(task, Fold) and not (chunk.final or task.carries_answer)
-        value = task.result_in(reply.text, kind or (self.fold.state_kind if reports_state else task.kind))
+        task = self.task
+        value = task.result_in(reply.text, kind or task.kind_of_result(chunk.final))
         if value is None:
             return Reading(failure="unparsed")
         if kind:
             return Reading(value)
         value = task.normal(value)
-        carried = isinstance(task, Fold) and (task.carries_answer or reports_state)
-        return Reading(value, "wrong" if carried and not self.fold.possible(value) else None)
+        return Reading(value, None if task.result_can_exist(value, chunk.final) else "wrong")
 
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
     """Await calls side by side. All of them end before any fault is raised, so that no reply is dropped."""
-    if len(calls := list(calls)) == 1:
+    calls = list(calls)
+    if len(calls) == 1:
         return [await calls[0]]
     done = []
     for result in await asyncio.gather(*calls, return_exceptions=True):

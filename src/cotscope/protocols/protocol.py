@@ -11,6 +11,8 @@ from cotscope.protocols.problem import Problem, Reading
 
 
 class Procedure(NamedTuple):
+    """What runs one item under a condition, and how large that can get."""
+
     run: Callable[[Problem, Ask], Awaitable[Reading]]
     most_calls: int
     rereads: int = 0
@@ -60,19 +62,25 @@ class Protocol:
         return "-K" in self.spelling[len(self.name) :]
 
     def match(self, text: str) -> re.Match[str] | None:
-        numbers = r"-(?P<chunks>[1-9]\d{0,5})" * self.chunked + r"-(?P<votes>[1-9]\d{0,5})" * self.voted
-        return re.fullmatch(rf"{self.name}{numbers}(?:\+(?P<template>[\w-]+))?", text, re.ASCII)
+        chunks = r"-(?P<chunks>[1-9]\d{0,5})" if self.chunked else ""
+        votes = r"-(?P<votes>[1-9]\d{0,5})" if self.voted else ""
+        return re.fullmatch(rf"{self.name}{chunks}{votes}(?:\+(?P<template>[\w-]+))?", text, re.ASCII)
 
 
 class Condition(NamedTuple):
+    """A protocol with its numbers and its step template, such as `ssq-5+correct`."""
+
     protocol: Protocol
     chunks: int = 1
     votes: int = 1
     template: str | None = None
 
     def __str__(self) -> str:
-        protocol = self.protocol
-        name = protocol.name + f"-{self.chunks}" * protocol.chunked + f"-{self.votes}" * protocol.voted
+        name = self.protocol.name
+        if self.protocol.chunked:
+            name += f"-{self.chunks}"
+        if self.protocol.voted:
+            name += f"-{self.votes}"
         return f"{name}+{self.template}" if self.template else name
 
     def procedure(self, experiment: Experiment) -> Procedure:

@@ -1,23 +1,18 @@
-"""A recipe: a chunk size, votes, a template and a layout. The same code runs it in a search and in production."""
+"""A recipe: a chunk size, votes, a template and a layout. The same loop runs it in a search and in production."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import count, islice
+from collections.abc import Iterable
+from math import ceil
 from typing import Any, NamedTuple
 
-from cotscope.core.replies import Ask
-from cotscope.protocols.problem import Chunk, Problem, Reading, Settled, together
+from cotscope.protocols.chunks import chunks_of_size
+from cotscope.protocols.loop import Chain, Memory, most_samples
+from cotscope.protocols.problem import Problem
 from cotscope.protocols.protocol import Procedure
 from cotscope.protocols.single import chain_of_thought
-from cotscope.tasks import Fold, Task
-
-UNSETTLED = "unsettled"
-# A chunk may be sampled this often, and this much more for each further vote of the lead.
-_SAMPLES, _SAMPLES_A_VOTE = 4, 12
 
 
 class Wording(NamedTuple):
-    """`writes` is the text of a template that a model proposed, which no task knows by its name."""
+    """A step template and a layout. `writes` is the text of a template that a model proposed."""
 
     template: str | None
     layout: str
@@ -28,8 +23,9 @@ class Wording(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """With no `chunk_size`, it is one chain of thought that is never sampled again. `votes` is the lead that a value
-    needs.
+    """How to solve a task: the chunk size, the lead that a value needs, and the wording.
+
+    Without a chunk size, the input goes in one call, which is never sampled again.
     """
 
     wording: Wording
@@ -38,74 +34,21 @@ class Recipe(NamedTuple):
 
     def __str__(self) -> str:
         chunks = f"{self.chunk_size} a call" if self.chunk_size else "one chain"
-        return f"{chunks}{f', lead {self.votes}' * (self.votes > 1)}, {self.wording}"
+        if self.votes > 1:
+            return f"{chunks}, lead {self.votes}, {self.wording}"
+        return f"{chunks}, {self.wording}"
 
     def procedure(self, length: int) -> Procedure:
-        if self.chunk_size is None:
+        size = self.chunk_size
+        if size is None:
             return Procedure(chain_of_thought, 1)
         return Procedure(
-            partial(_run, chunk_size=self.chunk_size, votes=self.votes),
-            -(-length // self.chunk_size) * most_samples(self.votes),
+            lambda problem, ask: recipe_chain(problem, problem.whole.part, size, self.votes).run(ask),
+            ceil(length / size) * most_samples(self.votes),
         )
 
 
-def most_samples(votes: int) -> int:
-    return _SAMPLES + _SAMPLES_A_VOTE * (votes - 1)
-
-
-async def settle(problem: Problem, ask: Ask, state: Any, chunk: Chunk, votes: int) -> Settled:
-    """Sample until one value leads every other by `votes`, as in MAKER (arXiv 2511.09030).
-
-    A reply that is cut off, unparsed or impossible is discarded. No more samples are asked at once than must be.
-    """
-    values: list[Any] = []
-    asked, lead, most = 0, 0, most_samples(votes)
-    while asked < most:
-        samples = range(asked, asked := min(most, asked + votes - lead))
-        calls = await together([problem.solve(ask, state, chunk, sample=sample) for sample in samples])
-        if values := values + [call.reading.value for call in calls if not call.reading.failure]:
-            best = max(values, key=values.count)
-            lead = values.count(best) - max((values.count(other) for other in values if other != best), default=0)
-        if lead >= votes:
-            call = next(call for call in reversed(calls) if not call.reading.failure and call.reading.value == best)
-            return Settled(chunk, state, call.reading, call.reply)
-        if calls[-1].reading.failure == "too_long":
-            break
-    return Settled(chunk, state, Reading(failure=UNSETTLED if values else calls[-1].reading.failure), calls[-1].reply)
-
-
-def chunks_of(elements: Iterable[Any], size: int) -> Iterator[Chunk]:
-    """Of equal size but for the last, so that an appended element changes no earlier chunk."""
-    stream = iter(elements)
-    part = list(islice(stream, size))
-    for number in count(1):
-        if not part:
-            return
-        following = list(islice(stream, size))
-        yield Chunk(part, number, (number - 1) * size, final=not following)
-        part = following
-
-
-class Course:
-    """One input under a recipe: each chunk starts from the state that the last one settled on."""
-
-    def __init__(self, task: Task[Any], given: Iterable[Any], start: Any, chunk_size: int) -> None:
-        self._task, self._state, self._ended = task, start, False
-        self._chunks = chunks_of(given, chunk_size) if isinstance(task, Fold) else iter([Chunk(given)])
-
-    def __iter__(self) -> Iterator[tuple[Any, Chunk]]:
-        """`go_on_from` must follow each. It ends after a chunk that does not settle."""
-        while not self._ended and (chunk := next(self._chunks, None)):
-            yield self._state, chunk
-
-    def go_on_from(self, settled: Settled) -> None:
-        self._ended = bool(settled.reading.failure) or settled.chunk.final
-        if not self._ended and isinstance(self._task, Fold):
-            self._state = self._task.resume(settled.reading.value)
-
-
-async def _run(problem: Problem, ask: Ask, chunk_size: int, votes: int) -> Reading:
-    for state, chunk in (course := Course(problem.prompter.task, problem.whole.part, problem.start, chunk_size)):
-        problem.settled.append(await settle(problem, ask, state, chunk, votes))
-        course.go_on_from(problem.settled[-1])
-    return problem.settled[-1].reading
+def recipe_chain(problem: Problem, elements: Iterable[Any], chunk_size: int, votes: int) -> Chain:
+    """The chain that a recipe makes of these elements. A task that cannot be cut gets them in one call."""
+    chunks = chunks_of_size(elements, chunk_size if problem.task.can_be_cut else None)
+    return Chain(Memory(problem), chunks, votes)

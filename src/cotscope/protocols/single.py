@@ -7,7 +7,7 @@ from cotscope.protocols.protocol import Procedure, Protocol
 
 async def chain_of_thought(problem: Problem, ask: Ask) -> Reading:
     """The chunk prompt on the whole input, so the same call as `ssq-1`."""
-    return (await problem.solve(ask, problem.start, problem.whole)).reading
+    return (await problem.solve(ask, problem.item.start, problem.whole)).reading
 
 
 COT = Protocol(

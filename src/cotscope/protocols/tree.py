@@ -25,7 +25,7 @@ async def tree_of_thought(problem: Problem, ask: Ask, shape: Tree) -> Reading:
         texts = [call.reply.answer for call in sound]
         votes = await _poll(problem, ask, work, texts, shape.votes) if len(set(texts)) > 1 else [0] * len(texts)
         kept = votes.index(max(votes))
-        problem.search.append(Round(texts, votes, kept))
+        problem.rounds.append(Round(texts, votes, kept))
         path.append(texts[kept])
     return sound[kept].reading
 

@@ -15,7 +15,7 @@ async def vote(problem: Problem, ask: Ask, samples: int) -> Reading:
 
 
 async def sample_solutions(problem: Problem, ask: Ask, samples: int) -> list[Call]:
-    return await together(problem.solve(ask, problem.start, problem.whole, sample=n + 1) for n in range(samples))
+    return await together(problem.solve(ask, problem.item.start, problem.whole, sample=n + 1) for n in range(samples))
 
 
 VOTE = Protocol(

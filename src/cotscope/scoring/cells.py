@@ -14,7 +14,6 @@ from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.search.graded_trials import dollars_of
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
-from cotscope.tasks.from_data import DataTask
 
 _SHARING_ITEMS = 1000
 _LOOKED_AT = 200_000
@@ -48,7 +47,7 @@ class CellCounts:
         cost = dollars_of([call.reply for call in calls], price)
         self._cost = None if cost is None or self._cost is None else self._cost + cost
         self._truths[to_json(graded.item.truth)] += 1
-        task = graded.problem.prompter.task
+        task = graded.problem.fold
         self._cut_prompts += cut_prompts(graded.problem.calls)
         for checked in graded.calls:
             call = checked.call
@@ -56,7 +55,7 @@ class CellCounts:
             self._oversize += call.reply.oversize
             if self._keys is not None:
                 self._keys.add(call.reply.key)
-            if call.role == "solve" and isinstance(task, Fold) and not isinstance(task, DataTask):
+            if call.role == "solve" and task.has_update_rule:
                 _count_chunk(self._chunks[call.chunk.number], task, checked)
             if call.role == "solve" and checked.expected is not None and self._truths.total() <= _SHARING_ITEMS:
                 prompt = hash(tuple(message["content"] for message in call.messages))

@@ -3,21 +3,27 @@
 from typing import Any
 
 from cotscope.grading import FirstWrong, Graded
-from cotscope.tasks import Fold
 
 
-def mark_of(graded: Graded, first: FirstWrong, task: Fold[Any, Any]) -> dict[str, Any]:
-    """`line` is a line of the reply that is wrong, and `gap` one before which a step is missing; both count from 0."""
+def mark_of(graded: Graded, first: FirstWrong) -> dict[str, Any]:
+    """The mark for a first wrong step.
+
+    `line` is a line of the reply that is wrong, and `gap` one before which a step is missing. Both count from 0.
+    """
     checked = graded.calls[first.call]
     call, offset = checked.call, checked.call.chunk.offset
-    step = task.walk(call.state, call.chunk.part)[first.step - offset - 1]
+    task = graded.problem.fold
+    if task.has_update_rule:
+        step = task.walk(call.state, call.chunk.part)[first.step - offset - 1]
+    else:
+        step = task.true_steps_of(graded.item)[first.step - 1]
     facts = (
         f"The element is {task.show_element(step.element)}; the true state after it is {task.show_state(step.after)}."
     )
     line, gap = first.line, None
     if first.kind == "wrong_result":
         lines = enumerate(call.reply.answer.split("\n"))
-        kind = task.kind if call.chunk.final or task.carries_answer else task.state_kind
+        kind = task.kind_of_result(call.chunk.final)
         line = max((index for index, text in lines if task.result_in(text, kind) is not None), default=None)
         said, expected = task.show(call.reading.value), task.show(checked.expected)
         text = f"Every step is right, but the result is not: it says {said}, where the steps lead to {expected}."

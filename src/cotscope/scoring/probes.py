@@ -41,9 +41,11 @@ def labels_of(grid: Grid, cell: Cell, method: str) -> Row:
 
 
 def first_trace(grid: Grid, cell: Cell) -> ProbedTrace:
-    item, problem = next(grid.problems(Shard(cell, 0, 1)))
+    problem = next(grid.problems(Shard(cell, 0, 1)))
     lines = Trace(histories_of(problem).lines).text.splitlines()
-    return ProbedTrace(**{name: getattr(cell, name) for name in (*_PLACE, "length")}, item_id=item.id, lines=lines)
+    return ProbedTrace(
+        **{name: getattr(cell, name) for name in (*_PLACE, "length")}, item_id=problem.item.id, lines=lines
+    )
 
 
 def replied_rows(item_id: str, length: int, probed: list[Probed]) -> Iterator[Row]:

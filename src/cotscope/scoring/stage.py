@@ -21,11 +21,10 @@ from cotscope.solver.recipe_files import frozen_wording
 from cotscope.store import Record, Store
 from cotscope.store.keys import key_of
 from cotscope.store.opening import inside
+from cotscope.store.weights import recorded_weights
 from cotscope.study import Shard, Study
 from cotscope.study.grid import Cell
-from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay
-from cotscope.tasks.items import Item
 
 # About as many as a search for the horizon takes.
 _LENGTHS_SEARCHED = 12
@@ -43,15 +42,15 @@ async def graded_items(replay: Replay, shard: Shard) -> tuple[list[tuple[int, Gr
     return [(index, grade(*one, single_trace)) for index, one in finished.items()], skipped
 
 
-async def _finished(replay: Replay, shard: Shard) -> tuple[dict[int, tuple[Item, Problem, Reading]], list[str]]:
+async def _finished(replay: Replay, shard: Shard) -> tuple[dict[int, tuple[Problem, Reading]], list[str]]:
     finished, skipped = {}, []
     for index, replayed in enumerate([one async for one in replay.run(shard)], shard.start):
         if replayed.missing:
-            raise _lacking(shard.cell.model, f"reply for {replayed.item.id} under {shard.cell.condition}")
+            raise _lacking(shard.cell.model, f"reply for {replayed.problem.item.id} under {shard.cell.condition}")
         if replayed.reading is None:
-            skipped.append(replayed.item.id)
+            skipped.append(replayed.problem.item.id)
         else:
-            finished[index] = replayed.item, replayed.problem, replayed.reading
+            finished[index] = replayed.problem, replayed.reading
     return finished, skipped
 
 
@@ -64,7 +63,8 @@ def _lacking(model: str, what: str) -> UserError:
 async def _score_probes(replay: Replay, shard: Shard, writer: ScoreWriter) -> None:
     labels = labels_of(replay.study, shard.cell, "prefill" if replay.model.prefills else "turn")
     finished, skipped = await _finished(replay, shard)
-    for item, _, reading in finished.values():
+    for problem, reading in finished.values():
+        item = problem.item
         rows = replied_rows(item.id, len(item.input), reading.value)
         writer.probes.add([labels | row for row in rows])
         for probed in reading.value:
@@ -75,11 +75,11 @@ async def _score_probes(replay: Replay, shard: Shard, writer: ScoreWriter) -> No
 
 def _score_inside(study: Study, model: str, writer: ScoreWriter) -> WeightsFacts | None:
     store = Store(Record(study.layout.record(inside(model))))
-    facts = recorded_weights(study.params.models[model], store)
+    facts = recorded_weights(study.params.models[model], store.record)
     for cell, shards in groupby(study.shards(model, inside=True), lambda shard: shard.cell):
         labels, means = labels_of(study, cell, "weights"), AttentionMeans(cell)
         for shard in shards:
-            for one in passes_of(study, shard):
+            for one in study.passes(shard):
                 if not (reply := facts and store.get(key_of(one.identity(facts)))):
                     raise _lacking(shard.cell.model, f"measurement for {one.item_id} under {one.view}")
                 means.add(measurement := Measurement.model_validate_json(reply.text))
@@ -132,7 +132,7 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
     # The page shows the first chains of the horizon's search at each length.
     firsts = [one for one in searcher.shards if one.cell.recipe and not (one.cell.recipe.chunk_size or one.start)]
     for shard in sorted(firsts, key=lambda one: (len(one.cell.length), one.cell.length)):
-        done = [(one.item, one.problem, one.reading) for one in await replay.items(shard) if one.reading]
+        done = [(one.problem, one.reading) for one in await replay.items(shard) if one.reading]
         writer.sample.take_from(_labels(shard.cell), [{"cot": grade(*one, single_trace=False)} for one in done])
 
 

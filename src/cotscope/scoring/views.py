@@ -8,7 +8,6 @@ from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.grading import Graded
 from cotscope.scoring.marks import mark_of
-from cotscope.tasks import Fold
 
 # In a folder that `cotscope score` wrote, which has no reply store to show items from.
 ALL_VIEWS = "replies.jsonl.gz"
@@ -18,7 +17,7 @@ PAGE_ITEMS_PER_CELL = 40
 
 def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
     """Unless `whole`, a call shows its last message only."""
-    task = graded.problem.prompter.task
+    task = graded.problem.task
 
     def shown(value: Any) -> str | None:
         return None if value is None else task.show(value)
@@ -31,7 +30,7 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
             "prompt": call.messages[-1]["content"],
             "reply": call.reply.answer or call.reply.refusal,
             "reasoning": call.reply.reasoning or _inline_reasoning(call.reply),
-            "given": task.show_state(call.state) if isinstance(task, Fold) else None,
+            "given": task.show_start(call.state),
             "read": str(call.reading.value) if call.role == "tot_vote" else shown(call.reading.value),
             "true": shown(true),
             "failure": None if call.role == "tot_step" and not call.reply.failure else call.reading.failure,
@@ -43,8 +42,8 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
         "answer": shown(graded.reading.value),
         "trace_read": graded.trace_read,
     }
-    if graded.first_wrong and isinstance(task, Fold):
-        view["first_wrong"] = mark_of(graded, graded.first_wrong, task)
+    if graded.first_wrong:
+        view["first_wrong"] = mark_of(graded, graded.first_wrong)
     return view | {"calls": calls}
 
 
@@ -57,7 +56,7 @@ def item_view(by_condition: Mapping[str, Graded], whole: bool = False) -> dict[s
     return {
         "item_id": graded.item.id,
         "input": to_json(graded.item.input),
-        "truth": graded.problem.prompter.task.show(graded.item.truth),
+        "truth": graded.problem.task.show(graded.item.truth),
         "conditions": {condition: view_of(graded, whole) for condition, graded in by_condition.items()},
     }
 

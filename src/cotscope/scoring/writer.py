@@ -21,10 +21,8 @@ from cotscope.scoring.cells import CellCounts
 from cotscope.scoring.probes import ATTENTION_TABLE, PROBES
 from cotscope.scoring.views import Sample
 from cotscope.study.grid import Cell
-from cotscope.tasks import Fold, Task, Template
-from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.items import Item, guessable
-from cotscope.tasks.logged import LoggedTask
+from cotscope.tasks import Item, Task, Template
+from cotscope.tasks.items import guessable
 
 _TEXT, _WHOLE, _TRUTH = pa.string(), pa.int64(), pa.bool_()
 _CELL = {"model": _TEXT, "experiment": _TEXT, "task": _TEXT, "length": _WHOLE, "lengths": _TEXT, "condition": _TEXT}
@@ -120,10 +118,10 @@ class ScoreWriter:
         for checked in graded.calls:
             self.rests_on(cell.model, graded.item.id, checked.call.reply)
         # Figure 3 shows the first search that went furthest and had most rounds with votes, right or wrong.
-        if search := graded.problem.search:
+        if search := graded.problem.rounds:
             rank = len(search), sum(any(round_.votes) for round_ in search)
             if rank > self._trees.get(cell.experiment, ((0, 0),))[0]:
-                task = graded.problem.prompter.task
+                task = graded.problem.task
                 facts = {"item_id": graded.item.id, "input": task.inline(graded.item.input), "outcome": graded.outcome}
                 rounds = [TreeRound(**round_._asdict()) for round_ in search]
                 self._trees[cell.experiment] = rank, RecordedTree(**cell._asdict(), **facts, rounds=rounds)
@@ -151,10 +149,10 @@ def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequenc
     texts = {name: TemplateFacts(writes=t.writes, reconstructed=t.reconstructed) for name, t in templates.items()}
     return TaskFacts(
         level=task.level,
-        question="" if isinstance(task, LoggedTask) else task.question,
-        state_count=getattr(task, "state_count", None),
-        probeable=task.knows_states if isinstance(task, DataTask) else isinstance(task, Fold),
-        lacks=task.lacks if isinstance(task, DataTask) else [],
+        question=task.question,
+        state_count=task.state_count,
+        probeable=task.has_true_states,
+        lacks=list(task.missing_features),
         guess=guessable(task, rows),
         templates=texts,
     )

@@ -8,7 +8,6 @@ from cotscope.search.fix import Space
 from cotscope.search.survival import Luck
 from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
-from cotscope.tasks.from_data import DataTask, can_be_cut
 from cotscope.tasks.items import guessable
 from cotscope.tasks.prompts.derived import derived_templates
 
@@ -36,7 +35,7 @@ class Search(NamedTuple):
     @property
     def luck(self) -> Luck:
         task = self.grid.designs[self.experiment].tasks[self.task]
-        return Luck(getattr(task, "state_count", None), guessable(task, self.grid.rows(self.experiment, self.task)))
+        return Luck(task.state_count, guessable(task, self.grid.rows(self.experiment, self.task)))
 
     @property
     def budget(self) -> SearchBudget:
@@ -60,7 +59,7 @@ class Search(NamedTuple):
         design = self.grid.designs[self.experiment]
         task, known = design.tasks[self.task], design.templates[self.task]
         names = [None, *(name for name in known if name not in ("incorrect", "neutral")), *derived_templates(task)]
-        if isinstance(task, DataTask):
+        if task.in_own_words:
             # Its prompt stays word for word, unless the study itself offers more.
             names, layouts = [None, *design.params.templates], [self.wording.layout]
         if "template" in design.params.keep:
@@ -71,11 +70,11 @@ class Search(NamedTuple):
         lengths = [task.length(item.input) for item in self.grid.rows(self.experiment, self.task)]
         length = max(lengths or [group.span.max for group in design.groups.values() if group.task is task])
         distinct = [wording for wording in dict.fromkeys(wordings) if wording in prompts.values()]
-        return Space(length, design.params.target, distinct, can_be_cut(task), self.rows, design.params.max_chunk)
+        return Space(length, design.params.target, distinct, task.can_be_cut, self.rows, design.params.max_chunk)
 
     def _sample(self, wording: Wording) -> object:
-        _, problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))
-        return problem.prompter.chat(problem.start, problem.whole.part)
+        problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))
+        return problem.prompter.chat(problem.item.start, problem.whole.part)
 
 
 def searches_of(grid: Grid, model: str) -> list[Search]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from cotscope.core.params import Price
 from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
-from cotscope.protocols.recipe import Recipe, most_samples
+from cotscope.protocols.loop import most_samples
+from cotscope.protocols.recipe import Recipe
 from cotscope.search import fix, horizon
 from cotscope.search.in_study import Search
 from cotscope.search.sequential import SequentialTest
@@ -33,10 +34,10 @@ def size_of(search: Search, token_limit: float) -> tuple[Size, Size, list[Messag
     """The likely size, with a horizon near the experiment's length; the greatest; and a first prompt."""
     params, space = search.grid.designs[search.experiment].params, search.space(["flat", "numbered"])
     cell = search.cell(Recipe(search.wording), None if search.rows else space.length)
-    _, problem = next(search.grid.problems(Shard(cell, 0, 1)))
-    whole = problem.prompter.chat(problem.start, problem.whole.part)
-    length = problem.prompter.task.length(problem.input)
-    a_step = estimate_tokens(problem.prompter.slot("list", problem.start, problem.whole.part)) / length
+    problem = next(search.grid.problems(Shard(cell, 0, 1)))
+    whole = problem.prompter.chat(problem.item.start, problem.whole.part)
+    length = problem.task.length(problem.item.input)
+    a_step = estimate_tokens(problem.prompter.slot("list", problem.item.start, problem.whole.part)) / length
     fixed = estimate_prompt_tokens(whole) - a_step * length
 
     def sized(*parts: tuple[float, float], at_limit: bool = False) -> Size:

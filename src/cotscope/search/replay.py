@@ -118,14 +118,15 @@ class Searcher:
         for reply, owner in (pair for some in items for item in some for pair in item.found):
             self._used(owner, reply)
         price = self._replay.model.price
-        return [[trial_of(one.item, one.problem, one.reading, price) for one in some if one.reading] for some in items]
+        return [[trial_of(one.problem, one.reading, price) for one in some if one.reading] for some in items]
 
     def _round_name(self, shards: list[Shard]) -> str:
         """Differs with the model, its prompts and the items, as a reply's key does."""
         if not shards:
             return ""
-        item, problem = next(self._replay.study.problems(shards[0]))
-        first = self._replay.requests.make(problem.prompter.chat(problem.start, problem.whole.part), 0, None, item.id)
+        problem = next(self._replay.study.problems(shards[0]))
+        messages = problem.prompter.chat(problem.item.start, problem.whole.part)
+        first = self._replay.requests.make(messages, 0, None, problem.item.id)
         return f"{first.key} {' '.join(map(str, shards))}"
 
     async def _want(self, shards: list[Shard], proposal: list[Message] | None, end_key: str) -> None:

@@ -13,9 +13,14 @@ _IN_MEMORY_BYTES = 1_000_000
 
 @dataclass(frozen=True)
 class Solution:
-    """`answer` is None if the chain broke off; `failure` then says why. `states` are those that the chunks reported.
+    """The answer to one input, with the state and the reply of each chunk.
 
-    `calls` and `cost` count the replies that it rests on, whether they were bought now or stored before.
+    `answer` is None if the chain broke off, and `failure` then says why. `calls` and `cost` count the replies that it
+    rests on, whether they were bought now or stored before.
+
+    >>> solution = Solution(answer=3, failure=None, states=[2, 3], replies=["{Result: 2}", "{Result: 3}"])
+    >>> solution.failure or solution.answer
+    3
     """
 
     answer: Any
@@ -27,7 +32,7 @@ class Solution:
 
 
 class Progress(NamedTuple):
-    """Of one input, after a chunk. `cost` is None where no price is known."""
+    """How far one input has come, after a chunk. `cost` is None where no price is known."""
 
     elements: int
     calls: int
@@ -49,7 +54,8 @@ class Spool(Sequence[Any]):
         return len(self._ends) - 1
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(at := range(len(self))[index], range):
+        at = range(len(self))[index]
+        if isinstance(at, range):
             return [self[one] for one in at]
         with self._lock:
             self._file.seek(self._ends[at])
@@ -59,7 +65,7 @@ class Spool(Sequence[Any]):
         return isinstance(other, list | Spool) and list(self) == list(other)
 
     def __repr__(self) -> str:
-        return repr(self[:20]) + f" and {len(self) - 20:,} more" * (len(self) > 20)
+        return f"{self[:20]} and {len(self) - 20:,} more" if len(self) > 20 else repr(self[:])
 
     def __reduce__(self) -> tuple[type[list[Any]], tuple[list[Any]]]:
         return list, (list(self),)

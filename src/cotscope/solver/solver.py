@@ -1,25 +1,28 @@
 """Run a recipe in production, with the very requests that were measured."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 from weakref import finalize
 
 from cotscope.core.fields import Count, Section, validate
 from cotscope.core.params import Model, Run
-from cotscope.core.values import NotOfKind, coerce, from_json, to_json
+from cotscope.core.values import coerce, from_json, to_json
 from cotscope.errors import MODEL, Key, UserError, at, unknown
-from cotscope.protocols.problem import Chunk
-from cotscope.protocols.recipe import UNSETTLED, Course
-from cotscope.solver.background import Desk, Worked
+from cotscope.protocols.chunks import Chunk
+from cotscope.protocols.loop import UNSETTLED
+from cotscope.protocols.problem import Call, Problem
+from cotscope.protocols.recipe import recipe_chain
+from cotscope.session import Session
+from cotscope.solver.background import BackgroundSession
 from cotscope.solver.recipe_files import FrozenPrompter, read_recipe, task_in
 from cotscope.solver.solution import Progress, Solution, Spool
 from cotscope.store.ledger import Spent
-from cotscope.tasks import Fold, Task
-from cotscope.tasks.from_data import DataTask, can_be_cut, prompter_for
-from cotscope.tasks.loading.inputs import as_text, read_value
+from cotscope.tasks import Item, Task
 from cotscope.tasks.loading.own_tasks import TaskLike, task_of
+from cotscope.tasks.loading.streams import checked_input, checked_start
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
@@ -36,6 +39,8 @@ _FAILURES = {
 
 
 class _Shape(Section):
+    """The arguments of a solver that say how an input is cut and asked."""
+
     chunk_size: Count
     votes: Count
     template: str | None = None
@@ -47,6 +52,9 @@ class Solver:
 
     `votes` is the lead that a value needs. `limits` are the keys of `run` in params.yaml, such as `max_cost`.
     Replies are kept under `folder`, so after a kill the same call goes on where it was.
+
+        with Solver.load("reports/recipes/my-model-count.json", max_cost=5) as solver:
+            print(solver.solve("abba" * 1000).answer)
     """
 
     def __init__(
@@ -76,7 +84,10 @@ class Solver:
         folder: str | Path = ".",
         **limits: Any,
     ) -> Self:
-        """`task` is needed only for a task that words or checks its values with code of its own."""
+        """The solver that a recipe file describes.
+
+        `task` is needed only for a task that words or checks its values with code of its own.
+        """
         with at(str(recipe)):
             file = read_recipe(Path(recipe))
             prompter = FrozenPrompter(task_of(task, checked=False) if task else task_in(file), file)
@@ -98,28 +109,32 @@ class Solver:
     @property
     def spent(self) -> Spent:
         """The calls that this solver has bought, and their cost."""
-        return self._desk.spent
+        return self._background.session.budget.spent
 
     def solve(
         self, elements: Iterable[Any], start: Any = None, *, progress: Callable[[Progress], object] | None = None
     ) -> Solution:
-        """The elements are read as they are needed, on the caller's thread. `progress` is called after each chunk."""
-        for state, chunk in (solving := _Solving(self.task, elements, start, self.chunk_size, progress)):
-            solving.take(self._desk.work(self._prompter, state, chunk, self.votes).result())
-        return solving.solution()
+        """Solve one input. Its elements are read as they are needed, and `progress` is called after each chunk."""
+        solving = _Solving(self, elements, start, progress)
+        for chunk in solving.chain.remaining():
+            result = self._background.submit(partial(solving.step, chunk)).result()
+            solving.take(result)
+        return solving.solution(result)
 
     async def asolve(
         self, elements: Iterable[Any], start: Any = None, *, progress: Callable[[Progress], object] | None = None
     ) -> Solution:
-        for state, chunk in (solving := _Solving(self.task, elements, start, self.chunk_size, progress)):
-            solving.take(await asyncio.wrap_future(self._desk.work(self._prompter, state, chunk, self.votes)))
-        return solving.solution()
+        """The same as `solve`, for a caller on an event loop."""
+        solving = _Solving(self, elements, start, progress)
+        for chunk in solving.chain.remaining():
+            result = await asyncio.wrap_future(self._background.submit(partial(solving.step, chunk)))
+            solving.take(result)
+        return solving.solution(result)
 
     def check(self, elements: Iterable[Any], start: Any = None) -> None:
         """Raise what `solve` would for this input, without asking anything."""
-        _start(self.task, start)
-        if not sum(1 for _ in _checked(self.task, elements)):
-            raise UserError("the input has no elements.")
+        for _ in _Solving(self, elements, start, None).chain.remaining():
+            pass
 
     def close(self) -> None:
         """Waits for the calls in flight. It happens by itself when the solver is dropped, or the program ends."""
@@ -129,56 +144,56 @@ class Solver:
         run = validate(Run, limits, Key("run"))
         if run.dask:
             raise UserError("dask is for studies; make one with `cotscope init`.")
-        self.task, self.votes, self._prompter = prompter.task, shape.votes, prompter
-        self.chunk_size = shape.chunk_size if can_be_cut(self.task) else _WHOLE
-        self._desk = Desk(model, run, Path(folder).resolve())
-        self._close = finalize(self, self._desk.close)
+        self.task = prompter.task
+        self.votes = shape.votes
+        self.chunk_size = shape.chunk_size if self.task.can_be_cut else _WHOLE
+        self._prompter = prompter
+        self._background = BackgroundSession(model, run, Path(folder).resolve())
+        self._close = finalize(self, self._background.close)
 
 
 class _Solving:
-    """One input on its way."""
+    """One input on its way through the loop. What it keeps of each chunk goes to disk, so any length fits."""
 
     def __init__(
-        self,
-        task: Task[Any],
-        elements: Iterable[Any],
-        start: Any,
-        size: int,
-        progress: Callable[[Progress], object] | None,
+        self, solver: Solver, elements: Iterable[Any], start: Any, progress: Callable[[Progress], object] | None
     ) -> None:
-        self._task, self._progress = task, progress
-        self._course = Course(task, _checked(task, elements), _start(task, start), size)
-        self._states, self._replies = Spool(self._loaded), Spool()
-        self._last: Worked | None = None
+        given = checked_input(solver.task, elements)
+        self._problem = Problem(solver._prompter, Item("", given, None, checked_start(solver.task, start)))
+        self.chain = recipe_chain(self._problem, given, solver.chunk_size, solver.votes)
+        self._progress = progress
         self._so_far = Progress(0, 0, 0.0)
+        self._states = Spool(partial(_state_in, solver.task))
+        self._replies = Spool()
 
-    def __iter__(self) -> Iterator[tuple[Any, Chunk]]:
-        return iter(self._course)
+    async def step(self, chunk: Chunk, session: Session) -> Call:
+        """Solve one chunk, on the session's thread."""
+        # Keyed by the chunk's place and not by the whole input, so that an appended element re-buys one chunk.
+        result = await self.chain.step(session.ask_for(f"chunk-{chunk.number}"), chunk)
+        replies = [call.reply for call in self._problem.calls]
+        self._problem.calls.clear()
+        cost = (self._so_far.cost or 0.0) + sum(map(session.budget.cost_of, replies)) if session.budget.price else None
+        self._so_far = Progress(chunk.offset + len(chunk.part), self._so_far.calls + len(replies), cost)
+        return result
 
-    def take(self, worked: Worked) -> None:
-        (chunk, _, reading, reply), (_, calls, cost) = worked.settled, self._so_far
-        self._course.go_on_from(worked.settled)
-        self._states.append(to_json([chunk.final, reading.value]))
-        self._replies.append(reply.answer)
-        cost = None if cost is None or worked.cost is None else cost + worked.cost
-        self._last, self._so_far = worked, Progress(chunk.offset + len(chunk.part), calls + worked.calls, cost)
+    def take(self, result: Call) -> None:
+        """Keep a chunk's result, on the caller's thread."""
+        self._states.append(to_json([result.chunk.final, result.reading.value]))
+        self._replies.append(result.reply.answer)
         if self._progress:
             self._progress(self._so_far)
 
-    def solution(self) -> Solution:
-        if self._last is None:
-            raise UserError("the input has no elements.")
-        (chunk, _, reading, _), failure = self._last.settled, None
-        if reading.failure:
+    def solution(self, last: Call) -> Solution:
+        chunk, failure = last.chunk, None
+        if last.reading.failure:
             where = f"chunk {chunk.number:,} (elements {chunk.offset + 1:,} to {self._so_far.elements:,})"
-            failure = f"{where} did not settle: {_FAILURES[reading.failure]}"
-        return Solution(reading.value, failure, self._states, self._replies, *self._so_far[1:])
+            failure = f"{where} did not settle: {_FAILURES[last.reading.failure]}"
+        return Solution(last.reading.value, failure, self._states, self._replies, self._so_far.calls, self._so_far.cost)
 
-    def _loaded(self, text: str) -> Any:
-        final, value = from_json(text)
-        task = self._task
-        kind = task.state_kind if isinstance(task, Fold) and not (final or task.carries_answer) else task.kind
-        return None if value is None else coerce(value, kind)
+
+def _state_in(task: Task[Any], text: str) -> Any:
+    final, value = from_json(text)
+    return None if value is None else coerce(value, task.kind_of_result(final))
 
 
 def _prompter(task: Task[Any], shape: _Shape, model: Model) -> Prompter:
@@ -186,44 +201,10 @@ def _prompter(task: Task[Any], shape: _Shape, model: Model) -> Prompter:
     if shape.template and shape.template not in templates:
         raise UserError(unknown("template", shape.template, templates))
     template = templates.get(shape.template or "")
-    prompter = prompter_for(task, template, model.examples, None, shape.layout, model.cover_steps)
+    prompter = Prompter(task, template, model.examples, None, shape.layout, model.cover_steps)
     try:
         prompter.prepare()
     except Exception:
         # The prompt's examples are the task's own work. One that cannot do it, or is not to, is asked without them.
-        return prompter_for(task, template, 0, {"example": ""}, shape.layout)
+        return Prompter(task, template, 0, {"example": ""}, shape.layout)
     return prompter
-
-
-def _start(task: Task[Any], start: Any) -> Any:
-    if not isinstance(task, Fold) or (isinstance(task, DataTask) and not task.takes_a_start):
-        if start is not None:
-            raise UserError(f"{task.name} takes none.", at="start")
-        return None
-    if start is None and task.start is None:
-        raise UserError(f"{task.name} has one for each input; give it.", at="start")
-    with at("start"):
-        return task.start if start is None else read_value(start, task.state_kind)
-
-
-def _checked(task: Task[Any], elements: Iterable[Any]) -> Any:
-    if not isinstance(task, Fold):
-        with at("input"):
-            return read_value(elements if isinstance(elements, str) else list(elements), task.input_kind)
-    if isinstance(elements, str) and not task.alphabet:
-        raise UserError("the input is one text, but must be its elements: a list, or any other iterable.")
-    stream = (_element(task, number, element) for number, element in enumerate(elements, 1))
-    # Only a task that works through its input in another order needs all of it at once.
-    return stream if type(task).elements is Fold.elements else task.elements(list(stream))
-
-
-def _element(task: Fold[Any, Any], number: int, element: Any) -> Any:
-    try:
-        element = as_text(element) if isinstance(task, DataTask) else coerce(element, task.element_kind)
-    except (NotOfKind, TypeError) as error:
-        raise UserError(f"{error}.", at=f"element {number:,}") from None
-    if task.alphabet and element not in task.alphabet:
-        raise UserError(
-            f"{to_json(element)[:40]} is not one of {', '.join(map(to_json, task.alphabet))}.", at=f"element {number:,}"
-        )
-    return element

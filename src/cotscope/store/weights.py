@@ -7,7 +7,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from cotscope.core.measurements import WeightsFacts
+from cotscope.core.params import Model
 from cotscope.errors import UserError
+from cotscope.store.record import Record
 
 # Never code, and never pickles, which can hold code.
 _SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken"]
@@ -69,3 +72,13 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     except Exception as error:
         cause = (str(error).splitlines() or [type(error).__name__])[0][:200]
         raise UserError(f"{name} is no folder, and could not be fetched from huggingface.co ({cause}).") from None
+
+
+def weights_setting(model: Model) -> str:
+    """What a record of measurements remembers the weights' revision and type under."""
+    return f"{model.weights_name} {model.dtype or 'default'}"
+
+
+def recorded_weights(model: Model, record: Record) -> WeightsFacts | None:
+    facts = record.about.get("weights", {}).get(weights_setting(model))
+    return facts and WeightsFacts(**facts)

@@ -12,9 +12,8 @@ from cotscope.core.values import coerce, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.files import atomically
 from cotscope.study.experiments import Design, Group
-from cotscope.tasks import BUILT_IN
-from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.items import Item, draw_item
+from cotscope.tasks import BUILT_IN, Item
+from cotscope.tasks.items import draw_item
 from cotscope.tasks.loading.own_tasks import blaming, check_inputs, source_of
 
 # Even, so that an item and its partner share a block.
@@ -36,7 +35,7 @@ def draw_block(group: Group, seed: int, block: int) -> list[Item]:
     task, indices = group.task, range(block * BLOCK, min((block + 1) * BLOCK, group.size))
     with at(f"task {task.name}"), blaming(source_of(task)):
         items = [group.given[index] if group.given else draw_item(task, seed, group.span, index) for index in indices]
-        if task.name not in BUILT_IN and not isinstance(task, DataTask):
+        if task.name not in BUILT_IN and not task.items_from_data:
             check_inputs(task, (item.input for item in items))
     return items
 
@@ -69,11 +68,11 @@ class Datasets:
             raise UserError(
                 f"data/datasets/{path.name} is missing or does not fit params.yaml. Run `dvc repro`."
             ) from None
-        inputs, answers = group.task.input_kind, group.task.kind
-        return [
-            Item(row["item_id"], coerce(from_json(row["input"]), inputs), coerce(from_json(row["truth"]), answers))
-            for row in rows
-        ]
+        task, items = group.task, []
+        for row in rows:
+            given = coerce(from_json(row["input"]), task.input_kind)
+            items.append(Item(row["item_id"], given, coerce(from_json(row["truth"]), task.kind), task.start_of(given)))
+        return items
 
 
 def _label(group: Group, block: int) -> str:

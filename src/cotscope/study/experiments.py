@@ -13,9 +13,8 @@ from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.probes.rivals import rivals_of
 from cotscope.protocols import Condition, parse_condition
-from cotscope.tasks import Fold, Task, Template, built_in
-from cotscope.tasks.from_data import DataTask, can_be_cut
-from cotscope.tasks.items import Item, shuffled
+from cotscope.tasks import Item, Task, Template, built_in
+from cotscope.tasks.items import shuffled
 from cotscope.tasks.loading.data_files import SUFFIXES, read_task_file
 from cotscope.tasks.loading.inputs import read_items
 from cotscope.tasks.loading.own_tasks import TASK_FILES, blaming, load_task, source_of
@@ -89,10 +88,11 @@ def design_of(
     groups: dict[tuple[str, str], Group] = {}
     for task in tasks.values():
         items = given
-        if isinstance(task, DataTask):
+        if task.in_own_words:
             _check_own_words(task, experiment)
             # A search takes all the rows, and conditions and probes as many as `items` says.
-            items = shuffled(task.rows, 0)[: experiment.items] if experiment.items else task.rows
+            rows = list(task.items_from_data)
+            items = shuffled(rows, 0)[: experiment.items] if experiment.items else rows
         elif file := experiment.inputs.get(task.name):
             with at(_key(f"inputs.{task.name}")), at(file):
                 items = read_items(_in_custom(file, root), task)
@@ -183,7 +183,7 @@ def _order(span: Span) -> tuple[int, int]:
     return span.min + span.max, span.min
 
 
-def _check_own_words(task: DataTask, experiment: Experiment) -> None:
+def _check_own_words(task: Task[Any], experiment: Experiment) -> None:
     if task.name in experiment.inputs:
         raise UserError(f"{task.name} has its rows in its own data file; remove this.", at=_key(f"inputs.{task.name}"))
     for name, texts in experiment.prompts.items():
@@ -193,13 +193,13 @@ def _check_own_words(task: DataTask, experiment: Experiment) -> None:
 
 def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], models: Mapping[str, Model]) -> None:
     task = group.task
-    if not isinstance(task, Fold):
+    if task.missing_features and not task.has_true_states:
+        raise UserError(f"on {task.name}: {task.missing_features[0]}")
+    if not task.has_true_states:
         raise UserError(
             f"a probe looks at one update of a state, but {task.name} is not a fold over its input. "
             "Give that task an experiment of its own."
         )
-    if isinstance(task, DataTask) and not task.knows_states:
-        raise UserError(f"on {task.name}: {task.lacks[0]}")
     if probe.template not in templates:
         raise UserError(f"on {task.name}: {unknown('template', probe.template, templates)}")
     try:
@@ -220,18 +220,16 @@ def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], 
 def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Template], taught: str | None) -> None:
     """`taught` is the model's slug, if it is shown worked examples."""
     task = group.task
-    if condition.protocol.chunked and not isinstance(task, Fold):
+    protocol = condition.protocol
+    if protocol.own_prompts and task.in_own_words:
+        raise UserError(f'"{condition}" needs prompts of ours, but {task.name} is asked in its own words only.')
+    if (protocol.chunked and not task.can_be_cut) or (protocol.needs_states and not task.has_true_states):
+        if task.missing_features:
+            raise UserError(f'"{condition}" on {task.name}: {" ".join(task.missing_features)}')
         raise UserError(
             f'"{condition}" cuts the input into chunks, but {task.name} is not a fold over its input. '
             "Give that task an experiment of its own."
         )
-    if isinstance(task, DataTask):
-        if condition.protocol.own_prompts:
-            raise UserError(f'"{condition}" needs prompts of ours, but {task.name} is asked in its own words only.')
-        if (condition.protocol.chunked and not can_be_cut(task)) or (
-            condition.protocol.needs_states and not task.knows_states
-        ):
-            raise UserError(f'"{condition}" on {task.name}: {" ".join(task.lacks)}')
     if condition.chunks > group.span.min:
         raise UserError(
             f'"{condition}" needs lengths of {condition.chunks} or more, but {task.name} has {group.span}. '
@@ -245,7 +243,7 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
         raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')
     if (
         taught
-        and not isinstance(task, DataTask)
+        and not task.in_own_words
         and not (templates[condition.template].line and task.steps(task.instance(Random(0), 2)))
     ):
         raise UserError(

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from cotscope.core.params import MAX_LENGTH, Model, Probe, Span
+from cotscope.core.params import MAX_LENGTH, RIVAL, Model, Probe, Span
 from cotscope.errors import at
+from cotscope.probes.passes import Pass, passes_in_views, whole_pass
 from cotscope.probes.questions import PROBE, probing
+from cotscope.probes.rivals import rivals_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.study.datasets import BLOCK, Datasets, draw_block
 from cotscope.study.experiments import Design, Group
-from cotscope.tasks import Template
-from cotscope.tasks.from_data import DataTask, prompter_for
-from cotscope.tasks.items import Item, draw_item, shuffled
+from cotscope.tasks import Item, Template
+from cotscope.tasks.items import draw_item, shuffled
 from cotscope.tasks.loading.own_tasks import blaming, source_of
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
@@ -23,6 +24,8 @@ ROWS = "rows"
 
 
 class Cell(NamedTuple):
+    """One model on one task and length, under one condition of an experiment."""
+
     model: str
     experiment: str
     task: str
@@ -102,7 +105,8 @@ class Grid:
         return parse_condition(cell.condition).procedure(self.designs[cell.experiment].params)
 
     def probe(self, cell: Cell) -> Probe:
-        if (probe := self.designs[cell.experiment].params.probe) is None:
+        probe = self.designs[cell.experiment].params.probe
+        if probe is None:
             raise TypeError(f"{cell.experiment} has no probes")
         return probe
 
@@ -116,10 +120,10 @@ class Grid:
         return self.usual_wording(cell.model, cell.experiment, cell.task, template)
 
     def usual_wording(self, model: str, experiment: str, task: str, template: str | None) -> Wording:
-        shown = (
-            template and self._models[model].examples and not isinstance(self.designs[experiment].tasks[task], DataTask)
-        )
-        return Wording(template, self.designs[experiment].params.layout or ("numbered" if shown else "flat"))
+        """The experiment's layout, or else numbers wherever worked examples are shown."""
+        design = self.designs[experiment]
+        shown = template and self._models[model].examples and not design.tasks[task].in_own_words
+        return Wording(template, design.params.layout or ("numbered" if shown else "flat"))
 
     def shows_examples(self, model: str, experiment: str, task: str) -> bool:
         return bool(self._prompter(model, experiment, task, Wording("correct", "flat")).examples)
@@ -129,30 +133,39 @@ class Grid:
         if (experiment, task) not in self._rows:
             design = self.designs[experiment]
             given = [item for group in design.groups.values() if group.task.name == task for item in group.given or ()]
-            self._rows[experiment, task] = shuffled(
-                own.rows if isinstance(own := design.tasks[task], DataTask) else given, self._seed
-            )
+            self._rows[experiment, task] = shuffled(design.tasks[task].items_from_data or given, self._seed)
         return self._rows[experiment, task]
 
-    def problems(self, shard: Shard, template: str | None = None) -> Iterator[tuple[Item, Problem]]:
-        """`template` takes the place of the cell's own."""
-        wording = self.wording(cell := shard.cell)
-        prompter = self._prompter(*cell[:3], wording._replace(template=template) if template else wording)
+    def problems(self, shard: Shard, template: str | None = None) -> Iterator[Problem]:
+        """A shard's items with their prompts. `template` takes the place of the cell's own."""
+        cell = shard.cell
+        wording = self.wording(cell)._replace(template=template) if template else self.wording(cell)
+        prompter = self._prompter(cell.model, cell.experiment, cell.task, wording)
         tokens = self.designs[cell.experiment].tokens_per_element(cell.task)
         for index in range(shard.start, shard.stop):
-            item = self._item(cell, index)
-            yield item, Problem(prompter, item.id, item.input, partial(self._partner, cell, prompter, index), tokens)
+            partner = partial(self._partner, cell, prompter, index, tokens)
+            yield Problem(prompter, self._item(cell, index), partner, tokens)
 
-    def _partner(self, cell: Cell, prompter: Prompter, index: int) -> Problem:
+    def passes(self, shard: Shard) -> Iterator[Pass]:
+        """The passes through a model's weights that a shard of `inside` probes needs."""
+        cell, probe = shard.cell, self.probe(shard.cell)
+        yield from passes_in_views(self.problems(shard), probe)
+        design = self.designs[cell.experiment]
+        for name in rivals_of(probe, design.tasks[cell.task], design.templates[cell.task]):
+            yield from (whole_pass(problem, RIVAL + name) for problem in self.problems(shard, name))
+
+    def _partner(self, cell: Cell, prompter: Prompter, index: int, tokens: float | None) -> Problem:
+        """Items are paired in their order: the first with the second, and so on."""
         group = self.group(cell)
-        if index ^ 1 < group.size:
-            item = self._item(cell, index ^ 1)
+        other = index - 1 if index % 2 else index + 1
+        if other < group.size:
+            item = self._item(cell, other)
         elif group.given:
             item = self._item(cell, index - 1)
         else:
             # The odd one out gets the partner that it will have when `items` is raised.
-            item = draw_item(group.task, self._seed, group.span, index ^ 1)
-        return Problem(prompter, item.id, item.input, None, self.designs[cell.experiment].tokens_per_element(cell.task))
+            item = draw_item(group.task, self._seed, group.span, other)
+        return Problem(prompter, item, None, tokens)
 
     def _item(self, cell: Cell, index: int) -> Item:
         if cell.length == ROWS:
@@ -165,7 +178,7 @@ class Grid:
 
     def _read_block(self, experiment: str, task: str, length: str, block: int) -> list[Item]:
         group = self.designs[experiment].groups[task, length]
-        if self._datasets and not isinstance(group.task, DataTask):
+        if self._datasets and not group.task.items_from_data:
             return self._datasets.block(experiment, group, block)
         return draw_block(group, self._seed, block)
 
@@ -174,6 +187,6 @@ class Grid:
         if wording.template and not template:
             template = (derived_templates(design.tasks[name]) | design.templates[name])[wording.template]
         asked = self._models[model]
-        return prompter_for(
+        return Prompter(
             design.tasks[name], template, asked.examples, design.prompts(name), wording.layout, asked.cover_steps
         )

@@ -12,7 +12,6 @@ from cotscope.store import Store
 from cotscope.store.keys import Request, Requests, revision_for
 from cotscope.study.grid import Shard
 from cotscope.study.study import Study
-from cotscope.tasks.items import Item
 
 
 class Missing(Exception):
@@ -20,11 +19,12 @@ class Missing(Exception):
 
 
 class Replayed(NamedTuple):
-    """`reading` is None where the protocol could not get to its end; `missing` are then the calls that it awaits,
-    and `skipped` the keys that the study does without.
+    """One item as far as the stored replies take it. `found` are those replies, each with its item's id.
+
+    `reading` is None where the protocol could not get to its end. `missing` are then the calls that it awaits, and
+    `skipped` the keys that the study does without.
     """
 
-    item: Item
     problem: Problem
     reading: Reading | None
     found: list[tuple[Reply, str]]
@@ -33,7 +33,7 @@ class Replayed(NamedTuple):
 
 
 class Replay:
-    """With `look`, the user's own weights are hashed anew if they are there."""
+    """Runs a model's shards on its store. With `look`, the user's own weights are hashed anew if they are there."""
 
     def __init__(self, study: Study, slug: str, store: Store, look: bool = True) -> None:
         self.study = study
@@ -46,8 +46,8 @@ class Replay:
 
     async def run(self, shard: Shard) -> AsyncIterator[Replayed]:
         protocol = self.study.procedure(shard.cell).run
-        for item, problem in self.study.problems(shard):
-            replayed = Replayed(item, problem, None, [], [], [])
+        for problem in self.study.problems(shard):
+            replayed = Replayed(problem, None, [], [], [])
             with suppress(Missing):
                 replayed = replayed._replace(reading=await protocol(problem, partial(self._ask, replayed)))
             yield replayed
@@ -74,12 +74,14 @@ class Replay:
         item: str | None = None,
         options: Options = NO_OPTIONS,
     ) -> Reply:
-        request = self.requests.make(messages, sample, temperature, item or replayed.item.id, options)
-        if (reply := self.store.get(request.key)) is None:
+        owner = item or replayed.problem.item.id
+        request = self.requests.make(messages, sample, temperature, owner, options)
+        reply = self.store.get(request.key)
+        if reply is None:
             if request.key in self.store.skipped:
                 replayed.skipped.append(request.key)
             else:
                 replayed.missing.append(request)
             raise Missing
-        replayed.found.append((reply, item or replayed.item.id))
+        replayed.found.append((reply, owner))
         return reply

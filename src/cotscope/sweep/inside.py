@@ -16,8 +16,8 @@ from cotscope.models.weights.source import WEIGHTS, revision_of, source_of
 from cotscope.probes.passes import Pass
 from cotscope.store import Store
 from cotscope.store.keys import key_of
+from cotscope.store.weights import recorded_weights, weights_setting
 from cotscope.study import Study
-from cotscope.study.passes import passes_of, recorded_weights, setting_of
 
 if TYPE_CHECKING:
     from cotscope.models.weights.loading import Blueprint
@@ -32,7 +32,7 @@ class Inside:
     def __init__(self, study: Study, slug: str, store: Store) -> None:
         self._study, self._slug, self._store = study, slug, store
         self._model = study.params.models[slug]
-        self._facts = recorded_weights(self._model, store)
+        self._facts = recorded_weights(self._model, store.record)
         if self._facts:
             revision = revision_of(self._model, study.layout.root, self._facts)
             self._facts = self._facts.model_copy(update={"revision": revision})
@@ -92,7 +92,7 @@ class Inside:
         self._remember()
 
     def _passes(self) -> Iterator[Pass]:
-        return (one for shard in self._study.shards(self._slug, inside=True) for one in passes_of(self._study, shard))
+        return (one for shard in self._study.shards(self._slug, inside=True) for one in self._study.passes(shard))
 
     def _settled(self) -> WeightsFacts:
         if self._facts is None:
@@ -106,5 +106,5 @@ class Inside:
         """So that a clone finds the measurements with neither the hub nor torch, and goes on in the same type."""
         record = self._store.record
         record.write_about(
-            weights=record.about.get("weights", {}) | {setting_of(self._model): self._settled().model_dump()}
+            weights=record.about.get("weights", {}) | {weights_setting(self._model): self._settled().model_dump()}
         )

@@ -8,8 +8,9 @@ from typing import Any
 
 from cotscope.errors import UserError, unknown
 from cotscope.tasks.base import Fold, Step, Task, Template
+from cotscope.tasks.definition import Item
 
-__all__ = ["BUILT_IN", "Fold", "Step", "Task", "Template", "built_in", "tasks_in"]
+__all__ = ["BUILT_IN", "Fold", "Item", "Step", "Task", "Template", "built_in", "tasks_in"]
 
 BUILT_IN = (
     "count",

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from itertools import accumulate
 from random import Random
 from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, get_type_hints
 
@@ -13,7 +14,26 @@ Element = TypeVar("Element")
 State = TypeVar("State")
 
 
+class Item(NamedTuple):
+    """One problem of a task, with all that is known of it."""
+
+    id: str
+    input: Any
+    truth: Any
+    start: Any = None
+    """The state before the first element, where the task has states."""
+    states: Sequence[Any] | None = None
+    """The state after each element, where data gives them."""
+
+
 class Step(NamedTuple):
+    """One update of a state, as a step template is handed it.
+
+    >>> step = Step(number=3, element="a", before=1, after=2)
+    >>> f"{step.element} -> {step.before}+1={step.after}"
+    'a -> 1+1=2'
+    """
+
     number: int
     element: Any
     before: Any
@@ -23,12 +43,35 @@ class Step(NamedTuple):
 
 
 class Definition(ABC, Generic[Input]):
+    """The part of a task that needs no words.
+
+    The rest of cotscope never asks for a task's class. It asks what the task can do, through the members below. Those
+    have long names, since a user's task shares its namespace with them.
+    """
+
     name: str
     level: str | None = None
     lengths: Sequence[int | str] = ("20-35",)
     """The cells of an experiment that names no lengths."""
     balanced: bool = False
     """Whether there are at most five answers, which are then drawn evenly."""
+    state_count: int | None = None
+    """How many states there are, where they are few and errors can cancel."""
+
+    can_be_asked = True
+    """False where only recorded replies are known of it."""
+    can_be_cut = False
+    """Whether an input can be sent in chunks, each of which goes on from the result of the last."""
+    has_true_states = False
+    """Whether the state after each element is known, so that single steps can be judged and probed."""
+    has_update_rule = False
+    """Whether a step can be worked out from any state, and not only from the true one."""
+    in_own_words = False
+    """Whether the user's prompt is sent as it is, so that no prompt or worked example of ours may be."""
+    items_from_data: Sequence[Item] = ()
+    """Its only items, where it cannot draw any."""
+    missing_features: Sequence[str] = ()
+    """Sentences on what its data lacks, and what cannot be had without that."""
 
     @abstractmethod
     def instance(self, rng: Random, length: int) -> Input: ...
@@ -60,17 +103,49 @@ class Definition(ABC, Generic[Input]):
         """The steps of a worked example."""
         return []
 
+    def start_of(self, given: Input) -> Any:
+        return None
+
+    def item_of(self, item_id: str, given: Input) -> Item:
+        return Item(item_id, given, self.truth(given), self.start_of(given))
+
+    def in_working_order(self, given: Input) -> Any:
+        """The input as it is sent, and cut into chunks."""
+        return given
+
+    def true_states_of(self, item: Item) -> Sequence[Any] | None:
+        """The start, and then the state after each element. None where they are not known."""
+        return None
+
+    def true_steps_of(self, item: Item) -> list[Step]:
+        return self.steps(item.input)
+
+    def kind_of_result(self, final: bool) -> Kind:
+        """The type of what a call reports. `final` says that it works on the last chunk, or on the whole input."""
+        return self.kind
+
+    def result_from(self, state: Any, part: Any, final: bool) -> Any:
+        """What a call should report that works through `part` from this state."""
+        return self.truth(part)
+
+    def result_can_exist(self, result: Any, final: bool) -> bool:
+        return True
+
     @abstractmethod
     def _declared(self, position: int) -> Kind:
         """The type that a subclass gives at this position of `Task[…]` or `Fold[…]`, or None."""
 
 
 class FoldDefinition(Definition[list[Element]], Generic[Element, State]):
+    """The definition of a task that updates a state once for each element."""
+
     start: State
     alphabet: Sequence[Element] = ()
     """Every element, where they are few: then `draw` is not needed, and traces are checked for misreadings."""
-    state_count: int | None = None
-    """How many states there are, where they are few and errors can cancel."""
+
+    can_be_cut = True
+    has_true_states = True
+    has_update_rule = True
 
     @abstractmethod
     def step(self, state: State, element: Element) -> State: ...
@@ -110,7 +185,9 @@ class FoldDefinition(Definition[list[Element]], Generic[Element, State]):
     def walk(self, state: State, elements: Sequence[Element]) -> list[Step]:
         steps = []
         for number, element in enumerate(elements, 1):
-            steps.append(Step(number, element, state, state := self.step(state, element), elements))
+            after = self.step(state, element)
+            steps.append(Step(number, element, state, after, elements))
+            state = after
         return steps
 
     def steps(self, given: list[Element]) -> list[Step]:
@@ -147,6 +224,23 @@ class FoldDefinition(Definition[list[Element]], Generic[Element, State]):
     def report(self, state: State) -> Any:
         """What a chunk that ends in this state should hand on."""
         return self.answer(state) if self.carries_answer else state
+
+    def in_working_order(self, given: list[Element]) -> list[Element]:
+        return self.elements(given)
+
+    def true_states_of(self, item: Item) -> Sequence[State] | None:
+        return list(accumulate(self.elements(item.input), self.step, initial=item.start))
+
+    def kind_of_result(self, final: bool) -> Kind:
+        return self.kind if final or self.carries_answer else self.state_kind
+
+    def result_from(self, state: State, part: Sequence[Element], final: bool) -> Any:
+        after = self.fold(state, part)
+        return self.answer(after) if final else self.report(after)
+
+    def result_can_exist(self, result: Any, final: bool) -> bool:
+        # `possible` knows what a chunk reports, and a final answer may be something else.
+        return (final and not self.carries_answer) or self.possible(result)
 
 
 def _kind_of(value: Any) -> Kind:

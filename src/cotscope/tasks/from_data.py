@@ -1,153 +1,85 @@
 """A task from data: the user's own prompt and answer format, and rows that hold the truth. It runs no code."""
 
-import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from random import Random
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, field_validator, model_validator
+from cotscope.core.values import Kind, to_json
+from cotscope.errors import UserError
+from cotscope.tasks.answer_format import AnswerFormat
+from cotscope.tasks.base import Fold, Step
+from cotscope.tasks.definition import Item
+from cotscope.tasks.items import sample_item
+from cotscope.tasks.prompts.wording import placeholders
 
-from cotscope.core.extraction import answer_text, extract
-from cotscope.core.fields import Section
-from cotscope.core.literals import plain
-from cotscope.core.values import JSON, Kind, coerce, from_json, shape_of, to_json
-from cotscope.tasks.base import Fold, Task, Template
-from cotscope.tasks.items import Item
-from cotscope.tasks.prompts.prompter import Prompter
-from cotscope.tasks.prompts.wording import fill, placeholders
-
-# A reply that loops may open a great many.
-_MOST_OBJECTS = 2000
-
-
-class AnswerFormat(Section):
-    json_path: str | None = Field(None, alias="json", min_length=1)
-    regex: str | None = Field(None, min_length=1)
-
-    @field_validator("regex")
-    @classmethod
-    def _pattern(cls, pattern: str | None) -> str | None:
-        try:
-            groups = re.compile(pattern or "").groups
-        except re.error as error:
-            raise ValueError(f"is no regular expression: {error}.") from None
-        if groups > 1:
-            raise ValueError("has several groups. Keep one around the answer, and write the others as (?:…).")
-        return pattern
-
-    @model_validator(mode="after")
-    def _one(self) -> Self:
-        if self.json_path and self.regex:
-            raise ValueError("has both json and regex; keep one.")
-        return self
-
-    def __str__(self) -> str:
-        if self.json_path:
-            return f'a JSON object with "{self.json_path}"'
-        return f"the pattern {self.regex}" if self.regex else "a result marker such as {Result: …}"
-
-    def read(self, text: str, kind: Kind) -> Any:
-        """The last answer in a reply, or None if that is not of the kind."""
-        if not (self.json_path or self.regex):
-            return extract(text, kind)
-        found = (
-            re.findall(self.regex, answer_text(text), re.MULTILINE) if self.regex else self._at_path(answer_text(text))
-        )
-        with suppress(ValueError, IndexError, RecursionError):
-            if isinstance(value := found[-1], str):
-                value = value.strip() if shape_of(kind) == "text" else plain(value).strip()
-                value = from_json(value) if shape_of(kind) in ("list", "record") else value
-            return coerce(value, kind)
-        return None
-
-    def _at_path(self, text: str) -> list[Any]:
-        found: list[Any] = []
-        end = 0
-        for _ in range(_MOST_OBJECTS):
-            if (start := text.find("{", end)) < 0:
-                return found
-            end = start + 1
-            with suppress(ValueError, LookupError, TypeError, RecursionError):
-                value, end = JSON.raw_decode(text, start)
-                for name in re.findall(r"[^.\[\]]+", (self.json_path or "").removeprefix("$")):
-                    value = value[int(name)] if isinstance(value, list) else value[name]
-                found.append(value)
-        return []
+_NO_STATES = (
+    "The data has no states column, so there are no first wrong steps, no oracle-N and no probes: "
+    "they need the true state after each element."
+)
+_NO_START = "The prompt has no {{ start }}, so the input cannot be cut into chunks."
 
 
 class UnknownState(LookupError):
-    """The data does not say where this element leads from this state."""
-
-
-class Event(str):
-    """An element. `states` are the true ones before and after it, where the data has them."""
-
-    states: tuple[Any, Any] | None = None
-
-
-class Row(list[str]):
-    """An input, with the start and the truth that the data gives it."""
-
-    start: Any = None
-    truth: Any = None
+    """Data gives the states of its own rows, and no rule that leads from one state to the next."""
 
 
 class DataTask(Fold[str, Any]):
-    """The model's own answer starts the next chunk. `columns` are those of the input and the start."""
+    """A task whose items are rows of a file. The model's own answer starts the next chunk.
+
+    `columns` are those of the input and the start, and `start` is the one that all rows share, if they do.
+    """
 
     asks = "the answer"
+    has_update_rule = False
+    in_own_words = True
 
     def __init__(
         self, name: str, kind: Kind, prompt: str, answer_format: AnswerFormat, columns: Mapping[str, str], start: Any
     ) -> None:
-        self.name, self.question, self.answer_format, self.columns, self.start = (
-            name,
-            prompt,
-            answer_format,
-            columns,
-            start,
-        )
-        self.kind = self.state_kind = kind
+        self.name = name
+        self.question = prompt
         self.system = ""
-        self.rows: list[Item] = []
+        self.answer_format = answer_format
+        if answer_format.json_path:
+            self.answer_format_words = f'a JSON object with "{answer_format.json_path}"'
+        elif answer_format.regex:
+            self.answer_format_words = f"the pattern {answer_format.regex}"
+        self.columns = columns
+        self.start = start
+        self.kind = self.state_kind = kind
+        self.can_be_cut = "start" in placeholders(prompt)
+        self.take_rows([])
 
-    @property
-    def knows_states(self) -> bool:
-        return bool(self.rows) and self.rows[0].input[0].states is not None
+    def take_rows(self, rows: list[Item]) -> None:
+        self.items_from_data = rows
+        self.has_true_states = bool(rows) and rows[0].states is not None
+        features = {_NO_STATES: self.has_true_states, _NO_START: self.can_be_cut}
+        self.missing_features = [sentence for sentence, present in features.items() if not present]
+        self._rows_by_input: dict[tuple[str, ...], list[Item]] = defaultdict(list)
+        for row in rows:
+            self._rows_by_input[*row.input].append(row)
 
-    @property
-    def takes_a_start(self) -> bool:
-        return "start" in placeholders(self.question)
+    def item_of(self, item_id: str, given: list[str]) -> Item:
+        rows = self._rows_by_input.get(tuple(given), [])
+        if len({to_json([row.start, row.truth]) for row in rows}) != 1:
+            raise UserError(f"must be that of one row of {self.name}'s data, but {len(rows)} rows have it.", at="input")
+        return rows[0]._replace(id=item_id)
 
-    @property
-    def lacks(self) -> list[str]:
-        """What cannot be had for this task, and why."""
-        lacks = []
-        if not self.knows_states:
-            lacks.append(
-                "The data has no states column, so there are no first wrong steps, no oracle-N and no probes: "
-                "they need the true state after each element."
-            )
-        if not self.takes_a_start:
-            lacks.append("The prompt has no {{ start }}, so the input cannot be cut into chunks.")
-        return lacks
+    def true_states_of(self, item: Item) -> Sequence[Any] | None:
+        return None if item.states is None else [item.start, *item.states]
+
+    def true_steps_of(self, item: Item) -> list[Step]:
+        states = self.true_states_of(item) or []
+        changes = zip(item.input, states, states[1:], strict=False)
+        return [Step(number, *change, item.input) for number, change in enumerate(changes, 1)]
 
     def step(self, state: Any, element: str) -> Any:
-        states = getattr(element, "states", None)
-        if states is None or state != states[0]:
-            raise UnknownState(element)
-        return states[1]
-
-    def start_of(self, given: list[str]) -> Any:
-        return getattr(given, "start", self.start)
-
-    def truth(self, given: list[str]) -> Any:
-        return getattr(given, "truth", None)
+        raise UnknownState(element)
 
     def instance(self, rng: Random, length: int) -> list[str]:
         """Only the rows' own lengths exist."""
-        return max(self.rows[:50], key=lambda item: len(item.input)).input
+        return sample_item(self, "", length).input
 
     def show(self, value: Any) -> str:
         return value if isinstance(value, str) else to_json(value)
@@ -156,49 +88,9 @@ class DataTask(Fold[str, Any]):
         return "\n".join(given)
 
     def layout(self, state: Any, elements: Sequence[str], numbered: bool) -> str:
-        return "\n".join(f"{number}. " * numbered + element for number, element in enumerate(elements, 1))
+        if not numbered:
+            return "\n".join(elements)
+        return "\n".join(f"{number}. {element}" for number, element in enumerate(elements, 1))
 
     def result_in(self, text: str, kind: Kind) -> Any:
         return self.answer_format.read(text, kind)
-
-
-class OwnWords(Prompter):
-    """The user's prompt word for word. A template adds one sentence at the end. There are no worked examples."""
-
-    task: DataTask
-
-    def __init__(
-        self,
-        task: DataTask,
-        template: Template | None,
-        examples: int = 0,
-        overrides: Mapping[str, str] | None = None,
-        layout: str | None = None,
-        cover_steps: bool = False,
-    ) -> None:
-        super().__init__(task, template, 0, {"system": task.system, **(overrides or {})}, layout)
-
-    def prepare(self) -> None:
-        """It has no examples."""
-
-    def solve(self, state: Any, part: Any, final: bool) -> str:
-        text = fill(self.task.question, lambda name: self.slot("input" if name == "list" else name, state, part))
-        if self.template is None:
-            return text
-        return f"{text.rstrip()}\n\n{fill(self.prompts['template'], {'writes': self.template.writes}.get)}"
-
-
-def prompter_for(
-    task: Task[Any],
-    template: Template | None,
-    examples: int = 0,
-    overrides: Mapping[str, str] | None = None,
-    layout: str | None = None,
-    cover_steps: bool = False,
-) -> Prompter:
-    kind: Any = OwnWords if isinstance(task, DataTask) else Prompter
-    return kind(task, template, examples, overrides, layout, cover_steps)
-
-
-def can_be_cut(task: Task[Any]) -> bool:
-    return task.takes_a_start if isinstance(task, DataTask) else isinstance(task, Fold)

@@ -5,23 +5,19 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
 from cotscope.core.params import Span
 from cotscope.core.values import to_json
 from cotscope.tasks.base import Task
+from cotscope.tasks.definition import Item
 
 # Enough draws to meet every answer that a length can reach.
 _SURVEY = 400
 # Answers are dealt from a shuffled deck that holds each this many times, so that even a small cell is balanced.
 _DECK_COPIES = 2
+_SAMPLE_ROWS = 50
 _USUAL_LENGTH, _FEW_ANSWERS = 8, 5
-
-
-class Item(NamedTuple):
-    id: str
-    input: Any
-    truth: Any
 
 
 def draw_item(task: Task[Any], seed: int, span: Span, index: int) -> Item:
@@ -35,7 +31,14 @@ def draw_item(task: Task[Any], seed: int, span: Span, index: int) -> Item:
         Random(f"{cell}-deck-{deal}").shuffle(deck)
         while to_json(task.truth(given)) != deck[card]:
             given = task.instance(rng, length)
-    return Item(f"{cell}-{index}", given, task.truth(given))
+    return task.item_of(f"{cell}-{index}", given)
+
+
+def sample_item(task: Task[Any], seed: str, length: int) -> Item:
+    """An item to try the task out on: of this length if it can be drawn, and otherwise a long one of the data's."""
+    if task.items_from_data:
+        return max(task.items_from_data[:_SAMPLE_ROWS], key=lambda item: len(item.input))
+    return task.item_of(seed, task.instance(Random(seed), length))
 
 
 def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
@@ -44,7 +47,7 @@ def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
     items = []
     for given in inputs:
         digest = sha256(to_json(given).encode()).hexdigest()[:12]
-        items.append(Item(f"{task.name}-{digest}-{seen[digest]}", given, task.truth(given)))
+        items.append(task.item_of(f"{task.name}-{digest}-{seen[digest]}", given))
         seen[digest] += 1
     return items
 

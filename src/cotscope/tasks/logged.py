@@ -21,7 +21,10 @@ class Asked(str):
 
 
 class LoggedTask(Task[Asked]):
-    question = "(a prompt from a log)"
+    """A task that is made of a log's prompts and targets. The type of its answers is the narrowest that fits them."""
+
+    question = ""
+    can_be_asked = False
 
     def __init__(self, name: str, targets: Sequence[Any]) -> None:
         self.name = name

@@ -8,7 +8,12 @@ from cotscope.tasks.definition import Definition, Element, FoldDefinition, Input
 
 
 class Template(NamedTuple):
-    """What each step writes down: as the prompt says it, and as a worked example shows it."""
+    """What each step writes down: as the prompt says it, and as a worked example shows it.
+
+    >>> template = Template("the count so far", line=lambda step: f"count {step.after}")
+    >>> template.line(Step(number=1, element="a", before=0, after=1))
+    'count 1'
+    """
 
     writes: str
     line: Callable[[Step], str | None] | None = None
@@ -18,10 +23,14 @@ class Template(NamedTuple):
 
 
 class Phrasing(Definition[Input]):
+    """The words of a task."""
+
     question: str
     """The instruction that opens every prompt."""
     asks: str = "the answer"
     """Completes "where X is …"."""
+    answer_format_words = "a result marker such as {Result: …}"
+    """Where a reply must hold its answer, for a message that says it does not."""
     example_lengths: Sequence[int] = (3, 2, 4, 1, 5)
     templates: Mapping[str, Template] = {}
 
@@ -35,8 +44,14 @@ class Phrasing(Definition[Input]):
     def present(self, given: Input) -> str:
         return f"Input: {self.inline(given)}"
 
+    def show_start(self, state: Any) -> str | None:
+        """The state that a call starts from, or None where the task has no states."""
+        return None
+
 
 class FoldPhrasing(FoldDefinition[Element, State], Phrasing[list[Element]]):
+    """The words of a task that updates a state once for each element."""
+
     asks = "the final state"
     state_name: str = "state"
 
@@ -47,6 +62,9 @@ class FoldPhrasing(FoldDefinition[Element, State], Phrasing[list[Element]]):
 
     def show_state(self, state: State) -> str:
         return self.show(state)
+
+    def show_start(self, state: State) -> str | None:
+        return self.show_state(state)
 
     def show_element(self, element: Element) -> str:
         return element if isinstance(element, str) else to_json(element)

@@ -24,6 +24,8 @@ _LIST = re.compile(r"\[[^\[\]]*\]")
 
 
 class TraceReading(Phrasing[Input]):
+    """How a reply to a task is read."""
+
     def result_in(self, text: str, kind: Kind) -> Any:
         """The value that a reply gives as its result, or None."""
         return extract(text, kind)
@@ -34,6 +36,8 @@ class TraceReading(Phrasing[Input]):
 
 
 class FoldTraceReading(FoldPhrasing[Element, State]):
+    """How each step of a fold's trace is read."""
+
     def result_in(self, text: str, kind: Kind) -> Any:
         return extract(text, kind, letters=kind == list[str] and self._of_letters)
 
@@ -52,6 +56,10 @@ class FoldTraceReading(FoldPhrasing[Element, State]):
     def put_off(self, closing: str) -> Callable[[Any, Any], Any] | None:
         """Another sound update, where a trace's closing words do work that its steps put off, such as wrapping."""
         return None
+
+    @property
+    def may_put_off(self) -> bool:
+        return type(self).put_off is not FoldTraceReading.put_off
 
     def read_element(self, line: str) -> Element | None:
         """The element that one step of a trace says it is working on."""

@@ -29,7 +29,7 @@ def read_cut_off(task: Fold[Any, Any], start: Any, elements: Sequence[Any], text
 
 def _may_be_put_off(task: Fold[Any, Any], start: Any, step: int, text: str) -> bool:
     """The lost end might have added the start state, or wrapped a total that has left its range."""
-    wraps = type(task).put_off is not Fold.put_off and not all(map(task.possible, task.read_states(text)[-1:]))
+    wraps = task.may_put_off and not all(map(task.possible, task.read_states(text)[-1:]))
     return wraps or (step == 1 and start != task.start)
 
 

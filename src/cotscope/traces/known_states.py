@@ -1,4 +1,4 @@
-"""The first wrong step in a reply to a task from data, whose true states are known but whose update is not."""
+"""The first wrong step in a reply to a task whose true states are known, but whose update is not."""
 
 import re
 from collections.abc import Sequence
@@ -6,31 +6,37 @@ from decimal import Decimal
 from typing import Any
 
 from cotscope.core.literals import plain
-from cotscope.tasks.from_data import DataTask
+from cotscope.tasks import Fold
 from cotscope.traces.verdicts import Verdict
 
 _NUMBERED = re.compile(r"\W{0,6}(?:step )?\d{1,5}[.):]\s", re.IGNORECASE)
-_DRESS = re.compile(r"(?<=\d),(?=\d{3})|[$€£]")
+_SEPARATORS_AND_CURRENCIES = re.compile(r"(?<=\d),(?=\d{3})|[$€£]")
 
 
-def read_against_states(task: DataTask, elements: Sequence[Any], text: str) -> Verdict | None:
-    """A trace can be read if it has a line with a state for each element, apart from the answer. Else None."""
-    lines = list(enumerate(plain(text).split("\n")))
-    numbered = [(index, line[match.end() :]) for index, line in lines if (match := _NUMBERED.match(line))]
-    steps = numbered or [(index, line) for index, line in lines if task.result_in(line, task.kind) is None]
-    written = [(index, states[-1]) for index, line in steps if (states := task.read_states(_DRESS.sub("", line)))]
-    if len(written) != len(elements):
+def read_against_states(task: Fold[Any, Any], true: Sequence[Any], text: str) -> Verdict | None:
+    """Judge a trace by the `true` state after each element. None unless it has a line with a state for each."""
+    written = _states_by_line(task, text)
+    lines, said = list(written), list(written.values())
+    if len(said) != len(true):
         return None
-    said, true = [state for _, state in written], [element.states[1] for element in elements]
-    if said == true:
+    if said == list(true):
         return Verdict([True] * len(true))
-    wrong = next(index for index, pair in enumerate(zip(said, true, strict=True)) if pair[0] != pair[1])
+    wrong = next(index for index, state in enumerate(said) if state != true[index])
     # Values that are wrong from the start are states only if they move as the true ones do.
-    moves = isinstance(true[0], int | Decimal) and sum(
-        said[at] - said[at - 1] == true[at] - true[at - 1] != 0 for at in range(1, len(true))
-    )
-    return (
-        Verdict([True] * wrong + [False], wrong + 1, "unclear", written[wrong][0])
-        if wrong > 1 or 2 * moves >= len(true)
-        else None
-    )
+    moves = 0
+    if isinstance(true[0], int | Decimal):
+        moves = sum(said[at] - said[at - 1] == true[at] - true[at - 1] != 0 for at in range(1, len(true)))
+    if wrong <= 1 and 2 * moves < len(true):
+        return None
+    return Verdict([True] * wrong + [False], wrong + 1, "unclear", lines[wrong])
+
+
+def _states_by_line(task: Fold[Any, Any], text: str) -> dict[int, Any]:
+    """The last state on each numbered line or, if no line has a number, on each line but the answer's."""
+    lines = dict(enumerate(plain(text).split("\n")))
+    labels = {index: _NUMBERED.match(line) for index, line in lines.items()}
+    steps = {index: lines[index][label.end() :] for index, label in labels.items() if label}
+    if not steps:
+        steps = {index: line for index, line in lines.items() if task.result_in(line, task.kind) is None}
+    found = {index: task.read_states(_SEPARATORS_AND_CURRENCIES.sub("", line)) for index, line in steps.items()}
+    return {index: states[-1] for index, states in found.items() if states}

@@ -31,8 +31,9 @@ def carries_state(task: Task[Any], given: Any, text: str, right: int = 0) -> boo
     """Figure 4's rule: whether the trace writes a running state at most steps. `right` are known to be right."""
     length = task.length(given)
     needed = min(length, max(FEWEST, ceil(_MOST * length)))
-    if isinstance(task, Fold):
-        return right >= needed or reader_for(task).tracks(task.start, task.elements(given), text, needed)
+    if task.has_update_rule:
+        elements = task.in_working_order(given)
+        return right >= needed or reader_for(task).tracks(task.start_of(given), elements, text, needed)
     return any(task.tracked(given, [segment.text for segment in cut]) >= needed for cut in segmentations(text))
 
 

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import lru_cache
-from random import Random
 from typing import Any, NamedTuple
 
 from cotscope.core.values import to_json
 from cotscope.errors import UserError
 from cotscope.tasks.base import Fold, Step, Template
 from cotscope.tasks.from_data import UnknownState
+from cotscope.tasks.items import sample_item
 
 Span = tuple[int, int]
 BLANK = "_"
@@ -65,7 +65,7 @@ class Tracer:
 
     def __init__(self, task: Fold[Any, Any], template: Template) -> None:
         self.task = task
-        self.samples = task.steps(task.instance(Random(f"{task.name}-parts"), _SAMPLE_STEPS))
+        self.samples = task.true_steps_of(sample_item(task, f"{task.name}-parts", _SAMPLE_STEPS))
         self._write = template.line or (lambda _: None)
         self._states = _some([self.samples[0].before, *(step.after for step in self.samples)])
         self._elements = list(task.alphabet) or _some([step.element for step in self.samples])

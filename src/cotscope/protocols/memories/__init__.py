@@ -1,1 +1,36 @@
-"""Memories: what a call of a chain sees of the work before it. Each is one file, and one entry in `PROTOCOLS`."""
+"""Memories: what a call of a chain sees of the work before it.
+
+To add one, write a file with a `Memory` and its `chain_protocol`, and list that in `PROTOCOLS`.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from cotscope.core.replies import Ask
+from cotscope.protocols.chunks import even_chunks
+from cotscope.protocols.loop import Chain, Memory
+from cotscope.protocols.problem import Problem, Reading
+from cotscope.protocols.protocol import Procedure, Protocol
+
+
+def chain_protocol(
+    spelling: str,
+    memory: type[Memory],
+    calls: Callable[[int], int] = lambda chunks: chunks,
+    rereads: Callable[[int], int] = lambda chunks: 0,
+    **facts: Any,
+) -> Protocol:
+    """The protocol that runs the loop on N even chunks with this memory.
+
+    `calls` and `rereads` give a `Procedure` its size from N, and `facts` are the other fields of a `Protocol`.
+    """
+
+    async def run(problem: Problem, ask: Ask, chunks: int) -> Reading:
+        return await Chain(memory(problem), even_chunks(problem.whole.part, chunks)).run(ask)
+
+    return Protocol(
+        spelling,
+        lambda one, _: Procedure(partial(run, chunks=one.chunks), calls(one.chunks), rereads(one.chunks)),
+        **facts,
+    )

@@ -1,28 +1,38 @@
 """The control that sets a model's own old states against others that look like them."""
 
+from collections.abc import Iterable
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle
+from math import comb
 
-from cotscope.core.replies import Ask
-from cotscope.protocols.loop import chain_after, turn_pairs, turns_of
-from cotscope.protocols.problem import Problem, Reading
-from cotscope.protocols.protocol import Procedure, Protocol
-
-
-async def foreign(problem: Problem, ask: Ask, chunks: int) -> Reading:
-    """Each call sees another item's history. Where that chain broke off early, its turns are repeated."""
-    if problem.partner is None:
-        raise TypeError("foreign-N needs a second item")
-    other = problem.partner()
-    await chain_after(other, partial(ask, item=other.item_id), other.chunks(chunks)[:-1], turns_of)
-    return await chain_after(
-        problem, ask, problem.chunks(chunks), lambda calls: turns_of(list(islice(cycle(other.calls), len(calls))))
-    )
+from cotscope.core.replies import Ask, Message
+from cotscope.protocols.chunks import Chunk, even_chunks
+from cotscope.protocols.loop import Chain
+from cotscope.protocols.memories import chain_protocol
+from cotscope.protocols.memories.history import History
+from cotscope.protocols.problem import Call
 
 
-FOREIGN = Protocol(
+class Foreign(History):
+    """A call sees another item's history. Where that chain broke off early, its turns are repeated."""
+
+    async def start(self, ask: Ask, chunks: Iterable[Chunk]) -> None:
+        if self.problem.partner is None:
+            raise TypeError("foreign-N needs a second item")
+        other = self.problem.partner()
+        if earlier := even_chunks(other.whole.part, len(list(chunks)))[:-1]:
+            await Chain(History(other), earlier).run(partial(ask, item=other.item.id))
+        self._borrowed = cycle(other.calls)
+
+    def turn_for(self, call: Call) -> list[Message]:
+        return super().turn_for(next(self._borrowed))
+
+
+FOREIGN = chain_protocol(
     "foreign-N",
-    lambda condition, _: Procedure(partial(foreign, chunks=(n := condition.chunks)), 2 * n - 1, 2 * turn_pairs(n)),
+    Foreign,
+    calls=lambda chunks: 2 * chunks - 1,
+    rereads=lambda chunks: 2 * comb(chunks, 2),
     needs_partner=True,
     advisable=False,
     control_for="history",

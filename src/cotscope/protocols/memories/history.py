@@ -1,20 +1,29 @@
 """The control that shows what chunks do by themselves."""
 
-from functools import partial
+from math import comb
 
-from cotscope.core.replies import Ask
-from cotscope.protocols.loop import chain_after, turn_pairs, turns_of
-from cotscope.protocols.problem import Problem, Reading
-from cotscope.protocols.protocol import Procedure, Protocol
-
-
-async def history(problem: Problem, ask: Ask, chunks: int) -> Reading:
-    """Each call also sees the item's earlier prompts and replies."""
-    return await chain_after(problem, ask, problem.chunks(chunks), turns_of)
+from cotscope.core.replies import Ask, Message, assistant
+from cotscope.protocols.loop import Memory
+from cotscope.protocols.memories import chain_protocol
+from cotscope.protocols.problem import Call
 
 
-HISTORY = Protocol(
+class History(Memory):
+    """A call also sees the item's earlier prompts and replies."""
+
+    async def update(self, ask: Ask, call: Call) -> Call:
+        if not call.chunk.final:
+            self.turns += self.turn_for(call)
+        return await super().update(ask, call)
+
+    def turn_for(self, call: Call) -> list[Message]:
+        """What later calls see of this one."""
+        return [call.messages[-1], assistant(call.reply.answer)]
+
+
+HISTORY = chain_protocol(
     "history-N",
-    lambda condition, _: Procedure(partial(history, chunks=(n := condition.chunks)), n, turn_pairs(n)),
+    History,
+    rereads=lambda chunks: comb(chunks, 2),
     words="the input in N chunks, with all earlier chunks and replies still in view",
 )

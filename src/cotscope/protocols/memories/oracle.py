@@ -1,24 +1,29 @@
 """The control that shows the error of a chunk, free of what is carried over."""
 
-from functools import partial
+from typing import Any
 
-from cotscope.core.replies import Ask
-from cotscope.protocols.problem import Problem, Reading, together
-from cotscope.protocols.protocol import Procedure, Protocol
-
-
-async def oracle(problem: Problem, ask: Ask, chunks: int) -> Reading:
-    """Start every chunk from the true state. The last chunk decides the outcome."""
-    task, state, calls = problem.fold, problem.start, []
-    for chunk in problem.chunks(chunks):
-        calls.append(problem.solve(ask, state, chunk))
-        state = task.fold(state, chunk.part)
-    return (await together(calls))[-1].reading
+from cotscope.protocols.chunks import Chunk
+from cotscope.protocols.loop import Memory
+from cotscope.protocols.memories import chain_protocol
+from cotscope.protocols.problem import Problem
 
 
-ORACLE = Protocol(
+class TrueState(Memory):
+    """Every chunk starts from the true state, so the last one decides the outcome."""
+
+    needs_replies = False
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._true_states = problem.task.true_states_of(problem.item) or []
+
+    def state_for(self, chunk: Chunk) -> Any:
+        return self._true_states[chunk.offset]
+
+
+ORACLE = chain_protocol(
     "oracle-N",
-    lambda condition, _: Procedure(partial(oracle, chunks=(n := condition.chunks)), n),
+    TrueState,
     needs_states=True,
     advisable=False,
     control_for="ssq",

@@ -1,29 +1,25 @@
 """Quarantining as section 4.1 of the first paper has it."""
 
-from functools import partial
-from typing import Any
-
 from cotscope.core.replies import Ask
-from cotscope.protocols.loop import chain
-from cotscope.protocols.problem import Call, Chunk, Problem, Reading
-from cotscope.protocols.protocol import Procedure, Protocol
+from cotscope.protocols.loop import Memory
+from cotscope.protocols.memories import chain_protocol
+from cotscope.protocols.problem import Call
 
 
-async def summarised(problem: Problem, ask: Ask, chunks: int) -> Reading:
-    """As `quarantine`, but a second call, not a parser, finds the state in each reply."""
+class SummarisedState(Memory):
+    """A call sees only the state, but a second call, not a parser, finds that in each reply."""
 
-    async def solve(state: Any, chunk: Chunk) -> Call:
-        call = await problem.solve(ask, state, chunk)
-        if call.reply.failure:
-            return call
-        return await problem.prompt(ask, "summary", about=call, work=call.reply.answer)
-
-    return await chain(problem, problem.chunks(chunks), solve)
+    async def update(self, ask: Ask, call: Call) -> Call:
+        if not call.reply.failure:
+            call = await self.problem.prompt(ask, "summary", about=call, work=call.reply.answer)
+        return await super().update(ask, call)
 
 
-SUMMARY = Protocol(
+SUMMARY = chain_protocol(
     "summary-N",
-    lambda condition, _: Procedure(partial(summarised, chunks=(n := condition.chunks)), 2 * n, n),
+    SummarisedState,
+    calls=lambda chunks: 2 * chunks,
+    rereads=lambda chunks: chunks,
     own_prompts=True,
     control_for="ssq",
     words="the input in N chunks, with a second call that finds the state in each reply",

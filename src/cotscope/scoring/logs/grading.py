@@ -21,10 +21,10 @@ from cotscope.scoring.logs.tasks import RecordedTasks
 from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.study.grid import Cell
-from cotscope.tasks import Task
-from cotscope.tasks.from_data import AnswerFormat, DataTask, prompter_for
-from cotscope.tasks.items import Item, name_items
-from cotscope.tasks.logged import LoggedTask
+from cotscope.tasks import Item, Task
+from cotscope.tasks.answer_format import AnswerFormat
+from cotscope.tasks.items import name_items
+from cotscope.tasks.prompts.prompter import Prompter
 
 EXPERIMENT = "recorded"
 # Beyond this many lengths, a task's replies form one cell.
@@ -107,9 +107,9 @@ def score_file(
 
 def _as_a_study(task: Task[Any], inputs: list[Any], spelling: str, folder: Path, out: Path) -> list[str]:
     """Writes the inputs for `cotscope diagnose`, and gives its options. A bare prompt has no list to cut or probe."""
-    if isinstance(task, LoggedTask):
+    if not task.can_be_asked:
         return []
-    if isinstance(task, DataTask):
+    if task.items_from_data:
         return ["--task", spelling]
     name = f"{task.name}-inputs.jsonl"
     write_text(folder / name, "".join(f'{{"input": {one}}}\n' for one in dict.fromkeys(map(to_json, inputs))))
@@ -144,13 +144,13 @@ def _read(row: Logged, finder: RecordedTasks) -> _Recorded:
     return _Recorded(*labels, *finder.of(row), reply, row.messages, row.place)
 
 
-_prompter = cache(prompter_for)
+_prompter = cache(Prompter)
 
 
 def _grade(item: Item, row: _Recorded) -> Graded:
-    problem = Problem(_prompter(row.task, None), item.id, item.input)
+    problem = Problem(_prompter(row.task), item)
     messages = row.messages or [user(f"(the prompt was not recorded)\n{row.task.present(item.input)}")]
-    call = problem.note("solve", messages, row.reply, problem.start, problem.whole)
-    graded = grade(item, problem, call.reading, single_trace=True)
+    call = problem.note("solve", messages, row.reply, problem.item.start, problem.whole)
+    graded = grade(problem, call.reading, single_trace=True)
     graded.source = row.place
     return graded

@@ -57,7 +57,9 @@ class BatchFailures:
         searchers, _ = await replayed_searches(replay)
         shards = replay.study.shards(replay.slug) + [shard for one in searchers for shard in one.shards]
         failed = [
-            FailedItem(shard.cell, replayed.item.id, GaveUp(f"the batch gave: {self._faults[replayed.skipped[0]]}"))
+            FailedItem(
+                shard.cell, replayed.problem.item.id, GaveUp(f"the batch gave: {self._faults[replayed.skipped[0]]}")
+            )
             for shard in shards
             async for replayed in replay.run(shard)
             if replayed.skipped

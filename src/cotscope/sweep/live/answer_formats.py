@@ -1,11 +1,12 @@
 """Find out within a few calls if the answer format of a task from data matches no reply."""
 
 from collections import defaultdict
+from typing import Any
 
 from cotscope.core.values import describe
 from cotscope.errors import UserError
 from cotscope.protocols.problem import Problem
-from cotscope.tasks.from_data import DataTask
+from cotscope.tasks import Task
 
 _REPLIES = 8
 
@@ -17,21 +18,22 @@ class AnswerFormats:
         self._tried: set[str] = set()
         self._unread: dict[str, list[str]] = defaultdict(list)
 
-    def is_untried(self, problem: Problem) -> bool:
-        return isinstance(task := problem.prompter.task, DataTask) and task.name not in self._tried
+    def is_untried(self, task: Task[Any]) -> bool:
+        return task.in_own_words and task.name not in self._tried
 
     def take(self, problem: Problem) -> None:
         """Anything but an unparsed reply ends the trial: a reply that is cut off says nothing against the format."""
-        task = problem.prompter.task
-        if not isinstance(task, DataTask) or not problem.calls:
+        task = problem.task
+        if not problem.calls:
             return
         if any(call.reading.failure != "unparsed" for call in problem.calls):
             self._tried.add(task.name)
             return
-        self._unread[task.name] += [call.reply.answer for call in problem.calls]
-        if len(unread := self._unread[task.name]) >= _REPLIES:
+        unread = self._unread[task.name]
+        unread += [call.reply.answer for call in problem.calls]
+        if len(unread) >= _REPLIES:
             raise UserError(
-                f"none of the first {len(unread)} replies holds {task.answer_format} whose value is "
+                f"none of the first {len(unread)} replies holds {task.answer_format_words} whose value is "
                 f"{describe(task.kind)}. One ends: {unread[-1][-200:]!r}. Change `answer` or `kind` in the task's "
                 "file; the replies are stored, and will be read anew.",
                 at=f"task {task.name}",

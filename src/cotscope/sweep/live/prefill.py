@@ -49,9 +49,9 @@ def _unasked(replay: Replay, shards: list[Shard]) -> Iterator[tuple[Problem, Que
         probe = replay.study.probe(shard.cell)
         views = views_for(probe, replay.study.prompter(shard.cell))
         view = next((view for view in _TELLING if view in views), views[0])
-        for item, problem in replay.study.problems(shard):
+        for problem in replay.study.problems(shard):
             question = list(questions(problem, probe, [view], prefill=True))[-1]
-            request = replay.requests.make(question.messages, 0, None, item.id, question.options)
+            request = replay.requests.make(question.messages, 0, None, problem.item.id, question.options)
             if replay.store.get(request.key) is None:
                 yield problem, question, request
 

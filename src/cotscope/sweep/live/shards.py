@@ -16,7 +16,6 @@ from cotscope.session import Session
 from cotscope.study.grid import Cell, Grid, Shard
 from cotscope.sweep.failing import FailedItem
 from cotscope.sweep.live.answer_formats import AnswerFormats
-from cotscope.tasks.items import Item
 
 # Items kept open for each call in flight. Then no place stands empty while a shard starts, and the last chains of a
 # sweep end together.
@@ -135,9 +134,11 @@ class Sweep:
             counts["uncounted"] += reply.completion_tokens is None and reply.finish_reason != "too_long"
             tally.cost += session.budget.cost_of(reply)
 
-        async def solve(item: Item, problem: Problem) -> None:
+        async def solve(problem: Problem) -> None:
+            item = problem.item
             try:
-                counts[(await protocol(problem, session.ask_for(item.id, bought))).outcome(item.truth)] += 1
+                reading = await protocol(problem, session.ask_for(item.id, bought))
+                counts[reading.outcome(item.truth)] += 1
             except GaveUp as cause:
                 tally.failed.append(FailedItem(shard.cell, item.id, cause))
             except Exception as error:
@@ -148,12 +149,12 @@ class Sweep:
             self._changed.set()
 
         try:
-            pairs = deque(self._grid.problems(shard))
+            problems = deque(self._grid.problems(shard))
             async with self._trial:
-                while pairs and shard.cell.condition != PROBE and self._formats.is_untried(pairs[0][1]):
-                    await solve(*(pair := pairs.popleft()))
-                    self._formats.take(pair[1])
-            await together([solve(*pair) for pair in pairs])
+                while problems and shard.cell.condition != PROBE and self._formats.is_untried(problems[0].task):
+                    await solve(problems[0])
+                    self._formats.take(problems.popleft())
+            await together(map(solve, problems))
         except Exception as error:
             # Raising would cancel the other shards, and drop replies that are paid for.
             self._stop(shard, error)

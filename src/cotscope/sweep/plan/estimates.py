@@ -20,12 +20,10 @@ from cotscope.search.plan import size_of
 from cotscope.search.replay import Wanted
 from cotscope.store.keys import Request, key_of
 from cotscope.store.opening import check_pulled, inside, read_store
+from cotscope.store.weights import recorded_weights
 from cotscope.study import Shard, Study
-from cotscope.study.passes import passes_of, recorded_weights
 from cotscope.study.replay import Replay, Replayed
 from cotscope.sweep.live.searches import replayed_searches
-from cotscope.tasks import Fold
-from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.prompts.prompter import Prompter
 
 # How far a tokenizer may lie from our estimate of a prompt.
@@ -153,10 +151,10 @@ def _passes_missing(study: Study, slug: str) -> dict[str, int]:
     if not (shards := study.shards(slug, inside=True)):
         return {}
     store, missing = read_store(study.layout, inside(slug)), Counter[str]()
-    facts = recorded_weights(study.params.models[slug], store)
+    facts = recorded_weights(study.params.models[slug], store.record)
     for shard in shards:
         missing[shard.cell.experiment] += sum(
-            not (facts and store.get(key_of(one.identity(facts)))) for one in passes_of(study, shard)
+            not (facts and store.get(key_of(one.identity(facts)))) for one in study.passes(shard)
         )
     return missing
 
@@ -184,20 +182,20 @@ def _add(estimate: Estimate, procedure: Procedure, item: Replayed, new: list[Req
 
 def _state_tokens(problem: Problem) -> int:
     """Later chunks start from a state that may have grown, as a sorted list does."""
-    if isinstance(task := problem.prompter.task, DataTask):
-        return estimate_tokens(task.show(task.truth(problem.input)))
-    return estimate_tokens(task.show_state(task.fold(task.start, problem.whole.part))) if isinstance(task, Fold) else 0
+    task, item = problem.task, problem.item
+    states = task.true_states_of(item)
+    return estimate_tokens(task.show_start(states[-1] if states else item.truth) or "")
 
 
 def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:
     if shard.cell.condition == PROBE:
         tracer = tracer_of(problem.prompter)
         return 2 * _WORDINESS * estimate_tokens(tracer.text(tracer.samples[-1])) + _BARE_ANSWER_TOKENS
-    condition, task = parse_condition(shard.cell.condition), problem.prompter.task
-    if isinstance(task, DataTask):
+    condition, task = parse_condition(shard.cell.condition), problem.task
+    if task.in_own_words:
         # With a prompt of the user's own, a model is taken to go through the elements once.
-        return _BARE_ANSWER_TOKENS + estimate_tokens(task.inline(problem.input)) / condition.chunks
+        return _BARE_ANSWER_TOKENS + estimate_tokens(task.inline(problem.item.input)) / condition.chunks
     template = study.designs[shard.cell.experiment].templates[task.name].get("correct")
     worked = Prompter(task, template if condition.protocol.writes_steps else None)
-    trace = estimate_tokens(worked.worked(problem.start, problem.whole.part))
+    trace = estimate_tokens(worked.worked(problem.item.start, problem.whole.part))
     return _BARE_ANSWER_TOKENS + _WORDINESS * trace / condition.chunks

@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from cotscope.core.fields import Section, Slug, validate
 from cotscope.core.params import MAX_LENGTH
-from cotscope.core.rows import Row as FileRow
-from cotscope.core.rows import column_name, read_rows
+from cotscope.core.rows import Row, column_name, read_rows
 from cotscope.core.values import Kind, to_json
 from cotscope.core.yaml_files import read_yaml
 from cotscope.errors import UserError, at
-from cotscope.tasks import BUILT_IN
-from cotscope.tasks.from_data import AnswerFormat, DataTask, Event, Row
-from cotscope.tasks.items import Item
+from cotscope.tasks import BUILT_IN, Fold, Task
+from cotscope.tasks.answer_format import AnswerFormat
+from cotscope.tasks.definition import Item
+from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.described import kind_named
 from cotscope.tasks.loading.inputs import read_elements, read_value
 from cotscope.tasks.prompts.wording import check_placeholders, placeholders
@@ -78,17 +78,36 @@ def load_data_task(path: Path, with_rows: bool = True) -> DataTask:
         constant = None if in_column or start is None else read_value(start, kind)
     names = {"input": columns.input} | ({"start": start} if in_column else {})
     task = DataTask(spec.name, kind, spec.prompt, spec.answer, names, constant)
-    task.system, seen = spec.system, Counter[str]()
+    task.system = spec.system
+    items, seen = [], Counter[str]()
     for row in rows if with_rows else ():
         with at(spec.data), at(row.place):
-            given = _row(row, task, columns)
-        digest = sha256(to_json([given.start, list(map(str, given))]).encode()).hexdigest()[:12]
-        task.rows.append(Item(f"{task.name}-{digest}-{seen[digest]}", given, given.truth))
+            item = _item(row, task, columns)
+        # The id follows the content, so that adding or moving a row changes no other item.
+        digest = sha256(to_json([item.start, item.input]).encode()).hexdigest()[:12]
+        items.append(item._replace(id=f"{task.name}-{digest}-{seen[digest]}"))
         seen[digest] += 1
+    task.take_rows(items)
     return task
 
 
-def value_in(row: FileRow, column: str, kind: Kind) -> Any:
+def input_columns(task: Task[Any]) -> list[str]:
+    """The columns that a file of new inputs to a task must have."""
+    return [column_name(name) for name in task.columns.values()] if isinstance(task, DataTask) else ["input"]
+
+
+def input_and_start(row: Row, task: Task[Any]) -> tuple[Any, Any]:
+    """What a row of such a file asks. The start is None where the task's own applies."""
+    if isinstance(task, DataTask):
+        start = value_in(row, task.columns["start"], task.kind) if "start" in task.columns else None
+        return value_in(row, task.columns["input"], None), start
+    given = value_in(row, "input", task.input_kind)
+    if isinstance(task, Fold) and row.values.get("start") not in (None, ""):
+        return given, value_in(row, "start", task.state_kind)
+    return given, None
+
+
+def value_in(row: Row, column: str, kind: Kind) -> Any:
     if column_name(column) not in row.values:
         raise UserError(f'has no "{column}"; it has {", ".join(row.values)}.')
     with at(column):
@@ -98,24 +117,24 @@ def value_in(row: FileRow, column: str, kind: Kind) -> Any:
         return read_elements(cell) if kind is None else read_value(cell, kind)
 
 
-def _row(row: FileRow, task: DataTask, columns: Columns) -> Row:
-    given = Row(events := list(map(Event, value_in(row, columns.input, None))))
-    if not 1 <= len(given) <= MAX_LENGTH:
-        raise UserError(f"has {len(given):,} elements, but must have 1 to {MAX_LENGTH:,}.", at=columns.input)
-    given.truth = value_in(row, columns.truth, task.kind)
-    given.start = value_in(row, task.columns["start"], task.kind) if "start" in task.columns else task.start
-    if columns.states:
-        states = value_in(row, columns.states, list.__class_getitem__(task.kind))
-        # Some files begin with the start.
-        states = states[1:] if len(states) == len(given) + 1 and states[0] == given.start else states
-        if len(states) != len(given) or states[-1] != given.truth:
-            raise UserError("must have the state after each element, and end in the truth.", at=columns.states)
-        for event, before, after in zip(events, [given.start, *states], states, strict=False):
-            event.states = before, after
-    return given
+def _item(row: Row, task: DataTask, columns: Columns) -> Item:
+    truth = value_in(row, columns.truth, task.kind)
+    elements, start = input_and_start(row, task)
+    if not 1 <= len(elements) <= MAX_LENGTH:
+        raise UserError(f"has {len(elements):,} elements, but must have 1 to {MAX_LENGTH:,}.", at=columns.input)
+    item = Item("", elements, truth, task.start if start is None else start)
+    if not columns.states:
+        return item
+    states = value_in(row, columns.states, list.__class_getitem__(task.kind))
+    # Some files begin with the start.
+    if len(states) == len(elements) + 1 and states[0] == item.start:
+        states = states[1:]
+    if len(states) != len(elements) or states[-1] != item.truth:
+        raise UserError("must have the state after each element, and end in the truth.", at=columns.states)
+    return item._replace(states=states)
 
 
-def _kind_name(spec: TaskFile, rows: list[FileRow]) -> Any:
+def _kind_name(spec: TaskFile, rows: list[Row]) -> Any:
     """What a list or a record holds is taken from the truths."""
     if spec.kind not in ("list", "record"):
         return spec.kind

@@ -5,7 +5,8 @@ from typing import Any, TypedDict, get_args
 
 from cotscope.core.values import Kind, coerce, fields_of, from_json, shape_of, to_json
 from cotscope.tasks import BUILT_IN, Fold, Task, built_in
-from cotscope.tasks.from_data import AnswerFormat, DataTask
+from cotscope.tasks.answer_format import AnswerFormat
+from cotscope.tasks.from_data import DataTask
 
 _SCALARS: dict[str, Kind] = {"int": int, "decimal": Decimal, "bool": bool, "text": str}
 # A task that overrides one of these words or reads things in a way that only its code knows.

@@ -1,6 +1,7 @@
 """A task's inputs, taken from the cells of a file."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from random import Random
 from typing import Any, get_args
@@ -11,7 +12,8 @@ from cotscope.core.rows import read_rows
 from cotscope.core.values import Kind, NotOfKind, coerce, from_json, shape_of, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks import Task
-from cotscope.tasks.items import Item, name_items
+from cotscope.tasks.definition import Item
+from cotscope.tasks.items import name_items
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ELEMENT = rf"{_QUOTED}|[-+]?\d+(?:\.\d*)?"
@@ -23,21 +25,26 @@ def read_items(path: Path, task: Task[Any]) -> list[Item]:
     inputs = []
     for row in read_rows(path, ["input"]):
         with at(row.place):
-            inputs.append(given := read_input(row.values["input"], task))
-            check_truth(row.values.get("truth"), task, given)
+            inputs.append(read_stated(row.values, task))
     return name_items(task, inputs)
 
 
-def check_truth(stated: Any, task: Task[Any], given: Any) -> None:
+def read_stated(values: Mapping[str, Any], task: Task[Any]) -> Any:
+    """The input of a row. If the row states a truth as well, that must be the task's."""
+    given, stated = read_input(values["input"], task), values.get("truth")
+    truth = task.item_of("", given).truth
     if stated is not None and str(stated).strip():
         with at("truth"):
-            if read_value(stated, task.kind) != (truth := task.truth(given)):
+            if read_value(stated, task.kind) != truth:
                 raise UserError(f"is {stated}, but {task.name} gives {to_json(truth)}. Mend one of them.")
+    return given
 
 
 def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
-    """With `solvable`, the task must also be able to work out its truth."""
+    """An input of the task, from a cell or a Python value. With `solvable`, the task must find its truth as well."""
     with at("input"):
+        if task.in_own_words:
+            return read_elements(cell)
         if cell is None or (isinstance(cell, str) and not cell.strip()):
             raise UserError("is empty.")
         given = read_value(cell, task.input_kind)

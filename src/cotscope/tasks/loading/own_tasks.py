@@ -17,7 +17,6 @@ from cotscope.core.extraction import extract
 from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks import BUILT_IN, Fold, Task, built_in, tasks_in
-from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.data_files import SUFFIXES, load_data_task
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
@@ -41,7 +40,7 @@ def task_of(task: TaskLike, checked: bool = True) -> Task[Any]:
     made = task() if isinstance(task, type) else task
     if (
         checked
-        and not isinstance(made, DataTask)
+        and not made.in_own_words
         and (getattr(made, "name", None) not in BUILT_IN or type(made) is not type(built_in(made.name)))
     ):
         with at(type(made).__name__):
@@ -133,8 +132,7 @@ def check_inputs(task: Task[Any], inputs: Iterable[Any]) -> None:
         _check_read_back(task, "answer", truth, task.kind)
         if isinstance(task, Fold):
             for step in task.steps(given)[:_DRAWS]:
-                kind = task.kind if task.carries_answer else task.state_kind
-                _check_read_back(task, "state", task.report(step.after), kind)
+                _check_read_back(task, "state", task.report(step.after), task.kind_of_result(final=False))
 
 
 def _has_float(kind: Kind) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from cotscope.core.replies import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
+from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.prompts.examples import example_inputs
 from cotscope.tasks.prompts.templates import worked_lines
 from cotscope.tasks.prompts.wording import PROMPTS, fill, with_overrides
@@ -16,7 +17,10 @@ SLOTS = ("input", "list", "start")
 
 
 class Prompter:
-    """`part` is a run of elements for a fold and the whole input otherwise. `final` asks for the answer."""
+    """Writes the prompts for a task, with a step template and worked examples if it is given them.
+
+    `part` is a run of elements for a fold and the whole input otherwise. `final` asks for the answer.
+    """
 
     def __init__(
         self,
@@ -30,16 +34,17 @@ class Prompter:
         self.task = task
         self._cover_steps = cover_steps
         self.template = template
-        self.examples = examples if template and template.line else 0
+        self.examples = examples if template and template.line and not task.in_own_words else 0
         self.numbered = layout == "numbered" if layout else self.examples > 0
-        self.prompts = with_overrides(overrides or {})
+        own_system = {"system": task.system} if isinstance(task, DataTask) else {}
+        self.prompts = with_overrides({**own_system, **(overrides or {})})
         self.question = self.prompts.get("question", task.question)
         self._one_ending = not isinstance(task, Fold) or task.carries_answer
         self._system = [{"role": "system", "content": self.prompts["system"]}] if self.prompts["system"] else []
 
     @cached_property
     def with_numbers(self) -> "Prompter":
-        return type(self)(self.task, self.template, self.examples, self.prompts, "numbered", self._cover_steps)
+        return Prompter(self.task, self.template, self.examples, self.prompts, "numbered", self._cover_steps)
 
     def chat(self, state: Any, part: Any, final: bool = True) -> list[Message]:
         """The whole of a call that sees no earlier chunk."""
@@ -50,6 +55,9 @@ class Prompter:
         return self._system + self._worked_examples
 
     def solve(self, state: Any, part: Any, final: bool) -> str:
+        """The user's turn that asks for a chunk, or for the whole input."""
+        if self.task.in_own_words:
+            return self._in_own_words(state, part)
         # Worked examples need the instruction only once, unless it is the study's own.
         if not self.examples or self.prompts["solve"] != PROMPTS["solve"]:
             return self.render("solve", state, part, final)
@@ -73,13 +81,14 @@ class Prompter:
         if name == "input":
             return self.laid_out(state, part)
         if name == "list":
-            return self.task.inline(self.task.elements(part) if isinstance(self.task, Fold) else part)
-        return self.task.show_state(state) if isinstance(self.task, Fold) else ""
+            return self.task.inline(self.task.in_working_order(part))
+        return self.task.show_start(state) or ""
 
     def prepare(self) -> None:
         """Work out the examples now, so that no later prompt runs the task's code."""
-        self.opening()
-        _ = self._fixed
+        if not self.task.in_own_words:
+            self.opening()
+            _ = self._fixed
 
     def parts(self, final: bool) -> list[str]:
         """The prompt for a chunk, as its text and the names of slots in turn."""
@@ -102,6 +111,13 @@ class Prompter:
         if isinstance(self.task, Fold):
             return self.task.layout(state, part, numbered=self.numbered)
         return self.task.present(part)
+
+    def _in_own_words(self, state: Any, part: Any) -> str:
+        """The user's prompt word for word. A template adds one sentence at the end."""
+        text = fill(self.task.question, lambda name: self.slot("input" if name == "list" else name, state, part))
+        if self.template is None:
+            return text
+        return f"{text.rstrip()}\n\n{fill(self.prompts['template'], {'writes': self.template.writes}.get)}"
 
     @cached_property
     def _fixed(self) -> dict[bool, dict[str, str]]:

@@ -1,0 +1,49 @@
+"""An input as a program hands it to the solver: of any length, and read only as far as it is needed."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from cotscope.core.values import NotOfKind, coerce, to_json
+from cotscope.errors import UserError, at
+from cotscope.tasks import Fold, Task
+from cotscope.tasks.loading.inputs import as_text, read_value
+
+
+def checked_start(task: Task[Any], start: Any) -> Any:
+    """The first state: that which the caller gives, or else the task's own."""
+    if not (isinstance(task, Fold) and task.can_be_cut):
+        if start is not None:
+            raise UserError(f"{task.name} takes none.", at="start")
+        return None
+    if start is None and task.start is None:
+        raise UserError(f"{task.name} has one for each input; give it.", at="start")
+    with at("start"):
+        return task.start if start is None else read_value(start, task.state_kind)
+
+
+def checked_input(task: Task[Any], elements: Iterable[Any]) -> Any:
+    """The input in working order. Where the task can be cut, its elements are checked as they are taken."""
+    if not isinstance(task, Fold):
+        with at("input"):
+            return read_value(elements if isinstance(elements, str) else list(elements), task.input_kind)
+    if isinstance(elements, str) and not task.alphabet:
+        raise UserError("the input is one text, but must be its elements: a list, or any other iterable.")
+    stream = _checked_elements(task, elements)
+    # A task that works through its input in another order needs all of it at once.
+    in_order = type(task).elements is Fold.elements
+    return stream if task.can_be_cut and in_order else task.elements(list(stream))
+
+
+def _checked_elements(task: Fold[Any, Any], elements: Iterable[Any]) -> Iterator[Any]:
+    number = 0
+    for number, given in enumerate(elements, 1):
+        try:
+            element = as_text(given) if task.in_own_words else coerce(given, task.element_kind)
+        except (NotOfKind, TypeError) as error:
+            raise UserError(f"{error}.", at=f"element {number:,}") from None
+        if task.alphabet and element not in task.alphabet:
+            known = ", ".join(map(to_json, task.alphabet))
+            raise UserError(f"{to_json(element)[:40]} is not one of {known}.", at=f"element {number:,}")
+        yield element
+    if not number:
+        raise UserError("the input has no elements.")
