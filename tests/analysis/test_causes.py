@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cotscope.analysis.causes.views import causes_from
+from cotscope.analysis.causes.explanation import explain
 from cotscope.analysis.probes import probes_in
 from cotscope.core.params import TEXT_VIEWS, Probe, Span
 from cotscope.core.replies import Reply, assistant
 from cotscope.probes.questions import judged, questions
 from cotscope.protocols.problem import Problem
+from cotscope.report.words.probes import probe_notes
 from cotscope.scoring.probes import PROBES, replied_rows
 from cotscope.tasks import built_in
 from cotscope.tasks.items import draw_item
@@ -37,7 +38,7 @@ def causes_of(behave, items=400):
         texts = [behave({"messages": [*one.messages, assistant(one.options.prefill)]}) for one in its]
         probed = [judged(problem, one, Reply(text=text)) for one, text in zip(its, texts, strict=True)]
         rows += [LABELS | {"method": "prefill"} | row for row in replied_rows(problem.item.id, 100, probed)]
-    return causes_from(probes_in(pd.DataFrame(rows, columns=PROBES.names), by_length=False))
+    return explain([], probes_in(pd.DataFrame(rows, columns=PROBES.names), by_length=False))
 
 
 def first_cause(name, seed):
@@ -64,7 +65,7 @@ def test_the_effect_and_the_share_are_those_planted():
     planted = stepper(lambda seen: 0.1 * (not seen.numbered), lambda _: 0.1)
     cause = causes_of(planted)[0][0]
     assert cause.cause == "lost_place"
-    assert cause.low < 0.1 < cause.high < cause.low + 0.03
+    assert cause.size.low < 0.1 < cause.size.high < cause.size.low + 0.03
     assert cause.share == pytest.approx(0.1 / 0.19, abs=0.07)
 
 
@@ -82,7 +83,7 @@ def frame(errors, method="prefill"):
 
 
 def names(settings):
-    return [cause.cause for cause in causes_from(settings)[0]]
+    return [cause.cause for cause in explain([], settings)[0]]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +107,9 @@ def rates(items=400, **by_view):
 
 
 def test_a_view_that_only_beats_a_harmful_one_names_no_cause_and_the_harm_is_told():
-    causes, notes = causes_from(frame(rates(full=0.05, blank=0.3, recent=0.05)))
+    settings = frame(rates(full=0.05, blank=0.3, recent=0.05))
+    causes, tests = explain([], settings)
+    notes = probe_notes(settings, tests)
     assert [cause.cause for cause in causes] == ["step_errors"]
     assert any("(the view blank) does harm" in note for note in notes)
 

@@ -8,12 +8,14 @@ from random import Random
 import numpy as np
 import pytest
 
-from cotscope.analysis import advice
-from cotscope.analysis.causes.controls import PARTS, diagnose
+from cotscope.analysis.causes.explanation import diagnose
+from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
 from cotscope.core.replies import Reply, estimate_prompt_tokens
 from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.grading import grade
+from cotscope.report.answer_files import diagnosis_record
+from cotscope.report.words import controls as advice
 from cotscope.scoring.writer import ScoreWriter
 from tests.support.solvers import counting, problem
 
@@ -140,7 +142,7 @@ def mute_after_filler(body, rng):
 )
 @pytest.mark.lengthy
 def test_inconclusive_comes_with_its_reason(folder, model, design, obstacle, words):
-    record = advice.record(diagnosed(folder, model, **design))
+    record = diagnosis_record(diagnosed(folder, model, **design))
     assert (record["cause"], record["obstacle"]) == ("inconclusive", obstacle)
     assert words in record["finding"] + record["advice"]
 

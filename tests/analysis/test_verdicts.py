@@ -8,10 +8,11 @@ from random import Random
 import numpy as np
 import pytest
 
-from cotscope.analysis import advice
-from cotscope.analysis.causes.controls import PARTS
+from cotscope.analysis.causes.rules import PARTS
 from cotscope.commands.score import score_replies
 from cotscope.core.replies import Reply
+from cotscope.report.answer_files import diagnosis_record
+from cotscope.report.words import controls as advice
 from tests.analysis.test_diagnosis import LADDER, PLANTED, cell, diagnose_cells, diagnosed
 from tests.support.server import completion
 from tests.support.solvers import counting, erratic, perfect, problem
@@ -34,12 +35,16 @@ def ladder(rng, n, accuracies, cut=(0, 0, 0, 0), chance=0.1):
     return diagnose_cells(cells)[0]
 
 
+def shares(one):
+    return {cause.cause: cause.share for cause in one.causes}
+
+
 def names_a_mechanism(one):
-    return bool(one.shares.keys() & PARTS.keys())
+    return bool(shares(one).keys() & PARTS.keys())
 
 
 def blames_steps(one):
-    return "step_errors" in one.shares
+    return "step_errors" in shares(one)
 
 
 ROWS = {
@@ -58,12 +63,12 @@ ROWS = {
     "two equal gaps": (
         {"n": 1000, "accuracies": (0.4, 0.6, 0.8, 0.8)},
         lambda one: (
-            [one.shares.get(name) for name in ("chunk_size", "interference")] != pytest.approx([1 / 3] * 2, abs=0.11)
+            [shares(one).get(name) for name in ("chunk_size", "interference")] != pytest.approx([1 / 3] * 2, abs=0.11)
         ),
     ),
     "a small gap beside many failures": (
         {"n": 10_000, "accuracies": (0.4, 0.4, 0.43, 0.43)},
-        lambda one: one.cause == "interference" or one.shares.get("interference", 0) > 0.1,
+        lambda one: one.cause == "interference" or shares(one).get("interference", 0) > 0.1,
     ),
 }
 
@@ -135,7 +140,7 @@ def test_replies_that_run_on_are_not_given_more_tokens(folder, more, advised):
             finish_reason="length",
         )
 
-    record = advice.record(diagnosed(folder, cut_off, items=20))
+    record = diagnosis_record(diagnosed(folder, cut_off, items=20))
     assert ("Raise max_tokens" in record["advice"], "run on" in record["finding"]) == (advised, not advised)
 
 

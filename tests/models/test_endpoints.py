@@ -12,7 +12,7 @@ import pytest
 from aiohttp import web
 
 from cotscope import Model, UserError
-from cotscope.analysis.causes.controls import diagnose
+from cotscope.analysis.causes.explanation import diagnose
 from cotscope.analysis.scores import read_scores
 from cotscope.models.addresses import proxy_for
 from cotscope.models.endpoint import api_key
@@ -343,8 +343,8 @@ def test_dropped_turns_are_found_and_no_cause_is_named_from_them(serve, folder, 
     conditions = ["cot", "history-4", "filler-4", "ssq-4"]
     study = folder(serve(dropping(context)).url, lengths=[80], conditions=conditions, items=30).score()
     (diagnosis,) = diagnose(read_scores(study.root / "data/scores").experiments[0])
-    assert (diagnosis.obstacle == "cut_prompts", diagnosis.rungs["history"].spoilt) == (spoilt, spoilt)
-    assert not diagnosis.rungs["ssq"].spoilt
+    assert (diagnosis.obstacle == "cut_prompts", diagnosis.cells["history"].spoilt) == (spoilt, spoilt)
+    assert not diagnosis.cells["ssq"].spoilt
 
 
 @pytest.mark.parametrize(

@@ -181,7 +181,7 @@ def test_probes_steer_the_search(serve, folder):
     study = folder(
         server.url, {"prefill": True}, **DESIGN | {"search": "fix", "probe": {"views": ["numbered"]}, "items": 10}
     )
-    assert "numbers help" in searched(study)[0]["fix"]["steered"]
+    assert "numbers help" in str(answer_of(study.report())["notes"])
     templated = [body["messages"][0]["content"] for body in server.requests if "the arithmetic" in str(body)]
     assert {"\n1. " in prompt for prompt in templated} == {True}
 

@@ -1,13 +1,11 @@
 """A model's fix for a task: the recipe that a search confirmed, or else a condition of a grid that is shown to help."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
-from cotscope.analysis.advice import elements_per_chunk
-from cotscope.analysis.scores import CellScores, ExperimentScores, Scores
+from cotscope.analysis.scores import CellScores, ExperimentScores, Scores, cheapest
 from cotscope.analysis.sharing import allowing_for_sharing
 from cotscope.core.scores import FixFacts, SearchFacts, Tried
 from cotscope.core.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
@@ -18,7 +16,10 @@ FOLDER = "reports/recipes"
 
 @dataclass(frozen=True)
 class Fix:
-    """`tokens` and `cost` are for one item. `confirmed` means by a search, on items that no choice saw."""
+    """A way to solve a task, and how it did.
+
+    `tokens` and `cost` are for one item. `confirmed` means by a search, on items that no choice saw.
+    """
 
     recipe: str | None
     chunk_size: int
@@ -41,14 +42,9 @@ class Fix:
 
 def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any] | None:
     """The content of its file. Replies that were recorded elsewhere have no prompts to ship."""
+    wanted = model, task, fix.experiment, fix.template, fix.layout
     for one in scores.about.wordings:
-        if (one.model, one.task, one.experiment, one.template, one.layout) == (
-            model,
-            task,
-            fix.experiment,
-            fix.template,
-            fix.layout,
-        ):
+        if (one.model, one.task, one.experiment, one.template, one.layout) == wanted:
             measured = {
                 name: getattr(fix, name) for name in ("length", "items", "accuracy", "low", "high", "confirmed")
             }
@@ -56,42 +52,30 @@ def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any]
     return None
 
 
-def fix_of(scores: Scores, model: str, task: str) -> tuple[Fix | None, list[str], list[str]]:
-    """With why a search found none, and what else a reader should know. The search for the longest input counts."""
-    searches = [one for one in scores.about.searches if (one.model, one.task) == (model, task)]
-    fixes = sorted(((one, one.fix) for one in searches if one.fix), key=lambda pair: -pair[1].length)
+def fix_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) -> Fix | None:
+    """The recipe that was confirmed on the longest input. Only where no fix was searched for may a grid give one."""
+    searched = fix_searches(searches)
     confirmed = (
         _from_search(search, facts, tried)
-        for search, facts in fixes
+        for search, facts in searched
         for tried in facts.tried
         if tried.verdict == "confirmed"
     )
-    fix = next(confirmed, None) or (None if fixes else _from_grids(scores, model, task))
-    shortfall = [note for search, facts in fixes[:1] for note in _shortfall(search, facts)]
-    notes = [note for search, facts in fixes[:1] for note in _search_notes(search, facts)]
-    notes += [
-        "The search's budget ran out before it had settled the horizon."
-        for one in searches
-        if one.exhausted and not one.fix
-    ]
+    fix = next(confirmed, None) if searched else _from_grids(scores, model, task)
     if fix and recipe_of(scores, model, task, fix):
-        fix = replace(fix, recipe=f"{FOLDER}/{_file_name(scores, model, task)}.json")
-    return fix, shortfall, list(dict.fromkeys(notes))
+        return replace(fix, recipe=f"{FOLDER}/{_file_name(scores, model, task)}.json")
+    return fix
+
+
+def fix_searches(searches: list[SearchFacts]) -> list[tuple[SearchFacts, FixFacts]]:
+    """The searches for a fix, that on the longest input first."""
+    return sorted(((one, one.fix) for one in searches if one.fix), key=lambda pair: -pair[1].length)
 
 
 def _file_name(scores: Scores, model: str, task: str) -> str:
     """`a-b` on `c` and `a` on `b-c` must not share a file."""
     alike = {(one.model, one.task) for one in scores.about.wordings if f"{one.model}-{one.task}" == f"{model}-{task}"}
     return f"{model}{'-' if len(alike) == 1 else '.'}{task}"
-
-
-def how(recipe: Fix | Tried, length: int) -> str:
-    parts = ["number the elements"] * (recipe.layout == "numbered")
-    parts += [f'use the step template "{recipe.template}"'] * bool(recipe.template)
-    each = f"{recipe.chunk_size}{'' if recipe.layout == 'numbered' else ' element' + 's' * (recipe.chunk_size > 1)}"
-    parts.append("send the whole input in one call" if recipe.chunk_size >= length else f"send {each} a call")
-    parts += [f"sample until one result leads by {recipe.votes}"] * (recipe.votes > 1)
-    return ", ".join(parts[:-1]) + " and " * (len(parts) > 1) + parts[-1]
 
 
 def _from_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Fix:
@@ -105,45 +89,6 @@ def _from_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Fix:
         confirmed=True,
         experiment=search.experiment,
     )
-
-
-def _search_notes(search: SearchFacts, facts: FixFacts) -> Iterator[str]:
-    if facts.steered:
-        yield facts.steered
-    if facts.largest_chunk and facts.largest_chunk < facts.length:
-        yield f"The search tried no chunk larger than {facts.largest_chunk:,}, which max_chunk sets."
-    if search.skipped:
-        yield f"The search left out {search.skipped:,} items, whose requests keep failing."
-
-
-def _shortfall(search: SearchFacts, facts: FixFacts) -> Iterator[str]:
-    target = f"{100 * facts.target:g}%"
-    if any(tried.verdict == "confirmed" for tried in facts.tried):
-        return
-    if facts.items_needed:
-        yield f"There are too few rows to confirm a target of {target}: that takes {facts.items_needed:,} or more."
-    elif facts.exhausted:
-        calls = facts.further_calls or 0
-        price = f", or ${calls * search.cost / search.calls:,.2f}" if search.cost and search.calls else ""
-        yield (
-            f"The search's budget ran out before a recipe reached {target}. Going on would take roughly {calls:,} "
-            f"more calls{price}."
-        )
-    else:
-        yield f"Nothing that was tried reaches your target of {target} at length {facts.length}."
-    if best := max(facts.tried, key=lambda tried: (tried.low, tried.accuracy), default=None):
-        short = f", {100 * (facts.target - best.accuracy):.0f} points short" if best.accuracy < facts.target else ""
-        yield (
-            f"The best so far is to {how(best, facts.length)}: {best.accuracy:.0%} right ({100 * best.low:.0f} to "
-            f"{100 * best.high:.0f}) on {best.items:,} items{short}."
-        )
-    if facts.systematic:
-        yield f"Votes cannot mend it: about {facts.systematic:.0%} of its errors come back in sample after sample."
-    if facts.single_steps is not None and facts.single_steps < 0.3:
-        yield (
-            "Even one element a call fails. The answer may not be a state that the next chunk can go on from: an "
-            "average, say, needs its sum and its count. Ask for the whole state instead."
-        )
 
 
 @dataclass
@@ -168,19 +113,18 @@ def _from_grids(scores: Scores, model: str, task: str) -> Fix | None:
     for experiment in scores.experiments:
         for cells in (cells for cells in experiment.places() if cells[0].place[:2] == (model, task)):
             for cell in (cell for cell in cells if cell.parsed.protocol in (COT, SSQ)):
-                one = candidates[cell.condition, cell.facts.layout, experiment.name * experiment.about.stands_apart]
+                one = candidates[cell.condition, cell.facts.layout, scores.pool_of(experiment.name)]
                 if cell.length not in one.cells or cell.n > one.cells[cell.length][1].n:
                     one.cells[cell.length] = experiment, cell
-                if (
-                    (base := _plain(cell, cells))
-                    and (gap := cell.gap_over(base))
-                    and gap.n > getattr(one.gaps.get(cell.length), "n", 0)
-                ):
+                base = _plain(cell, cells)
+                gap = cell.gap_over(base) if base else None
+                if base and gap and (cell.length not in one.gaps or gap.n > one.gaps[cell.length].n):
                     one.gaps[cell.length] = allowing_for_sharing(gap, (cell, base), cells)
     longest = max((one.longest[1].mean("length") or 0 for one in candidates.values()), default=0)
-    final = [one for one in candidates.values() if one.longest[1].mean("length") == longest]
-    if passing := [one for one in final if exceeds(one.accuracy, one.longest[0].about.target, ALPHA / 2 / len(final))]:
-        return _from_cell(*min(passing, key=lambda one: _price(one.longest[1])).longest, meets_target=True)
+    final = {one.longest[1]: one.longest[0] for one in candidates.values() if one.longest[1].mean("length") == longest}
+    passing = [cell for cell, its in final.items() if exceeds(cell.accuracy, its.about.target, ALPHA / 2 / len(final))]
+    if best := cheapest(passing):
+        return _from_cell(final[best], best, meets_target=True)
     compared = [one for one in candidates.values() if one.gaps]
     tests = [(one, gap) for one in compared for gap in _tests(one)]
     shown = [
@@ -214,13 +158,9 @@ def _plain(cell: CellScores, cells: list[CellScores]) -> CellScores | None:
     return chains.get(cell.parsed.template) or chains.get(None)
 
 
-def _price(cell: CellScores) -> float:
-    return cell.facts.cost or cell.tokens or cell.mean("calls") or 0
-
-
 def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: bool) -> Fix:
     length, accuracy = int(cell.columns["length"].max()), cell.accuracy
-    size = length if cell.parsed.chunks == 1 else elements_per_chunk(cell, cell.parsed.chunks)
+    size = length if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Fix(
         recipe=None,
         chunk_size=size,

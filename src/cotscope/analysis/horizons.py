@@ -15,12 +15,6 @@ from cotscope.search.survival import Luck, fit_horizon
 # An interval whose ends lie further apart than this says nothing.
 _WIDEST = 10
 _FEWEST_CHAINS = 8
-BASES = {
-    "steps": "by their first wrong steps",
-    "traces": "by whether each holds a wrong step",
-    "answers": "by their final answers, allowing for luck, since their steps are unreadable or disagree with those",
-    "weights": "by where the model's likeliest words leave a faultless trace, which makes it a lower bound",
-}
 
 
 @dataclass(frozen=True)
@@ -77,14 +71,16 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
     for search in scores.about.searches:
         if (search.model, search.task) == (model, task) and search.chains:
             seen = Counter[int]()
-            chains = found.setdefault((search.template, search.layout, _own(scores, search.experiment)), {})
+            chains = found.setdefault((search.template, search.layout, scores.pool_of(search.experiment)), {})
             for chain in search.chains:
                 chains.setdefault((str(chain.length), seen[chain.length]), chain)
                 seen[chain.length] += 1
     for experiment in scores.experiments:
         for cell in experiment.cells:
             if cell.place[:2] == (model, task) and cell.parsed.protocol is COT and not cell.spoilt:
-                chains = found.setdefault((cell.parsed.template, cell.facts.layout, _own(scores, experiment.name)), {})
+                chains = found.setdefault(
+                    (cell.parsed.template, cell.facts.layout, scores.pool_of(experiment.name)), {}
+                )
                 for index, chain in zip(cell.by_unit()[0], cell.chains(), strict=True):
                     chains.setdefault((cell.length, int(index)), chain)
     for facts in (one.tasks[task] for one in experiments.values() if task in one.tasks):
@@ -92,11 +88,6 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
     # The wrong and the neutral template are controls, and nobody's way of working.
     usable = {key: chains for key, chains in found.items() if key[0] not in ("incorrect", "neutral")}
     return [Chains(template, layout, list(chains.values()), luck) for (template, layout, _), chains in usable.items()]
-
-
-def _own(scores: Scores, experiment: str) -> str:
-    """An experiment with prompts or items of its own is pooled with no other."""
-    return experiment if scores.about.experiments[experiment].stands_apart else ""
 
 
 def from_weights(probes: Probes) -> Horizon | None:

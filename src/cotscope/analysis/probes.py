@@ -11,10 +11,14 @@ from cotscope.core.params import MASKS, RIVAL, TEXT_VIEWS
 from cotscope.core.statistics import Gap, Share, mean_over_items, rate_over_items
 
 PARTS = ("read", "update")
+# More replies than this that start afresh mean that the server does not continue a prefill.
+_MOST_RESTARTED = 0.5
 _SETTING = ["model", "task", "template", "layout", "method"]
 
 
 class Comparison(NamedTuple):
+    """One part of a step's error under a view, set against another view."""
+
     view: str
     against: str
     part: str
@@ -57,6 +61,11 @@ class Probes:
         self.sampled = self.method != "weights"
 
     @property
+    def ignores_prefill(self) -> bool:
+        """Whether the server seems to start a new turn where it should continue one."""
+        return self.method == "prefill" and (self.of("full")["status"] == "restarted").mean() > _MOST_RESTARTED
+
+    @property
     def labels(self) -> dict[str, str]:
         return {"model": self.model, "task": self.task, "length": self.length}
 
@@ -68,7 +77,7 @@ class Probes:
         errors = (self.of(view) if rows is None else rows)[f"{part}_error"].dropna()
         if errors.empty:
             return None
-        return rate_over_items(errors.groupby("item_id").mean().to_numpy(), len(errors) * self.sampled)
+        return rate_over_items(errors.groupby("item_id").mean().to_numpy(), len(errors) if self.sampled else 0)
 
     def apart(self, view: str) -> float:
         """The share of steps that are neither right nor wrong."""
@@ -113,4 +122,5 @@ class Probes:
 
 
 def probes_in(rows: pd.DataFrame, by_length: bool) -> list[Probes]:
-    return [Probes(part) for _, part in rows.groupby([*_SETTING, *["lengths"] * by_length], sort=False)]
+    setting = [*_SETTING, "lengths"] if by_length else _SETTING
+    return [Probes(part) for _, part in rows.groupby(setting, sort=False)]

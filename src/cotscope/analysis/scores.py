@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import isnan
+from math import ceil, isnan
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from cotscope.analysis.probes import Probes, probes_in
+from cotscope.core.cost import Cost, comparable
 from cotscope.core.replies import OUTCOMES
 from cotscope.core.scores import CellFacts, Chain, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.core.statistics import Gap, Rights, Share, gap_of_means, mean_share
@@ -102,6 +103,15 @@ class CellScores:
         prompts, replies = self.mean("prompt_tokens"), self.mean("completion_tokens")
         return None if prompts is None or replies is None else prompts + replies
 
+    @property
+    def runs_on(self) -> bool:
+        """Whether most of its replies that were cut off had gone past the end of their input."""
+        return self.facts.ran_on > self.outcomes["truncated"] / 2
+
+    def chunk_size(self, chunks: int) -> int:
+        """The elements in each of so many chunks of an input of its mean length."""
+        return ceil((self.mean("length") or 0) / chunks)
+
     def mean(self, column: str) -> float | None:
         value = float(self.columns[column].mean())
         return None if np.isnan(value) else value
@@ -146,6 +156,11 @@ class CellScores:
             )
             for length, outcome, read, first, off in rows
         ]
+
+
+def cheapest(cells: Sequence[CellScores]) -> CellScores | None:
+    amounts = comparable([Cost(cell.facts.cost, cell.tokens, cell.mean("calls")) for cell in cells])
+    return cells[amounts.index(min(amounts))] if cells else None
 
 
 def paired(cells: Sequence[CellScores]) -> list[Rights]:
@@ -213,10 +228,16 @@ class ExperimentScores:
 
 @dataclass
 class Scores:
+    """All that the score stage wrote."""
+
     about: StudyFacts
     experiments: list[ExperimentScores]
     probes: pd.DataFrame
     attention: pd.DataFrame
+
+    def pool_of(self, experiment: str) -> str:
+        """A name that experiments share if their results may be pooled. One with its own prompts or items has none."""
+        return experiment if self.about.experiments[experiment].stands_apart else ""
 
 
 def middle(length: str) -> float:

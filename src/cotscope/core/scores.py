@@ -174,7 +174,7 @@ class FixFacts(BaseModel):
     single_steps: float | None = None
     """The accuracy with one element a call, where rows were measured so."""
     steered: str | None = None
-    """What the probes told the search."""
+    """The layout that the probes told the search to keep to."""
     further_calls: int | None = None
     """What going on would likely take, where the budget ran out."""
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from math import inf
 from typing import NamedTuple
 
+from cotscope.core.cost import dollars_for
 from cotscope.core.params import Model, Price, Run
 from cotscope.core.replies import Reply, estimate_prompt_tokens
 from cotscope.errors import MODEL, Key, UserError
@@ -78,15 +79,16 @@ class Budget:
         return max(self.price.of(prompt, completion), self.price.of(prompt, completion, written=prompt))
 
     def cost_of(self, reply: Reply, size: Size | None = None) -> float:
-        """A reply without usage counts at its worst."""
+        """What a reply counts towards a cap: what it was bought for, whatever the price has become since.
+
+        A reply without usage counts at its worst.
+        """
         if reply.cost is not None:
             return reply.cost
         if self.price is None or reply.finish_reason == "too_long":
             return 0.0
-        if reply.prompt_tokens is None or reply.completion_tokens is None:
-            return self.worst(size or Size(0, self._model.token_limit or 0))
-        cache = reply.cached_tokens or 0, reply.cache_write_tokens or 0
-        return self.price.of(reply.prompt_tokens, reply.completion_tokens, *cache)
+        dollars = dollars_for([reply], self.price)
+        return self.worst(size or Size(0, self._model.token_limit or 0)) if dollars is None else dollars
 
     def priced(self, reply: Reply, size: Size | None = None) -> Reply:
         return reply._replace(cost=self.cost_of(reply, size)) if self.price else reply

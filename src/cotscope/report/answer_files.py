@@ -1,4 +1,4 @@
-"""answers.json and the recipe files."""
+"""answers.json, the entries of diagnosis.json, and the recipe files."""
 
 import json
 from dataclasses import asdict
@@ -6,14 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from cotscope.analysis.answers import Answer
+from cotscope.analysis.causes.controls import Diagnosis
+from cotscope.analysis.causes.rules import Cause
 from cotscope.analysis.fixes import FOLDER, recipe_of
 from cotscope.analysis.scores import Scores
 from cotscope.files import write_text
 from cotscope.report import formats
+from cotscope.report.words.answers import notes_on
+from cotscope.report.words.causes import advice_for, finding_of
+from cotscope.report.words.controls import choice, finding, reason, remedy
+from cotscope.report.words.fixes import shortfall
+from cotscope.report.words.horizons import labels_compared
+from cotscope.report.words.probes import on_old_states
 
 
 def write_answers(scores: Scores, answers: list[Answer], reports: Path) -> None:
-    formats.write_json(reports / "answers.json", list(map(_record, answers)))
+    formats.write_json(reports / "answers.json", list(map(_answer_record, answers)))
     for answer in answers:
         if answer.fix and answer.fix.recipe and (recipe := recipe_of(scores, answer.model, answer.task, answer.fix)):
             # Not rounded, since a setting must stay as it was measured.
@@ -22,12 +30,64 @@ def write_answers(scores: Scores, answers: list[Answer], reports: Path) -> None:
             write_text(path, json.dumps(recipe, indent=2, ensure_ascii=False) + "\n")
 
 
-def _record(answer: Answer) -> dict[str, Any]:
+def diagnosis_record(diagnosis: Diagnosis) -> dict[str, Any]:
+    """An entry of diagnosis.json."""
+    base, causes, cheapest = diagnosis.base, diagnosis.causes, diagnosis.cheapest
+    size = causes[0].size if causes else base.accuracy
+    return {
+        "model": base.model,
+        "experiment": diagnosis.experiment,
+        "task": base.task,
+        "length": int(base.length) if base.length.isdigit() else base.length,
+        "chunks": diagnosis.chunks,
+        "template": base.parsed.template,
+        "cause": diagnosis.cause,
+        "shares": {cause.cause: cause.share for cause in causes},
+        "obstacle": diagnosis.obstacle,
+        "reason": reason(diagnosis),
+        "size": None if diagnosis.obstacle else asdict(size),
+        "accuracy": {cell.condition: asdict(cell.accuracy) for cell in diagnosis.cells.values()},
+        "chance": base.facts.chance,
+        "gaps": {name: asdict(gap) for name, gap in diagnosis.gaps.items()},
+        "filler_token_ratio": diagnosis.filler_token_ratio,
+        "items_needed": diagnosis.items_needed,
+        "target": diagnosis.target,
+        "cheapest": cheapest
+        and {
+            "condition": cheapest.condition,
+            "elements_per_chunk": cheapest.chunk_size(cheapest.parsed.chunks),
+            "tokens": cheapest.tokens,
+            "accuracy": asdict(cheapest.accuracy),
+        },
+        "finding": finding(diagnosis),
+        "advice": f"{remedy(diagnosis)} {choice(diagnosis)}",
+    }
+
+
+def _answer_record(answer: Answer) -> dict[str, Any]:
+    leading = filter(None, [on_old_states(answer), labels_compared(answer.label_gaps)])
     return {
         "model": answer.model,
         "task": answer.task,
         "horizon": answer.horizon and asdict(answer.horizon),
-        "causes": list(map(asdict, answer.causes)),
+        "causes": list(map(_cause_record, answer.causes)),
         "fix": answer.fix and asdict(answer.fix),
-        "notes": [*filter(None, [answer.cleared, answer.comparison]), *answer.shortfall, *answer.notes],
+        "notes": [*leading, *shortfall(answer.searches), *notes_on(answer)],
+    }
+
+
+def _cause_record(cause: Cause) -> dict[str, Any]:
+    return {
+        "cause": cause.cause,
+        "effect": cause.size.value,
+        "low": cause.size.low,
+        "high": cause.size.high,
+        "measure": cause.measure,
+        "share": cause.share,
+        "items": cause.size.n,
+        "method": cause.method,
+        "template": cause.template,
+        "layout": cause.layout,
+        "finding": finding_of(cause),
+        "advice": advice_for(cause),
     }

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from itertools import combinations
 
-from cotscope.analysis.causes.views import WAYS
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
+from cotscope.report.words.probes import WAYS
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
 OURS = "† Our reconstruction: the paper does not give it."

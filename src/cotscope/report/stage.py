@@ -4,15 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cotscope.analysis import advice
 from cotscope.analysis.answers import answers_of
-from cotscope.analysis.causes.controls import diagnose, link_controls
+from cotscope.analysis.causes.explanation import diagnose, link_controls
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.errors import note
 from cotscope.files import write_text
 from cotscope.report import formats, metrics, notes, skipped, texts
-from cotscope.report.answer_files import write_answers
-from cotscope.report.answers import summarise
+from cotscope.report.answer_files import diagnosis_record, write_answers
 from cotscope.report.figures import answer as answer_figure
 from cotscope.report.figures import general as general_figures
 from cotscope.report.figures import probes as probe_figures
@@ -23,6 +21,7 @@ from cotscope.report.figures.canvas import Drawing, house_style
 from cotscope.report.page import render_page
 from cotscope.report.sections import Picture, Section
 from cotscope.report.tables import general, probes, scot, searches, sui
+from cotscope.report.words.answers import summarise
 
 _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
 
@@ -40,7 +39,7 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
         pictures = {drawing.name: _saved(drawing, reports, "") for drawing in drawings if drawing}
     diagnoses = [diagnosis for section in sections for diagnosis in section.diagnoses]
     link_controls(diagnoses, recorded=study.about.seed is None)
-    formats.write_json(reports / "diagnosis.json", [advice.record(diagnosis) for diagnosis in diagnoses])
+    formats.write_json(reports / "diagnosis.json", [diagnosis_record(diagnosis) for diagnosis in diagnoses])
     write_text(reports / "diagnosis.md", texts.as_markdown(summary, sections))
     formats.write_json(reports / "metrics.json", metrics.all_metrics(study, answers))
     if not flat:

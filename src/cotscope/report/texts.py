@@ -2,11 +2,11 @@
 
 from textwrap import wrap
 
-from cotscope.analysis.advice import findings
 from cotscope.report import notes
-from cotscope.report.answers import LEGEND, Summary
 from cotscope.report.formats import markdown
 from cotscope.report.sections import Section
+from cotscope.report.words.answers import LEGEND, Summary
+from cotscope.report.words.controls import findings
 
 _WIDTH, _INDENT = 110, " " * 12
 

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from hashlib import sha256
 from typing import Any
 
+from cotscope.core.cost import dollars_for
 from cotscope.core.params import Price
 from cotscope.core.scores import CellFacts, ChunkResults, Sharing
 from cotscope.core.values import to_json
 from cotscope.grading import Checked, Graded
 from cotscope.protocols.problem import Call
 from cotscope.scoring.cut_prompts import cut_prompts
-from cotscope.search.graded_trials import dollars_of
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
 
@@ -44,7 +44,7 @@ class CellCounts:
         self._ran_on += any(map(_runs_on, calls))
         self._requests.update("".join(call.reply.key for call in calls).encode())
         self._asked |= bool(calls[0].reply.key)
-        cost = dollars_of([call.reply for call in calls], price)
+        cost = dollars_for([call.reply for call in calls], price)
         self._cost = None if cost is None or self._cost is None else self._cost + cost
         self._truths[to_json(graded.item.truth)] += 1
         task = graded.problem.fold

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import fmean
 
+from cotscope.core.cost import Cost, comparable
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.trials import Trial
 
@@ -33,11 +34,6 @@ class Calls:
         return min(1.0, bound / max(1, self.chunks))
 
 
-def price_of(trial: Trial) -> float:
-    """In dollars where they are known, and in tokens otherwise."""
-    return trial.dollars or trial.tokens
-
-
 class ChunkErrors:
     def __init__(self, length: int) -> None:
         self.systematic: float | None = None
@@ -59,7 +55,7 @@ class ChunkErrors:
             accuracy = max(0.5, sum(trial.chain.right for trial in trials)) / len(trials)
             calls.wrong += chunks * (1 - accuracy ** (len(trials) / chunks))
         calls.chunks += chunks
-        calls.price += sum(map(price_of, trials))
+        calls.price += sum(comparable([Cost(trial.dollars, trial.tokens, trial.calls) for trial in trials]))
 
     def learn_from_votes(self, recipe: Recipe) -> None:
         """Take in how much a rejected recipe's votes mended."""

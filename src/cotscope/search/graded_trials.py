@@ -1,29 +1,14 @@
 """An item of a search, as the search sees it."""
 
-from collections.abc import Sequence
-
+from cotscope.core.cost import dollars_for
 from cotscope.core.params import Price
-from cotscope.core.replies import Reply, estimate_prompt_tokens, estimate_tokens
+from cotscope.core.replies import estimate_prompt_tokens, estimate_tokens
 from cotscope.core.scores import Chain
 from cotscope.grading import Graded, check_call, grade
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.search.trials import Trial
 
 _SHOWN_CHARACTERS = 3000
-
-
-def dollars_of(replies: Sequence[Reply], price: Price | None) -> float | None:
-    """At the price in params, or else at that which each reply was bought for."""
-
-    def one(reply: Reply) -> float | None:
-        if price and reply.prompt_tokens is not None and reply.completion_tokens is not None:
-            return price.of(
-                reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens or 0, reply.cache_write_tokens or 0
-            )
-        return reply.cost
-
-    costs = list(map(one, replies))
-    return None if None in costs else sum(filter(None, costs))
 
 
 def chain_of(graded: Graded) -> Chain:
@@ -40,7 +25,7 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
         + (call.reply.completion_tokens or estimate_tokens(call.reply.reasoning + call.reply.text))
         for call in calls
     )
-    spent = len(calls), tokens, dollars_of([call.reply for call in calls], price)
+    spent = len(calls), tokens, dollars_for([call.reply for call in calls], price)
     if not problem.results:
         return Trial(chain_of(grade(problem, reading, single_trace=False)), *spent)
     chain = Chain(task.length(item.input), reading.outcome(item.truth))

@@ -5,12 +5,13 @@ from contextlib import suppress
 from math import inf, sqrt
 from typing import NamedTuple
 
+from cotscope.core.cost import dollars_for
 from cotscope.core.replies import Message, Reply
 from cotscope.core.scores import SearchFacts
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import FixSearch
-from cotscope.search.graded_trials import dollars_of, trial_of
+from cotscope.search.graded_trials import trial_of
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
 from cotscope.search.proposals import proposed_in, request_for
@@ -138,7 +139,7 @@ class Searcher:
     def _count(self, replies: list[Reply]) -> None:
         new = list({reply.key: reply for reply in replies if reply.key not in self._seen}.values())
         self._seen.update(reply.key for reply in new)
-        costs = [dollars_of([reply], self._replay.model.price) for reply in new]
+        costs = [dollars_for([reply], self._replay.model.price) for reply in new]
         self._priced &= None not in costs
         self.spent = self.spent.plus(Spent(len(new), sum(filter(None, costs))))
 
@@ -162,7 +163,7 @@ class Searcher:
         return proposed_in(reply, self._search.wording.layout)
 
     async def _layouts(self) -> tuple[list[str], str | None]:
-        """Those that are worth trying. The experiment's own probes show whether numbers help the model to read."""
+        """The layouts that are worth trying, and the one that the experiment's own probes chose, if they did."""
         search, misread = self._search, {"full": 0, "numbered": 0}
         if "layout" in self._params.keep:
             return [search.wording.layout], None
@@ -175,10 +176,7 @@ class Searcher:
                             misread[question.view] += judgement.read is False
                             probed |= question.view == "numbered" and judgement.read is not None
         gain = (misread["full"] - misread["numbered"]) / sqrt(max(1, sum(misread.values())))
-        if probed and gain > 3:
-            return [
-                "numbered"
-            ], "The probes show that numbers help it to read, so new templates were tried with numbers only."
-        if probed and gain < -3:
-            return ["flat"], "The probes show that numbers harm its reading, so they were not tried."
+        if probed and abs(gain) > 3:
+            better = "numbered" if gain > 0 else "flat"
+            return [better], better
         return ["flat", "numbered"], None

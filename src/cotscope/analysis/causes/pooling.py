@@ -6,10 +6,10 @@ from hashlib import sha256
 
 import numpy as np
 
-from cotscope.analysis.causes.controls import LADDER
+from cotscope.analysis.causes.rules import CONTROLS
 from cotscope.analysis.scores import CellScores, ExperimentScores, Scores
 from cotscope.core.scores import Sharing
-from cotscope.protocols import PROTOCOLS
+from cotscope.protocols import COT
 
 # Keeps the items of different lengths apart.
 _STRIDE = 10**7
@@ -21,34 +21,33 @@ def pooled(scores: Scores, model: str, task: str) -> Iterator[ExperimentScores]:
     about = {}
     for experiment in scores.experiments:
         for cell in experiment.cells:
-            if (
-                cell.place[:2] == (model, task)
-                and cell.parsed.protocol.name in LADDER
-                and cell.parsed.template not in ("incorrect", "neutral")
-            ):
-                key = cell.parsed.template, cell.facts.layout, experiment.name * experiment.about.stands_apart
-                if cell.n > getattr(found[key].get((cell.condition, cell.length)), "n", 0):
-                    found[key][cell.condition, cell.length], about[key] = cell, experiment.about
-    for key, cells in found.items():
-        plain = [cell for cell in cells.values() if cell.parsed.protocol.name == "cot"]
-        ladders = [[plain]] if plain else []
-        for chunks in sorted({cell.parsed.chunks for cell in cells.values()} - {1}):
-            rungs = [
-                plain,
-                *(
-                    [cell for cell in cells.values() if cell.parsed[:2] == (PROTOCOLS[name], chunks)]
-                    for name in LADDER[1:]
-                ),
-            ]
-            if lengths := set.intersection(*({cell.length for cell in rung} for rung in rungs)):
-                ladders.append([[cell for cell in rung if cell.length in lengths] for rung in rungs])
-        if merged := [[_merged(rung) for rung in ladder] for ladder in ladders]:
-            # Ladders on the same lengths are corrected together.
-            by_lengths: dict[str, dict[str, CellScores]] = defaultdict(dict)
-            for cell in (cell for ladder in merged for cell in ladder):
-                by_lengths[cell.facts.length][cell.condition] = cell
-            for together in by_lengths.values():
-                yield ExperimentScores("pooled", about[key], scores.about.models, list(together.values()))
+            is_control = cell.parsed.protocol.name in CONTROLS and cell.parsed.template not in ("incorrect", "neutral")
+            if cell.place[:2] != (model, task) or not is_control:
+                continue
+            setting = cell.parsed.template, cell.facts.layout, scores.pool_of(experiment.name)
+            earlier = found[setting].get((cell.condition, cell.length))
+            if earlier is None or cell.n > earlier.n:
+                found[setting][cell.condition, cell.length] = cell
+                about[setting] = experiment.about
+    for setting, cells in found.items():
+        # Controls on the same lengths are corrected together.
+        by_lengths: dict[str, dict[str, CellScores]] = defaultdict(dict)
+        for merged in map(_merged, _to_pool(list(cells.values()))):
+            by_lengths[merged.facts.length][merged.condition] = merged
+        for together in by_lengths.values():
+            yield ExperimentScores("pooled", about[setting], scores.about.models, list(together.values()))
+
+
+def _to_pool(cells: list[CellScores]) -> Iterator[list[CellScores]]:
+    """The single chains at all lengths; and for each N, each control at the lengths that have them all."""
+    plain = [cell for cell in cells if cell.parsed.protocol is COT]
+    if plain:
+        yield plain
+    for chunks in sorted({cell.parsed.chunks for cell in cells} - {1}):
+        chunked = [cell for cell in cells if cell.parsed.chunks == chunks]
+        controls = [plain, *([cell for cell in chunked if cell.parsed.protocol.name == name] for name in CONTROLS[1:])]
+        if lengths := set.intersection(*({cell.length for cell in control} for control in controls)):
+            yield from ([cell for cell in control if cell.length in lengths] for control in controls)
 
 
 def _merged(cells: list[CellScores]) -> CellScores:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from matplotlib.ticker import MaxNLocator
 
-from cotscope.analysis.advice import GAP_LABELS
-from cotscope.analysis.causes.controls import PARTS, Diagnosis
+from cotscope.analysis.causes.controls import Diagnosis
+from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.statistics import share
 from cotscope.report import notes
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
+from cotscope.report.words.controls import GAP_LABELS
 
 _MOST_POSITIONS = 20
 
@@ -37,7 +38,7 @@ def _controls(diagnoses: list[Diagnosis]) -> Drawing:
         axes.set_yticks(range(len(GAP_LABELS)), list(GAP_LABELS.values()))
         axes.set(xlabel="gain in accuracy (points)", xlim=(-reach, reach), ylim=(len(GAP_LABELS) - 0.5, -0.5))
         model, task, length = diagnosis.base.place
-        canvas.name_panel(axes, model, task, f"L={length}", diagnosis.rungs["ssq"].condition, width=24)
+        canvas.name_panel(axes, model, task, f"L={length}", diagnosis.cells["ssq"].condition, width=24)
     note = (
         f"Measured, {canvas.sizes([one.base.n for one in diagnoses])}. Bars are paired 95% intervals; a filled mark is "
         "significant after Holm's correction. The three lower gaps add up to the first."

@@ -15,12 +15,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from PIL import Image
 
-from cotscope.analysis.advice import findings
 from cotscope.analysis.scores import Scores
-from cotscope.report.answers import LEGEND, Summary
 from cotscope.report.mechanism import mechanisms
 from cotscope.report.sections import PAPERS, Picture, Section
 from cotscope.report.tables.table import Table
+from cotscope.report.words.answers import LEGEND, Summary
+from cotscope.report.words.controls import findings
 
 MAX_TRACE_BYTES = 1_000_000
 _COLOURS = 128

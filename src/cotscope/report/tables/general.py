@@ -4,8 +4,8 @@ from collections import defaultdict
 from itertools import combinations, pairwise
 from typing import Any
 
-from cotscope.analysis.advice import GAP_LABELS
-from cotscope.analysis.causes.controls import PARTS, Diagnosis
+from cotscope.analysis.causes.controls import Diagnosis
+from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, paired
 from cotscope.analysis.steps import independent_chunks, summarise_steps
 from cotscope.core.replies import ERROR_KINDS, OUTCOMES
@@ -13,6 +13,7 @@ from cotscope.core.statistics import Gap, holm, trend
 from cotscope.protocols import COT, PROTOCOLS, SSQ, VOTE, Condition
 from cotscope.report import notes
 from cotscope.report.tables.table import Table, entry, listing
+from cotscope.report.words.controls import GAP_LABELS
 
 Row = dict[str, Any]
 

@@ -8,7 +8,7 @@ from cotscope.core.scores import StudyFacts
 
 
 class NextStep(NamedTuple):
-    """`text` holds our own words only, with code between backticks."""
+    """Advice, and the command that follows it. `text` holds our own words only, with code between backticks."""
 
     text: str
     command: str | None = None
@@ -17,15 +17,21 @@ class NextStep(NamedTuple):
 def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
     if about.seed is None:
         return _from_recorded(answers, about)
-    if any(one.exhausted for one in answers):
+    if any(search.exhausted for one in answers for search in one.searches):
         return NextStep(
             "A search's budget has run out. Raise `budget` in params.yaml and run `cotscope run`, or give "
             "`cotscope diagnose` a higher cap."
         )
-    searches = ["horizon"] * any(not (one.horizon or one.chains_searched) for one in answers)
-    searches += ["fix"] * any(not (one.searched or one.faultless) for one in answers)
-    unexplained = any(one.probeable and not (one.causes or one.faultless or one.probes) for one in answers)
-    keys = [f"`search: [{', '.join(searches)}]`"] * bool(searches) + ["`probe: true`"] * unexplained
+    searches, keys = [], []
+    if any(not (one.horizon or any(search.chains for search in one.searches)) for one in answers):
+        searches.append("horizon")
+    if any(not (one.faultless or any(search.fix for search in one.searches)) for one in answers):
+        searches.append("fix")
+    if searches:
+        keys.append(f"`search: [{', '.join(searches)}]`")
+    unexplained = [one for one in answers if not (one.causes or one.faultless or one.probes)]
+    if any(all(facts.probeable for facts in one.task_facts) for one in unexplained):
+        keys.append("`probe: true`")
     text = (
         f"To learn what is missing, add {' and '.join(keys)} to an experiment in params.yaml, and run `cotscope run`."
     )
@@ -36,7 +42,9 @@ def _from_recorded(answers: list[Answer], about: StudyFacts) -> NextStep:
     (experiment,) = about.experiments.values()
     worst = min(answers, key=lambda one: one.accuracies[0].share.value)
     if options := experiment.tasks[worst.task].diagnose:
-        text = f"To find the cause and a fix{' where it does worst' * (len(answers) > 1)}, "
+        text = (
+            "To find the cause and a fix where it does worst, " if len(answers) > 1 else "To find the cause and a fix, "
+        )
     else:
         options = ["--task", "TASK.yaml"]
         text = (

@@ -1,0 +1,115 @@
+"""The answers in plain words, as the page, diagnosis.md and the terminal all give them."""
+
+import shlex
+from collections import defaultdict
+from typing import NamedTuple
+
+from cotscope.analysis.answers import Answer
+from cotscope.core.scores import StudyFacts
+from cotscope.report.words.causes import WORDS, advice_for, finding_of
+from cotscope.report.words.figures import counted, listed
+from cotscope.report.words.fixes import fix_sentence, search_notes, shortfall
+from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
+from cotscope.report.words.next_steps import NextStep, next_step
+from cotscope.report.words.probes import on_old_states, probe_notes
+
+LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
+_NO_CAUSE = "Probing its steps one by one names no cause: they go wrong too seldom, or too few were probed."
+
+
+class WordedAnswer(NamedTuple):
+    """One answer in words. `rows` are labelled sentences, and `brief` has a few words each for how far, why and fix."""
+
+    answer: Answer
+    title: str
+    rows: list[tuple[str, str]]
+    command: str | None
+    notes: list[str]
+    brief: tuple[str, str, str]
+
+
+class Summary(NamedTuple):
+    """A study's answers, the most telling first. `unknown` names those of which nothing is known."""
+
+    answers: list[WordedAnswer]
+    unknown: str | None
+    next: NextStep | None
+
+
+def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
+    ranks = {answer.model: max(_rank(one) for one in answers if one.model == answer.model) for answer in answers}
+    ranked = sorted(answers, key=lambda answer: (ranks[answer.model], _rank(answer)), reverse=True)
+    # Recorded replies always have an accuracy to show.
+    shown = [one for one in ranked if about.seed is None or _is_known(one)]
+    unknown: dict[str, list[str]] = defaultdict(list)
+    for one in ranked:
+        if about.seed is not None and not _is_known(one):
+            unknown[one.model].append(one.task)
+    places = "; or for ".join(f"{model} on {listed(tasks, 'or')}" for model, tasks in unknown.items())
+    text = f"No horizon, cause or fix is known for {places}." if places else None
+    if not shown:
+        shown, text = ranked, "No horizon, cause or fix can be named from these results."
+    return Summary(list(map(_worded, shown)), text, next_step(ranked, about))
+
+
+def notes_on(answer: Answer) -> list[str]:
+    """What else a reader should know of an answer."""
+    notes = [*probe_notes(answer.probes, answer.view_tests), *search_notes(answer.searches)]
+    notes += [sentence for facts in answer.task_facts for sentence in facts.lacks]
+    if answer.truth_in_prose:
+        notes.append(
+            f"In {answer.truth_in_prose:,} of its replies no result could be read, though the last sentence ends on "
+            "the right answer. Those count as failures, so the answer format costs that much."
+        )
+    return list(dict.fromkeys(notes))
+
+
+def _is_known(answer: Answer) -> bool:
+    return bool(answer.horizon or answer.causes or answer.fix or answer.probes or any(shortfall(answer.searches)))
+
+
+def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
+    confirmed = bool(answer.fix and answer.fix.confirmed)
+    length = answer.horizon.length if answer.horizon else 0
+    return confirmed, bool(answer.probes), _is_known(answer), bool(answer.causes and answer.fix), length
+
+
+def _worded(answer: Answer) -> WordedAnswer:
+    horizon, fix = answer.horizon, answer.fix
+    rows: list[tuple[str, str | None]] = [("How far", how_far(horizon))] if horizon else []
+    if answer.accuracies and (not horizon or answer.accuracies[0].label):
+        sentences = [how_often_right(answer.accuracies), labels_compared(answer.label_gaps)]
+        rows.append(("Accuracy", " ".join(filter(None, sentences))))
+    for cause in answer.causes:
+        # A confirmed fix is better than any advice.
+        rows.append(("Why", finding_of(cause) if fix and fix.confirmed else f"{finding_of(cause)} {advice_for(cause)}"))
+    if answer.probes and not answer.causes:
+        rows.append(("Why", _NO_CAUSE))
+    rows.append(("Why", on_old_states(answer)))
+    rows.append(("Fix", fix_sentence(fix) if fix else None))
+    rows.append(("Fix", " ".join(shortfall(answer.searches))))
+    title, command = f"{answer.model} on {answer.task}", None
+    if fix:
+        title += f", {fix.length:,} elements"
+    if fix and fix.recipe:
+        command = f"cotscope solve {shlex.quote(fix.recipe)} inputs.jsonl --out answers.jsonl"
+    notes = [how_measured(horizon), *notes_on(answer)] if horizon else notes_on(answer)
+    return WordedAnswer(answer, title, [(label, text) for label, text in rows if text], command, notes, _brief(answer))
+
+
+def _brief(answer: Answer) -> tuple[str, str, str]:
+    far = why = way = ""
+    if horizon := answer.horizon:
+        far = f"{'over' if horizon.over else 'about'} {counted(horizon.length, 'step')}"
+    elif answer.accuracies:
+        far = f"{answer.accuracies[0].share.value:.0%} right"
+    if answer.causes:
+        why = WORDS[answer.causes[0].cause].brief
+    elif answer.faultless:
+        why = "no fault"
+    if fix := answer.fix:
+        calls = "one call" if fix.chunk_size >= fix.length else f"chunks of {fix.chunk_size}"
+        way = f"{calls}: {fix.accuracy:.0%} right"
+    elif any(shortfall(answer.searches)):
+        way = "none found"
+    return far, why, way

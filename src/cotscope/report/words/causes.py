@@ -1,0 +1,133 @@
+"""Each cause in words: what was found, and what to do about it."""
+
+from typing import NamedTuple
+
+from cotscope.analysis.causes.rules import PARTS, Cause
+from cotscope.report.words.figures import about, percent, points
+
+
+class CauseWords(NamedTuple):
+    """The words for one cause. Each pair is a finding and its advice, for one kind of evidence."""
+
+    brief: str
+    title: str = ""
+    by_controls: tuple[str, str] = ("", "")
+    by_views: tuple[str, str] = ("", "")
+
+
+WORDS = {
+    "truncation": CauseWords(
+        "replies are cut off",
+        "Replies are cut off",
+        by_controls=(
+            "Its replies are cut off: {size} of single chains hit the token limit or the context, which is over half "
+            "of their failures.",
+            "Raise max_tokens or the context size, and run again before looking for another cause.",
+        ),
+    ),
+    "format": CauseWords(
+        "no readable result",
+        "Answers are not in the form asked for",
+        by_controls=(
+            "It does not write its result in the form asked for: {size} of single chains have none that can be read, "
+            "which is over half of their failures.",
+            "Show more worked examples, with a template, or reword the prompt's ending, and run again.",
+        ),
+    ),
+    "lost_place": CauseWords(
+        "loses its place",
+        by_views=(
+            "It loses its place in the list: with the elements numbered, its chance of misreading one falls by {size}. "
+            "That is {share} of its wrong steps.",
+            "Number the elements (layout: numbered), or send fewer in a call.",
+        ),
+    ),
+    "chunk_size": CauseWords(
+        "too much in one call",
+        "Too many elements in one call",
+        by_controls=(
+            "One call gets too many elements: given the input in chunks, with all its earlier steps still in view, the "
+            "model gains {size}. That does not rule out interference within one call. It accounts for {share} of the "
+            "failures.",
+            "Give the model about {elements} elements in a call; the history may stay.",
+        ),
+    ),
+    "interference": CauseWords(
+        "old states interfere",
+        "Old states in the context interfere",
+        by_controls=(
+            "Old states interfere: with unrelated text of the same length in place of its own earlier steps, the model "
+            "gains {size}. That is a lower bound, since it covers earlier chunks only. It accounts for {share} of the "
+            "failures.",
+            "Solve in chunks of about {elements} elements, and pass on nothing but the state.",
+        ),
+        by_views=(
+            "Old states interfere: with them hidden, its updates go wrong {size} less often. That is {share} of its "
+            "wrong steps.",
+            "Solve in chunks, and pass on nothing but the state.",
+        ),
+    ),
+    "context_length": CauseWords(
+        "a long context harms",
+        "A long context harms, whatever it holds",
+        by_controls=(
+            "A long context harms, whatever it holds: with unrelated text taken out of it, the model gains {size}. It "
+            "accounts for {share} of the failures.",
+            "Keep the context short: chunks of about {elements} elements, with only the state passed on.",
+        ),
+        by_views=(
+            "A long history harms, whatever it holds: with the older lines dropped, its updates go wrong {size} less "
+            "often. That is {share} of its wrong steps.",
+            "Keep the context short: solve in chunks, and pass on nothing but the state.",
+        ),
+    ),
+    "self_conditioning": CauseWords(
+        "errs more after errors",
+        by_views=(
+            "It errs more once it has seen errors: after a history with wrong steps, its updates go wrong {size} more "
+            "often. That is {share} of its wrong steps after such a history. It explains later errors, never the "
+            "first.",
+            "Solve in chunks, so that a slip does not stay in view.",
+        ),
+    ),
+    "step_errors": CauseWords(
+        "single steps go wrong",
+        "Errors at single steps add up",
+        by_controls=(
+            "Single steps go wrong whatever the context holds: one chain of thought fails on {size} of items, and no "
+            "way of sending the input in chunks moves that by 10 points or cuts the error per step by 40%.",
+            "Chunks will help little. Try a step template, a vote among samples, or a stronger model.",
+        ),
+        by_views=(
+            "It gets {size} of single steps wrong, and {share} of those remain whatever it is shown of earlier steps.",
+            "Try another step template, votes among samples, or a stronger model.",
+        ),
+    ),
+}
+
+
+def finding_of(cause: Cause) -> str:
+    words, controls, share = WORDS[cause.cause], cause.controls, about(cause.share)
+    if controls is None:
+        size = percent(cause.size) if cause.cause == "step_errors" else points(cause.size, sign="")
+        return words.by_views[0].format(size=size, share=share)
+    size = points(cause.size) if cause.cause in PARTS else percent(cause.size)
+    text = words.by_controls[0].format(size=size, share=share)
+    if cause.cause == "truncation" and controls.base.runs_on:
+        text += " Most of those replies run on past the end of the input until they are cut off."
+    ratio = controls.filler_token_ratio
+    if "filler" in PARTS.get(cause.cause, ()) and ratio and not 0.8 <= ratio <= 1.25:
+        text += f" Caution: by the server's count the filler's prompts were {ratio:.2f} times as long as the history's."
+    return text
+
+
+def advice_for(cause: Cause) -> str:
+    words, controls = WORDS[cause.cause], cause.controls
+    if controls is None:
+        return words.by_views[1]
+    base = controls.base
+    if cause.cause == "truncation" and base.outcomes["too_long"] > base.outcomes["truncated"]:
+        return "The prompts and max_tokens together overflow the context. Lower max_tokens, or raise the context size."
+    if cause.cause == "truncation" and base.runs_on:
+        return "More tokens would not help. Send fewer elements in a call, or show worked examples that stop in time."
+    return words.by_controls[1].format(elements=base.chunk_size(controls.chunks or 1))

@@ -1,0 +1,86 @@
+"""A fix in words, or why a search gave none."""
+
+from collections.abc import Iterator
+
+from cotscope.analysis.fixes import Fix, fix_searches
+from cotscope.core.scores import SearchFacts, Tried
+from cotscope.report.words.figures import counted, listed
+
+_STEERED = {
+    "numbered": "The probes show that numbers help it to read, so new templates were tried with numbers only.",
+    "flat": "The probes show that numbers harm its reading, so they were not tried.",
+}
+
+
+def fix_sentence(fix: Fix) -> str:
+    way = _how(fix, fix.length)
+    items = f"{fix.items:,} fresh items" if fix.confirmed else f"{fix.items:,} items"
+    price = ""
+    if fix.cost:
+        price = f", ${fix.cost:.2g} an item"
+    elif fix.tokens:
+        price = f", {fix.tokens:,.0f} tokens an item"
+    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {items}{price}."
+    if not fix.meets_target:
+        text += f" That beats a plain chain of thought, but is not shown to reach your target of {100 * fix.target:g}%."
+    return text
+
+
+def shortfall(searches: list[SearchFacts]) -> Iterator[str]:
+    """Why the search on the longest input confirmed no recipe, if it confirmed none."""
+    for search, facts in fix_searches(searches)[:1]:
+        if any(tried.verdict == "confirmed" for tried in facts.tried):
+            return
+        target = f"{100 * facts.target:g}%"
+        if facts.items_needed:
+            yield f"There are too few rows to confirm a target of {target}: that takes {facts.items_needed:,} or more."
+        elif facts.exhausted:
+            calls = facts.further_calls or 0
+            price = f", or ${calls * search.cost / search.calls:,.2f}" if search.cost and search.calls else ""
+            yield (
+                f"The search's budget ran out before a recipe reached {target}. Going on would take roughly "
+                f"{calls:,} more calls{price}."
+            )
+        else:
+            yield f"Nothing that was tried reaches your target of {target} at length {facts.length}."
+        if best := max(facts.tried, key=lambda tried: (tried.low, tried.accuracy), default=None):
+            short = f", {100 * (facts.target - best.accuracy):.0f} points short" if best.accuracy < facts.target else ""
+            yield f"The best so far is to {_how(best, facts.length)}: {_accuracy(best)} on {best.items:,} items{short}."
+        if facts.systematic:
+            yield f"Votes cannot mend it: about {facts.systematic:.0%} of its errors come back in sample after sample."
+        if facts.single_steps is not None and facts.single_steps < 0.3:
+            yield (
+                "Even one element a call fails. The answer may not be a state that the next chunk can go on from: an "
+                "average, say, needs its sum and its count. Ask for the whole state instead."
+            )
+
+
+def search_notes(searches: list[SearchFacts]) -> Iterator[str]:
+    for search, facts in fix_searches(searches)[:1]:
+        if facts.steered:
+            yield _STEERED[facts.steered]
+        if facts.largest_chunk and facts.largest_chunk < facts.length:
+            yield f"The search tried no chunk larger than {facts.largest_chunk:,}, which max_chunk sets."
+        if search.skipped:
+            yield f"The search left out {search.skipped:,} items, whose requests keep failing."
+    if any(search.exhausted and not search.fix for search in searches):
+        yield "The search's budget ran out before it had settled the horizon."
+
+
+def _how(recipe: Fix | Tried, length: int) -> str:
+    """What to do, as the end of a sentence."""
+    numbered = recipe.layout == "numbered"
+    parts = ["number the elements"] if numbered else []
+    if recipe.template:
+        parts.append(f'use the step template "{recipe.template}"')
+    if recipe.chunk_size >= length:
+        parts.append("send the whole input in one call")
+    else:
+        parts.append(f"send {recipe.chunk_size if numbered else counted(recipe.chunk_size, 'element')} a call")
+    if recipe.votes > 1:
+        parts.append(f"sample until one result leads by {recipe.votes}")
+    return listed(parts)
+
+
+def _accuracy(recipe: Fix | Tried) -> str:
+    return f"{recipe.accuracy:.0%} right ({100 * recipe.low:.0f} to {100 * recipe.high:.0f})"

@@ -1,0 +1,75 @@
+"""How far a model gets, in words: its horizon, or else its accuracy."""
+
+from cotscope.analysis.accuracies import Accuracy
+from cotscope.analysis.horizons import Horizon
+from cotscope.core.statistics import Gap, opposite
+from cotscope.report.words.figures import counted, points
+
+_BASES = {
+    "steps": "by their first wrong steps",
+    "traces": "by whether each holds a wrong step",
+    "answers": "by their final answers, allowing for luck, since their steps are unreadable or disagree with those",
+    "weights": "by where the model's likeliest words leave a faultless trace, which makes it a lower bound",
+}
+_SET_BY = {
+    "truncated": "replies that are cut off at the token limit",
+    "too_long": "prompts that overflow the context",
+    "unparsed": "replies with no readable result",
+    "refused": "refusals",
+}
+_MOST_LABELS, _MOST_GAPS = 4, 3
+
+
+def how_far(horizon: Horizon) -> str:
+    steps = counted(horizon.length, "step")
+    if horizon.basis == "weights":
+        least = f" (at least {horizon.low:,.0f})" if horizon.low else ""
+        text = f"It keeps half of its chains faultless for about {steps} or more{least}."
+    elif horizon.over:
+        text = f"It keeps half of its chains faultless for over {steps}."
+    elif horizon.length < 1:
+        text = "Most of its chains go wrong at the very first step."
+    else:
+        text = f"It keeps half of its chains faultless up to about {steps} ({horizon.low:,.0f} to {horizon.high:,.0f})."
+    if horizon.set_by and not horizon.over:
+        text += f" That is set by {_SET_BY[horizon.set_by]}."
+    return text
+
+
+def how_measured(horizon: Horizon) -> str:
+    template = f'step template "{horizon.template}"' if horizon.template else "no step template"
+    return f"Measured on {horizon.chains:,} chains ({template}, {horizon.layout} input), {_BASES[horizon.basis]}."
+
+
+def how_often_right(accuracies: list[Accuracy]) -> str:
+    sentences = []
+    for label, share, (shortest, longest) in accuracies[:_MOST_LABELS]:
+        who = "One chain of thought"
+        if label is not None:
+            who = "It" if len(accuracies) == 1 else f'Under "{label}" it'
+        items = counted(share.n, "item")
+        if longest:
+            items += f" of length {longest}" if shortest == longest else f" of lengths {shortest} to {longest}"
+        sentences.append(
+            f"{who} is right on {share.value:.0%} ({100 * share.low:.0f} to {100 * share.high:.0f}) of {items}."
+        )
+    if rest := accuracies[_MOST_LABELS:]:
+        sentences.append(f"The other labels ({len(rest)}) do no better.")
+    return " ".join(sentences)
+
+
+def labels_compared(gaps: dict[tuple[str, str], Gap] | None) -> str | None:
+    """Which labels of a scored file beat which."""
+    if gaps is None:
+        return None
+    if not gaps:
+        return "Its labels have no inputs in common, so they cannot be compared."
+    shown = []
+    for (first, second), gap in gaps.items():
+        if gap.significant:
+            winner, loser, lead = (first, second, gap) if gap.value > 0 else (second, first, opposite(gap))
+            shown.append(f'"{winner}" beats "{loser}" by {points(lead)}')
+    if not shown:
+        return "On the inputs that they share, no label is shown to beat another."
+    more = "; and more" if shown[_MOST_GAPS:] else ""
+    return f"On the inputs that they share, {'; '.join(shown[:_MOST_GAPS])}{more}."
