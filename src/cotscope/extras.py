@@ -9,7 +9,8 @@ _MODULES = {"inside": ("torch", "transformers"), "openvino": ("openvino_genai", 
 
 def check_extra(extra: str, feature: str) -> None:
     """Say how to install an extra, unless it is there."""
-    if lacking := [name for name in _MODULES[extra] if find_spec(name) is None]:
+    lacking = [name for name in _MODULES[extra] if find_spec(name) is None]
+    if lacking:
         raise UserError(
             f"{feature} needs {' and '.join(lacking)}. Install cotscope with its `{extra}` extra, "
             f"as in `uv tool install '.[{extra}]'`, or in a checkout `uv sync --extra {extra}`."

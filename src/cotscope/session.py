@@ -100,7 +100,8 @@ class Session:
             while (waiting := self._awaited.get(request.key)) is not None:
                 waiting.append(asyncio.get_running_loop().create_future())
                 await waiting[-1]
-            if (reply := self.store.get(request.key)) is None:
+            reply = self.store.get(request.key)
+            if reply is None:
                 reply = await self._buy(request)
                 if bought:
                     bought(reply)

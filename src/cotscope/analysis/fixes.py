@@ -123,7 +123,8 @@ def _from_grids(scores: Scores, model: str, task: str) -> Fix | None:
     longest = max((one.longest[1].mean("length") or 0 for one in candidates.values()), default=0)
     final = {one.longest[1]: one.longest[0] for one in candidates.values() if one.longest[1].mean("length") == longest}
     passing = [cell for cell, its in final.items() if exceeds(cell.accuracy, its.about.target, ALPHA / 2 / len(final))]
-    if best := cheapest(passing):
+    best = cheapest(passing)
+    if best:
         return _from_cell(final[best], best, meets_target=True)
     compared = [one for one in candidates.values() if one.gaps]
     tests = [(one, gap) for one in compared for gap in _tests(one)]

@@ -31,6 +31,7 @@ def paired_with(probes: Probes, cell: CellScores) -> list[Prediction]:
     chains, found = dict(zip(cell.by_unit()[0].tolist(), cell.chains(), strict=True)), []
     for index, (_, steps) in enumerate(probes.of("full").groupby("item_id", sort=False)):
         leaving = steps["greedy"].droplevel("item_id").dropna().sort_index()
-        if (chain := chains.get(index)) and chain.traced and (leaving.empty or leaving.iloc[0] == "wrong"):
+        chain = chains.get(index)
+        if chain and chain.traced and (leaving.empty or leaving.iloc[0] == "wrong"):
             found.append(Prediction(None if leaving.empty else int(leaving.index[0]), chain.first_wrong))
     return found

@@ -107,7 +107,8 @@ class Probes:
         positions = rows.index.get_level_values("position").to_numpy()
         stretch = np.ceil(positions / np.ceil(last / bins))
         for number in np.unique(stretch):
-            if rate := self.rate(view, part, rows[stretch == number]):
+            rate = self.rate(view, part, rows[stretch == number])
+            if rate:
                 yield float(positions[stretch == number].mean()), rate
 
     @cached_property

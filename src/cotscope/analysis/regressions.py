@@ -83,7 +83,8 @@ def compare(before: Results, now: Results) -> list[Comparison]:
 
 def _horizons(before: Horizons, now: Horizons) -> Iterator[Comparison]:
     for (model, task), new in now.items():
-        if not (old := before.get((model, task))) or "weights" in (old.get("basis"), new.get("basis")):
+        old = before.get((model, task))
+        if not old or "weights" in (old.get("basis"), new.get("basis")):
             continue
         was, is_now = max(old["length"], 0.5), max(new["length"], 0.5)
         down = log(was / max(old["low"], 0.5))
@@ -101,7 +102,8 @@ def _accuracies(before: Results, now: Results) -> Iterator[Comparison]:
     for (model, task, length, condition), cell in both.groupby(level=_CELL, sort=False):
         old, new = cell["old"].dropna(), cell["new"].dropna()
         what = f"{model} on {task}, L = {length}, {condition}"
-        if len(paired := cell.dropna()) >= max(1, min(len(old), len(new)) / 2):
+        paired = cell.dropna()
+        if len(paired) >= max(1, min(len(old), len(new)) / 2):
             yield _paired(what, paired)
         elif len(old) and len(new):
             table = [[round(side.sum()), len(side) - round(side.sum())] for side in (old, new)]

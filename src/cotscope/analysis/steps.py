@@ -54,7 +54,8 @@ def independent_chunks(chunks: Sequence[ChunkResults], count: int, state_count: 
     for results in chunks:
         errors = defaultdict(float, {size: times / results.total for size, times in sorted(results.off_by.items())})
         errors[0] += results.right / results.total
-        for size in (others := range(1, state_count or 0)):
+        others = range(1, state_count or 0)
+        for size in others:
             errors[size] += results.wrong / results.total / len(others)
         combined = defaultdict[int, float](float)
         for so_far, chance in off_by.items():

@@ -27,7 +27,8 @@ def check(against: str | None, min_horizon: float | None, min_accuracy: float | 
     if against or (min_horizon is None and min_accuracy is None):
         against = against or "HEAD"
         before = _in_folder(Path(against)) if Path(against).is_dir() else _in_commit(root, against)
-        if not (compared := compare(before, now)):
+        compared = compare(before, now)
+        if not compared:
             raise UserError(
                 f"nothing can be compared with {against}. Models pair by slug, and cells by task, length and condition."
             )
@@ -42,9 +43,8 @@ def check(against: str | None, min_horizon: float | None, min_accuracy: float | 
                 "--min-horizon: this study has no horizon. Add search: [horizon] to an experiment, and run it."
             )
         for (model, task), one in now.horizons.items():
-            found = (
-                f"{model} on {task}: horizon {'over ' * one['over']}{one['length']:g}, where {min_horizon:g} is needed"
-            )
+            length = f"over {one['length']:g}" if one["over"] else f"{one['length']:g}"
+            found = f"{model} on {task}: horizon {length}, where {min_horizon:g} is needed"
             verdicts.append((one["length"] < min_horizon, found))
     if min_accuracy is not None:
         best = dict(now.best_accuracies())
@@ -94,7 +94,8 @@ def _in_commit(root: Path, revision: str) -> Results:
         return None if done.returncode else done.stdout
 
     for items, answers in _PLACES:
-        if data := shown(items):
+        data = shown(items)
+        if data:
             return _results(data, shown(answers), revision)
     raise UserError(f"--against: {revision} is neither a folder nor a git revision that holds {_PLACES[0][0]}.")
 

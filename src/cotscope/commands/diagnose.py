@@ -77,7 +77,8 @@ def diagnose(folder: Path, asked: Request) -> None:
         shutil.copyfile(asked.inputs, layout.root / CUSTOM / asked.inputs.name)
     study = _fitted_to_caps(params, layout, slug)
     _confirm(study)
-    if (status := run_study(study)) and _is_at_its_cap(study, slug):
+    status = run_study(study)
+    if status and _is_at_its_cap(study, slug):
         note("The cap is reached. Reporting what is known so far; run again with a higher one to go on.")
         _settle_for_what_is_bought(params, study, slug)
         status = run_study(_saved(params, layout))
@@ -114,7 +115,8 @@ def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
         "prefill": asked.prefill or None,
     }
     if asked.price:
-        if len(prices := asked.price.split("/")) != 2:
+        prices = asked.price.split("/")
+        if len(prices) != 2:
             raise UserError("--price takes dollars per million input and output tokens, such as 0.1/0.5.")
         changes["price"] = dict(zip(("input", "output"), map(_number, prices), strict=True))
     model.update({name: value for name, value in changes.items() if value is not None})
@@ -126,7 +128,8 @@ def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
     lengths = _set_inputs(asked, task, how, experiments.get(WHY, {}).get("lengths", [_LENGTH[local]]))
-    if causes := _causes(task):
+    causes = _causes(task)
+    if causes:
         items = min(_ITEMS[local], len(task.items_from_data) or _ITEMS[local])
         experiments[WHY] = {
             "tasks": list(how["tasks"]),
@@ -194,7 +197,8 @@ def _fitted_to_caps(params: Any, layout: Layout, slug: str) -> Study:
     experiments, caps = params["experiments"], params["run"]
     cost, calls = caps.get("max_total_cost"), caps.get("max_total_calls")
     budget = {"max_cost": cost and round(_SEARCH_SHARE * cost, 9), "max_calls": calls and int(_SEARCH_SHARE * calls)}
-    if budget := {name: value for name, value in budget.items() if value is not None}:
+    budget = {name: value for name, value in budget.items() if value is not None}
+    if budget:
         experiments[HOW]["budget"] = budget
     study = _saved(params, layout)
     if cost is not None and price_of(study.params.models[slug]) is None:
@@ -219,14 +223,16 @@ def _fitted_to_caps(params: Any, layout: Layout, slug: str) -> Study:
 
 def _confirm(study: Study) -> None:
     estimates, cap = plan(study), study.params.run.max_total_cost
-    if not (calls := Range.total(one.calls for one in estimates)).high:
+    calls = Range.total(one.calls for one in estimates)
+    if not calls.high:
         return
     costs = [one.cost for one in estimates if one.cost]
     price = (
         f"about ${Range.total(costs).likely:,.2f}" if len(costs) == len(estimates) else "an unknown price (see --price)"
     )
     limit = f"It will not spend more than ${cap:g}." if cap is not None else "--max-cost or --max-calls sets a cap."
-    if (most := study.params.run.max_total_calls) is not None and cap is None:
+    most = study.params.run.max_total_calls
+    if most is not None and cap is None:
         limit = f"It will not make more than {most:,} calls."
     note(f"This will likely take {calls.likely:,.0f} calls, for {price}. {limit}")
     if sys.stdin.isatty() and sys.stderr.isatty() and not confirm("Go on?", err=True):

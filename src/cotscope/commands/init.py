@@ -50,7 +50,8 @@ def init_study(
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a new folder.")
     tops = dict.fromkeys([*(Path(file).parts[0] for file in files), pin.FILE, ".dvc", "dvc.lock", "data", "reports"])
-    if taken := [top for top in tops if os.path.lexists(folder / top)]:
+    taken = [top for top in tops if os.path.lexists(folder / top)]
+    if taken:
         raise UserError(f"{folder} already has {taken[0]}, and init overwrites nothing. Name a new folder.")
     if not shutil.which("git"):
         raise UserError("a study is a git repository, but git is not installed.")
@@ -73,7 +74,8 @@ def model_settings(
     if engine == "openvino":
         # Models that a CPU can run follow a step template only with worked examples.
         settings |= {"examples": 2, "cover_steps": True, "max_tokens": 192 if short else 2048}
-        if folder := folder_of(name, Path()):
+        folder = folder_of(name, Path())
+        if folder:
             settings["name"] = str(folder.resolve())
     elif not base_url and name in PINNED:
         settings |= {"engine": "embedded", "examples": 6, "merge": True}
@@ -121,7 +123,8 @@ def _track(folder: Path) -> None:
         if done.returncode:
             raise UserError(f"`{shlex.join(command)}` failed in {folder}: {done.stderr.strip()}")
 
-    if new := not (folder / ".git").exists():
+    new = not (folder / ".git").exists()
+    if new:
         call("git", "init", "--quiet")
     call(sys.executable, "-m", "dvc", "init", "--quiet")
     write_text(folder / ".dvc" / "config", "[core]\n    analytics = false\n    check_update = false\n")

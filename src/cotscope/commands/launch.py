@@ -42,9 +42,11 @@ def run_study(
         # To DVC these stages are up to date.
         commands = [["repro", "datasets"], ["repro", "--force", "--single-item", *again], *commands]
     for command in commands:
-        if status := dvc(command):
+        status = dvc(command)
+        if status:
             return int(status)
-    if (answers := layout.reports / "answers.txt").is_file():
+    answers = layout.reports / "answers.txt"
+    if answers.is_file():
         print(
             printable(f"\n{answers.read_text(encoding='utf-8')}\nThe evidence is in {layout.reports / 'index.html'}.")
         )
@@ -79,7 +81,8 @@ def _python_folder(layout: Layout) -> Path:
     python = Path(sys.executable)
     if os.name == "nt" or python.with_name("python").resolve() == python.resolve():
         return python.parent
-    write_text(script := layout.private / "bin" / "python", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+    script = layout.private / "bin" / "python"
+    write_text(script, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
     script.chmod(0o755)
     return script.parent
 

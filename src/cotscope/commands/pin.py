@@ -9,12 +9,15 @@ from cotscope.sweep.plan.estimates import plan, resumed_chains
 
 
 def pin_study() -> None:
-    read_params((layout := find_study()).params)
+    layout = find_study()
+    read_params(layout.params)
     note(f"Pinned to cotscope {write_pin(layout.root).release}. `cotscope run` will score the stored replies anew.")
     estimates = plan(load_study(layout.root))
-    if calls := sum(one.calls.low for one in estimates):
+    calls = sum(one.calls.low for one in estimates)
+    if calls:
         note(f"It will have to buy {calls:,.0f} or more calls; `cotscope plan` gives their cost.")
-        if resumed := resumed_chains(estimates):
+        resumed = resumed_chains(estimates)
+        if resumed:
             note(resumed)
     else:
         note("Every reply that it needs is stored, so it will buy nothing.")

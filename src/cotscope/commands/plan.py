@@ -20,7 +20,8 @@ trace; a reasoning model writes far more. A range runs from every chain ending a
 
 
 def print_plan(as_json: bool) -> None:
-    estimates = plan(study := load_study())
+    study = load_study()
+    estimates = plan(study)
     for warning in () if as_json else unreachable_targets(study):
         note(f"warning: {warning}")
     rows = [{name: getattr(one, name) for name in ("model", "experiment", "stored", *_RANGES)} for one in estimates]
@@ -51,10 +52,12 @@ def _print_notes(estimates: list[Estimate]) -> None:
     for one in estimates:
         if one.passes:
             print(f"{one.model}, {one.experiment}: {one.passes:,} passes through the weights are still to be measured.")
-    if not (open_ones := [one for one in estimates if one.sample_prompt]):
+    open_ones = [one for one in estimates if one.sample_prompt]
+    if not open_ones:
         print("Every reply is stored: 0 calls to ask.")
         return
-    if resumed := resumed_chains(estimates):
+    resumed = resumed_chains(estimates)
+    if resumed:
         print(resumed)
     print(_LEGEND)
     if any(one.searches for one in estimates):

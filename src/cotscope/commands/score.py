@@ -27,7 +27,8 @@ def score_replies(
 ) -> None:
     own, files, paths = {}, {}, {}
     for given in map(str, task_files):
-        task = task_of(spelling := given.lower() if given.lower() in BUILT_IN else given)
+        spelling = given.lower() if given.lower() in BUILT_IN else given
+        task = task_of(spelling)
         own[task.name], files[task.name] = task, spelling
     for column in columns:
         name, _, dotted = map(str.strip, column.partition("="))
@@ -39,9 +40,10 @@ def score_replies(
     if out.is_file():
         raise UserError(f"--out: {out} is a file. Name a folder.")
     with TemporaryDirectory() as scratch:
+        made = Path(scratch)
         score_file(
             file,
-            made := Path(scratch),
+            made,
             own,
             columns=paths,
             answer=answer_format,
@@ -61,7 +63,8 @@ def score_replies(
 def _replace(made: Path, out: Path) -> None:
     manifest, names = out / _MANIFEST, sorted(path.name for path in made.iterdir())
     earlier = [Path(name).name for name in manifest.read_text(encoding="utf-8").split()] if manifest.exists() else []
-    if theirs := [name for name in names if (out / name).exists() and name not in earlier]:
+    theirs = [name for name in names if (out / name).exists() and name not in earlier]
+    if theirs:
         raise UserError(f"--out: {out} has a {theirs[0]} that `cotscope score` did not write. Name another folder.")
     for name in earlier:
         (out / name).unlink(missing_ok=True)

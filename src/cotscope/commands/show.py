@@ -39,7 +39,8 @@ def print_item(item_id: str, conditions: list[str], model: str | None, full: boo
             f'no item of this study has the id "{item_id}". Ids are in data/datasets, and look like {example}.'
         )
     known = dict.fromkeys(shard.cell.condition for shard in found)
-    if strange := [condition for condition in conditions if condition not in known]:
+    strange = [condition for condition in conditions if condition not in known]
+    if strange:
         raise UserError(unknown("condition", strange[0], known))
     asyncio.run(_print(study, [shard for shard in found if shard.cell.condition in (conditions or known)], full))
     return None

@@ -91,7 +91,8 @@ def extract(text: str, kind: Kind, *, letters: bool = False) -> Any:
     single characters, so that 'dcba' is a list too.
     """
     text = answer_text(text or "")
-    markers = _markers(text := plain(text))
+    text = plain(text)
+    markers = _markers(text)
     for index in reversed(range(len(markers))):
         marker = markers[index]
         end = markers[index + 1].start() if index + 1 < len(markers) else len(text)

@@ -76,7 +76,8 @@ def _skip(text: str, position: int) -> int:
 
 
 def _leaf(text: str, position: int, bare: re.Pattern[str]) -> tuple[str, int]:
-    if match := _QUOTED.match(text, position):
+    match = _QUOTED.match(text, position)
+    if match:
         word = match[1] if match[1] is not None else match[2]
         return _unescape(word), _skip(text, match.end())
     match = bare.match(text, position)

@@ -152,7 +152,8 @@ class Model(Section):
     @field_validator("extra_body")
     @classmethod
     def _leaves_ours_alone(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if clash := sorted(_SET_BY_COTSCOPE & body.keys()):
+        clash = sorted(_SET_BY_COTSCOPE & body.keys())
+        if clash:
             raise ValueError(f'"{clash[0]}" is set by cotscope or by a key of the model; remove it here.')
         return body
 
@@ -160,7 +161,8 @@ class Model(Section):
     def _consistent(self) -> Self:
         given = self.model_fields_set
         foreign = {"base_url", "api_key_env"} if self.is_local else {"context"}
-        if clash := sorted(foreign & given):
+        clash = sorted(foreign & given)
+        if clash:
             raise ValueError(f"{clash[0]} does not apply to engine: {self.engine}; remove it.")
         if self.max_completion_tokens and self.max_tokens and "max_tokens" in given:
             raise ValueError("has both max_tokens and max_completion_tokens; keep one.")
@@ -321,9 +323,11 @@ class Experiment(Section):
 
     @model_validator(mode="after")
     def _searching(self) -> Self:
-        if idle := sorted({"budget", "max_length", "proposer"} & self.model_fields_set) if not self.search else []:
+        idle = sorted({"budget", "max_length", "proposer"} & self.model_fields_set) if not self.search else []
+        if idle:
             raise ValueError(f"{idle[0]} applies to a search only. Add search: [horizon, fix], or remove it.")
-        if (idle := [key for key in ("keep", "max_chunk") if getattr(self, key)]) and "fix" not in self.search:
+        idle = [key for key in ("keep", "max_chunk") if getattr(self, key)]
+        if idle and "fix" not in self.search:
             raise ValueError(f"{idle[0]} applies to the search for a fix only. Add search: [fix], or remove it.")
         if self.search and self.tokens_per_element:
             raise ValueError("tokens_per_element does not apply to a search. Give the search an experiment of its own.")

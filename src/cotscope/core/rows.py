@@ -88,7 +88,8 @@ def _row(place: str, pairs: Iterable[tuple[object, Any]]) -> Row:
     values: dict[str, Any] = {}
     names: dict[str, str] = {}
     for column, value in pairs:
-        if (name := column_name(column)) in values:
+        name = column_name(column)
+        if name in values:
             raise UserError(f'{place}: has "{name}" twice; keep one.')
         if name:
             values[name], names[name] = value, str(column).strip()
@@ -115,7 +116,8 @@ def _json(text: str) -> Iterator[Row]:
     """One value after another, each an object or an array of them: so JSON Lines, and JSON with any indentation."""
     text, end, line = text.replace("\r\n", "\n").replace("\r", "\n"), 0, 1
     while found := _VALUE.search(text, end):
-        line += text.count("\n", end, start := found.start())
+        start = found.start()
+        line += text.count("\n", end, start)
         try:
             value, end = JSON.raw_decode(text, start)
         except JSONDecodeError as error:

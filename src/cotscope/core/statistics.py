@@ -95,7 +95,8 @@ def _mean_of(cells: Sequence[tuple[float, float, int]], tested: bool = True) -> 
     centres, variances = [], []
     for gained, lost, n in cells:
         size = n + 4 * half
-        centres.append(centre := (gained - lost) / size)
+        centre = (gained - lost) / size
+        centres.append(centre)
         variances.append(((gained + lost + 2 * half) / size - centre**2) / size)
     value = fmean((gained - lost) / n for gained, lost, n in cells)
     centre, margin = fmean(centres), _Z * sqrt(sum(variances)) / len(cells)

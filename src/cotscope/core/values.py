@@ -134,7 +134,8 @@ def as_record(value: Any) -> Mapping[str, Any] | None:
 
 
 def describe(kind: Kind) -> str:
-    if fields := fields_of(kind):
+    fields = fields_of(kind)
+    if fields:
         return f"a record with {', '.join(fields)}"
     if _base(kind) is Literal:
         return f"one of {', '.join(map(str, get_args(kind)))}"
@@ -149,7 +150,8 @@ def to_json(value: Any) -> str:
         return _encode(value)
     if isinstance(value, Decimal):
         return format(value, "f")
-    if (record := as_record(value)) is not None:
+    record = as_record(value)
+    if record is not None:
         return "{" + ", ".join(f"{to_json(str(name))}: {to_json(field)}" for name, field in record.items()) + "}"
     if isinstance(value, list | tuple):
         if set(map(type, value)) <= {str, int}:

@@ -134,7 +134,8 @@ class Budget:
         calls, cost = self.spent.plus(self.earlier) if whole else self.spent
         spent = f"{calls:,} calls" + (f" and ${cost:,.4f}" if self.price else "")
         way_on = "Raise the limit to go on." if whole else "Run again to spend as much once more, or raise the limit."
-        after = f" after {spent}{' in the whole study' * whole}. Every reply is stored. {way_on}"
+        where = " in the whole study" if whole else ""
+        after = f" after {spent}{where}. Every reply is stored. {way_on}"
         return OverBudget(MODEL, " stopped at ", Key("run", cap), after)
 
     async def reserve(self, size: Size) -> Spent:
@@ -142,12 +143,18 @@ class Budget:
         if not self.capped:
             return Spent()
         async with self._turn:
-            while (reason := self.exceeded(worst := self.worst(size))) or self._too_many_untried():
+            while True:
+                worst = self.worst(size)
+                reason = self.exceeded(worst)
+                too_many_untried = self.caps_cost and self._held.calls >= FIRST_CALLS + self.shown
+                if not (reason or too_many_untried):
+                    break
                 if reason and not self._held.calls:
                     raise reason
                 self._settled.clear()
                 await self._settled.wait()
-        self._journal.ledger.enter(held := Spent(1, worst), self._journal.writer)
+        held = Spent(1, worst)
+        self._journal.ledger.enter(held, self._journal.writer)
         self._held = self._held.plus(held)
         return held
 
@@ -156,11 +163,9 @@ class Budget:
         billed = Spent() if cost is None else Spent(1, cost)
         self._held, self.spent = self._held.plus(-held), self.spent.plus(billed)
         self._settled.set()
-        if any(change := -held if stored else billed.plus(-held)):
+        change = -held if stored else billed.plus(-held)
+        if any(change):
             self._journal.ledger.enter(change, self._journal.writer)
-
-    def _too_many_untried(self) -> bool:
-        return self.caps_cost and self._held.calls >= FIRST_CALLS + self.shown
 
     def _room(self) -> dict[str, float]:
         run, now = self._run, self.spent.plus(self._held)
@@ -172,6 +177,7 @@ class Budget:
             "max_cost": now.cost,
         }
         room = {"search_calls": self._until[0] - now.calls, "search_cost": self._until[1] - now.cost}
-        return room | {
-            name: inf if (cap := getattr(run, name)) is None else cap - spent for name, spent in used.items()
-        }
+        for name, spent in used.items():
+            cap = getattr(run, name)
+            room[name] = inf if cap is None else cap - spent
+        return room

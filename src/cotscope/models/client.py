@@ -52,7 +52,8 @@ class Client:
 
         async for attempt in AsyncRetrying(self._gate.sleep, wait=wait, retry=retry_if_exception_type(PassingFault)):
             with attempt:
-                if not (retries := attempt.retry_state.attempt_number - 1):
+                retries = attempt.retry_state.attempt_number - 1
+                if not retries:
                     raise first
                 reply = await self._try(request, size, _BACKOFF(attempt.retry_state))
         return reply._replace(retries=retries)

@@ -35,7 +35,8 @@ def api_key(model: Model) -> tuple[str | None, str]:
     variable = model.api_key_env or ("OPENAI_API_KEY" if model.base_url == [OPENAI_URL] else None)
     if variable is None or model.is_local:
         return None, ""
-    if not (secret := os.environ.get(variable, "").strip()):
+    secret = os.environ.get(variable, "").strip()
+    if not secret:
         # A key pasted in place of its variable's name must not be shown.
         name = variable if variable.isupper() or len(variable) < 20 else "the variable named by api_key_env"
         elsewhere = "" if model.api_key_env else " For another server than OpenAI's, set base_url."

@@ -59,7 +59,8 @@ class ErrorResponse:
         """`billed` has the key, and the usage if the response gave any. `key_variable` is None if no key was sent."""
         status = self._status
         self._check_limits()
-        if outcome := self._outcome(billed):
+        outcome = self._outcome(billed)
+        if outcome:
             return outcome
         if "unexpected endpoint" in self._message.lower():
             raise self._stop("base_url", "nothing is served at this path. It must end where the API begins (/v1).")
@@ -134,7 +135,8 @@ class ErrorResponse:
 
 
 def _wait_in(text: str) -> float | None:
-    if not (match := _WAIT.search(text)):
+    match = _WAIT.search(text)
+    if not match:
         return None
     parts = re.findall(r"([\d.]+) ?(ms|[hms])", (match[1] or match[2]).lower())
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
@@ -142,7 +144,8 @@ def _wait_in(text: str) -> float | None:
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        if (value := headers.get(name)) is None:
+        value = headers.get(name)
+        if value is None:
             continue
         try:
             seconds = float(value) * unit

@@ -39,7 +39,8 @@ class Gate:
     async def enter(self) -> None:
         """Take a place among the calls in flight. `leave` must follow."""
         if self.active >= int(self.limit):
-            self._waiting.append(place := asyncio.get_running_loop().create_future())
+            place = asyncio.get_running_loop().create_future()
+            self._waiting.append(place)
             try:
                 await place
             except asyncio.CancelledError:
@@ -112,6 +113,7 @@ class Gate:
 
     def _admit(self) -> None:
         while self._waiting and self.active < int(self.limit):
-            if not (place := self._waiting.popleft()).done():
+            place = self._waiting.popleft()
+            if not place.done():
                 self.active += 1
                 place.set_result(None)

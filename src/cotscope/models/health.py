@@ -46,7 +46,8 @@ class Health:
         self._successes += 1
         self._sent_at, self._came_at = max(self._sent_at, sent_at), time.monotonic()
         self._failing_since = self._outage = None
-        if trouble := self._troubles.pop(key, None):
+        trouble = self._troubles.pop(key, None)
+        if trouble:
             self._passed_faults += trouble.tries
 
     def failed(self, key: str, sent_at: float) -> Trouble:

@@ -81,7 +81,8 @@ def _part(part: Any) -> str:
     """Some servers send content as typed parts, with reasoning among them."""
     if not isinstance(part, dict):
         return ""
-    if thinking := part.get("thinking"):
+    thinking = part.get("thinking")
+    if thinking:
         return f"<think>{thinking if isinstance(thinking, str) else ''.join(map(_part, thinking))}</think>"
     return str(part.get("text") or "")
 

@@ -41,7 +41,8 @@ class Judge:
         """llama.cpp repeats the prefill before it goes on."""
         text = reply.answer.removeprefix(prefill).lstrip()
         first, ended, _ = text.partition("\n")
-        if label := _LABEL.match(first):
+        label = _LABEL.match(first)
+        if label:
             if int(label[1]) != step.number:
                 return Judgement(status="restarted")
             first = first[label.end() :]
@@ -58,19 +59,18 @@ class Judge:
         if labelled:
             return next((self._line(text, step) for number, text in labelled if number == step.number), Judgement())
         # Without a number, only a lone line can be told from talk about it.
-        found = [
-            judged
-            for line in lines
-            if not line.rstrip(" *").endswith(":") and (judged := self._line(line, step))[1] is not None
-        ]
+        judged = [self._line(line, step) for line in lines if not line.rstrip(" *").endswith(":")]
+        found = [one for one in judged if one.update is not None]
         return found[0] if len(found) == 1 else Judgement()
 
     def _line(self, text: str, step: Step) -> Judgement:
         text, read = plain(text[:_LONGEST_LINE]).strip(" `*\r"), None
         if self._tracer.names_element:
-            if not (said := self._element(text, step)):
+            said = self._element(text, step)
+            if not said:
                 return Judgement()
-            if not (read := said[0] == step.element):
+            read = said[0] == step.element
+            if not read:
                 try:
                     step = step._replace(element=said[0], after=self._task.step(step.before, said[0]))
                 except Exception:
@@ -88,9 +88,11 @@ class Judge:
         if end and re.match(rf"{re.escape(line.text[:end])}(?!\w|\.\d)", text):
             return [step.element]
         if self._reads_elements:
-            return [] if (element := self._task.read_element(text)) is None else [element]
+            element = self._task.read_element(text)
+            return [] if element is None else [element]
         around = (re.escape(line.text[max(0, start - 3) : start]), re.escape(line.text[end : end + 3]) or "$")
-        if slot := re.search("{}(.+?){}".format(*around), text):
+        slot = re.search("{}(.+?){}".format(*around), text)
+        if slot:
             if slot[1].lower() in self._task.spellings:
                 return [self._task.spellings[slot[1].lower()]]
             for read in (str, from_json):
@@ -103,7 +105,8 @@ class Judge:
 
     def _update(self, text: str, step: Step) -> bool | None:
         expected = self._tracer.line(step)
-        if (atoms := _atoms(text)) == _atoms(expected.text):
+        atoms = _atoms(text)
+        if atoms == _atoms(expected.text):
             return True
         if self._column is not None and (states := self._task.read_states(text)):
             return self._task.agree(states[max(self._column, -len(states))], step.after)

@@ -28,7 +28,8 @@ MAX_VOTES = 100
 @cache
 def parse_condition(name: str) -> Condition:
     for protocol in PROTOCOLS.values():
-        if match := protocol.match(name):
+        match = protocol.match(name)
+        if match:
             break
     else:
         spellings = [one.spelling for one in PROTOCOLS.values()]

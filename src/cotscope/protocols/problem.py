@@ -104,7 +104,8 @@ class Problem:
         return Options(max_tokens=ceil(self.tokens_per_element * elements))
 
     def _read(self, reply: Reply, chunk: Chunk, kind: Kind) -> Reading:
-        if failure := reply.failure:
+        failure = reply.failure
+        if failure:
             return Reading(failure=failure)
         task = self.task
         value = task.result_in(reply.text, kind or task.kind_of_result(chunk.final))

@@ -39,7 +39,8 @@ def mechanisms(scores: Scores) -> Iterator[Mechanism]:
     by_cell = {(one.model, part.name, one.task, one.length): one for part in scores.experiments for one in part.probes}
     for trace in scores.about.probed:
         place = trace.model, trace.experiment, trace.task, trace.length
-        if not (probes := by_cell.get(place)) or "full" not in probes.views:
+        probes = by_cell.get(place)
+        if not probes or "full" not in probes.views:
             continue
         columns = {name: _chances(probes, trace, *part) for name, part in _COLUMNS.items() if part[0] in probes.views}
         rows = scores.attention[scores.attention[["model", "experiment", "task", "length"]].eq(list(place)).all(axis=1)]

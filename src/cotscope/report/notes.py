@@ -59,7 +59,8 @@ def warnings(experiment: ExperimentScores) -> list[str]:
     found = []
     if experiment.with_skips:
         found.append(f"{experiment.name}:{skipped_note(experiment)} skipped.csv names them.")
-    if oversize := sum(cell.facts.oversize for cell in experiment.cells):
+    oversize = sum(cell.facts.oversize for cell in experiment.cells)
+    if oversize:
         found.append(
             f"{experiment.name}: {oversize:,} of the replies {'is' if oversize == 1 else 'are'} {OVERSIZE_WARNING}"
         )
@@ -77,7 +78,8 @@ def warnings(experiment: ExperimentScores) -> list[str]:
     for cell in experiment.cells:
         cut[cell.model] += cell.facts.cut_prompts * cell.seems_cut
         too_long[cell.model] += cell.outcomes["too_long"]
-        if len(served := cell.facts.served_models) > 1:
+        served = cell.facts.served_models
+        if len(served) > 1:
             where = f"{cell.model}, {cell.task}, L = {cell.length}, {cell.condition}"
             found.append(
                 f"{where}: several models served this cell ({', '.join(served)}). Pin one in name or extra_body."

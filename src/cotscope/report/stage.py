@@ -91,7 +91,8 @@ def _saved(drawing: Drawing, folder: Path, provenance: str) -> Picture:
 
 
 def _drawings(study: Scores, section: Section) -> Iterator[Drawing]:
-    if not (experiment := section.experiment).cells:
+    experiment = section.experiment
+    if not experiment.cells:
         return
     if experiment.about.report == "scot":
         yield scot_figures.search(experiment, study.about.trees.get(experiment.name))

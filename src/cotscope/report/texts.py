@@ -24,8 +24,11 @@ def for_terminal(summary: Summary) -> str:
         lines += [f"{_INDENT}{one.command}"] if one.command else []
         lines += [*row("Notes", " ".join(one.notes)), ""]
     lines += wrap(" ".join(filter(None, [LEGEND, summary.unknown])), _WIDTH, break_on_hyphens=False)
-    if step := summary.next:
-        lines += ["", *row("Next", step.text, ""), *[f"{_INDENT}{step.command}"] * bool(step.command)]
+    step = summary.next
+    if step:
+        lines += ["", *row("Next", step.text, "")]
+        if step.command:
+            lines.append(f"{_INDENT}{step.command}")
     return "\n".join(lines) + "\n"
 
 
@@ -38,10 +41,12 @@ def as_markdown(summary: Summary, sections: list[Section]) -> str:
         ]
         blocks += [_code(one.command), markdown(" ".join(one.notes))]
     blocks.append(markdown(summary.unknown or ""))
-    if step := summary.next:
+    step = summary.next
+    if step:
         blocks += ["## Next", step.text, _code(step.command)]
     for section in sections:
-        if (found := findings(section.diagnoses)) or section.warnings:
+        found = findings(section.diagnoses)
+        if found or section.warnings:
             blocks += [
                 f"## Evidence from {markdown(section.experiment.name)}",
                 markdown(notes.provenance(section.experiment)),

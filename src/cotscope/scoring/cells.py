@@ -67,7 +67,9 @@ class CellCounts:
                     self._steps_wrong.update(first + index for index, good in enumerate(right) if not good)
 
     def _sharing(self) -> Sharing:
-        if not (calls := sum(map(sum, counts := self._prompts.values()))):
+        counts = self._prompts.values()
+        calls = sum(map(sum, counts))
+        if not calls:
             return Sharing()
         # Pairs that share a prompt grow with the square of the items, of which only the first were counted.
         scale = max(1, self._truths.total() / _SHARING_ITEMS)

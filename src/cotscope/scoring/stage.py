@@ -80,9 +80,11 @@ def _score_inside(study: Study, model: str, writer: ScoreWriter) -> WeightsFacts
         labels, means = labels_of(study, cell, "weights"), AttentionMeans(cell)
         for shard in shards:
             for one in study.passes(shard):
-                if not (reply := facts and store.get(key_of(one.identity(facts)))):
+                reply = facts and store.get(key_of(one.identity(facts)))
+                if not reply:
                     raise _lacking(shard.cell.model, f"measurement for {one.item_id} under {one.view}")
-                means.add(measurement := Measurement.model_validate_json(reply.text))
+                measurement = Measurement.model_validate_json(reply.text)
+                means.add(measurement)
                 writer.probes.add([labels | row for row in measured_rows(one, measurement)])
                 writer.rests_on(model, one.item_id, reply)
         writer.attention.add(list(means.rows()))

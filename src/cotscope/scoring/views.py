@@ -81,7 +81,8 @@ class Sample:
             seen |= outcomes
         for item in [*telling, *others][:PAGE_ITEMS_PER_CELL]:
             view = {**labels, **item_view(item)}
-            if (size := len(json.dumps(view))) > self._room:
+            size = len(json.dumps(view))
+            if size > self._room:
                 break
             self._room -= size
             self.items.append(view)

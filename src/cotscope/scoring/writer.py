@@ -95,7 +95,8 @@ class ScoreWriter:
         self._cells[cell].skipped += skipped
         item_rows, step_rows = [], []
         for index, graded in items:
-            item_rows.append(row := item_row(cell, index, graded))
+            row = item_row(cell, index, graded)
+            item_rows.append(row)
             labels = {name: row[name] for name in _CELL}
             step_rows += [labels | step for step in graded.step_rows()]
             self._cells[cell].add(graded, price)
@@ -118,7 +119,8 @@ class ScoreWriter:
         for checked in graded.calls:
             self.rests_on(cell.model, graded.item.id, checked.call.reply)
         # Figure 3 shows the first search that went furthest and had most rounds with votes, right or wrong.
-        if search := graded.problem.rounds:
+        search = graded.problem.rounds
+        if search:
             rank = len(search), sum(any(round_.votes) for round_ in search)
             if rank > self._trees.get(cell.experiment, ((0, 0),))[0]:
                 task = graded.problem.task

@@ -90,7 +90,8 @@ class FixSearch:
 
     async def run(self) -> None:
         space, own = self._space, self._space.wordings[0]
-        if space.test.most < (fewest := SequentialTest.fewest_for(space.test.target)):
+        fewest = SequentialTest.fewest_for(space.test.target)
+        if space.test.most < fewest:
             self.facts.items_needed = int(fewest / (1 - _CHOOSING)) + 1
         try:
             if await self._confirm(Recipe(own, space.sizes[0])):
@@ -124,7 +125,8 @@ class FixSearch:
         sizes, errors = self._space.sizes[::-1], self._errors
         small = max(1, sum(size <= _SMALL for size in sizes))
         for group in [sizes[:small], *([size] for size in sizes[small:])]:
-            if not (wordings := [wording for wording in wordings if wording not in self._largest]):
+            wordings = [wording for wording in wordings if wording not in self._largest]
+            if not wordings:
                 return
             recipes = [Recipe(wording, size) for wording in wordings for size in group]
             await self._sample([recipe for recipe in recipes if recipe not in self.recipes], _FIRST_ITEMS)
@@ -220,7 +222,8 @@ class FixSearch:
             self._take(recipe, more)
             trials, asked = trials + more, stop
             right = sum(trial.chain.right for trial in trials)
-            verdict = test.verdict(right, wrong := len(trials) - right, asked == test.most)
+            wrong = len(trials) - right
+            verdict = test.verdict(right, wrong, asked == test.most)
             if trials:
                 self.facts.tried[len(self.recipes) - 1 :] = [
                     _tried(recipe, trials, verdict, test.interval(right, wrong, asked == test.most))

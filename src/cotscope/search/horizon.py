@@ -33,7 +33,8 @@ class HorizonSearch:
 
     async def on_rows(self, rows: int) -> None:
         """Only the rows' own lengths exist, so there is nothing to choose but how many."""
-        for start in range(0, min(rows, MOST_CHAINS), size := 2 * _LATER_ROUNDS):
+        size = 2 * _LATER_ROUNDS
+        for start in range(0, min(rows, MOST_CHAINS), size):
             await self._take([Batch(self._recipe, None, start, min(rows, start + size))])
             if (
                 len(self.chains) >= _FEWEST_CHAINS["steps"]
@@ -50,7 +51,8 @@ class HorizonSearch:
                 break
             length = min(2 * length, self._longest)
         for size in joined(_ROUNDS, repeat(_LATER_ROUNDS)):
-            if not self.chains or not (lengths := self._next(fit_horizon(self.chains, self._luck), size)):
+            lengths = self._next(fit_horizon(self.chains, self._luck), size) if self.chains else None
+            if not lengths:
                 return
             await self._at(lengths)
 

@@ -102,12 +102,14 @@ class Searcher:
             ]
             for batch in batches
         ]
-        self.shards += (every := [shard for some in shards for shard in some])
+        every = [shard for some in shards for shard in some]
+        self.shards += every
         found = {shard: await self._replay.items(shard) for shard in every}
         end_key = self._search.end_key(self._round_name(every), self._search.budget)
         while True:
             self._count([reply for items in found.values() for item in items for reply, _ in item.found])
-            if not (lacking := [shard for shard in every if any(item.missing for item in found[shard])]):
+            lacking = [shard for shard in every if any(item.missing for item in found[shard])]
+            if not lacking:
                 break
             await self._want(lacking, None, end_key)
             found |= {shard: await self._replay.items(shard) for shard in lacking}
@@ -153,7 +155,8 @@ class Searcher:
 
     async def _propose(self, failed: list[Trial]) -> list[Wording]:
         proposer = Replay(self._replay.study, self._params.proposer or "", self._replay.store, look=False)
-        request = proposer.requests.make(messages := request_for(failed), 0, None, "proposal")
+        messages = request_for(failed)
+        request = proposer.requests.make(messages, 0, None, "proposal")
         while (reply := self._replay.store.get(request.key)) is None:
             if request.key in self._replay.store.skipped:
                 return []

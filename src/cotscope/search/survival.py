@@ -100,7 +100,8 @@ def accuracy_at(hazard: Any, chains: Sequence[Chain], luck: Luck) -> Any:
     """The chance of a right answer after this much risk of a wrong step."""
     clean, failures = np.exp(-hazard), [chain for chain in chains if not chain.right]
     wrong = [chain for chain in failures if chain.outcome == "wrong"]
-    if states := luck.state_count:
+    states = luck.state_count
+    if states:
         right = 1 / states + (1 - 1 / states) * np.exp(-hazard * states / max(1, states - 1))
     elif luck.guess:
         right = clean + luck.guess * (1 - clean)

@@ -58,7 +58,8 @@ class FrozenPrompter(Prompter):
     def __init__(self, task: Task[Any], recipe: RecipeFile) -> None:
         super().__init__(task, layout=recipe.layout)
         self._prompts = recipe.prompts
-        if strange := {*self._prompts.chunk[1::2], *self._prompts.last[1::2]} - set(SLOTS):
+        strange = {*self._prompts.chunk[1::2], *self._prompts.last[1::2]} - set(SLOTS)
+        if strange:
             raise UserError(unknown("slot", min(strange), SLOTS), at="prompts")
 
     def opening(self) -> list[Message]:
@@ -74,7 +75,8 @@ def read_recipe(path: Path) -> RecipeFile:
         raise UserError("there is no such file.")
     try:
         data = json.loads(path.read_bytes())
-        if (found := data["format"]) > FORMAT:
+        found = data["format"]
+        if found > FORMAT:
             raise UserError(
                 f"is a recipe of format {found}, but this cotscope knows only up to {FORMAT}. Upgrade cotscope."
             )

@@ -94,7 +94,8 @@ class Solver:
             if prompter.task.name != file.task.get("name"):
                 raise UserError(f"is a recipe for {file.task.get('name')}, not for {prompter.task.name}.")
             model = validate(Model, file.model, MODEL)
-        if changes := {name: value for name, value in (("base_url", base_url), ("api_key_env", api_key_env)) if value}:
+        changes = {name: value for name, value in (("base_url", base_url), ("api_key_env", api_key_env)) if value}
+        if changes:
             model = validate(Model, file.model | changes, MODEL)
         solver = cls.__new__(cls)
         solver._begin(prompter, model, _Shape(chunk_size=file.chunk_size, votes=file.votes), folder, limits)

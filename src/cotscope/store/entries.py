@@ -60,7 +60,8 @@ def _lines(file: BinaryIO, path: Path, offset: int) -> Iterator[Entry]:
     for line in file:
         if not line.endswith(b"\n") and b'{"format":'.startswith(line[:10]):
             return
-        if version := re.match(rb'\{"format": ?(\d{1,8})\b', line):
+        version = re.match(rb'\{"format": ?(\d{1,8})\b', line)
+        if version:
             check_format(int(version[1]), FORMAT, path)
         parts = _CHECKED_LINE.fullmatch(line)
         sound = parts and int(parts[2], 16) == zlib.crc32(parts[3])
@@ -92,6 +93,7 @@ def _members(file: BinaryIO, path: Path, offset: int) -> Iterator[Entry]:
 def _next_member(file: BinaryIO, offset: int, size: int) -> int:
     for start in range(offset, size, _PIECE):
         file.seek(start)
-        if (found := file.read(_PIECE + len(_MEMBER)).find(_MEMBER)) >= 0:
+        found = file.read(_PIECE + len(_MEMBER)).find(_MEMBER)
+        if found >= 0:
             return min(start + found, size)
     return size

@@ -44,7 +44,8 @@ class Journal:
     def get(self, key: str) -> Reply | None:
         if not self._loaded:
             self.refresh()
-        if (place := self._index.get(key)) is None:
+        place = self._index.get(key)
+        if place is None:
             return None
         file = self._reader(place[0])
         file.seek(place[1])
@@ -65,7 +66,8 @@ class Journal:
             raise UserError(
                 f"a reply cannot be written to {self._folder}: {error.strerror or error}. Make room and run again."
             ) from None
-        offset = self._read_up_to[path := self._paths[self._own]]
+        path = self._paths[self._own]
+        offset = self._read_up_to[path]
         self._read_up_to[path] = offset + len(entry)
         self._index.add([(reply.key, reply.finish_reason, reply.time, (self._own, offset, len(entry)))])
 
@@ -124,7 +126,8 @@ class Journal:
             self._read_up_to[path] = offset + size
 
     def _repaired(self, path: Path, damaged: Path) -> Path:
-        if not (broken := sum(entry.reply is None for entry in entries(path))):
+        broken = sum(entry.reply is None for entry in entries(path))
+        if not broken:
             return path
         saved = path.with_name(f"saved-{uuid4().hex}{SUFFIX}")
         with atomically(saved) as scratch, scratch.open("wb") as out:

@@ -111,7 +111,8 @@ def _weights_name(model: Model, revision: str | None) -> str | None:
 
 
 def users_file(model: Model, root: Path) -> Path:
-    if not (path := root / Path(model.name).expanduser()).is_file():
+    path = root / Path(model.name).expanduser()
+    if not path.is_file():
         raise UserError(f"there is no file {path}. Correct the path.", at=Key("model", "name"))
     return path
 

@@ -47,7 +47,8 @@ class Ledger:
 
     def close(self) -> None:
         """Leaves only the sum."""
-        if out := self._out:
+        out = self._out
+        if out:
             net, self._out, self._net = self._net, None, Spent()
             out.close()
             with suppress(OSError):

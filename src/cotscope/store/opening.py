@@ -44,7 +44,8 @@ def own_store(layout: Layout, slug: str) -> Iterator[Store]:
 @contextmanager
 def shared_store(layout: Layout, slug: str) -> Iterator[Store]:
     """For callers that must not wait for each other. Each writes a file of its own, and none moves any."""
-    with closing((store := read_store(layout, slug)).journal):
+    store = read_store(layout, slug)
+    with closing(store.journal):
         yield store
 
 
@@ -81,7 +82,8 @@ def check_pulled(layout: Layout, slug: str) -> None:
 
 
 def check_no_batch(layout: Layout, slug: str) -> None:
-    if ticket := next(batches(layout, slug).glob("*.batch.json"), None):
+    ticket = next(batches(layout, slug).glob("*.batch.json"), None)
+    if ticket:
         raise UserError(
             f"a batch for {slug} is submitted but not collected. Run `cotscope batch run {slug}` first, "
             f"or delete {ticket} to give the batch up."

@@ -50,7 +50,8 @@ class Record:
 
     def add(self, replies: Iterable[tuple[Reply, str]]) -> None:
         """Add one file of replies, each with its item's id."""
-        if not (rows := [{**reply._asdict(), "item_id": item} for reply, item in replies]):
+        rows = [{**reply._asdict(), "item_id": item} for reply, item in replies]
+        if not rows:
             return
         self.folder.mkdir(parents=True, exist_ok=True)
         scratch = scratch_in(self.folder)
@@ -58,7 +59,8 @@ class Record:
             pa, pq = _arrow()
             table = pa.Table.from_pylist(rows, pa.schema(_COLUMNS, metadata={"cotscope.format": str(FORMAT)}))
             pq.write_table(table, scratch, _GROUP_ROWS, compression="zstd", write_statistics=False)
-            settle(scratch, path := self.folder / _name(scratch))
+            path = self.folder / _name(scratch)
+            settle(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
         self._take_in(path)
@@ -75,7 +77,8 @@ class Record:
         }
 
     def add_skipped(self, keys: set[str]) -> None:
-        if text := "".join(f"{key}\n" for key in sorted(keys - self.skipped())):
+        text = "".join(f"{key}\n" for key in sorted(keys - self.skipped()))
+        if text:
             write_text(self.folder / f"_skipped-{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt", text)
 
     def write_about(self, **facts: Any) -> None:

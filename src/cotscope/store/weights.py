@@ -37,7 +37,8 @@ def revision_of(name: str, asked: str | None, root: Path, recorded: str | None =
 
     A recorded revision stands unless the folder is there, so that a study stays as it is while the hub moves on.
     """
-    if folder := folder_of(name, root):
+    folder = folder_of(name, root)
+    if folder:
         return _hash_of(folder)
     if recorded:
         return recorded
@@ -48,7 +49,8 @@ def revision_of(name: str, asked: str | None, root: Path, recorded: str | None =
 
 def fetch(name: str, revision: str, root: Path, tensors: bool) -> Path:
     """The folder with a model's files. Without `tensors`, it may hold only the configuration and the tokenizer."""
-    if folder := folder_of(name, root):
+    folder = folder_of(name, root)
+    if folder:
         return folder
     if revision.startswith(HASHED):
         raise UserError(f"there is no folder {name}, and the weights in it are needed. Correct the path.")

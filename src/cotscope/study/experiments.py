@@ -132,7 +132,8 @@ def _key(name: str = "") -> Key:
 
 
 def _check_names(key: str, what: str, names: Any, known: Mapping[str, Any]) -> None:
-    if strange := sorted(set(names) - known.keys()):
+    strange = sorted(set(names) - known.keys())
+    if strange:
         raise UserError(unknown(what, strange[0], known), at=_key(key))
 
 

@@ -42,7 +42,8 @@ def installed() -> Pin:
     if url.scheme in ("http", "https"):
         url = url._replace(netloc=url.netloc.rpartition("@")[2])
     address = origin["url"] if url.scheme == "file" else url.geturl()
-    if commit := origin.get("vcs_info", {}).get("commit_id"):
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    if commit:
         return Pin(f"{package.version}+{commit}", f"cotscope @ git+{address}@{commit}")
     return Pin(package.version, f"cotscope @ {address}")
 
@@ -56,7 +57,8 @@ def write_pin(root: Path) -> Pin:
     document["tool"]["cotscope"]["release"] = pin.release
     requirements = document.get("project", {}).get("dependencies", [])
     for index, requirement in enumerate(requirements):
-        if ours := re.match(r"\s*cotscope(?![\w.-])\s*(\[.*?\])?", requirement):
+        ours = re.match(r"\s*cotscope(?![\w.-])\s*(\[.*?\])?", requirement)
+        if ours:
             requirements[index] = pin.requirement.replace("cotscope", f"cotscope{ours[1] or ''}", 1)
     write_text(path, tomlkit.dumps(document))
     return pin

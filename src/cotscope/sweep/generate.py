@@ -49,7 +49,8 @@ def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
 def _measure(study: Study, slug: str) -> None:
     with own_store(study.layout, inside(slug)) as store:
         weights = Inside(study, slug, store)
-        if first := next(weights.missing(), None):
+        first = next(weights.missing(), None)
+        if first:
             _check_may_work(study, slug, f"a measurement is missing for {first.item_id}")
             asyncio.run(_check_models(study, slug))
             weights.measure()

@@ -83,7 +83,8 @@ class Inside:
         record, facts = self._store.record, self._settled()
         new: dict[str, tuple[Reply, str]] = {}
         for one in self._passes():
-            if not record.get(key := key_of(one.identity(facts))) and (reply := self._store.get(key)):
+            key = key_of(one.identity(facts))
+            if not record.get(key) and (reply := self._store.get(key)):
                 new[key] = reply, one.item_id
             if len(new) >= _PART_MEASUREMENTS:
                 record.add(new.values())

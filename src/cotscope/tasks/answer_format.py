@@ -46,7 +46,8 @@ class AnswerFormat(Section):
             re.findall(self.regex, answer_text(text), re.MULTILINE) if self.regex else self._at_path(answer_text(text))
         )
         with suppress(ValueError, IndexError, RecursionError):
-            if isinstance(value := found[-1], str):
+            value = found[-1]
+            if isinstance(value, str):
                 value = value.strip() if shape_of(kind) == "text" else plain(value).strip()
                 value = from_json(value) if shape_of(kind) in ("list", "record") else value
             return coerce(value, kind)
@@ -56,7 +57,8 @@ class AnswerFormat(Section):
         found: list[Any] = []
         end = 0
         for _ in range(_MOST_OBJECTS):
-            if (start := text.find("{", end)) < 0:
+            start = text.find("{", end)
+            if start < 0:
                 return found
             end = start + 1
             with suppress(ValueError, LookupError, TypeError, RecursionError):

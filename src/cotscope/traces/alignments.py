@@ -55,7 +55,8 @@ class Lineups:
                 continue
             routes = list(self._task.routes(elements))
             closing = "\n".join(text.split("\n")[steps[-1][0].line :])
-            if (update := self._task.put_off(closing)) is not None:
+            update = self._task.put_off(closing)
+            if update is not None:
                 routes.insert(0, (elements, update))
             for column in (-1, -2, 0) if max(len(values) for _, _, values in steps) > 1 else (-1,):
                 for order, update in routes:
@@ -112,7 +113,8 @@ class Lineups:
             if not follows and index < count and (remark := _REMARK.search(segment.text)):
                 # As in "position 4 (wraps from 0)".
                 for value in self.parse(segment.text[: remark.start()])[1][-1:]:
-                    if follows := leads(agree, update, before, order[index], value):
+                    follows = leads(agree, update, before, order[index], value)
+                    if follows:
                         said = state = value
             states.append(said)
             if said is UNSAID:

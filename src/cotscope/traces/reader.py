@@ -65,7 +65,8 @@ class TraceReader:
             if all(lineup.right):
                 return Verdict([True] * len(elements))
             if self._is_readable(start, changing, lineup) and not self._may_be_faultless(start, lineup, text):
-                step = hits[at := lineup.right.index(False)]
+                at = lineup.right.index(False)
+                step = hits[at]
                 return Verdict([True] * (step - 1) + [False], step, "wrong_update", lineup.segments[at].line)
         return None
 
@@ -150,7 +151,8 @@ class TraceReader:
         """Steps that are true or follow, counted from the front and then, past one gap, from the back."""
         truths, state = [], start
         for element in lineup.elements:
-            truths.append(state := lineup.update(state, element))
+            state = lineup.update(state, element)
+            truths.append(state)
         agree, states = self._task.agree, lineup.states
         shift, size = len(truths) - len(states), min(len(truths), len(states))
         if abs(shift) > max(1, len(truths) // 5):
@@ -167,7 +169,8 @@ class TraceReader:
         back = [holds(index + max(0, -shift), index + max(0, shift)) for index in range(size)]
         best = total = sum(back)
         for ahead, behind in zip(front, back, strict=True):
-            best = max(best, total := total + ahead - behind)
+            total = total + ahead - behind
+            best = max(best, total)
         return best
 
 

@@ -22,7 +22,8 @@ def steps_among(texts: Sequence[str], written: Sequence[Any], elements: Sequence
     shapes = [_shape(text, str(element)) for text, element in zip(texts, written, strict=True)]
     reach = range(min(_MOST_LINES, len(shapes) // 2) + 1)
     heads = [size for size in reach if set(shapes[:size]).isdisjoint(shapes[size:])]
-    ends = [end for size in reach if set(shapes[(end := len(shapes) - size) :]).isdisjoint(shapes[:end])]
+    near_the_end = [len(shapes) - size for size in reach]
+    ends = [end for end in near_the_end if set(shapes[end:]).isdisjoint(shapes[:end])]
     runs = [slice(head, end) for head in heads for end in ends if head < end]
     if len(runs) == 1:
         return runs[0]

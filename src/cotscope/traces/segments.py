@@ -76,7 +76,8 @@ def _cuts(lines: list[str], names_element: Callable[[str], bool] | None) -> Iter
         if cut and len(finer) == len(pieces):
             continue
         pieces = [piece for piece in finer if piece.text.strip()]
-        yield (body := _trimmed(pieces))
+        body = _trimmed(pieces)
+        yield body
         if names_element and all(len(piece.text) <= _LONGEST for piece in body):
             yield _gathered(body, names_element)
 
@@ -86,9 +87,11 @@ def numbered_runs(lines: list[str]) -> list[list[Segment]]:
     runs: list[list[list[Segment]]] = []
     last, attached = None, False
     for index, line in enumerate(lines):
-        if match := _NUMBERED.match(line):
+        match = _NUMBERED.match(line)
+        if match:
             number, start = int(match[1] or match[2]), match.end()
-            if label := _SECOND_LABEL.match(line, start):
+            label = _SECOND_LABEL.match(line, start)
+            if label:
                 start = label.end()
             if last is None or number < last:
                 runs.append([])
@@ -99,7 +102,8 @@ def numbered_runs(lines: list[str]) -> list[list[Segment]]:
         elif attached and line.strip():
             block = runs[-1][-1]
             goes_on = _CONTINUES.match(line) or (len(line) < 60 and ":" in line) or not block[-1].text.strip("*_: ")
-            if attached := bool(goes_on and not _CONCLUSION.match(line) and len(block) < _MOST_LINES):
+            attached = bool(goes_on and not _CONCLUSION.match(line) and len(block) < _MOST_LINES)
+            if attached:
                 block.append(Segment(_without_marker(line).strip().lstrip("-*• "), index))
     return [_trimmed(_joined(run)) for run in runs if _counts_up([block[0].number or 0 for block in run])]
 

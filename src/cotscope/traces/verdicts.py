@@ -36,7 +36,8 @@ class Lineup(NamedTuple):
 def verdict_on(lineup: Lineup) -> Verdict:
     count, length = len(lineup.states), len(lineup.elements)
     at = lineup.right.index(False) if False in lineup.right else count
-    if (slip := _numbering_slip(lineup.segments, count - length)) is not None and slip <= at:
+    slip = _numbering_slip(lineup.segments, count - length)
+    if slip is not None and slip <= at:
         at, kind = slip, "skipped" if count < length else "repeated"
     elif at >= min(count, length):
         kind = "skipped" if count < length else "repeated"

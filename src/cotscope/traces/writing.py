@@ -56,7 +56,8 @@ class Trace(NamedTuple):
         """Where each line begins in the whole text, and where its `text` does."""
         start = 0
         for line in self.lines:
-            yield start, (body := start + len(line.label) + 1)
+            body = start + len(line.label) + 1
+            yield start, body
             start = body + len(line.text) + 1
 
 
@@ -85,7 +86,8 @@ class Tracer:
         return str(self._write(step))
 
     def line(self, step: Step) -> Line:
-        if (key := (self.text(step), self.task.show_element(step.element))) not in self._lines:
+        key = (self.text(step), self.task.show_element(step.element))
+        if key not in self._lines:
             if len(self._lines) > _CACHED_LINES:
                 self._lines.clear()
             self._lines[key] = self._parts(step, self.names_element)
@@ -102,7 +104,8 @@ class Tracer:
     def slips(self, step: Step) -> list[Step]:
         """The step with its own element and a wrong state: one that another element leads to, if there is one."""
         for states in ([other.after for other in self.misreadings(step)], self._states):
-            if wrong := [step._replace(after=state) for state in states if not self.task.agree(state, step.after)]:
+            wrong = [step._replace(after=state) for state in states if not self.task.agree(state, step.after)]
+            if wrong:
                 return wrong
         return []
 

@@ -103,7 +103,8 @@ def obstacle_of(controls: Diagnosis) -> str | None:
     """Why these controls show no cause. None where a single chain reaches the target."""
     if controls.base.accuracy.low >= controls.target:
         return None
-    if obstacle := _why_not_comparable(controls):
+    obstacle = _why_not_comparable(controls)
+    if obstacle:
         return obstacle
     if _has_few_failures(controls):
         return "few_failures"
@@ -126,7 +127,8 @@ def _controls_among(experiment: ExperimentScores, cells: list[CellScores]) -> It
     for template, chunks in settings:
         controls = Diagnosis(experiment.name, bases[template], chunks, target, {"cot": bases[template]})
         for name in CONTROLS[1:] if chunks else ():
-            if cell := experiment.get(*cells[0].place, Condition(PROTOCOLS[name], chunks or 1, template=template)):
+            cell = experiment.get(*cells[0].place, Condition(PROTOCOLS[name], chunks or 1, template=template))
+            if cell:
                 controls.cells[name] = cell
         for name, pair in (PARTS | {"delta_sui": ("ssq", "cot")}).items():
             upper, lower = map(controls.cells.get, pair)

@@ -46,7 +46,8 @@ def _to_pool(cells: list[CellScores]) -> Iterator[list[CellScores]]:
     for chunks in sorted({cell.parsed.chunks for cell in cells} - {1}):
         chunked = [cell for cell in cells if cell.parsed.chunks == chunks]
         controls = [plain, *([cell for cell in chunked if cell.parsed.protocol.name == name] for name in CONTROLS[1:])]
-        if lengths := set.intersection(*({cell.length for cell in control} for control in controls)):
+        lengths = set.intersection(*({cell.length for cell in control} for control in controls))
+        if lengths:
             yield from ([cell for cell in control if cell.length in lengths] for control in controls)
 
 

@@ -28,7 +28,8 @@ def tests_of(settings: Sequence[Probes]) -> list[ViewTest]:
     for probes in settings:
         for cause, rule in RULES.items():
             for comparisons in rule.views:
-                if effect := _effect(probes, comparisons, rule.sign):
+                effect = _effect(probes, comparisons, rule.sign)
+                if effect:
                     tests.append(ViewTest(probes, cause, comparisons, rule.sign, effect))
     corrected = holm([test.effect for test in tests])
     return [test._replace(effect=effect) for test, effect in zip(tests, corrected, strict=True)]

@@ -45,7 +45,8 @@ class BatchFiles:
     def flush(self) -> None:
         if self._held:
             self._folder.mkdir(parents=True, exist_ok=True)
-            self.paths.append(path := self._folder / f"{self._stem}-{len(self.paths) + 1}.jsonl")
+            path = self._folder / f"{self._stem}-{len(self.paths) + 1}.jsonl"
+            self.paths.append(path)
             with path.open("xb") as file:
                 file.writelines(self._held)
             self._held, self._bytes = [], 0

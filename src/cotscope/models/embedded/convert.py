@@ -28,7 +28,8 @@ def convert(source: Path, target: Path) -> None:
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, tensor in chain.from_iterable(map(_tensors, sorted(source.glob("model*.safetensors")))):
-        if count := heads.get(name.split(".")[-2]):
+        count = heads.get(name.split(".")[-2])
+        if count:
             # transformers rotates the two halves of a head against each other, llama.cpp neighbouring pairs.
             tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
         kind = gguf.GGMLQuantizationType.Q8_0 if tensor.ndim == 2 else gguf.GGMLQuantizationType.F32
@@ -44,7 +45,8 @@ def _json(path: Path) -> Any:
 
 
 def _chat_template(source: Path) -> str:
-    if (path := source / "chat_template.jinja").exists():
+    path = source / "chat_template.jinja"
+    if path.exists():
         # These tags only mark the replies for training, and llama.cpp does not need them.
         return re.sub(r" *\{% (?:end)?generation %\}\n", "", path.read_text(encoding="utf-8"))
     return _json(source / "tokenizer_config.json")["chat_template"]

@@ -61,10 +61,12 @@ def attend(
 
 def _weights(query: torch.Tensor, key: torch.Tensor, allowed: torch.Tensor, options: dict[str, Any]) -> torch.Tensor:
     scores = query.float() @ key.float().mT * (options.get("scaling") or query.shape[-1] ** -0.5)
-    if cap := options.get("softcap"):
+    cap = options.get("softcap")
+    if cap:
         scores = (scores / cap).tanh() * cap
     scores = scores.masked_fill(~allowed, -torch.inf)
-    if (sinks := options.get("s_aux")) is None:
+    sinks = options.get("s_aux")
+    if sinks is None:
         return scores.softmax(-1)
     # Some models learn a sink that is no token, and takes its share of the softmax.
     sinks = sinks.float().view(1, -1, 1, 1).expand(*scores.shape[:-1], 1)

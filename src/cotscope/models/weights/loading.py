@@ -66,16 +66,20 @@ class Blueprint:
             model, loaded = AutoModelForCausalLM.from_pretrained(
                 folder, dtype=dtype, trust_remote_code=False, use_safetensors=True, output_loading_info=True
             )
-        if missing := sorted(loaded["missing_keys"]):
+        missing = sorted(loaded["missing_keys"])
+        if missing:
             raise UserError(f"{self._source.name} lacks weights of a causal model, such as {missing[0]}.", at=WEIGHTS)
-        if not _takes_our_attention(model := model.to(device()).eval()):
+        model = model.to(device()).eval()
+        if not _takes_our_attention(model):
             raise self._unmaskable()
         return model
 
     def _check_memory(self) -> None:
         name, dtype = self._source.name, self._source.facts.dtype
         weights = self._shell.num_parameters() * getattr(torch, dtype).itemsize
-        if (needed := weights + min(_WORKING_BYTES, 2 * weights)) > (free := free_memory()):
+        needed = weights + min(_WORKING_BYTES, 2 * weights)
+        free = free_memory()
+        if needed > free:
             halved = (
                 " Set dtype: bfloat16, which takes half." if dtype == "float32" and needed - weights / 2 < free else ""
             )

@@ -74,7 +74,8 @@ class Measurer:
         """Each line is masked relative to its own step, so that old states cannot leak through the latest line."""
         # The prompt's last token is fed again, since it predicts the trace's first.
         kept, self._cached = min(shared_start(self._cached, tokens.ids), tokens.prompt - 1), []
-        if surplus := self._cache.get_seq_length() - kept:
+        surplus = self._cache.get_seq_length() - kept
+        if surplus:
             self._cache.crop(-surplus)
         device, size = self._model.device, len(tokens.ids)
         line_of = torch.full((size,), -1, device=device)
@@ -84,11 +85,13 @@ class Measurer:
         hideable[[index for indices in hidden for index in indices]] = True
         in_input[tokens.input] = True
         # The last token predicts nothing that is scored.
-        for start in range(kept, size - 1, stretch := _STRETCH.get(device.type, _STRETCH["cpu"])):
+        stretch = _STRETCH.get(device.type, _STRETCH["cpu"])
+        for start in range(kept, size - 1, stretch):
             stop = min(start + stretch, size - 1)
             lines_back = (line_of[start:stop, None] - line_of[:stop]).where(line_of[:stop] >= 0, 0)
             watch = Watch((lines_back > 1) & hideable[:stop] if hidden else None)
-            if rows := [row - start for row in watched if start <= row < stop]:
+            rows = [row - start for row in watched if start <= row < stop]
+            if rows:
                 watch.rows = torch.tensor(rows, device=device)
                 back, rest = lines_back[watch.rows], torch.where(in_input[:stop], INPUT, OTHER)
                 watch.groups = torch.where(back > 1, STALE, torch.where(back == 1, LATEST, rest))

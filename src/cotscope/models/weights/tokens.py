@@ -77,7 +77,8 @@ class Tokenizer:
 
     def tokens(self, one: Pass) -> Tokens:
         prompt = self.prompt(one.messages)
-        ids, offsets = self._encode(text := prompt + one.trace.text)
+        text = prompt + one.trace.text
+        ids, offsets = self._encode(text)
         # A token belongs where its last character lies, since it may begin with the space before a word.
         ends = [end for _, end in offsets]
 
@@ -97,8 +98,10 @@ class Tokenizer:
             whole = range(bisect_right(ends, start), bisect_right(ends, body + len(line.text) + 1))
             element = within(body + line.element[0], body + line.element[1]) if line.element else []
             states = sorted({i for span in line.states for i in within(body + span[0], body + span[1])})
-            found.lines.append(parts := TokenLine(whole, within(start, body - 1), element, states))
-            if step := scored.get(index):
+            parts = TokenLine(whole, within(start, body - 1), element, states)
+            found.lines.append(parts)
+            step = scored.get(index)
+            if step:
                 _divide(parts, line)
                 for first, last in filter(None, (line.element, *line.states)):
                     inner = within(body + first, body + last)
@@ -108,7 +111,8 @@ class Tokenizer:
                 others = [*one.tracer.misreadings(step), *one.tracer.slips(step)]
                 for other in {one.tracer.text(other) for other in others} - {line.text}:
                     parting, rival = self._parting(line, other)
-                    if (place := bisect_right(ends, body + parting)) < len(ids) and rival != ids[place]:
+                    place = bisect_right(ends, body + parting)
+                    if place < len(ids) and rival != ids[place]:
                         found.rivals.setdefault(place, set()).add(rival)
         return found
 

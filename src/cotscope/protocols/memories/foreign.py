@@ -20,7 +20,8 @@ class Foreign(History):
         if self.problem.partner is None:
             raise TypeError("foreign-N needs a second item")
         other = self.problem.partner()
-        if earlier := even_chunks(other.whole.part, len(list(chunks)))[:-1]:
+        earlier = even_chunks(other.whole.part, len(list(chunks)))[:-1]
+        if earlier:
             await Chain(History(other), earlier).run(partial(ask, item=other.item.id))
         self._borrowed = cycle(other.calls)
 

@@ -38,7 +38,7 @@ def drawing(answers: Sequence[Answer]) -> Drawing | None:
     elif lead.horizon and lead.chains and len({chain.length for chain in lead.chains.chains}) > 1:
         title, labels = (
             f"{name}: how far it gets",
-            ["right answer", *["no wrong step"] * (lead.horizon.basis != "answers")],
+            ["right answer"] if lead.horizon.basis == "answers" else ["right answer", "no wrong step"],
         )
         draw_horizon(axes, lead.horizon, lead.chains)
         note = "Bars are 95% intervals." + " At the line, half of the chains hold a wrong step." * (

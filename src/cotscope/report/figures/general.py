@@ -17,12 +17,15 @@ _MOST_POSITIONS = 20
 
 
 def drawings(experiment: ExperimentScores, diagnoses: list[Diagnosis]) -> Iterator[Drawing]:
-    if split := [one for one in diagnoses if PARTS.keys() <= one.gaps.keys()]:
+    split = [one for one in diagnoses if PARTS.keys() <= one.gaps.keys()]
+    if split:
         yield _controls(split)
     longest = list({cells[0].place[:2]: cells for cells in experiment.places()}.values())
-    if priced := [cells for cells in longest if any(cell.tokens for cell in cells)]:
+    priced = [cells for cells in longest if any(cell.tokens for cell in cells)]
+    if priced:
         yield _cost(experiment, priced)
-    if traced := [cells for cells in longest if any(cell.facts.steps_read for cell in cells)]:
+    traced = [cells for cells in longest if any(cell.facts.steps_read for cell in cells)]
+    if traced:
         yield _positions(experiment, traced)
 
 
@@ -52,7 +55,7 @@ def _labels(experiment: ExperimentScores, conditions: list[str]) -> tuple[list[s
         cell.condition for cell in experiment.cells if cell.condition in conditions and notes.is_ours(experiment, cell)
     }
     note = f" {notes.OURS.removesuffix('.')}, for some tasks or all." if ours else ""
-    return [condition + " †" * (condition in ours) for condition in conditions], note
+    return [f"{condition} †" if condition in ours else condition for condition in conditions], note
 
 
 def _cost(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawing:

@@ -28,7 +28,8 @@ def drawings(experiment: ExperimentScores, attention: pd.DataFrame) -> Iterator[
         yield _by_position(experiment)
     if len(attention):
         yield _attention(attention)
-    if masked := [probes for probes in experiment.probes if set(MASKS) & set(probes.views)]:
+    masked = [probes for probes in experiment.probes if set(MASKS) & set(probes.views)]
+    if masked:
         yield _masks(masked)
 
 
@@ -39,7 +40,8 @@ def _by_position(experiment: ExperimentScores) -> Drawing:
         last, highest, bins = probes.rows["position"].max(), 0.01, _BINS[not probes.sampled]
         for index, view in enumerate(views):
             shown = view in probes.views and not (part == "read" and view in _NOT_FOR_READING)
-            if points := list(probes.by_position(view, part, bins)) if shown else []:
+            points = list(probes.by_position(view, part, bins)) if shown else []
+            if points:
                 xs = [x + canvas.dodge(index, len(views), 0.35 * last / bins) for x, _ in points]
                 canvas.plot_shares(
                     axes, xs, [rate for _, rate in points], index, markersize=3.5, linewidth=1, capsize=0

@@ -43,7 +43,7 @@ def draw_horizon(axes: Axes, horizon: Horizon, chains: Chains) -> None:
     for chain in chains.chains:
         bins[round(log(chain.length) / log(_BIN))].append(chain)
     longest = max(chain.length for chain in chains.chains)
-    for index, basis in enumerate(["answers", *["steps"] * (horizon.basis != "answers")]):
+    for index, basis in enumerate(["answers"] if horizon.basis == "answers" else ["answers", "steps"]):
         xs = [
             np.mean([chain.length for chain in some]) + canvas.dodge(index, 2, 0.025 * longest)
             for some in bins.values()
@@ -79,8 +79,8 @@ def recipes(searches: Sequence[SearchFacts]) -> Drawing | None:
             canvas.plot_shares(axes, [x], [accuracy], _VERDICTS.index(tried.verdict), linestyle="")
             label = (
                 f"{tried.chunk_size}"
-                + f"×{tried.votes}" * (tried.votes > 1)
-                + "*" * ((tried.template, tried.layout) != (search.template, search.layout))
+                + (f"×{tried.votes}" if tried.votes > 1 else "")
+                + ("" if (tried.template, tried.layout) == (search.template, search.layout) else "*")
             )
             axes.annotate(label, (x, tried.accuracy), (4, -8), textcoords="offset points", size=6.5)
         axes.axhline(facts.target, color="0.3", linewidth=0.8, linestyle="--")

@@ -55,7 +55,8 @@ def _mark_ours(experiment: ExperimentScores, table: Table) -> None:
             cell = experiment.get(record["model"], record["task"], record["length"], row[index].text)
             if cell and notes.is_ours(experiment, cell):
                 row[index], ours = entry(f"{cell.condition} †"), True
-    table.caption += f" {notes.OURS}" * ours
+    if ours:
+        table.caption += f" {notes.OURS}"
 
 
 def _predicted(experiment: ExperimentScores, cell: CellScores) -> float | None:
@@ -146,7 +147,8 @@ def _trend(experiment: ExperimentScores) -> Table:
         for base, chunked in experiment.ladders():
             rungs = [base, *(one for one in chunked if one.chunks > 1)]
             found = [cell for condition in rungs if (cell := experiment.get(*cells[0].place, condition))]
-            if len(found) > 2 and len((rights := paired(found))[0]):
+            rights = paired(found) if len(found) > 2 else []
+            if rights and len(rights[0]):
                 rising = all(a.accuracy.value <= b.accuracy.value for a, b in pairwise(found))
                 chunks = ", ".join(str(cell.parsed.chunks) for cell in found)
                 row = {"chunks": chunks, "n": len(rights[0]), "slope": trend(rights), "never falls": rising}
@@ -183,7 +185,8 @@ def _ranking(experiment: ExperimentScores) -> Table:
 def _steps(experiment: ExperimentScores) -> Table:
     rows = []
     for cell in experiment.cells:
-        if summary := summarise_steps(cell):
+        summary = summarise_steps(cell)
+        if summary:
             half = None if summary.half_length is None else round(summary.half_length)
             row = {"n": cell.n, "traces read": summary.read, "step accuracy": summary.step_accuracy}
             row |= {"right by right steps": summary.sound, "half length": half}

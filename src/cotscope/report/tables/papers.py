@@ -39,7 +39,8 @@ def precision_note(name: str, cells: Sequence[CellScores]) -> str:
     if not cells:
         return "None of this table's conditions was run."
     size = f"n = {_span([cell.n for cell in cells])}"
-    if calls := [cell.facts.distinct_calls for cell in cells if cell.facts.distinct_calls is not None]:
+    calls = [cell.facts.distinct_calls for cell in cells if cell.facts.distinct_calls is not None]
+    if calls:
         size += f", {_span(calls)} distinct calls"
     interval = widest((cell.accuracy for cell in cells), decimals(cells))
     return f"Accuracy, with {size} a cell. The widest 95% interval is {interval}, and {name}.csv has them all."

@@ -70,7 +70,8 @@ def _templates(experiment: ExperimentScores) -> Table:
     table = Table("table1", title, caption, columns, stub=3, grouped=True, quoted=_quoted_templates())
     for model in experiment.models:
         for task, length in _places(experiment):
-            if not (any_cell := next((one for one in experiment.cells if one.place == (model, task, length)), None)):
+            any_cell = next((one for one in experiment.cells if one.place == (model, task, length)), None)
+            if not any_cell:
                 continue
             level = level_name(experiment.level(task))
             group = f"{model}: {level}" if len(experiment.models) > 1 else level
@@ -81,7 +82,8 @@ def _templates(experiment: ExperimentScores) -> Table:
             table.records += [_record(experiment, cell) for cell in chosen if cell]
     for task in experiment.tasks:
         for name in TRAINED:
-            if figure := quoted("scot").get((name, "trained", task, "")):
+            figure = quoted("scot").get((name, "trained", task, ""))
+            if figure:
                 table.records.append({"model": name, "task": task, "condition": "trained", "quoted_accuracy": figure})
     return table
 

@@ -82,7 +82,8 @@ def entry(value: Any, *details: str) -> Entry:
     if isinstance(value, Gap):
         p = "p < 0.001" if value.p_holm < 0.001 else f"p = {value.p_holm:.3f}"
         interval = f"[{signed(value.low)}, {signed(value.high)}]"
-        return Entry(signed(value.value) + "*" * value.significant, (interval, p, *details))
+        star = "*" if value.significant else ""
+        return Entry(signed(value.value) + star, (interval, p, *details))
     if isinstance(value, float):
         return Entry(f"{value:.3f}", details)
     return Entry("–" if value is None else f"{value:,}" if type(value) is int else str(value), details)

@@ -99,7 +99,8 @@ def _worded(answer: Answer) -> WordedAnswer:
 
 def _brief(answer: Answer) -> tuple[str, str, str]:
     far = why = way = ""
-    if horizon := answer.horizon:
+    horizon = answer.horizon
+    if horizon:
         far = f"{'over' if horizon.over else 'about'} {counted(horizon.length, 'step')}"
     elif answer.accuracies:
         far = f"{answer.accuracies[0].share.value:.0%} right"
@@ -107,7 +108,8 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
         why = WORDS[answer.causes[0].cause].brief
     elif answer.faultless:
         why = "no fault"
-    if fix := answer.fix:
+    fix = answer.fix
+    if fix:
         calls = "one call" if fix.chunk_size >= fix.length else f"chunks of {fix.chunk_size}"
         way = f"{calls}: {fix.accuracy:.0%} right"
     elif any(shortfall(answer.searches)):

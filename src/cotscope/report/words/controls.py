@@ -41,7 +41,8 @@ def findings(diagnoses: list[Diagnosis]) -> list[Finding]:
         if one.base.parsed.template:
             where += f", {one.base.parsed.template} template"
         paragraphs = [finding(one), f"{remedy(one)} {choice(one)}"]
-        if gaps := [_gap(label, one.gaps[name]) for name, label in GAP_LABELS.items() if name in one.gaps]:
+        gaps = [_gap(label, one.gaps[name]) for name, label in GAP_LABELS.items() if name in one.gaps]
+        if gaps:
             paragraphs.insert(1, f"Gaps: {'; '.join(gaps)}.")
         title = _TITLES.get(one.cause) or WORDS[one.cause].title
         found.append(Finding(where, title, not one.obstacle, paragraphs))

@@ -43,7 +43,8 @@ def shortfall(searches: list[SearchFacts]) -> Iterator[str]:
             )
         else:
             yield f"Nothing that was tried reaches your target of {target} at length {facts.length}."
-        if best := max(facts.tried, key=lambda tried: (tried.low, tried.accuracy), default=None):
+        best = max(facts.tried, key=lambda tried: (tried.low, tried.accuracy), default=None)
+        if best:
             short = f", {100 * (facts.target - best.accuracy):.0f} points short" if best.accuracy < facts.target else ""
             yield f"The best so far is to {_how(best, facts.length)}: {_accuracy(best)} on {best.items:,} items{short}."
         if facts.systematic:

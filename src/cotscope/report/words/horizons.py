@@ -53,7 +53,8 @@ def how_often_right(accuracies: list[Accuracy]) -> str:
         sentences.append(
             f"{who} is right on {share.value:.0%} ({100 * share.low:.0f} to {100 * share.high:.0f}) of {items}."
         )
-    if rest := accuracies[_MOST_LABELS:]:
+    rest = accuracies[_MOST_LABELS:]
+    if rest:
         sentences.append(f"The other labels ({len(rest)}) do no better.")
     return " ".join(sentences)
 

@@ -41,7 +41,8 @@ def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
 def _from_recorded(answers: list[Answer], about: StudyFacts) -> NextStep:
     (experiment,) = about.experiments.values()
     worst = min(answers, key=lambda one: one.accuracies[0].share.value)
-    if options := experiment.tasks[worst.task].diagnose:
+    options = experiment.tasks[worst.task].diagnose
+    if options:
         text = (
             "To find the cause and a fix where it does worst, " if len(answers) > 1 else "To find the cause and a fix, "
         )

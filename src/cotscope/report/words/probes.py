@@ -27,7 +27,8 @@ def on_old_states(answer: Answer) -> str | None:
     usable = [probes for probes in answer.probes if not probes.ignores_prefill]
     for view in ("mask-states", "blank"):
         for probes in usable:
-            if change := probes.change(Comparison(view, "full", "update")):
+            change = probes.change(Comparison(view, "full", "update"))
+            if change:
                 size = points(change)
                 return f"Hiding its old states is not shown to help: wrong updates of the state change by {size}."
     return None

@@ -129,10 +129,12 @@ def _batch(rows: list[Row], requests: Path | None) -> Iterator[Logged]:
         asked = {row.values["custom_id"]: row.values for row in read_rows(requests, ["custom_id", "body"])}
     answered = set()
     for row in rows:
-        if (name := row.values.get("custom_id")) not in asked:
+        name = row.values.get("custom_id")
+        if name not in asked:
             raise UserError(f'{row.place}: {requests} has no request "{name}".')
         try:
-            if (response := row.values.get("response") or {}).get("status_code") != 200:
+            response = row.values.get("response") or {}
+            if response.get("status_code") != 200:
                 continue
             body, request = response["body"], asked[name]["body"]
             usage = body.get("usage") or {}

@@ -63,15 +63,18 @@ def score_file(
     Advice names the `files` that tasks came from, and `out`, where the folder is to end up.
     """
     rows, columns = [], columns or {}
-    if strange := [name for name in columns if name not in _COLUMNS]:
+    strange = [name for name in columns if name not in _COLUMNS]
+    if strange:
         raise UserError(f"--column: {unknown('column', strange[0], _COLUMNS)}")
     with at(str(path)):
-        finder = RecordedTasks(lines := read_log(path, columns, requests), own, answer)
+        lines = read_log(path, columns, requests)
+        finder = RecordedTasks(lines, own, answer)
         for line in lines:
             with at(line.place):
                 rows.append(_read(line, finder))
     used = {*_COLUMNS, *(dotted.partition(".")[0].lower() for dotted in columns.values())}
-    if unused := sorted({name for line in lines if not line.messages for name in line.values} - used):
+    unused = sorted({name for line in lines if not line.messages for name in line.values} - used)
+    if unused:
         note(f"warning: {path}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
     if not rows[0].task.length(rows[0].input):
         note("No length is known, so tables show it as 0 and there is no horizon. --column length=PATH gives one.")
@@ -123,7 +126,8 @@ def _read(row: Logged, finder: RecordedTasks) -> _Recorded:
             raise UserError(f"{column}: must be text.")
         return "" if value is None else str(value).encode(errors="replace").decode()
 
-    if (finish := plain_finish(text("finish_reason"))) not in (*_FINISHED, *FAILURE_OF_FINISH):
+    finish = plain_finish(text("finish_reason"))
+    if finish not in (*_FINISHED, *FAILURE_OF_FINISH):
         raise UserError(
             f'finish_reason: "{finish}" is no way for a reply to end, and a failed call is never scored. '
             "Remove the row, or write stop, length, content_filter or too_long."

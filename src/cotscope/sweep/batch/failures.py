@@ -64,7 +64,8 @@ class BatchFailures:
             async for replayed in replay.run(shard)
             if replayed.skipped
         ]
-        error = items_failed(failed, skipping := replay.study.params.run.skip_failing)
+        skipping = replay.study.params.run.skip_failing
+        error = items_failed(failed, skipping)
         if not skipping:
             raise error
         note(f"warning: {error.worded(**model_in_params(replay.slug))}")

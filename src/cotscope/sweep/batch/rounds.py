@@ -57,7 +57,8 @@ def run_batches(study: Study, model: str, poll: float, wait: bool = True, round_
         while True:
             if not any(folder.glob("*.batch.json")):
                 with rounds.spending():
-                    asyncio.run(rounds.fill(files := BatchFiles(folder, uuid4().hex), round_size))
+                    files = BatchFiles(folder, uuid4().hex)
+                    asyncio.run(rounds.fill(files, round_size))
                     if not files.count:
                         return True
                     note(f"{model}: submitting {files.count:,} calls.")
@@ -65,7 +66,8 @@ def run_batches(study: Study, model: str, poll: float, wait: bool = True, round_
                     for path in files.paths:
                         tickets.upload(path, rounds.worst)
             tickets = tickets or Tickets(rounds.replay, poll)
-            if (stored := rounds.collect(tickets, sorted(folder.glob("*.batch.json")), poll if wait else None)) is None:
+            stored = rounds.collect(tickets, sorted(folder.glob("*.batch.json")), poll if wait else None)
+            if stored is None:
                 return False
             asyncio.run(rounds.failures.end_round(stored))
 
@@ -76,7 +78,8 @@ class _Rounds:
         self._journal = replay.store.journal
         self._journal.writer = f"batch-{uuid4().hex[:12]}"
         # A list price is halved, as for OpenAI's batches; one in params stands.
-        price = replay.model.price or ((listed := price_of(replay.model)) and listed.halved())
+        listed = price_of(replay.model)
+        price = replay.model.price or (listed and listed.halved())
         self._budget = Budget(replay.model, replay.study.params.run, price, self._journal)
         self._sizes: dict[str, Size] = {}
         self.failures = BatchFailures(replay)
@@ -134,9 +137,12 @@ class _Rounds:
                 if request.key in self._sizes:
                     continue
                 size = budget.size_of(request)
-                if reason := budget.exceeded(worst := budget.worst(size)):
+                worst = budget.worst(size)
+                reason = budget.exceeded(worst)
+                if reason:
                     return reason
-                if trial := budget.caps_cost and not budget.shown and files.count >= FIRST_CALLS:
+                trial = budget.caps_cost and not budget.shown and files.count >= FIRST_CALLS
+                if trial:
                     note("This round is small, so that its replies can show what a call costs.")
                 if trial or files.count == most:
                     return None
@@ -149,7 +155,8 @@ class _Rounds:
         stored, problems = 0, list[UserError]()
         while True:
             for path in list(paths):
-                if ended := tickets.check(path):
+                ended = tickets.check(path)
+                if ended:
                     paths.remove(path)
                     count, problem = self.store(ended.results, set(ended.keys))
                     if ended.lost:

@@ -43,7 +43,8 @@ class Tickets:
             keys, file = keys_in(path), self._patiently(lambda: self._api.upload(path))
         finally:
             path.unlink()
-        self._enter(held := Spent(len(keys), sum(map(worst, keys))))
+        held = Spent(len(keys), sum(map(worst, keys)))
+        self._enter(held)
         write_text(path.with_suffix(".batch.json"), json.dumps({"file": file, "keys": keys, "held": held}))
 
     def check(self, path: Path) -> Ended | None:
@@ -61,7 +62,8 @@ class Tickets:
             return None
         names = [name for name in (batch.output_file_id, batch.error_file_id) if name]
         files = self._patiently(lambda: [self._api.download(name) for name in names])
-        if lost := None in files:
+        lost = None in files
+        if lost:
             note(f"warning: a file of batch {batch.id} has expired on the server. Its calls are asked again.")
         problem = None
         if batch.status in ("failed", "cancelled"):

@@ -12,14 +12,16 @@ from cotscope.sweep.prefect.monitor import Monitor
 
 async def run_on_cluster(replay: Replay, sweep: Sweep, monitor: Monitor) -> None:
     gate, shards = sweep.session.gate, sweep.shards
-    if not (threads := await monitor.threads()):
+    threads = await monitor.threads()
+    if not threads:
         idle = f"the scheduler at {replay.study.params.run.dask} has no workers. Start some."
         gate.stop(UserError(idle, at=Key("run", "dask")).within("params.yaml"))
     while shards and not sweep.failure:
         skipped = len(replay.store.skipped)
         bought = await _one_pass(replay, sweep, monitor, shards, threads) or len(replay.store.skipped) > skipped
         replay.store.journal.refresh()
-        if (shards := list(await replay.unfinished(shards))) and not bought:
+        shards = list(await replay.unfinished(shards))
+        if shards and not bought:
             unshared = UserError(f"{replay.slug}: a whole pass stored nothing here. Workers must share this folder.")
             gate.stop(sweep.session.budget.exceeded(float("inf")) or unshared)
 

@@ -134,9 +134,11 @@ async def _follow(pulse: Path, gate: Gate) -> None:
     last, heard_at = "", time.monotonic()
     while not gate.reason:
         with suppress(OSError):
-            if (said := pulse.read_text(encoding="utf-8")) != last:
+            said = pulse.read_text(encoding="utf-8")
+            if said != last:
                 last, heard_at = said, time.monotonic()
-        if reason := last.partition(" ")[2]:
+        reason = last.partition(" ")[2]
+        if reason:
             gate.stop(UserError(reason))
         elif time.monotonic() - heard_at > _SILENCE_SECONDS:
             gate.stop(UserError("a Dask worker lost touch with the sweep. Workers must share the study's folder."))

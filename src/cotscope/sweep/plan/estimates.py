@@ -78,7 +78,8 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
     price, estimates, seen = price_of(replay.model), dict[str, Estimate](), set[int]()
 
     def is_new(key: str) -> bool:
-        new = (short := int(key[:15], 16)) not in seen
+        short = int(key[:15], 16)
+        new = short not in seen
         seen.add(short)
         return new
 
@@ -124,7 +125,8 @@ def _add_search(estimate: Estimate, wanted: Wanted, done: int, token_limit: floa
 
 
 def resumed_chains(estimates: Iterable[Estimate]) -> str | None:
-    if not (items := sum(one.resumed for one in estimates)):
+    items = sum(one.resumed for one in estimates)
+    if not items:
         return None
     return (
         f"For {items:,} of the items, stored replies lead on to a call that was never bought. Either a run was "
@@ -148,7 +150,8 @@ def unreachable_targets(study: Study) -> Iterator[str]:
 
 
 def _passes_missing(study: Study, slug: str) -> dict[str, int]:
-    if not (shards := study.shards(slug, inside=True)):
+    shards = study.shards(slug, inside=True)
+    if not shards:
         return {}
     store, missing = read_store(study.layout, inside(slug)), Counter[str]()
     facts = recorded_weights(study.params.models[slug], store.record)

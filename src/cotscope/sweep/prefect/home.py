@@ -32,7 +32,8 @@ def prefect_settings(layout: Layout) -> dict[str, str]:
     """Whatever the user has set stands. Each study has a Prefect database of its own, so that none is migrated."""
     settings = _SETTINGS | {"PREFECT_HOME": str(layout.private / _HOME)}
     direct = ["localhost", "127.0.0.1", "::1"]
-    if is_loopback(address := os.environ.get("PREFECT_API_URL", "")):
+    address = os.environ.get("PREFECT_API_URL", "")
+    if is_loopback(address):
         direct.append(str(urlsplit(address).hostname))
     theirs = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     unproxied = "*" if theirs == "*" else ",".join(filter(None, [theirs, *direct]))
@@ -48,7 +49,8 @@ def choose_server(layout: Layout) -> bool:
     """Use the server in PREFECT_API_URL, else that of a running `cotscope ui`. False where there is neither."""
     os.environ.update(prefect_settings(layout))
     noted = layout.private / UI_ADDRESS
-    if address := os.environ.get("PREFECT_API_URL"):
+    address = os.environ.get("PREFECT_API_URL")
+    if address:
         if not answers(address):
             raise UserError(f"no Prefect server answers at PREFECT_API_URL, {address}")
     elif noted.exists() and answers(served := noted.read_text(encoding="utf-8")):
@@ -60,7 +62,8 @@ def building_database(layout: Layout) -> ExitStack:
     """Close this once the server is up. A short sweep ends the server while it may be creating its tables."""
     home, done = layout.private / _HOME, ExitStack()
     done.enter_context(FileLock(home.with_suffix(".lock")))
-    if (mark := home / _UNFINISHED).exists():
+    mark = home / _UNFINISHED
+    if mark.exists():
         shutil.rmtree(home)
     if not home.exists():
         write_text(mark, "")

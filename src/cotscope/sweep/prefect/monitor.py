@@ -35,7 +35,8 @@ _SIZE_BYTES = 8
 
 
 def packed(message: Any) -> bytes:
-    return len(data := pickle.dumps(message)).to_bytes(_SIZE_BYTES) + data
+    data = pickle.dumps(message)
+    return len(data).to_bytes(_SIZE_BYTES) + data
 
 
 def unpack(source: BinaryIO) -> Any:

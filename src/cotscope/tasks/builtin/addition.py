@@ -40,7 +40,9 @@ class Addition(Operands):
         columns = zip_longest(*(map(int, reversed(str(operand))) for operand in given), fillvalue=0)
         for number, pair in enumerate(columns, 1):
             carry, digit = divmod(sum(pair) + state[1], 10)
-            steps.append(Step(number, pair, state, state := (f"{digit}{state[0]}", carry)))
+            after = f"{digit}{state[0]}", carry
+            steps.append(Step(number, pair, state, after))
+            state = after
         return steps
 
     def tracked(self, given: list[int], lines: Sequence[str]) -> int:

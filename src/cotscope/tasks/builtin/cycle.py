@@ -14,7 +14,8 @@ _CODED = re.compile(r"""['"`]([012])['"`]|\bmove(?:ment)?(?: is|:| =)? ([012])\b
 
 
 def _moved(step: Step) -> str:
-    if not (shift := SHIFTS[step.element]):
+    shift = SHIFTS[step.element]
+    if not shift:
         return f"stay -> still {step.after}"
     total = step.before + shift
     wrapped = f", wraps to {step.after}" if total != step.after else ""
@@ -66,7 +67,9 @@ class Cycle(Fold[int, int]):
 
     def read_element(self, line: str) -> int | None:
         # The code comes first: a trace that says "2 up" has read the list well and updates wrongly.
-        if coded := _CODED.search(line := line.lower()) or re.match(r"\W*([012]) \(?[a-z]", line):
+        line = line.lower()
+        coded = _CODED.search(line) or re.match(r"\W*([012]) \(?[a-z]", line)
+        if coded:
             return int(coded[coded.lastindex or 0])
         named = _NAMED.search(line)
         return named.lastindex - 1 if named and named.lastindex else None

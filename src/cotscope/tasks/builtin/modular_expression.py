@@ -27,7 +27,8 @@ def _reductions(formula: str) -> list[Step]:
 
 def _value(written: str) -> int | None:
     """Of a formula from a trace, which may lack its outer brackets."""
-    steps = _reductions(formula := f"({_LONE_NUMBER.sub(lambda match: match[1], written)})")
+    formula = f"({_LONE_NUMBER.sub(lambda match: match[1], written)})"
+    steps = _reductions(formula)
     rest = (steps[-1].after if steps else formula).strip("()")
     return int(rest) % MODULUS if rest.isdigit() and len(rest) < 30 else None
 

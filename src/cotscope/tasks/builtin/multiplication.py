@@ -36,7 +36,8 @@ class Multiplication(Operands):
         for place, digit in enumerate(reversed(str(given[1]))):
             factor = int(digit) * 10**place
             partial = given[0] * factor
-            steps.append(Step(place + 1, f"{given[0]}*{factor}={partial}", total, total := total + partial))
+            steps.append(Step(place + 1, f"{given[0]}*{factor}={partial}", total, total + partial))
+            total += partial
         return steps
 
     def tracked(self, given: list[int], lines: Sequence[str]) -> int:

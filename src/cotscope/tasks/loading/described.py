@@ -82,7 +82,8 @@ def described_task(facts: dict[str, Any]) -> Task[Any] | None:
 
 
 def _name(kind: Kind) -> Any:
-    if fields := fields_of(kind):
+    fields = fields_of(kind)
+    if fields:
         return {name: _name(field) for name, field in fields.items()}
     if shape_of(kind) == "list" and len(get_args(kind)) == 1:
         return [_name(get_args(kind)[0])]

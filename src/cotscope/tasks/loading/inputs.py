@@ -50,7 +50,8 @@ def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
         given = read_value(cell, task.input_kind)
         _check_parted(cell, given, task)
         try:
-            if not 1 <= (length := task.length(given)) <= MAX_LENGTH:
+            length = task.length(given)
+            if not 1 <= length <= MAX_LENGTH:
                 raise UserError(f"has length {length:,}, but must have 1 to {MAX_LENGTH:,}.")
             task.validate(given)
             if solvable:
@@ -119,8 +120,10 @@ def _check_numbers(text: str, kind: Kind) -> None:
 
 
 def _literal(text: str, kind: Kind) -> Any:
-    if (shape := shape_of(kind)) == "list":
-        _check_numbers(text := _with_commas(text), kind)
+    shape = shape_of(kind)
+    if shape == "list":
+        text = _with_commas(text)
+        _check_numbers(text, kind)
     try:
         data = from_json(text)
         if shape != "text" or isinstance(data, str):

@@ -102,7 +102,8 @@ def check_task(task: Task[Any]) -> None:
             raise UserError("has a float in its state or answer, so 0.1 + 0.2 would not equal 0.3. Use Decimal.")
         inputs = []
         for seed in range(_DRAWS):
-            inputs.append(task.instance(Random(seed), length := 1 + seed))
+            length = 1 + seed
+            inputs.append(task.instance(Random(seed), length))
             if task.instance(Random(seed), length) != inputs[-1]:
                 raise UserError("is not deterministic: one seed drew two inputs. Draw only from the `rng` given.")
             if task.length(inputs[-1]) != length:
@@ -140,7 +141,8 @@ def _has_float(kind: Kind) -> bool:
 
 
 def _check_read_back(task: Task[Any], what: str, value: Any, kind: Any) -> None:
-    read = extract(marker := f"{{Result: {task.show(value)}}}", kind)
+    marker = f"{{Result: {task.show(value)}}}"
+    read = extract(marker, kind)
     if read is None or task.normal(read) != value:
         raise UserError(
             f"the {what} {value!r} cannot be read back: {marker[:120]} is read as {read!r}. Use whole numbers, "

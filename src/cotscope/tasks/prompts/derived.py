@@ -14,8 +14,10 @@ _MOST_FIELDS = 4
 
 @lru_cache(maxsize=64)
 def derived_templates(task: Task[Any]) -> dict[str, Template]:
-    """With or without the step's number and the element; and the state after it, before it too, the arithmetic, or one
-    field.
+    """The templates that can be made for any fold, by name.
+
+    Each writes the step's number and the element, or leaves them out. Then it writes the state after the step, the
+    state before it too, the arithmetic, or one field.
     """
     if not isinstance(task, Fold):
         return {}
@@ -33,10 +35,12 @@ def derived_templates(task: Task[Any]) -> dict[str, Template]:
         states[f"field-{field}"] = f"the value of {field} after it", partial(_field, field)
     templates = {}
     for (label, (words, write)), element, number in product(states.items(), (True, False), (True, False)):
-        parts = ["the step's number"] * number + ["the element"] * element
-        writes = ", ".join(parts) + " and " * bool(parts) + words
+        words_by_part = {"number": "the step's number"} if number else {}
+        if element:
+            words_by_part["element"] = "the element"
+        writes = f"{', '.join(words_by_part.values())} and {words}" if words_by_part else words
         line = partial(_with_element, task, write) if element else write
-        templates["number-" * number + "element-" * element + label] = Template(writes, line, numbered=number)
+        templates["-".join([*words_by_part, label])] = Template(writes, line, numbered=number)
     return templates
 
 

@@ -20,7 +20,8 @@ def example_inputs(task: Task[Any], count: int, cover_steps: bool) -> Iterator[t
         if cover_steps and isinstance(task, Fold):
             candidates = [_drawn(task, rng, index) for _ in range(_CANDIDATES)]
             news = [_kinds_of_step(task, candidate) - shown for candidate in candidates]
-            shown |= (most := max(news, key=len))
+            most = max(news, key=len)
+            shown |= most
             yield candidates[news.index(most)]
         else:
             yield _drawn(task, rng, index)

@@ -68,7 +68,8 @@ def placeholders(text: str) -> set[str]:
 def check_placeholders(text: str, allowed: Collection[str]) -> None:
     if _UNSUPPORTED.search(_PLACEHOLDER.sub("", text)):
         raise UserError("only plain placeholders such as {{ name }} are filled in; expressions are never run.")
-    if strange := sorted(placeholders(text) - set(allowed)):
+    strange = sorted(placeholders(text) - set(allowed))
+    if strange:
         raise UserError(unknown("placeholder", strange[0], sorted(allowed)))
 
 
