@@ -91,7 +91,7 @@ def diagnose(
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
     from cotscope.commands import diagnose as command
 
-    asked = command.Request(
+    asked = command.DiagnoseOptions(
         task,
         model,
         base_url,

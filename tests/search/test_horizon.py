@@ -8,7 +8,7 @@ import pytest
 
 from cotscope.analysis.horizons import Chains
 from cotscope.analysis.regressions import Results, compare
-from cotscope.core.scores import Chain
+from cotscope.core.scores import ChainOutcome
 from cotscope.search.survival import Luck, basis_of
 from tests.support.simulated import RISKS, horizon_search
 
@@ -52,12 +52,12 @@ def test_a_model_that_outlasts_the_longest_length_is_over_it():
 
 def test_chains_that_stop_short_of_the_horizon_give_no_extrapolation():
     """With growing risk and a true horizon of 100, length 10 once gave 984."""
-    chains = [Chain(10, "correct", True)] * 993 + [Chain(10, "wrong", True, 8)] * 7
+    chains = [ChainOutcome(10, "correct", True)] * 993 + [ChainOutcome(10, "wrong", True, 8)] * 7
     assert Chains(None, "flat", chains, Luck()).horizon().over
 
 
 def test_chains_that_are_cut_off_have_failed_and_are_said_to_set_the_horizon():
-    chains = [Chain(length, "truncated" if length > 50 else "correct", length <= 50) for length in range(30, 70)]
+    chains = [ChainOutcome(length, "truncated" if length > 50 else "correct", length <= 50) for length in range(30, 70)]
     horizon = Chains(None, "flat", chains, Luck()).horizon()
     assert (horizon.set_by, horizon.low <= 50 <= horizon.high, horizon.high < 60) == ("truncated", True, True)
 
@@ -65,13 +65,15 @@ def test_chains_that_are_cut_off_have_failed_and_are_said_to_set_the_horizon():
 @pytest.mark.parametrize(
     ("others", "basis"),
     [
-        ([Chain(50, "wrong", False)] * 2, "steps"),
-        ([Chain(50, "wrong", False)] * 8, "answers"),
-        ([Chain(50, "correct", True, 7)] * 60, "answers"),
+        ([ChainOutcome(50, "wrong", False)] * 2, "steps"),
+        ([ChainOutcome(50, "wrong", False)] * 8, "answers"),
+        ([ChainOutcome(50, "correct", True, 7)] * 60, "answers"),
     ],
 )
 def test_traces_serve_only_where_nearly_all_are_read_and_agree_with_the_answers(others, basis):
-    assert basis_of([Chain(50, "correct", True), Chain(50, "wrong", True, 9)] * 30 + others, Luck()) == basis
+    assert (
+        basis_of([ChainOutcome(50, "correct", True), ChainOutcome(50, "wrong", True, 9)] * 30 + others, Luck()) == basis
+    )
 
 
 @pytest.mark.parametrize(("runs", "slack"), [lengthy(12, 0.1), slow(150, 0)])

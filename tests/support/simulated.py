@@ -5,7 +5,7 @@ from math import log
 
 import numpy as np
 
-from cotscope.core.scores import Chain
+from cotscope.core.scores import ChainOutcome
 from cotscope.protocols.loop import most_samples
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import FixSearch, Space
@@ -39,7 +39,7 @@ def horizon_search(risk, horizon, seed, traced=True, luck=Luck(), longest=2000):
             else rng.choice([1, -1], len(slips)).sum()
         )
         first = int(slips[0]) if traced and len(slips) else None
-        return Chain(length, "wrong" if off else "correct", traced, first, int(off) * (abs(off) == 1))
+        return ChainOutcome(length, "wrong" if off else "correct", traced, first, int(off) * (abs(off) == 1))
 
     async def measure(batches):
         return [[Trial(chain(batch.length)) for _ in range(batch.start, batch.stop)] for batch in batches]
@@ -75,7 +75,7 @@ class Chunks:
         rights, calls = zip(*(self.settle(recipe, size) for size in sizes), strict=True)
         tokens = sum(n * (100 + 12 * size) for n, size in zip(calls, sizes, strict=True))
         return Trial(
-            Chain(length, "correct" if all(rights) else "wrong"),
+            ChainOutcome(length, "correct" if all(rights) else "wrong"),
             sum(calls),
             tokens,
             None,

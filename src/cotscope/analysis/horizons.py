@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import Scores
-from cotscope.core.scores import Chain
+from cotscope.core.scores import ChainOutcome
 from cotscope.protocols import COT
 from cotscope.search.survival import Luck, fit_horizon
 
@@ -39,7 +39,7 @@ class Chains:
 
     template: str | None
     layout: str
-    chains: list[Chain]
+    chains: list[ChainOutcome]
     luck: Luck
 
     def horizon(self) -> Horizon | None:
@@ -66,7 +66,7 @@ class Chains:
 
 def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
     """A search's first. An item that two experiments share counts once."""
-    found: dict[tuple[str | None, str, str], dict[object, Chain]] = {}
+    found: dict[tuple[str | None, str, str], dict[object, ChainOutcome]] = {}
     experiments, luck = scores.about.experiments, Luck()
     for search in scores.about.searches:
         if (search.model, search.task) == (model, task) and search.chains:

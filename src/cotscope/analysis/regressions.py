@@ -20,7 +20,7 @@ _HORIZON_Z = 2.2
 Horizons = dict[tuple[str, str], dict[str, Any]]
 
 
-class Comparison(NamedTuple):
+class Change(NamedTuple):
     """`p` is one-sided, for a drop. `error` is the standard error of the change: for a horizon, of its logarithm."""
 
     what: str
@@ -67,7 +67,7 @@ class Results(NamedTuple):
         return iter(best.items())
 
 
-def compare(before: Results, now: Results) -> list[Comparison]:
+def compare(before: Results, now: Results) -> list[Change]:
     """Horizons and accuracies have half of the false alarms each, where there are both."""
     families = [list(_horizons(before.horizons, now.horizons)), list(_accuracies(before, now))]
     families = [family for family in families if family]
@@ -81,7 +81,7 @@ def compare(before: Results, now: Results) -> list[Comparison]:
     return judged
 
 
-def _horizons(before: Horizons, now: Horizons) -> Iterator[Comparison]:
+def _horizons(before: Horizons, now: Horizons) -> Iterator[Change]:
     for (model, task), new in now.items():
         old = before.get((model, task))
         if not old or "weights" in (old.get("basis"), new.get("basis")):
@@ -92,10 +92,10 @@ def _horizons(before: Horizons, now: Horizons) -> Iterator[Comparison]:
         up = log((new["high"] or is_now) / is_now)
         error = max(0.02, sqrt(down**2 + up**2) / _HORIZON_Z)
         p = 1.0 if new["high"] is None else erfc(log(was / is_now) / error / sqrt(2)) / 2
-        yield Comparison(f"{model} on {task}, horizon", old["length"], new["length"], p, error, is_horizon=True)
+        yield Change(f"{model} on {task}, horizon", old["length"], new["length"], p, error, is_horizon=True)
 
 
-def _accuracies(before: Results, now: Results) -> Iterator[Comparison]:
+def _accuracies(before: Results, now: Results) -> Iterator[Change]:
     if before.items.empty or now.items.empty:
         return
     both = pd.concat({"old": before.units(), "new": now.units()}, axis=1)
@@ -110,17 +110,17 @@ def _accuracies(before: Results, now: Results) -> Iterator[Comparison]:
             error = sqrt(
                 sum((side.sum() + 1) * (len(side) - side.sum() + 1) / (len(side) + 2) ** 3 for side in (old, new))
             )
-            yield Comparison(what, old.mean(), new.mean(), float(fisher_exact(table, "greater").pvalue), error)
+            yield Change(what, old.mean(), new.mean(), float(fisher_exact(table, "greater").pvalue), error)
     for model, rows in both.dropna().groupby(level="model", sort=False):
         # A small drop in every cell shows only in all of them together.
         if rows.groupby(level=_CELL).ngroups > 1:
             yield _paired(f"{model}, all cells", rows.groupby(level=["task", "item_id"]).mean())
 
 
-def _paired(what: str, rows: pd.DataFrame) -> Comparison:
+def _paired(what: str, rows: pd.DataFrame) -> Change:
     change = (rows["new"] - rows["old"]).to_numpy()
     gained, lost = int((change > 0).sum()), int((change < 0).sum())
     p = float(binomtest(lost, gained + lost, alternative="greater").pvalue) if lost else 1.0
-    return Comparison(
+    return Change(
         what, rows["old"].mean(), rows["new"].mean(), p, sqrt(float(np.var(change)) * len(rows) + 2) / len(rows)
     )

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.core.cost import Cost, comparable
 from cotscope.core.replies import OUTCOMES
-from cotscope.core.scores import CellFacts, Chain, ExperimentFacts, ModelFacts, StudyFacts
+from cotscope.core.scores import CellFacts, ChainOutcome, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.core.statistics import Gap, Rights, Share, gap_of_means, mean_share
 from cotscope.errors import UserError
 from cotscope.protocols import COT, SSQ, Condition, condition_of
@@ -136,7 +136,7 @@ class CellScores:
         _, here, there = np.intersect1d(ours, others, return_indices=True)
         return mine[here] - theirs[there]
 
-    def chains(self) -> list[Chain]:
+    def chains(self) -> list[ChainOutcome]:
         """One for each unit."""
         columns, firsts = self.columns, np.unique(self.columns["item_index"], return_index=True)[1]
         rows = zip(
@@ -147,7 +147,7 @@ class CellScores:
             strict=True,
         )
         return [
-            Chain(
+            ChainOutcome(
                 int(length),
                 OUTCOMES[int(outcome)],
                 read == 1,

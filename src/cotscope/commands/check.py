@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cotscope.analysis.regressions import Comparison, Results, compare
+from cotscope.analysis.regressions import Change, Results, compare
 from cotscope.errors import UserError, printable
 from cotscope.files import find_study
 
@@ -67,7 +67,7 @@ def check(against: str | None, min_horizon: float | None, min_accuracy: float | 
     return FALLS_SHORT if any(short for short, _ in verdicts) else 0
 
 
-def _said(one: Comparison) -> str:
+def _said(one: Change) -> str:
     change = f"{one.before:g} to {one.now:g}" if one.is_horizon else f"{one.before:.1%} to {one.now:.1%}"
     visible = f"{one.visible:.0%}" if one.is_horizon else f"{100 * one.visible:.0f} points"
     return f"{one.what}: {change} " + (

@@ -16,7 +16,7 @@ from cotscope.core.fields import validate
 from cotscope.core.params import Params
 from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import CUSTOM, Layout, atomically
-from cotscope.models.budget import Budget, Size
+from cotscope.models.budget import Budget, CallSize
 from cotscope.models.prices import price_of
 from cotscope.store.opening import read_store
 from cotscope.study import Study, load_study
@@ -39,7 +39,7 @@ _FEWEST_ITEMS = 5
 
 
 @dataclass(frozen=True)
-class Request:
+class DiagnoseOptions:
     """An option that is None keeps what an earlier run set, or else takes its default."""
 
     task: str
@@ -56,7 +56,7 @@ class Request:
     engine: str | None = None
 
 
-def diagnose(folder: Path, asked: Request) -> None:
+def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
     task, layout = task_of(asked.task), Layout(folder.resolve())
     if asked.length and task.items_from_data:
         raise UserError(f"--length: {task.name} has only the lengths of its own rows. Leave it out.")
@@ -85,7 +85,7 @@ def diagnose(folder: Path, asked: Request) -> None:
     sys.exit(status)
 
 
-def _new_params(asked: Request) -> dict[str, Any]:
+def _new_params(asked: DiagnoseOptions) -> dict[str, Any]:
     if not asked.model and (asked.base_url or asked.api_key_env):
         raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
     name = asked.model or DEFAULT_MODEL
@@ -95,7 +95,7 @@ def _new_params(asked: Request) -> dict[str, Any]:
     return {"seed": 0, "models": {slug_of(name): settings}, "experiments": {HOW: {}}, "run": {}}
 
 
-def _earlier_params(layout: Layout, asked: Request) -> Any:
+def _earlier_params(layout: Layout, asked: DiagnoseOptions) -> Any:
     """With its comments, and whatever else the user has added."""
     earlier = read_params(layout.params)
     model = next(iter(earlier.models.values()))
@@ -106,7 +106,7 @@ def _earlier_params(layout: Layout, asked: Request) -> Any:
     return YAML().load(layout.params)
 
 
-def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
+def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> None:
     local = model.get("engine", "openai") != "openai"
     experiments, run = params["experiments"], params.setdefault("run", {})
     changes: dict[str, Any] = {
@@ -141,7 +141,7 @@ def _apply(asked: Request, task: Task[Any], params: Any, model: Any) -> None:
         experiments.pop(WHY, None)
 
 
-def _set_inputs(asked: Request, task: Task[Any], how: Any, earlier: list[int]) -> list[int]:
+def _set_inputs(asked: DiagnoseOptions, task: Task[Any], how: Any, earlier: list[int]) -> list[int]:
     """Say what the search runs on. Gives the lengths at which the causes are looked for, if they can be chosen."""
     if asked.inputs:
         with at(str(asked.inputs)):
@@ -244,7 +244,7 @@ def _is_at_its_cap(study: Study, slug: str) -> bool:
     with naming(**model_in_params(slug)):
         budget = Budget(model, study.params.run, price_of(model), store.journal)
     budget.earlier = budget.total_of(store.bought())
-    return bool(budget.exceeded(budget.worst(Size(model.token_limit or 0, model.token_limit or 0))))
+    return bool(budget.exceeded(budget.worst(CallSize(model.token_limit or 0, model.token_limit or 0))))
 
 
 def _settle_for_what_is_bought(params: Any, study: Study, slug: str) -> None:

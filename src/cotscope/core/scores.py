@@ -126,7 +126,7 @@ class RecordedTree(CellLabels):
     rounds: list[TreeRound]
 
 
-class Chain(NamedTuple):
+class ChainOutcome(NamedTuple):
     """One item's outcome, as the horizon is fitted to it."""
 
     length: int
@@ -185,7 +185,7 @@ class SearchFacts(BaseModel):
     task: str
     template: str | None
     layout: str
-    chains: list[Chain] | None = None
+    chains: list[ChainOutcome] | None = None
     """Those that the horizon was searched with, in this template and layout."""
     fix: FixFacts | None = None
     exhausted: bool = False

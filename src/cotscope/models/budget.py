@@ -29,7 +29,7 @@ class SearchSpent(OverBudget):
     """A search has come to the end of its own budget. That is no failure."""
 
 
-class Size(NamedTuple):
+class CallSize(NamedTuple):
     """Of a call before it is sent. The prompt's tokens are our estimate, or 0 where nothing needs one."""
 
     prompt_tokens: int
@@ -67,18 +67,18 @@ class Budget:
             lacking = "max_tokens" if self.price else "price: {input: …, output: …}, in dollars per million tokens"
             raise UserError(cap, " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
 
-    def size_of(self, request: Request) -> Size:
+    def size_of(self, request: Request) -> CallSize:
         needed = self.caps_cost or self._run.tokens_per_minute
-        return Size(estimate_prompt_tokens(request.body["messages"]) if needed else 0, request.token_limit or 0)
+        return CallSize(estimate_prompt_tokens(request.body["messages"]) if needed else 0, request.token_limit or 0)
 
-    def worst(self, size: Size) -> float:
+    def worst(self, size: CallSize) -> float:
         if self.price is None:
             return 0.0
         prompt = size.prompt_tokens * self._prompt_ratio * _PROMPT_MARGIN
         completion = size.token_limit + _HIDDEN_MARGIN * self.hidden_tokens
         return max(self.price.of(prompt, completion), self.price.of(prompt, completion, written=prompt))
 
-    def cost_of(self, reply: Reply, size: Size | None = None) -> float:
+    def cost_of(self, reply: Reply, size: CallSize | None = None) -> float:
         """What a reply counts towards a cap: what it was bought for, whatever the price has become since.
 
         A reply without usage counts at its worst.
@@ -88,12 +88,12 @@ class Budget:
         if self.price is None or reply.finish_reason == "too_long":
             return 0.0
         dollars = dollars_for([reply], self.price)
-        return self.worst(size or Size(0, self._model.token_limit or 0)) if dollars is None else dollars
+        return self.worst(size or CallSize(0, self._model.token_limit or 0)) if dollars is None else dollars
 
-    def priced(self, reply: Reply, size: Size | None = None) -> Reply:
+    def priced(self, reply: Reply, size: CallSize | None = None) -> Reply:
         return reply._replace(cost=self.cost_of(reply, size)) if self.price else reply
 
-    def learn(self, reply: Reply, size: Size | None = None) -> None:
+    def learn(self, reply: Reply, size: CallSize | None = None) -> None:
         """Take in how far this reply's bill went beyond what we allow for."""
         prompt_tokens, limit = size or (0, self._model.token_limit)
         # A reply that was stored without its cost is from a release that overlooked some tokens.
@@ -138,7 +138,7 @@ class Budget:
         after = f" after {spent}{where}. Every reply is stored. {way_on}"
         return OverBudget(MODEL, " stopped at ", Key("run", cap), after)
 
-    async def reserve(self, size: Size) -> Spent:
+    async def reserve(self, size: CallSize) -> Spent:
         """Wait until the call fits beside those in flight. `settle` must follow."""
         if not self.capped:
             return Spent()

@@ -7,7 +7,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 
 from cotscope.core.replies import Reply
 from cotscope.errors import UserError
-from cotscope.models.budget import Budget, Size
+from cotscope.models.budget import Budget, CallSize
 from cotscope.models.endpoint import Engine
 from cotscope.models.faults import PassingFault, Rejected, TimedOut, Unreachable
 from cotscope.models.gate import Gate
@@ -41,7 +41,7 @@ class Client:
                 self.health.weigh(request.key, rejection, others_open=self._open > 0)
                 await self._gate.sleep(0.05)
 
-    async def _retry(self, request: Request, size: Size, first: PassingFault) -> Reply:
+    async def _retry(self, request: Request, size: CallSize, first: PassingFault) -> Reply:
         """Setting tenacity up takes a tenth of a call's time, so only a call that has failed comes here."""
 
         def wait(state: RetryCallState) -> float:
@@ -58,7 +58,7 @@ class Client:
                 reply = await self._try(request, size, _BACKOFF(attempt.retry_state))
         return reply._replace(retries=retries)
 
-    async def _try(self, request: Request, size: Size, backoff: float) -> Reply:
+    async def _try(self, request: Request, size: CallSize, backoff: float) -> Reply:
         gate, budget = self._gate, self._budget
         await gate.enter()
         try:

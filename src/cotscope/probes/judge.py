@@ -58,7 +58,7 @@ class Judge:
             return Judgement(status="restarted")
         if labelled:
             return next((self._line(text, step) for number, text in labelled if number == step.number), Judgement())
-        # Without a number, only a lone line can be told from talk about it.
+        # Without a number, only a lone line can be told from remarks about it.
         judged = [self._line(line, step) for line in lines if not line.rstrip(" *").endswith(":")]
         found = [one for one in judged if one.update is not None]
         return found[0] if len(found) == 1 else Judgement()

@@ -31,7 +31,7 @@ class Picture(NamedTuple):
 
 
 @dataclass
-class Section:
+class ReportSection:
     experiment: ExperimentScores
     diagnoses: list[Diagnosis]
     warnings: list[str]

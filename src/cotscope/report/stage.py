@@ -19,7 +19,7 @@ from cotscope.report.figures import searches as search_figures
 from cotscope.report.figures import sui as sui_figures
 from cotscope.report.figures.canvas import Drawing, house_style
 from cotscope.report.page import render_page
-from cotscope.report.sections import Picture, Section
+from cotscope.report.sections import Picture, ReportSection
 from cotscope.report.tables import general, probes, scot, searches, sui
 from cotscope.report.words.answers import summarise
 
@@ -48,8 +48,8 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     write_text(reports / "index.html", render_page(study, summary, pictures, sections, traces))
 
 
-def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> Section:
-    section = Section(experiment, diagnose(experiment), notes.warnings(experiment))
+def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> ReportSection:
+    section = ReportSection(experiment, diagnose(experiment), notes.warnings(experiment))
     searched = [search for search in study.about.searches if search.experiment == experiment.name]
     attention = study.attention[study.attention["experiment"] == experiment.name].drop(columns="experiment")
     cells = [general.cell_record(experiment, cell) for cell in experiment.cells] + skipped.empty_cells(experiment)
@@ -90,7 +90,7 @@ def _saved(drawing: Drawing, folder: Path, provenance: str) -> Picture:
     )
 
 
-def _drawings(study: Scores, section: Section) -> Iterator[Drawing]:
+def _drawings(study: Scores, section: ReportSection) -> Iterator[Drawing]:
     experiment = section.experiment
     if not experiment.cells:
         return

@@ -4,7 +4,7 @@ from textwrap import wrap
 
 from cotscope.report import notes
 from cotscope.report.formats import markdown
-from cotscope.report.sections import Section
+from cotscope.report.sections import ReportSection
 from cotscope.report.words.answers import LEGEND, Summary
 from cotscope.report.words.controls import findings
 
@@ -32,7 +32,7 @@ def for_terminal(summary: Summary) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_markdown(summary: Summary, sections: list[Section]) -> str:
+def as_markdown(summary: Summary, sections: list[ReportSection]) -> str:
     blocks = ["# Diagnosis", LEGEND]
     for one in summary.answers:
         blocks += [

@@ -23,11 +23,11 @@ MOST_VOTES, MOST_WORDINGS = 7, 3
 _FIRST_ITEMS, _FIRST_ROWS = 16, 8
 # Sizes up to this are measured in one round. None is measured past one at which more than this share of chunks fails.
 _SMALL, _MOST_FAIL = 10, 0.5
-# Each heat of the wordings' race: its items, and how many go on.
-_HEATS = ((12, 10), (20, 5), (32, 3))
+# Each round in which wordings are ranked: its items, and how many wordings go on.
+_RANKING_ROUNDS = ((12, 10), (20, 5), (32, 3))
 # Votes and many calls an item are costly to try, so the error of their chunk size is first measured on more items.
 _MANY_CALLS, _MORE_ITEMS = 10, 100
-MOST_SAMPLED = _FIRST_ITEMS + _MORE_ITEMS + sum(items for items, _ in _HEATS)
+MOST_SAMPLED = _FIRST_ITEMS + _MORE_ITEMS + sum(items for items, _ in _RANKING_ROUNDS)
 # Of recipes with votes whose prices lie within this factor, that which is quickest to confirm goes first.
 _AS_CHEAP = 1.2
 # Their items are costly, so they are also given up sooner: most of all one that is feared to miss the target.
@@ -97,7 +97,7 @@ class FixSearch:
             if await self._confirm(Recipe(own, space.sizes[0])):
                 return
             await self._survey([own])
-            wordings = await self._race()
+            wordings = await self._rank_wordings()
             await self._survey([wording for wording in wordings if wording != own])
             while recipe := self._cheapest_left(wordings):
                 single = recipe._replace(votes=1)
@@ -146,10 +146,10 @@ class FixSearch:
                 if accuracy > _TELLING_ERROR and size < self._space.length:
                     break
 
-    async def _race(self) -> list[Wording]:
+    async def _rank_wordings(self) -> list[Wording]:
         """The study's own wording, and the others that are shown to be better, if any are."""
         space, own = self._space, self._space.wordings[0]
-        field = [*space.wordings[1:], *(await self._propose(self._failed) if self._propose and self._failed else ())]
+        rivals = [*space.wordings[1:], *(await self._propose(self._failed) if self._propose and self._failed else ())]
         seen = [size for size in space.sizes if self._errors.of(Recipe(own, size)).chunks]
         telling = [size for size in seen if space.rows or self._errors.of(Recipe(own, size)).error >= _TELLING_ERROR]
         size = min(telling, default=space.sizes[0])
@@ -157,14 +157,14 @@ class FixSearch:
         def error(wording: Wording) -> float:
             return self._errors.of(Recipe(wording, size)).error
 
-        for items, places in _HEATS if field else ():
-            await self._sample([Recipe(wording, size) for wording in [own, *field]], items)
-            field = sorted(field, key=lambda wording: (error(wording), self._errors.price(Recipe(wording, size))))[
+        for items, places in _RANKING_ROUNDS if rivals else ():
+            await self._sample([Recipe(wording, size) for wording in [own, *rivals]], items)
+            rivals = sorted(rivals, key=lambda wording: (error(wording), self._errors.price(Recipe(wording, size))))[
                 :places
             ]
         ours = self._errors.of(Recipe(own, size))
         noise = sqrt(2 * ours.error * (1 - ours.error) / max(1, ours.chunks))
-        return [own, *[wording for wording in field if error(wording) < ours.error - 2 * noise][: MOST_WORDINGS - 1]]
+        return [own, *[wording for wording in rivals if error(wording) < ours.error - 2 * noise][: MOST_WORDINGS - 1]]
 
     def _cheapest_left(self, wordings: list[Wording]) -> Recipe | None:
         """Votes wait until the same chunks have been measured without them."""

@@ -3,7 +3,7 @@
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Price
 from cotscope.core.replies import estimate_prompt_tokens, estimate_tokens
-from cotscope.core.scores import Chain
+from cotscope.core.scores import ChainOutcome
 from cotscope.grading import Graded, check_call, grade
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.search.trials import Trial
@@ -11,11 +11,11 @@ from cotscope.search.trials import Trial
 _SHOWN_CHARACTERS = 3000
 
 
-def chain_of(graded: Graded) -> Chain:
+def chain_of(graded: Graded) -> ChainOutcome:
     first, answer, truth = graded.first_wrong, graded.reading.value, graded.item.truth
     off_by = (answer - truth) * (abs(answer - truth) == 1) if type(answer) is type(truth) is int else None
     length = graded.problem.task.length(graded.item.input)
-    return Chain(length, graded.outcome, bool(graded.trace_read), first.step if first else None, off_by)
+    return ChainOutcome(length, graded.outcome, bool(graded.trace_read), first.step if first else None, off_by)
 
 
 def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
@@ -28,7 +28,7 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     spent = len(calls), tokens, dollars_for([call.reply for call in calls], price)
     if not problem.results:
         return Trial(chain_of(grade(problem, reading, single_trace=False)), *spent)
-    chain = Chain(task.length(item.input), reading.outcome(item.truth))
+    chain = ChainOutcome(task.length(item.input), reading.outcome(item.truth))
     rights = _rights(problem) if len(problem.results) > 1 else [chain.right]
     shown = ""
     if not chain.right:

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import chain as joined
 from itertools import repeat
 
-from cotscope.core.scores import Chain
+from cotscope.core.scores import ChainOutcome
 from cotscope.protocols.recipe import Recipe
 from cotscope.search.survival import Fit, Luck, basis_of, fit_horizon, has_failed
 from cotscope.search.trials import Batch, Measure
@@ -27,7 +27,7 @@ class HorizonSearch:
     """`chains` holds what is known at any time, also when the budget ends the search."""
 
     def __init__(self, measure: Measure, recipe: Recipe, luck: Luck, longest: int) -> None:
-        self.chains: list[Chain] = []
+        self.chains: list[ChainOutcome] = []
         self._measure, self._recipe, self._luck, self._longest = measure, recipe, luck, longest
         self._drawn: Counter[int] = Counter()
 

@@ -18,19 +18,19 @@ _CHAINS, _SHORT_CALLS, _CONFIRMATIONS, _CHUNK = 170, 1200, 10, 10
 _TOKENS_A_STEP = 12
 
 
-class Size(NamedTuple):
+class SearchSize(NamedTuple):
     calls: float
     prompt_tokens: float
     completion_tokens: float
 
-    def within(self, room: tuple[float, float], price: Price | None) -> "Size":
+    def within(self, room: tuple[float, float], price: Price | None) -> "SearchSize":
         """Cut down to what is left of a budget."""
         cost = price.of(*self[1:]) if price else 0
         share = min(1, max(0, room[0]) / max(1, self.calls), max(0, room[1]) / cost if 0 < cost < inf else 1)
-        return Size(*(share * amount if share else 0 for amount in self))
+        return SearchSize(*(share * amount if share else 0 for amount in self))
 
 
-def size_of(search: Search, token_limit: float) -> tuple[Size, Size, list[Message]]:
+def size_of(search: Search, token_limit: float) -> tuple[SearchSize, SearchSize, list[Message]]:
     """The likely size, with a horizon near the experiment's length; the greatest; and a first prompt."""
     params, space = search.grid.designs[search.experiment].params, search.space(["flat", "numbered"])
     cell = search.cell(Recipe(search.wording), None if search.rows else space.length)
@@ -40,11 +40,11 @@ def size_of(search: Search, token_limit: float) -> tuple[Size, Size, list[Messag
     a_step = estimate_tokens(problem.prompter.slot("list", problem.item.start, problem.whole.part)) / length
     fixed = estimate_prompt_tokens(whole) - a_step * length
 
-    def sized(*parts: tuple[float, float], at_limit: bool = False) -> Size:
+    def sized(*parts: tuple[float, float], at_limit: bool = False) -> SearchSize:
         """Each part is a number of calls, and their steps all together."""
         calls, steps = (sum(column) for column in zip((0, 0), *parts, strict=True))
         replies = calls * token_limit if at_limit else min(calls * token_limit, _TOKENS_A_STEP * steps)
-        return Size(calls, fixed * calls + (a_step + 3 * at_limit) * steps, replies)
+        return SearchSize(calls, fixed * calls + (a_step + 3 * at_limit) * steps, replies)
 
     likely, most, length = [], [], space.length
     if "horizon" in params.search:

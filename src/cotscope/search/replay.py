@@ -23,7 +23,7 @@ from cotscope.study.replay import Replay
 _SHARD_ITEMS = 250
 
 
-class Wanted(NamedTuple):
+class Shortage(NamedTuple):
     """What a search lacks: shards, or a proposer's reply to some messages. `room` is what is left of its budget.
 
     If that does not suffice, `end_key` must be given up on, so that every replay ends here too.
@@ -39,12 +39,12 @@ class Wanted(NamedTuple):
 class Pending(Exception):
     """A search cannot go on without replies that the store lacks."""
 
-    def __init__(self, wanted: Wanted) -> None:
-        self.wanted = wanted
+    def __init__(self, shortage: Shortage) -> None:
+        self.shortage = shortage
 
 
-async def _tell(wanted: Wanted) -> None:
-    raise Pending(wanted)
+async def _tell(shortage: Shortage) -> None:
+    raise Pending(shortage)
 
 
 class Searcher:
@@ -55,7 +55,7 @@ class Searcher:
         replay: Replay,
         search: Search,
         ended: set[str],
-        buy: Callable[[Wanted], Awaitable[None]] = _tell,
+        buy: Callable[[Shortage], Awaitable[None]] = _tell,
         used: Callable[[str, Reply], None] = lambda *_: None,
     ) -> None:
         self.shards: list[Shard] = []
@@ -136,7 +136,7 @@ class Searcher:
         if end_key in self._ended:
             self.end_key = end_key
             raise Exhausted
-        await self._buy(Wanted(self._search, shards, proposal, self._room(), end_key))
+        await self._buy(Shortage(self._search, shards, proposal, self._room(), end_key))
 
     def _count(self, replies: list[Reply]) -> None:
         new = list({reply.key: reply for reply in replies if reply.key not in self._seen}.values())

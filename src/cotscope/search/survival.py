@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cotscope.core.scores import Chain
+from cotscope.core.scores import ChainOutcome
 
 _HALF = log(2)
 # Above 1.96, because a search stops when its interval happens to be narrow, and no curve is exactly right.
@@ -58,12 +58,12 @@ def faultless(lengths: Any, horizon: float, shape: float) -> Any:
     return np.exp(-_HALF * (np.asarray(lengths) / horizon) ** shape)
 
 
-def has_failed(chain: Chain, basis: str) -> bool:
+def has_failed(chain: ChainOutcome, basis: str) -> bool:
     """A chain that is cut off or has no result has failed."""
     return not chain.right or (basis != "answers" and chain.first_wrong is not None)
 
 
-def basis_of(chains: Sequence[Chain], luck: Luck) -> str:
+def basis_of(chains: Sequence[ChainOutcome], luck: Luck) -> str:
     """Unreadable traces tend to be the bad ones. So traces serve only where nearly all are read, and agree with the
     answers.
     """
@@ -78,10 +78,10 @@ def basis_of(chains: Sequence[Chain], luck: Luck) -> str:
     return "traces" if unplaced > 0.1 * (unplaced + len(marked)) or _risk_follows_length(chains) else "steps"
 
 
-def fit_horizon(chains: Sequence[Chain], luck: Luck) -> Fit:
+def fit_horizon(chains: Sequence[ChainOutcome], luck: Luck) -> Fit:
     basis = basis_of(chains, luck)
 
-    def fit(some: Sequence[Chain]) -> Fit:
+    def fit(some: Sequence[ChainOutcome]) -> Fit:
         return _from_steps(some) if basis == "steps" else _profiled(_outcomes_likelihood(some, basis, luck), basis)
 
     first = fit(chains)
@@ -90,13 +90,13 @@ def fit_horizon(chains: Sequence[Chain], luck: Luck) -> Fit:
     return fit(near) if both_sides and len(chains) > len(near) >= 0.7 * len(chains) else first
 
 
-def shape_at(chains: Sequence[Chain], luck: Luck, fit: Fit) -> float:
+def shape_at(chains: Sequence[ChainOutcome], luck: Luck, fit: Fit) -> float:
     """The Weibull shape that fits best with this horizon."""
     likelihood = _steps_likelihood(chains) if fit.basis == "steps" else _outcomes_likelihood(chains, fit.basis, luck)
     return float(_SHAPES[likelihood[:, np.abs(_HORIZONS - fit.length).argmin()].argmax(), 0])
 
 
-def accuracy_at(hazard: Any, chains: Sequence[Chain], luck: Luck) -> Any:
+def accuracy_at(hazard: Any, chains: Sequence[ChainOutcome], luck: Luck) -> Any:
     """The chance of a right answer after this much risk of a wrong step."""
     clean, failures = np.exp(-hazard), [chain for chain in chains if not chain.right]
     wrong = [chain for chain in failures if chain.outcome == "wrong"]
@@ -113,13 +113,13 @@ def accuracy_at(hazard: Any, chains: Sequence[Chain], luck: Luck) -> Any:
     return clean + (right - clean) * (len(wrong) / len(failures) if failures else 1)
 
 
-def _ends(chains: Sequence[Chain]) -> tuple[Any, Any]:
+def _ends(chains: Sequence[ChainOutcome]) -> tuple[Any, Any]:
     """Up to which step each chain was followed, and whether it failed there."""
     ends = np.array([chain.first_wrong or chain.length for chain in chains])
     return ends, np.array([has_failed(chain, "steps") for chain in chains])
 
 
-def _steps_likelihood(chains: Sequence[Chain]) -> Any:
+def _steps_likelihood(chains: Sequence[ChainOutcome]) -> Any:
     """By shape and horizon. Sums over chains depend on the shape alone, so this takes no time."""
     ends, failed = _ends(chains)
     scale = float(ends.max())
@@ -129,7 +129,7 @@ def _steps_likelihood(chains: Sequence[Chain]) -> Any:
     return step + failed.sum() * log_rate - np.exp(np.minimum(log_rate, 600)) * before.sum(1, keepdims=True)
 
 
-def _outcomes_likelihood(chains: Sequence[Chain], basis: str, luck: Luck) -> Any:
+def _outcomes_likelihood(chains: Sequence[ChainOutcome], basis: str, luck: Luck) -> Any:
     total = np.zeros((len(_SHAPES), len(_HORIZONS)))
     # Rows of many lengths are taken together where they lie within 1% of each other.
     places = Counter((round(100 * log(chain.length)), has_failed(chain, basis)) for chain in chains)
@@ -150,7 +150,7 @@ def _profiled(likelihood: Any, basis: str) -> Fit:
     return Fit(length, min(float(inside[0]), length / _NARROWEST), max(float(inside[-1]), length * _NARROWEST), basis)
 
 
-def _from_steps(chains: Sequence[Chain]) -> Fit:
+def _from_steps(chains: Sequence[ChainOutcome]) -> Fit:
     """A Weibull curve is precise where it fits, and Kaplan and Meier's curve is right where it does not. Both count."""
     curve, (ends, failed) = _profiled(_steps_likelihood(chains), "steps"), _ends(chains)
     steps, events = np.unique(ends[failed], return_counts=True)
@@ -170,7 +170,7 @@ def _from_steps(chains: Sequence[Chain]) -> Fit:
     return Fit(length, min(bounds), max(bounds), "steps")
 
 
-def _risk_follows_length(chains: Sequence[Chain]) -> bool:
+def _risk_follows_length(chains: Sequence[ChainOutcome]) -> bool:
     """Whether the same step is riskier in a longer input, by a log-rank test. First wrong steps then mislead."""
     (ends, failed), sizes = _ends(chains), np.log([chain.length for chain in chains])
     order = np.argsort(-ends, kind="stable")

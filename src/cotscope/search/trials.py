@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from cotscope.core.scores import Chain
+from cotscope.core.scores import ChainOutcome
 from cotscope.protocols.recipe import Recipe
 
 
@@ -19,7 +19,7 @@ class Batch(NamedTuple):
 class Trial(NamedTuple):
     """One item under one recipe. `wrong_chunks` is None where the true states are not known."""
 
-    chain: Chain
+    chain: ChainOutcome
     calls: int = 1
     tokens: float = 0
     dollars: float | None = None

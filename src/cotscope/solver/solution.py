@@ -39,7 +39,7 @@ class Progress(NamedTuple):
     cost: float | None
 
 
-class Spool(Sequence[Any]):
+class DiskList(Sequence[Any]):
     """A list of texts that moves to disk as it grows, and is read through `load`."""
 
     def __init__(self, load: Callable[[str], Any] = str) -> None:
@@ -62,7 +62,7 @@ class Spool(Sequence[Any]):
             return self._load(self._file.read(self._ends[at + 1] - self._ends[at]).decode())
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, list | Spool) and list(self) == list(other)
+        return isinstance(other, list | DiskList) and list(self) == list(other)
 
     def __repr__(self) -> str:
         return f"{self[:20]} and {len(self) - 20:,} more" if len(self) > 20 else repr(self[:])

@@ -18,7 +18,7 @@ from cotscope.protocols.recipe import recipe_chain
 from cotscope.session import Session
 from cotscope.solver.background import BackgroundSession
 from cotscope.solver.recipe_files import FrozenPrompter, read_recipe, task_in
-from cotscope.solver.solution import Progress, Solution, Spool
+from cotscope.solver.solution import DiskList, Progress, Solution
 from cotscope.store.ledger import Spent
 from cotscope.tasks import Item, Task
 from cotscope.tasks.loading.own_tasks import TaskLike, task_of
@@ -164,8 +164,8 @@ class _Solving:
         self.chain = recipe_chain(self._problem, given, solver.chunk_size, solver.votes)
         self._progress = progress
         self._so_far = Progress(0, 0, 0.0)
-        self._states = Spool(partial(_state_in, solver.task))
-        self._replies = Spool()
+        self._states = DiskList(partial(_state_in, solver.task))
+        self._replies = DiskList()
 
     async def step(self, chunk: Chunk, session: Session) -> Call:
         """Solve one chunk, on the session's thread."""

@@ -26,7 +26,7 @@ _DEFAULTS = Reply._field_defaults
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     """`reply` is None where these bytes are damaged."""
 
     offset: int
@@ -43,7 +43,7 @@ def decode(data: bytes, path: Path) -> Reply:
     return _reply(zlib.decompress(data, _GZIP) if path.name.endswith(SUFFIX) else data, path)
 
 
-def entries(path: Path, offset: int = 0) -> Iterator[Entry]:
+def entries(path: Path, offset: int = 0) -> Iterator[JournalEntry]:
     """A last entry without its end is still being written, or was cut by a kill, and is left out."""
     with path.open("rb") as file:
         yield from (_members if path.name.endswith(SUFFIX) else _lines)(file, path, offset)
@@ -55,7 +55,7 @@ def _reply(line: bytes, path: Path) -> Reply:
     return Reply(**{name: value for name, value in entry["reply"].items() if name in _DEFAULTS})
 
 
-def _lines(file: BinaryIO, path: Path, offset: int) -> Iterator[Entry]:
+def _lines(file: BinaryIO, path: Path, offset: int) -> Iterator[JournalEntry]:
     file.seek(offset)
     for line in file:
         if not line.endswith(b"\n") and b'{"format":'.startswith(line[:10]):
@@ -65,11 +65,11 @@ def _lines(file: BinaryIO, path: Path, offset: int) -> Iterator[Entry]:
             check_format(int(version[1]), FORMAT, path)
         parts = _CHECKED_LINE.fullmatch(line)
         sound = parts and int(parts[2], 16) == zlib.crc32(parts[3])
-        yield Entry(offset, len(line), _reply(line, path) if sound else None)
+        yield JournalEntry(offset, len(line), _reply(line, path) if sound else None)
         offset += len(line)
 
 
-def _members(file: BinaryIO, path: Path, offset: int) -> Iterator[Entry]:
+def _members(file: BinaryIO, path: Path, offset: int) -> Iterator[JournalEntry]:
     # What a writer adds meanwhile is for the next reading; it would make an unfinished entry look like a damaged one.
     size = path.stat().st_size
     while offset < size:
@@ -86,7 +86,7 @@ def _members(file: BinaryIO, path: Path, offset: int) -> Iterator[Entry]:
             end, reply = _next_member(file, offset + 1, size), None
             if end == size and not broken:
                 return
-        yield Entry(offset, end - offset, reply)
+        yield JournalEntry(offset, end - offset, reply)
         offset = end
 
 

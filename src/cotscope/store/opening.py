@@ -82,11 +82,11 @@ def check_pulled(layout: Layout, slug: str) -> None:
 
 
 def check_no_batch(layout: Layout, slug: str) -> None:
-    ticket = next(batches(layout, slug).glob("*.batch.json"), None)
-    if ticket:
+    submission = next(batches(layout, slug).glob("*.batch.json"), None)
+    if submission:
         raise UserError(
             f"a batch for {slug} is submitted but not collected. Run `cotscope batch run {slug}` first, "
-            f"or delete {ticket} to give the batch up."
+            f"or delete {submission} to give the batch up."
         )
 
 

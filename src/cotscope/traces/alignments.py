@@ -9,7 +9,7 @@ from typing import Any
 from cotscope.tasks import Fold
 from cotscope.traces.remarks import steps_among
 from cotscope.traces.segments import Segment, segmentations
-from cotscope.traces.verdicts import Lineup
+from cotscope.traces.verdicts import Alignment
 
 # Among few states, fewer steps than this fit by chance.
 FEWEST = 3
@@ -25,30 +25,30 @@ class _Partial(list[Any]):
     """The states of a step that writes only the part that changed."""
 
 
-class Lineups:
+class Aligner:
     def __init__(self, task: Fold[Any, Any]) -> None:
         self._task = task
         self.labelled = re.compile(rf"(?:{_STATE_WORDS}|{re.escape(task.state_name)})\W+-?\d|\d ?[-+] ?1 ?=", re.I)
         """Finds a value that is worded as a state."""
         self._idle = [one for one in task.alphabet if leads(task.agree, task.step, task.start, one, task.start)]
-        self._last: tuple[tuple[str, Any, Sequence[Any]], list[Lineup]] = ("", None, ()), []
+        self._last: tuple[tuple[str, Any, Sequence[Any]], list[Alignment]] = ("", None, ()), []
         self.parse = lru_cache(maxsize=20_000)(self._values)
 
-    def of(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Lineup]:
+    def of(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Alignment]:
         """A trace that takes every way of reading it is remembered, since Figure 4's rule tries the same."""
-        trace, lineups = self._last
+        trace, alignments = self._last
         if trace != (text, start, elements):
-            lineups = []
-            for lineup in self._each(start, elements, text):
-                lineups.append(lineup)
-                yield lineup
+            alignments = []
+            for alignment in self._each(start, elements, text):
+                alignments.append(alignment)
+                yield alignment
             # Not where these are only the elements that change the state.
             if len(elements) > len(trace[2]) or text != trace[0]:
-                self._last = (text, start, elements), lineups
+                self._last = (text, start, elements), alignments
         else:
-            yield from lineups
+            yield from alignments
 
-    def _each(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Lineup]:
+    def _each(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Alignment]:
         for cut in segmentations(text, lambda piece: self.parse(piece)[0] is not None):
             steps = self._steps(cut)
             if not any(values for _, _, values in steps) or len(steps) > 2 * len(elements) + 8:
@@ -61,10 +61,10 @@ class Lineups:
             for column in (-1, -2, 0) if max(len(values) for _, _, values in steps) > 1 else (-1,):
                 for order, update in routes:
                     for run in _runs(steps, order):
-                        lineup = self._line_up(start, run, column, order, update)
+                        alignment = self._align(start, run, column, order, update)
                         # Any but the last value of a step is taken for its state on strong evidence only.
-                        if column == -1 or lineup.sound >= max(3, 0.8 * len(run)):
-                            yield lineup
+                        if column == -1 or alignment.sound >= max(3, 0.8 * len(run)):
+                            yield alignment
 
     def _steps(self, cut: list[Segment]) -> list[tuple[Segment, Any, list[Any]]]:
         parsed = [(segment, *self.parse(segment.text)) for segment in cut]
@@ -96,7 +96,7 @@ class Lineups:
             return steps
         return [(segment, element, [] if element in self._idle else values) for segment, element, values in steps]
 
-    def _line_up(self, state: Any, steps: list[Any], column: int, order: Sequence[Any], update: Any) -> Lineup:
+    def _align(self, state: Any, steps: list[Any], column: int, order: Sequence[Any], update: Any) -> Alignment:
         agree, count = self._task.agree, len(order)
         states, right, sound = [], [], 0
         for index, (segment, element, values) in enumerate(steps):
@@ -123,7 +123,7 @@ class Lineups:
                 continue
             right.append(follows)
             sound += follows or (element is not None and leads(agree, update, before, element, said))
-        return Lineup([step[0] for step in steps], [step[1] for step in steps], states, order, update, right, sound)
+        return Alignment([step[0] for step in steps], [step[1] for step in steps], states, order, update, right, sound)
 
     def _leaves_unchanged(self, segment: Segment, element: Any) -> bool:
         """Whether a step that writes no state says so, or is a numbered or bare one on an idle element."""
@@ -138,7 +138,7 @@ class Lineups:
 
 
 def _runs(steps: list[Any], order: Sequence[Any]) -> Iterator[list[Any]]:
-    """All the steps, and then without what may be talk."""
+    """All the steps, and then without what may be remarks."""
     yield steps
     written = [element for _, element, _ in steps]
     if 2 * written.count(None) < len(written) and written != list(order):

@@ -11,11 +11,11 @@ from typing import Any
 
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.prompts.templates import templates_of
-from cotscope.traces.alignments import FEWEST, UNSAID, Lineups, follow, leads
+from cotscope.traces.alignments import FEWEST, UNSAID, Aligner, follow, leads
 from cotscope.traces.groups import read_groups
 from cotscope.traces.places import PLACE, read_places
 from cotscope.traces.segments import segmentations
-from cotscope.traces.verdicts import Lineup, Verdict, verdict_on
+from cotscope.traces.verdicts import Alignment, Verdict, verdict_on
 
 _MOST = 0.7
 _ABRIDGED = re.compile(r"^\W{0,12}(?:\.\.\.|…|⋮|and so on|continu\w+ (?:this|in|like))", re.IGNORECASE | re.MULTILINE)
@@ -39,7 +39,7 @@ def carries_state(task: Task[Any], given: Any, text: str, right: int = 0) -> boo
 
 class TraceReader:
     def __init__(self, task: Fold[Any, Any]) -> None:
-        self._task, self._lineups = task, Lineups(task)
+        self._task, self._aligner = task, Aligner(task)
         self._incorrect = templates_of(task)["incorrect"].line
 
     def read(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
@@ -57,31 +57,31 @@ class TraceReader:
         if not FEWEST <= len(hits) < len(elements):
             return None
         changing = [elements[number - 1] for number in hits]
-        for lineup in self._lineups.of(start, changing, text):
-            places = [int(found[1]) for one in lineup.segments if (found := PLACE.search(one.text))]
+        for alignment in self._aligner.of(start, changing, text):
+            places = [int(found[1]) for one in alignment.segments if (found := PLACE.search(one.text))]
             placed = not places or places in (hits, [number - 1 for number in hits])
-            if not (placed and lineup.written == changing and lineup.right.count(False) <= 1):
+            if not (placed and alignment.written == changing and alignment.right.count(False) <= 1):
                 continue
-            if all(lineup.right):
+            if all(alignment.right):
                 return Verdict([True] * len(elements))
-            if self._is_readable(start, changing, lineup) and not self._may_be_faultless(start, lineup, text):
-                at = lineup.right.index(False)
+            if self._is_readable(start, changing, alignment) and not self._may_be_faultless(start, alignment, text):
+                at = alignment.right.index(False)
                 step = hits[at]
-                return Verdict([True] * (step - 1) + [False], step, "wrong_update", lineup.segments[at].line)
+                return Verdict([True] * (step - 1) + [False], step, "wrong_update", alignment.segments[at].line)
         return None
 
     def _read_steps(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
-        readings: list[Lineup] = []
-        for lineup in self._lineups.of(start, elements, text):
-            numbered = lineup.segments[0].number is not None
+        readings: list[Alignment] = []
+        for alignment in self._aligner.of(start, elements, text):
+            numbered = alignment.segments[0].number is not None
             # Finer cuts cannot improve on numbered steps that are mostly sound.
             if not numbered and any(_is_plain(one) for one in readings):
                 break
-            if len(lineup.states) == len(elements) and all(lineup.right):
-                return Verdict(lineup.right)
-            if self._is_readable(start, elements, lineup):
-                readings.append(lineup)
-                if _is_plain(lineup) and len(lineup.states) <= len(elements):
+            if len(alignment.states) == len(elements) and all(alignment.right):
+                return Verdict(alignment.right)
+            if self._is_readable(start, elements, alignment):
+                readings.append(alignment)
+                if _is_plain(alignment) and len(alignment.states) <= len(elements):
                     break
         if not readings or self._may_be_faultless(start, best := max(readings, key=_fit), text):
             return None
@@ -89,71 +89,75 @@ class TraceReader:
         return verdicts[0] if len({verdict.step for verdict in verdicts}) == 1 else None
 
     def tracks(self, start: Any, elements: Sequence[Any], text: str, needed: int) -> bool:
-        for lineup in self._lineups.of(start, elements, text):
-            if sum(lineup.right) == len(elements):
+        for alignment in self._aligner.of(start, elements, text):
+            if sum(alignment.right) == len(elements):
                 return True
-            hits = max(lineup.sound, self._true_states(start, lineup))
+            hits = max(alignment.sound, self._true_states(start, alignment))
             # A trace too short for a slip to show by counting may have one if it goes through the very elements.
-            hits += 0 < hits == len(elements) - 1 and lineup.written == list(lineup.elements)
-            if hits >= needed and not self._is_incorrect(start, elements, lineup):
+            hits += 0 < hits == len(elements) - 1 and alignment.written == list(alignment.elements)
+            if hits >= needed and not self._is_incorrect(start, elements, alignment):
                 return True
         return False
 
-    def _may_be_faultless(self, start: Any, lineup: Lineup, text: str) -> bool:
+    def _may_be_faultless(self, start: Any, alignment: Alignment, text: str) -> bool:
         """Sound ways of working that look like an error when steps are taken one by one."""
-        task, update, states, elements = self._task, lineup.update, lineup.states, lineup.elements
-        at = lineup.right.index(False) if False in lineup.right else len(states)
+        task, update, states, elements = self._task, alignment.update, alignment.states, alignment.elements
+        at = alignment.right.index(False) if False in alignment.right else len(states)
         if at == len(elements) == len(states) - 1 and task.agree(states[-1], states[-2]):
             return True  # a closing remark that repeats the last state
         if at == 0 and leads(task.agree, update, task.start, elements[0], states[0]):
-            after = "".join(text.split("\n")[lineup.segments[-1].line + 1 :])
+            after = "".join(text.split("\n")[alignment.segments[-1].line + 1 :])
             return bool(_ADDS_START.search(after))  # the start state is added at the end
         if len(states) >= len(elements) or at == len(states):
             return len(states) < len(elements) and bool(_ABRIDGED.search(text))
         before = states[at - 1] if at else start
         silent = leads(task.agree, update, follow(update, before, elements[at]), elements[at + 1], states[at])
         alone = leads(task.agree, update, before, elements[at + 1], states[at])
-        silent = silent and lineup.written[at] in (None, elements[at + 1])
+        silent = silent and alignment.written[at] in (None, elements[at + 1])
         return (silent and not alone) or bool(_ABRIDGED.search(text))  # a step is done but not written
 
-    def _is_readable(self, start: Any, elements: Sequence[Any], lineup: Lineup) -> bool:
-        count, length = len(lineup.states), len(lineup.elements)
-        if any(state is UNSAID for state in lineup.states) or self._is_incorrect(start, elements, lineup):
+    def _is_readable(self, start: Any, elements: Sequence[Any], alignment: Alignment) -> bool:
+        count, length = len(alignment.states), len(alignment.elements)
+        if any(state is UNSAID for state in alignment.states) or self._is_incorrect(start, elements, alignment):
             return False
-        numbered, named = lineup.segments[0].number is not None, None not in lineup.written
-        if count < length and not lineup.right[0] and (lineup.segments[0].number or 0) > 2:
-            return False  # the steps that seem to be missing may be those that were taken for talk
-        places = lineup.states in (list(range(count)), list(range(1, count + 1)))
-        if named and (numbered or (count > FEWEST and _in_order(lineup) and not places)):
+        numbered, named = alignment.segments[0].number is not None, None not in alignment.written
+        if count < length and not alignment.right[0] and (alignment.segments[0].number or 0) > 2:
+            return False  # the steps that seem to be missing may be those that were taken for remarks
+        places = alignment.states in (list(range(count)), list(range(1, count + 1)))
+        if named and (numbered or (count > FEWEST and _in_order(alignment) and not places)):
             # Where most steps are wrong, only the wording can show that the values are meant as states.
-            labelled = all(self._lineups.labelled.search(segment.text) for segment in lineup.segments)
-            enough = labelled or count - lineup.sound <= max(1, count // 2)
+            labelled = all(self._aligner.labelled.search(segment.text) for segment in alignment.segments)
+            enough = labelled or count - alignment.sound <= max(1, count // 2)
         else:
-            enough = lineup.sound >= max(1, min(count - 1, _MOST * count))
+            enough = alignment.sound >= max(1, min(count - 1, _MOST * count))
         if not enough or count == length:
             return enough
         if not named or not (numbered or abs(count - length) <= max(1, length // 4)):
             return False
         # A trace may leave out on purpose the elements that change nothing.
-        idle = [element for element in lineup.elements if leads(self._task.agree, lineup.update, start, element, start)]
-        return count > length or not idle or any(element in idle for element in lineup.written)
+        idle = [
+            element
+            for element in alignment.elements
+            if leads(self._task.agree, alignment.update, start, element, start)
+        ]
+        return count > length or not idle or any(element in idle for element in alignment.written)
 
-    def _is_incorrect(self, start: Any, elements: Sequence[Any], lineup: Lineup) -> bool:
+    def _is_incorrect(self, start: Any, elements: Sequence[Any], alignment: Alignment) -> bool:
         """Whether what is written fits the task's incorrect template better than it fits a running state."""
         if not self._incorrect:
             return False
         lines = [line for step in self._task.walk(start, elements) if (line := self._incorrect(step))]
-        theirs = [self._lineups.parse(line)[1][-1:] for line in lines]
-        hits = sum(values == [state] for values, state in zip(theirs, lineup.states, strict=False))
-        return hits > lineup.sound or (hits == len(lines) == len(lineup.states))
+        theirs = [self._aligner.parse(line)[1][-1:] for line in lines]
+        hits = sum(values == [state] for values, state in zip(theirs, alignment.states, strict=False))
+        return hits > alignment.sound or (hits == len(lines) == len(alignment.states))
 
-    def _true_states(self, start: Any, lineup: Lineup) -> int:
+    def _true_states(self, start: Any, alignment: Alignment) -> int:
         """Steps that are true or follow, counted from the front and then, past one gap, from the back."""
         truths, state = [], start
-        for element in lineup.elements:
-            state = lineup.update(state, element)
+        for element in alignment.elements:
+            state = alignment.update(state, element)
             truths.append(state)
-        agree, states = self._task.agree, lineup.states
+        agree, states = self._task.agree, alignment.states
         shift, size = len(truths) - len(states), min(len(truths), len(states))
         if abs(shift) > max(1, len(truths) // 5):
             return 0
@@ -162,7 +166,7 @@ class TraceReader:
             before = states[said - 1] if said else start
             return states[said] is not UNSAID and (
                 agree(states[said], truths[true])
-                or leads(agree, lineup.update, before, lineup.elements[true], states[said])
+                or leads(agree, alignment.update, before, alignment.elements[true], states[said])
             )
 
         front = [holds(index, index) for index in range(size)]
@@ -174,14 +178,14 @@ class TraceReader:
         return best
 
 
-def _is_plain(lineup: Lineup) -> bool:
-    return lineup.segments[0].number is not None and lineup.sound >= _MOST * len(lineup.elements)
+def _is_plain(alignment: Alignment) -> bool:
+    return alignment.segments[0].number is not None and alignment.sound >= _MOST * len(alignment.elements)
 
 
-def _fit(lineup: Lineup) -> int:
-    surplus = abs(len(lineup.states) - len(lineup.elements))
-    return 2 * lineup.sound - len(lineup.states) - surplus + 2 * _in_order(lineup)
+def _fit(alignment: Alignment) -> int:
+    surplus = abs(len(alignment.states) - len(alignment.elements))
+    return 2 * alignment.sound - len(alignment.states) - surplus + 2 * _in_order(alignment)
 
 
-def _in_order(lineup: Lineup) -> bool:
-    return lineup.written == list(lineup.elements)
+def _in_order(alignment: Alignment) -> bool:
+    return alignment.written == list(alignment.elements)

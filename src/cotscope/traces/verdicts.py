@@ -20,7 +20,7 @@ class Verdict(NamedTuple):
     """Whether the trace or the input has ended: a skipped step is missing after `line`, a repeated one is surplus."""
 
 
-class Lineup(NamedTuple):
+class Alignment(NamedTuple):
     """One way to read a trace: a cut into steps, an order of the elements, and which value of a step is its state."""
 
     segments: list[Segment]
@@ -33,23 +33,25 @@ class Lineup(NamedTuple):
     """Steps that follow from the true element or from the written one."""
 
 
-def verdict_on(lineup: Lineup) -> Verdict:
-    count, length = len(lineup.states), len(lineup.elements)
-    at = lineup.right.index(False) if False in lineup.right else count
-    slip = _numbering_slip(lineup.segments, count - length)
+def verdict_on(alignment: Alignment) -> Verdict:
+    count, length = len(alignment.states), len(alignment.elements)
+    at = alignment.right.index(False) if False in alignment.right else count
+    slip = _numbering_slip(alignment.segments, count - length)
     if slip is not None and slip <= at:
         at, kind = slip, "skipped" if count < length else "repeated"
     elif at >= min(count, length):
         kind = "skipped" if count < length else "repeated"
     else:
-        kind = _kind(lineup, at)
+        kind = _kind(alignment, at)
     in_place = count == length and kind not in ("skipped", "repeated")
-    right = lineup.right if in_place else [*lineup.right[: min(at, length - 1)], False]
-    return Verdict(right, min(at + 1, length), kind, lineup.segments[min(at, count - 1)].line, at >= min(count, length))
+    right = alignment.right if in_place else [*alignment.right[: min(at, length - 1)], False]
+    return Verdict(
+        right, min(at + 1, length), kind, alignment.segments[min(at, count - 1)].line, at >= min(count, length)
+    )
 
 
-def _kind(lineup: Lineup, at: int) -> str:
-    written, elements = lineup.written, lineup.elements
+def _kind(alignment: Alignment, at: int) -> str:
+    written, elements = alignment.written, alignment.elements
     checked = [written[i] == elements[i] for i in range(at) if written[i] is not None]
     if written[at] is None or sum(checked) < 0.6 * len(checked):
         return "unclear"

@@ -17,7 +17,7 @@ _STRETCH = {"cpu": 384, "cuda": 2048}
 _DIGITS = 6
 
 
-class Prediction(NamedTuple):
+class NextToken(NamedTuple):
     """A token's probability, that of those that would be wrong, and the kind of the likeliest if it is another."""
 
     right: float
@@ -44,7 +44,7 @@ class Measurer:
         tokens = self._tokenizer.tokens(one)
         scored, hidden = tokens.lines[-len(one.steps) :], tokens.hidden(one.view)
         watched = {min(line.states) - 1: line for line in scored if line.states and one.with_attention}
-        predicted, attention = dict[int, Prediction](), dict[int, Any]()
+        predicted, attention = dict[int, NextToken](), dict[int, Any]()
         first_scored = scored[0].tokens.start
         for start, stop, watch in self._stretches(tokens, hidden, sorted(watched)):
             rows = list(range(max(start, first_scored - 1), stop))
@@ -97,7 +97,7 @@ class Measurer:
                 watch.groups = torch.where(back > 1, STALE, torch.where(back == 1, LATEST, rest))
             yield start, stop, watch
 
-    def _predictions(self, logits: torch.Tensor, places: list[int], tokens: Tokens) -> dict[int, Prediction]:
+    def _predictions(self, logits: torch.Tensor, places: list[int], tokens: Tokens) -> dict[int, NextToken]:
         if not places:
             return {}
         chances, true = logits.float().softmax(-1), [tokens.ids[place] for place in places]
@@ -122,12 +122,12 @@ class Measurer:
             is_wrong = best in tokens.rivals.get(place, ()) or (place in tokens.numbers and best in self._digit_set)
             if place in tokens.strict:
                 wrong, is_wrong = 1 - right, True
-            found[place] = Prediction(right, wrong, None if best == true[row] else "wrong" if is_wrong else "wording")
+            found[place] = NextToken(right, wrong, None if best == true[row] else "wrong" if is_wrong else "wording")
         return found
 
 
 def _step(
-    position: int, line: TokenLine, predicted: dict[int, Prediction], attention: Any, tokens: Tokens
+    position: int, line: TokenLine, predicted: dict[int, NextToken], attention: Any, tokens: Tokens
 ) -> MeasuredStep:
     def chances(part: str) -> Chances:
         right, wrong = 1.0, 0.0

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.horizons import Chains, Horizon
-from cotscope.core.scores import Chain, SearchFacts
+from cotscope.core.scores import ChainOutcome, SearchFacts
 from cotscope.core.statistics import Share, share
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
@@ -39,7 +39,7 @@ def horizons(answers: Sequence[Answer]) -> Drawing | None:
 
 
 def draw_horizon(axes: Axes, horizon: Horizon, chains: Chains) -> None:
-    bins: dict[int, list[Chain]] = defaultdict(list)
+    bins: dict[int, list[ChainOutcome]] = defaultdict(list)
     for chain in chains.chains:
         bins[round(log(chain.length) / log(_BIN))].append(chain)
     longest = max(chain.length for chain in chains.chains)

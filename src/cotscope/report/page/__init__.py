@@ -17,7 +17,7 @@ from PIL import Image
 
 from cotscope.analysis.scores import Scores
 from cotscope.report.mechanism import mechanisms
-from cotscope.report.sections import PAPERS, Picture, Section
+from cotscope.report.sections import PAPERS, Picture, ReportSection
 from cotscope.report.tables.table import Table
 from cotscope.report.words.answers import LEGEND, Summary
 from cotscope.report.words.controls import findings
@@ -27,7 +27,11 @@ _COLOURS = 128
 
 
 def render_page(
-    study: Scores, summary: Summary, pictures: dict[str, Picture], sections: list[Section], traces: list[dict[str, Any]]
+    study: Scores,
+    summary: Summary,
+    pictures: dict[str, Picture],
+    sections: list[ReportSection],
+    traces: list[dict[str, Any]],
 ) -> str:
     """A sample of traces that does not compress well is thinned."""
     while len(packed := _packed(traces)) > MAX_TRACE_BYTES:

@@ -12,19 +12,19 @@ from cotscope.core.replies import Reply
 from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import write_text
 from cotscope.models.batch.files import BatchFiles, Result, keys_in, read_results
-from cotscope.models.budget import FIRST_CALLS, Budget, OverBudget, SearchSpent, Size
+from cotscope.models.budget import FIRST_CALLS, Budget, CallSize, OverBudget, SearchSpent
 from cotscope.models.dialects import in_dialect
 from cotscope.models.faults import PassingFault, Rejected
 from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
 from cotscope.models.spending import whole_study
-from cotscope.search.replay import Wanted
+from cotscope.search.replay import Shortage
 from cotscope.store.ledger import Spent
 from cotscope.store.opening import batches, check_no_batch, check_pulled, own_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
 from cotscope.sweep.batch.failures import BatchFailures
-from cotscope.sweep.batch.submissions import Tickets
+from cotscope.sweep.batch.submissions import Submissions
 from cotscope.sweep.live.searches import ask_proposer, end_search, replayed_searches
 
 
@@ -53,7 +53,7 @@ def import_results(study: Study, model: str, paths: list[Path]) -> None:
 def run_batches(study: Study, model: str, poll: float, wait: bool = True, round_size: int | None = None) -> bool:
     """Submit, collect and submit again until nothing is missing, which it says. A restart goes on where this was."""
     with _opened(study, model) as rounds:
-        folder, tickets = batches(study.layout, model), None
+        folder, submissions = batches(study.layout, model), None
         while True:
             if not any(folder.glob("*.batch.json")):
                 with rounds.spending():
@@ -62,11 +62,11 @@ def run_batches(study: Study, model: str, poll: float, wait: bool = True, round_
                     if not files.count:
                         return True
                     note(f"{model}: submitting {files.count:,} calls.")
-                    tickets = tickets or Tickets(rounds.replay, poll)
+                    submissions = submissions or Submissions(rounds.replay, poll)
                     for path in files.paths:
-                        tickets.upload(path, rounds.worst)
-            tickets = tickets or Tickets(rounds.replay, poll)
-            stored = rounds.collect(tickets, sorted(folder.glob("*.batch.json")), poll if wait else None)
+                        submissions.upload(path, rounds.worst)
+            submissions = submissions or Submissions(rounds.replay, poll)
+            stored = rounds.collect(submissions, sorted(folder.glob("*.batch.json")), poll if wait else None)
             if stored is None:
                 return False
             asyncio.run(rounds.failures.end_round(stored))
@@ -81,7 +81,7 @@ class _Rounds:
         listed = price_of(replay.model)
         price = replay.model.price or (listed and listed.halved())
         self._budget = Budget(replay.model, replay.study.params.run, price, self._journal)
-        self._sizes: dict[str, Size] = {}
+        self._sizes: dict[str, CallSize] = {}
         self.failures = BatchFailures(replay)
 
     @contextmanager
@@ -92,34 +92,34 @@ class _Rounds:
             yield
 
     def worst(self, key: str) -> float:
-        return self._budget.worst(self._sizes.get(key) or Size(0, self.replay.model.token_limit or 0))
+        return self._budget.worst(self._sizes.get(key) or CallSize(0, self.replay.model.token_limit or 0))
 
     async def fill(self, files: BatchFiles, most: int | None = None) -> None:
         """A search waits until the study's other calls are in, since its probes may steer it."""
         replay, self._sizes = self.replay, {}
         reason = await self._add(replay.study.shards(replay.slug), files, most)
         while not (reason or files.count) and (waiting := (await replayed_searches(replay))[1]):
-            for wanted in waiting:
-                with naming(experiment=f"experiments.{wanted.search.experiment}"):
-                    self._budget.allow(*wanted.room)
+            for shortage in waiting:
+                with naming(experiment=f"experiments.{shortage.search.experiment}"):
+                    self._budget.allow(*shortage.room)
                 before = files.count
-                if wanted.proposal:
-                    reason = await self._propose(wanted)
+                if shortage.proposal:
+                    reason = await self._propose(shortage)
                 else:
-                    reason = await self._add(wanted.shards, files, most)
+                    reason = await self._add(shortage.shards, files, most)
                 if isinstance(reason, SearchSpent):
                     reason = None
                     if files.count == before:
-                        end_search(replay, wanted)
+                        end_search(replay, shortage)
                 self._budget.allow()
         if reason and not files.count:
             raise reason
         files.flush()
 
-    async def _propose(self, wanted: Wanted) -> OverBudget | None:
+    async def _propose(self, shortage: Shortage) -> OverBudget | None:
         """One call is not worth a batch."""
         try:
-            self._budget.spent = self._budget.spent.plus(await ask_proposer(self.replay, wanted, self._budget.left()))
+            self._budget.spent = self._budget.spent.plus(await ask_proposer(self.replay, shortage, self._budget.left()))
         except SearchSpent:
             return self._budget.exceeded(inf)
         return None
@@ -150,19 +150,19 @@ class _Rounds:
                 files.add(request._replace(body=in_dialect(replay.model.base_url[0], request.body)))
         return None
 
-    def collect(self, tickets: Tickets, paths: list[Path], poll: float | None) -> int | None:
+    def collect(self, submissions: Submissions, paths: list[Path], poll: float | None) -> int | None:
         """How many replies came; None if a batch is still running and there is no `poll` to wait by."""
         stored, problems = 0, list[UserError]()
         while True:
             for path in list(paths):
-                ended = tickets.check(path)
+                ended = submissions.check(path)
                 if ended:
                     paths.remove(path)
                     count, problem = self.store(ended.results, set(ended.keys))
                     if ended.lost:
                         lost = set(ended.keys) - {result.key for result in ended.results}
                         self._bill(Spent(len(lost), ended.held.cost * len(lost) / len(ended.keys)))
-                    tickets.close(path, ended.held)
+                    submissions.close(path, ended.held)
                     stored += count
                     problems += filter(None, [ended.problem or problem])
             if problems and not (paths and poll):

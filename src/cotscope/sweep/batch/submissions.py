@@ -1,4 +1,4 @@
-"""Batches at a provider. A batch's ticket is on disk before the batch exists, so after any kill it can be found."""
+"""Batches at a provider. A note of each is on disk before the batch exists, so after any kill it can be found."""
 
 import json
 from collections.abc import Callable
@@ -19,7 +19,7 @@ T = TypeVar("T")
 _FIRST_CONTACT_SECONDS = 3
 
 
-class Ended(NamedTuple):
+class EndedBatch(NamedTuple):
     """`held` is what the batch was entered in the ledger with. `lost` says that a file of results has expired."""
 
     keys: list[str]
@@ -29,7 +29,7 @@ class Ended(NamedTuple):
     problem: UserError | None
 
 
-class Tickets:
+class Submissions:
     def __init__(self, replay: Replay, poll: float) -> None:
         self._replay = replay
         self._poll = poll
@@ -47,17 +47,19 @@ class Tickets:
         self._enter(held)
         write_text(path.with_suffix(".batch.json"), json.dumps({"file": file, "keys": keys, "held": held}))
 
-    def check(self, path: Path) -> Ended | None:
+    def check(self, path: Path) -> EndedBatch | None:
         """None while the batch is running."""
-        ticket = json.loads(path.read_bytes())
-        held = Spent(*ticket.get("held", ()))
-        if "batch" not in ticket:
-            ticket["batch"] = self._patiently(
-                lambda: self._api.find(ticket["file"]) or self._create(path, ticket["file"], held)
+        submission = json.loads(path.read_bytes())
+        held = Spent(*submission.get("held", ()))
+        if "batch" not in submission:
+            submission["batch"] = self._patiently(
+                lambda: self._api.find(submission["file"]) or self._create(path, submission["file"], held)
             )
-            write_text(path, json.dumps(ticket))
-            note(f"{self._replay.slug}: waiting for batch {ticket['batch']}. It is safe to stop and run this again.")
-        batch = self._patiently(lambda: self._api.status(ticket["batch"]))
+            write_text(path, json.dumps(submission))
+            note(
+                f"{self._replay.slug}: waiting for batch {submission['batch']}. It is safe to stop and run this again."
+            )
+        batch = self._patiently(lambda: self._api.status(submission["batch"]))
         if batch.status not in ENDED:
             return None
         names = [name for name in (batch.output_file_id, batch.error_file_id) if name]
@@ -73,7 +75,7 @@ class Tickets:
                 f"batch {batch.id} is {batch.status}. {cause} Run again; --round-size eases a queue limit."
             )
         results = list(read_results((line for lines in files for line in lines or ()), self._api.responses))
-        return Ended(ticket["keys"], results, held, lost, problem)
+        return EndedBatch(submission["keys"], results, held, lost, problem)
 
     def close(self, path: Path, held: Spent) -> None:
         path.unlink()
@@ -82,14 +84,14 @@ class Tickets:
     def _enter(self, amount: Spent) -> None:
         # Under a writer of its own, since another run may be the one that collects the batch.
         self._replay.store.journal.ledger.close()
-        self._replay.store.journal.ledger.enter(amount, "tickets")
+        self._replay.store.journal.ledger.enter(amount, "submitted")
         self._replay.store.journal.ledger.close()
 
-    def _create(self, ticket: Path, file: str, held: Spent) -> str:
+    def _create(self, submission: Path, file: str, held: Spent) -> str:
         try:
             return self._api.create(file)
         except UserError:
-            self.close(ticket, held)
+            self.close(submission, held)
             raise
 
     def _patiently(self, call: Callable[[], T]) -> T:

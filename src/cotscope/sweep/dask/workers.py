@@ -26,7 +26,7 @@ from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
-from cotscope.sweep.live.shards import Sweep, Tally
+from cotscope.sweep.live.shards import CellTally, Sweep
 
 _POLL_SECONDS = 0.5
 _SILENCE_SECONDS = 30
@@ -54,7 +54,7 @@ class Order:
 
 @dataclass
 class Receipt:
-    tally: Tally
+    tally: CellTally
     failure: str | None = None
     over_budget: bool = False
     given_up: Sequence[str] = ()
@@ -91,13 +91,13 @@ class Dispatch:
 
     async def __aexit__(self, *_: object) -> None:
         self._beating.cancel()
-        _pulse(self._journal, self._name).unlink(missing_ok=True)
+        _heartbeat_file(self._journal, self._name).unlink(missing_ok=True)
         spent = self._budget.written_by(self._name)
         self._budget.spent, self.stalled = self._budget.spent.plus(spent), not spent.calls
 
     async def _beat(self) -> None:
         for beat in count():
-            write_text(_pulse(self._journal, self._name), f"{beat} {self._gate.reason or ''}")
+            write_text(_heartbeat_file(self._journal, self._name), f"{beat} {self._gate.reason or ''}")
             await asyncio.sleep(_POLL_SECONDS)
 
 
@@ -106,10 +106,10 @@ def work_order(order: Order) -> Receipt:
     try:
         return asyncio.run(_work(order))
     except UserError as error:
-        return _receipt(order, Tally(), error)
+        return _receipt(order, CellTally(), error)
 
 
-def _receipt(order: Order, tally: Tally, failure: UserError | None) -> Receipt:
+def _receipt(order: Order, tally: CellTally, failure: UserError | None) -> Receipt:
     words = str(failure.worded(**model_in_params(order.shard.cell.model))) if failure else None
     return Receipt(tally, words, isinstance(failure, OverBudget))
 
@@ -123,18 +123,18 @@ async def _work(order: Order) -> Receipt:
             session.budget.spent = session.budget.written_by(order.writer)
             session.budget.hidden_tokens = max(session.budget.hidden_tokens, order.hidden_tokens)
         sweep = Sweep(study, session, [order.shard])
-        following = asyncio.create_task(_follow(_pulse(order.journal, order.dispatch), session.gate))
+        following = asyncio.create_task(_follow(_heartbeat_file(order.journal, order.dispatch), session.gate))
         await sweep.run()
         following.cancel()
     return replace(_receipt(order, sweep.tallies[order.shard.cell], sweep.failure), given_up=list(session.given_up))
 
 
-async def _follow(pulse: Path, gate: Gate) -> None:
+async def _follow(heartbeat: Path, gate: Gate) -> None:
     """Stop when the coordinator says so, or when it has died: a new run may be asking for the same calls."""
     last, heard_at = "", time.monotonic()
     while not gate.reason:
         with suppress(OSError):
-            said = pulse.read_text(encoding="utf-8")
+            said = heartbeat.read_text(encoding="utf-8")
             if said != last:
                 last, heard_at = said, time.monotonic()
         reason = last.partition(" ")[2]
@@ -176,5 +176,5 @@ def _share(run: Run, budget: Budget, lane: int, lanes: int) -> Run:
     )
 
 
-def _pulse(journal: Path, dispatch: str) -> Path:
-    return journal / f"{dispatch}.pulse"
+def _heartbeat_file(journal: Path, dispatch: str) -> Path:
+    return journal / f"{dispatch}.heartbeat"

@@ -25,14 +25,14 @@ _ITEMS_AT_LEAST = 4
 
 
 @dataclass
-class Tally:
+class CellTally:
     """What was bought for a cell in this run, and how its items came out."""
 
     counts: Counter[str] = field(default_factory=Counter)
     cost: float = 0.0
     failed: list[FailedItem] = field(default_factory=list)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "CellTally") -> None:
         self.counts += other.counts
         self.cost += other.cost
         self.failed += other.failed
@@ -52,7 +52,7 @@ class Sweep:
         self.session = session
         self.shards = shards
         self.total = sum(shard.stop - shard.start for shard in shards)
-        self.tallies: dict[Cell, Tally] = defaultdict(Tally)
+        self.tallies: dict[Cell, CellTally] = defaultdict(CellTally)
         self.doing = ""
         self._grid = grid
         self._formats, self._trial = AnswerFormats(), asyncio.Lock()

@@ -17,7 +17,7 @@ from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
 from cotscope.search.in_study import searches_of
 from cotscope.search.plan import size_of
-from cotscope.search.replay import Wanted
+from cotscope.search.replay import Shortage
 from cotscope.store.keys import Request, key_of
 from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.store.weights import recorded_weights
@@ -99,8 +99,8 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
     for search, searcher in zip(searches_of(study, model), searchers, strict=True):
         estimate = estimates.setdefault(search.experiment, Estimate(model, search.experiment, price))
         estimate.stored += searcher.spent.calls
-        for wanted in (wanted for wanted in waiting if wanted.search == search):
-            _add_search(estimate, wanted, searcher.spent.calls, replay.model.token_limit or inf)
+        for shortage in (shortage for shortage in waiting if shortage.search == search):
+            _add_search(estimate, shortage, searcher.spent.calls, replay.model.token_limit or inf)
     for name, passes in _passes_missing(study, model).items():
         estimates.setdefault(name, Estimate(model, name, price)).passes = passes
     if any(estimate.calls.high for estimate in estimates.values()):
@@ -111,12 +111,14 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
     return list(estimates.values())
 
 
-def _add_search(estimate: Estimate, wanted: Wanted, done: int, token_limit: float) -> None:
-    likely, most, prompt = size_of(wanted.search, token_limit)
+def _add_search(estimate: Estimate, shortage: Shortage, done: int, token_limit: float) -> None:
+    likely, most, prompt = size_of(shortage.search, token_limit)
     # A search that has outrun the guess is taken to have a quarter of it still to go.
-    likely = likely.within((max(likely.calls - done, likely.calls / 4), inf), None).within(wanted.room, estimate.price)
-    calls = min(most.calls, max(0, wanted.room[0]))
-    most = most.within(wanted.room, estimate.price)
+    likely = likely.within((max(likely.calls - done, likely.calls / 4), inf), None).within(
+        shortage.room, estimate.price
+    )
+    calls = min(most.calls, max(0, shortage.room[0]))
+    most = most.within(shortage.room, estimate.price)
     estimate.calls = Range.total([estimate.calls, Range(min(1, calls), likely.calls, calls)])
     estimate.prompt_tokens = Range.total([estimate.prompt_tokens, Range(0, likely[1], max(likely[1], most[1]))])
     estimate.completion_tokens = Range.total([estimate.completion_tokens, Range(0, likely[2], max(likely[2], most[2]))])
