@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from statsmodels.stats.multitest import multipletests
 
 from cotscope.analysis.steps import half_length, independent_chunks
 from cotscope.core.scores import ChunkResults
@@ -25,7 +24,6 @@ def test_mcnemar_is_exact_and_holm_steps_down():
     gaps = [gap(np.arange(n) >= lost, np.arange(n) < lost) for n, lost in ((6, 0), (10, 1), (4, 2))]
     assert [one.p for one in gaps] == pytest.approx([2 / 64, 22 / 1024, 1])
     assert [one.p_holm for one in holm(gaps)] == pytest.approx([66 / 1024, 66 / 1024, 1])
-    assert [one.p_holm for one in holm(gaps)] == pytest.approx(multipletests([one.p for one in gaps], method="holm")[1])
 
 
 @pytest.mark.parametrize("n", [50, 200, 1000])

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 from scipy.stats import t as student
-from statsmodels.stats.proportion import proportion_confint
 
 ALPHA = 0.05
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2)
@@ -53,8 +52,11 @@ def mean_share(shares: Sequence[Share]) -> Share:
     """The plain mean of cells. With equal n, its interval is that of the pooled items."""
     value = fmean(one.value for one in shares)
     effective = len(shares) ** 2 / sum(1 / one.n for one in shares)
-    low, high = proportion_confint(value * effective, effective, ALPHA, "wilson")
-    bounds = 0.0 if value == 0 else float(low), 1.0 if value == 1 else float(high)
+    # SciPy has Wilson's interval for whole counts only.
+    pull = _Z**2 / effective
+    centre = (value + pull / 2) / (1 + pull)
+    margin = sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
+    bounds = 0.0 if value == 0 else centre - margin, 1.0 if value == 1 else centre + margin
     return Share(value, *bounds, sum(one.n for one in shares))
 
 
@@ -153,7 +155,6 @@ def rate_over_items(rates: NDArray[np.float64], trials: int = 0) -> Share:
 
 def holm(gaps: Sequence[Gap]) -> list[Gap]:
     """The gaps of one table, corrected for each other."""
-    # statsmodels has this too, but collects all garbage on every call.
     ps = np.array([one.p for one in gaps])
     order, corrected = np.argsort(ps), np.empty(len(ps))
     corrected[order] = np.minimum(1, np.maximum.accumulate(ps[order] * np.arange(len(ps), 0, -1)))
