@@ -13,7 +13,7 @@ KEPT_LINES = 3
 _WRONG_SHARE = 0.25
 
 
-class History(NamedTuple):
+class ShownHistory(NamedTuple):
     """The lines that are shown, and the step that follows from the last of them."""
 
     lines: list[Line]
@@ -35,16 +35,16 @@ class Histories:
         self.lines = [tracer.line(step) for step in steps]
         self._tracer, self._steps, self._item_id = tracer, steps, item_id
 
-    def before(self, position: int, view: str) -> History:
+    def before(self, position: int, view: str) -> ShownHistory:
         older, step = max(0, position - 1 - KEPT_LINES), self._steps[position - 1]
         if view == "errors" and older:
             return self._with_errors(position, older)
         lines = self.lines[older if view == "recent" else 0 : position - 1]
         if view == "blank":
             lines[:older] = map(Line.blanked, lines[:older])
-        return History(lines, step)
+        return ShownHistory(lines, step)
 
-    def _with_errors(self, position: int, older: int) -> History:
+    def _with_errors(self, position: int, older: int) -> ShownHistory:
         """Each wrong state is carried on, as a model would carry its own."""
         tracer, rng = self._tracer, Random(f"{self._item_id}-errors-{position}")
         wrong = set(rng.sample(range(older), max(1, round(_WRONG_SHARE * older))))
@@ -59,4 +59,4 @@ class Histories:
                 step = rng.choice(slips)
             steps.append(step)
             state = step.after
-        return History([Line(step.number, tracer.text(step)) for step in steps[:-1]], steps[-1])
+        return ShownHistory([Line(step.number, tracer.text(step)) for step in steps[:-1]], steps[-1])

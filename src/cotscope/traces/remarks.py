@@ -16,8 +16,8 @@ _VARIES = re.compile(r"""\[[^][]*]|\([^()]*\)|['"`]\w+['"`]|[-+]?\d+|\b(?:\w+-)?
 def steps_among(texts: Sequence[str], written: Sequence[Any], elements: Sequence[Any]) -> slice:
     """The run of lines whose elements line up best with the input.
 
-    Steps are worded alike. So a line at either end is a remark only if no line of the run has its wording, and steps that
-    run on past the input stay in.
+    Steps are worded alike. So a line at either end is a remark only if no line of the run has its wording, and steps
+    that run on past the input stay in.
     """
     shapes = [_shape(text, str(element)) for text, element in zip(texts, written, strict=True)]
     reach = range(min(_MOST_LINES, len(shapes) // 2) + 1)

@@ -41,9 +41,9 @@ def drawing(answers: Sequence[Answer]) -> Drawing | None:
             ["right answer"] if lead.horizon.basis == "answers" else ["right answer", "no wrong step"],
         )
         draw_horizon(axes, lead.horizon, lead.chains)
-        note = "Bars are 95% intervals." + " At the line, half of the chains hold a wrong step." * (
-            not lead.horizon.over
-        )
+        note = "Bars are 95% intervals."
+        if not lead.horizon.over:
+            note += " At the line, half of the chains hold a wrong step."
     elif any(one.accuracies for one in answers):
         title, labels, note = "How often the answer is right", [], "Bars are 95% intervals."
         _accuracies(axes, answers)

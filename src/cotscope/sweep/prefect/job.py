@@ -7,7 +7,7 @@ from typing import Any
 
 from cotscope.study import Shard
 from cotscope.sweep.dask.workers import Order, Receipt
-from cotscope.sweep.live.shards import Tally
+from cotscope.sweep.live.shards import CellTally
 
 
 class Job:
@@ -46,7 +46,7 @@ class Job:
         async def send(order: Order) -> None:
             receipt = await asyncio.to_thread(submit(order).result, raise_on_failure=False)
             if not isinstance(receipt, Receipt):
-                receipt = Receipt(Tally(), f"a Dask worker failed on {order.shard}: {receipt!r}")
+                receipt = Receipt(CellTally(), f"a Dask worker failed on {order.shard}: {receipt!r}")
             self._tell("receipt", order.shard, receipt)
 
         await self._take_offers(send, threads)

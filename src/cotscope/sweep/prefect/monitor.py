@@ -20,7 +20,7 @@ from cotscope.files import Layout
 from cotscope.models.budget import SearchSpent
 from cotscope.study import Shard
 from cotscope.sweep.dask.workers import Order, Receipt
-from cotscope.sweep.live.shards import Sweep, Tally
+from cotscope.sweep.live.shards import CellTally, Sweep
 from cotscope.sweep.prefect.home import server_named
 from cotscope.sweep.prefect.job import Job
 
@@ -110,7 +110,7 @@ class Monitor:
         self._send("offer", order)
         either: list[asyncio.Future[Any]] = [receipt, self._running]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        return receipt.result() if receipt.done() else Receipt(Tally())
+        return receipt.result() if receipt.done() else Receipt(CellTally())
 
     def _may_yield(self) -> bool:
         """Whether a temporary server may start at low priority. A local engine would leave it no time at all."""
