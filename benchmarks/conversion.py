@@ -16,7 +16,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from cotscope.core.params import Model, Span
 from cotscope.core.replies import Message, user
 from cotscope.models.chat_templates import pinned
-from cotscope.models.embedded.engine import LlamaServer
+from cotscope.models.embedded.engine import llama_server
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.openvino.convert import NO_TELEMETRY, converted
 from cotscope.store.keys import revision_for
@@ -40,7 +40,7 @@ def prompts() -> list[list[Message]]:
 
 
 async def from_gguf(model: Model, revision: str, chats: list[list[Message]]) -> list[FirstToken]:
-    server = LlamaServer(model, gguf_file(model, Path()), timeout=600)
+    server = llama_server(model, gguf_file(model, Path()), timeout=600)
 
     async def post(path: str, **body: Any) -> Any:
         return (await server.endpoint.post(server.address, path, body))[1]

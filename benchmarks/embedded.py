@@ -11,7 +11,7 @@ from cotscope.core.fields import validate
 from cotscope.core.params import Params
 from cotscope.core.replies import user
 from cotscope.files import Layout
-from cotscope.models.embedded.engine import SLOTS, Embedded, LlamaServer
+from cotscope.models.embedded.engine import SLOTS, Embedded, llama_server
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint, Engine
 from cotscope.models.responses import Responses
@@ -45,7 +45,7 @@ async def compare() -> None:
         requests.append(Requests(model).make(messages, 0, None, problem.item.id))
     runs = defaultdict(list)
     for _ in range(3):
-        for name, engine in (("embedded", Embedded), ("the same build, bare", LlamaServer)):
+        for name, engine in (("embedded", Embedded), ("the same build, bare", llama_server)):
             runs[name].append(await rates(engine(model, file, timeout=600), requests))
         address = f"http://127.0.0.1:{(port := free_port())}"
         command = ["llama-server", "-m", file, "--port", port, "-np", SLOTS, "-c", SLOTS * model.context]

@@ -13,7 +13,7 @@ from cotscope.files import Layout
 from cotscope.sweep.prefect.home import answers, prefect_settings
 from tests.support.server import Server, free_port
 from tests.support.startup import sitecustomize
-from tests.support.studies import GIT_IDENTITY, Folder
+from tests.support.studies import GIT_IDENTITY, REPOSITORY, Folder, sh
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -66,6 +66,17 @@ def serve():
 @pytest.fixture
 def folder(tmp_path):
     return lambda *arguments, name="study", **options: Folder(tmp_path / name, *arguments, **options)
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """The tracked files as they are now, in a repository of their own."""
+    for name in filter(None, sh(REPOSITORY, "git", "ls-files", "-z").split("\0")):
+        (tmp_path / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(REPOSITORY / name, tmp_path / "clone" / name)
+    for command in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--message", "Clone"]):
+        sh(tmp_path / "clone", "git", *command)
+    return tmp_path / "clone"
 
 
 @pytest.fixture(scope="session")

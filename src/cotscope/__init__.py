@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cotscope._moved import OldPaths
+from cotscope.extras import full_package
 
 if TYPE_CHECKING:
     from cotscope.api import load_scores, run, solve
@@ -43,4 +44,5 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that the command line starts at once.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    with full_package(f"cotscope.{name}"):
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)

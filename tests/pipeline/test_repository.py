@@ -9,17 +9,6 @@ from ruamel.yaml import YAML
 from tests.support.studies import REPOSITORY, read_csv, sh
 
 
-@pytest.fixture
-def clone(tmp_path):
-    """The tracked files as they are now, in a repository of their own."""
-    for name in filter(None, sh(REPOSITORY, "git", "ls-files", "-z").split("\0")):
-        (tmp_path / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(REPOSITORY / name, tmp_path / "clone" / name)
-    for command in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--message", "Clone"]):
-        sh(tmp_path / "clone", "git", *command)
-    return tmp_path / "clone"
-
-
 def shrink(root):
     """Another seed, and only a few calls to the first model."""
     params = YAML().load(root / "params.yaml")

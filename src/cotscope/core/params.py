@@ -38,6 +38,8 @@ PINNED = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
     "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
 }
+# By local engine. More gain next to nothing, and a kill loses the work of all that are in flight.
+CALLS_AT_ONCE = {"embedded": 8, "openvino": 64}
 OPENVINO_PRECISION = "int8"
 OPENVINO_SETTINGS = {"seed", "top_p", "top_k", "repetition_penalty", "presence_penalty", "frequency_penalty"}
 """What `extra_body` may set for that engine."""

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from cotscope.core.params import Model
 from cotscope.core.replies import Reply
@@ -19,16 +20,14 @@ from cotscope.store.keys import Request
 class ServerProcess:
     """An OpenAI-compatible server on loopback, in a process of its own.
 
-    `module` reads its settings as one line of JSON, prints `listening ADDRESS`, and ends when its standard input does.
-    `folder` holds its log and whatever it saves.
+    The `server` module of the model's engine reads the settings as one line of JSON, prints `listening ADDRESS`, and
+    ends when its standard input does. `folder` holds its log and whatever it saves. Should it end by itself, the
+    message names the `program` and gives the `advice`.
     """
 
-    program: str
-    module: str
-    advice: str
-    """What the user can do if the server ends by itself."""
-
-    def __init__(self, model: Model, settings: dict[str, object], timeout: float) -> None:
+    def __init__(self, model: Model, settings: dict[str, Any], timeout: float, program: str, advice: str) -> None:
+        self._module = f"cotscope.models.{model.engine}.server"
+        self._program, self._advice = program, advice
         self._scratch = TemporaryDirectory(prefix="cotscope-", ignore_cleanup_errors=True)
         self.folder = Path(self._scratch.name)
         self._name = Path(model.name).name
@@ -55,11 +54,11 @@ class ServerProcess:
         self._process.communicate()
         self._scratch.cleanup()
 
-    def _start(self, settings: dict[str, object]) -> str:
+    def _start(self, settings: dict[str, Any]) -> str:
         with self._log.open("wb") as log:
             # In a session of its own, so that Ctrl-C lets the calls in flight finish.
             self._process = subprocess.Popen(
-                [sys.executable, "-m", self.module],
+                [sys.executable, "-m", self._module],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -75,7 +74,7 @@ class ServerProcess:
 
     def _ended(self) -> UserError:
         cause = cause_of_end(self._process.wait(), self._log.read_text(errors="replace"))
-        return UserError(f"{self.program} cannot run {self._name} ({cause}). {self.advice}", at=MODEL)
+        return UserError(f"{self._program} cannot run {self._name} ({cause}). {self._advice}", at=MODEL)
 
 
 def cause_of_end(status: int, log: str) -> str:

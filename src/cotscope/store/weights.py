@@ -10,6 +10,7 @@ from platformdirs import user_cache_path
 from cotscope.core.measurements import WeightsFacts
 from cotscope.core.params import Model
 from cotscope.errors import UserError
+from cotscope.extras import full_package
 from cotscope.store.record import Record
 
 # Never code, and never pickles, which can hold code.
@@ -67,7 +68,8 @@ def _hash_of(folder: Path) -> str:
 
 def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import snapshot_download
+    with full_package("a local engine"):
+        from huggingface_hub import snapshot_download
 
     try:
         return Path(snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"))

@@ -11,30 +11,27 @@ from hashlib import sha256
 from itertools import takewhile
 from pathlib import Path
 
-from cotscope.core.params import Model
+from cotscope.core.params import CALLS_AT_ONCE, Model
 from cotscope.core.replies import Message, Reply
 from cotscope.models.faults import PassingFault
 from cotscope.models.server_process import ServerProcess
 from cotscope.store.keys import Request
 
-SLOTS = 8
+SLOTS = CALLS_AT_ONCE["embedded"]
 _SAVED_OPENINGS = 16
 
 
-class LlamaServer(ServerProcess):
+def llama_server(model: Model, file: Path, timeout: float) -> ServerProcess:
     """llama.cpp's server on a GGUF file, left to choose its slots by itself."""
-
-    program = "llama.cpp"
-    module = "cotscope.models.embedded.server"
-    advice = "Check that it is a whole GGUF file, and that it fits in memory."
-
-    def __init__(self, model: Model, file: Path, timeout: float) -> None:
-        super().__init__(model, {"file": str(file), "slots": SLOTS, "context": model.context}, timeout)
+    settings = {"file": str(file), "slots": SLOTS, "context": model.context}
+    return ServerProcess(
+        model, settings, timeout, "llama.cpp", "Check that it is a whole GGUF file, and that it fits in memory."
+    )
 
 
 class Embedded:
     def __init__(self, model: Model, file: Path, timeout: float) -> None:
-        self._server = LlamaServer(model, file, timeout)
+        self._server = llama_server(model, file, timeout)
         self._free = list(range(SLOTS))
         self._slots = asyncio.Semaphore(SLOTS)
         self._holds: dict[int, list[Message]] = {}
