@@ -1,8 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
@@ -15,19 +14,9 @@ app.add_typer(batch, name="batch", help="Run a sweep through a batch API or batc
 ModelSlug = Annotated[str, Argument(help="The model's key in params.yaml.")]
 
 
-class Preset(StrEnum):
-    quick = "quick"
-    paper = "paper"
-    diagnose = "diagnose"
-
-
-class LocalEngine(StrEnum):
-    embedded = "embedded"
-    openvino = "openvino"
-
-
 EngineOption = Annotated[
-    LocalEngine | None, Option(help="Run the model on this machine. openvino takes any chat model on Hugging Face.")
+    Literal["embedded", "openvino"] | None,
+    Option(help="Run the model on this machine. openvino takes any chat model on Hugging Face."),
 ]
 
 
@@ -49,7 +38,10 @@ def cotscope(
 @app.command()
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
-    preset: Annotated[Preset | None, Option(help="By default quick, or diagnose when a model is named.")] = None,
+    preset: Annotated[
+        Literal["quick", "paper", "diagnose"] | None,
+        Option(help="By default quick, or diagnose when a model is named."),
+    ] = None,
     model: Annotated[str | None, Option(help="The name that the server knows it by, or a .gguf file.")] = None,
     base_url: Annotated[str | None, Option(help="Such as http://localhost:8000/v1. By default OpenAI's.")] = None,
     api_key_env: Annotated[str | None, Option(help="The environment variable that holds the API key.")] = None,
@@ -64,7 +56,7 @@ def init(
         model,
         base_url,
         api_key_env,
-        engine=engine and engine.value,
+        engine=engine,
     )
 
 
@@ -103,7 +95,7 @@ def diagnose(
         price,
         prefill,
         inputs,
-        engine and engine.value,
+        engine,
     )
     command.diagnose(folder, asked)
 

@@ -28,9 +28,8 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize(("runs", "slack"), [lengthy(6, 0.15), slow(100, 0)])
-@pytest.mark.parametrize("name", MODELS)
-def test_the_fix_meets_the_target_and_is_nearly_the_cheapest(name, runs, slack):
+def broken_bounds(name, runs):
+    """The names of the bounds that these searches break. Of fewer than 20 runs, not one may give a poor fix."""
     truth = cache(partial(Chunks(**MODELS[name]).truth, items=100 * min(runs, 30)))
     wordings = [PLAIN] if "systematic" not in MODELS[name] else [Wording("7", "flat"), Wording(None, "numbered")]
     votes = (2, 3, 4) if "votes" in name else (1,)
@@ -38,16 +37,39 @@ def test_the_fix_meets_the_target_and_is_nearly_the_cheapest(name, runs, slack):
         Recipe(wording, size, lead) for wording in wordings for size in (100, 50, 25, 20, 10, 5) for lead in votes
     ]
     cheapest = min(tokens for accuracy, tokens in map(truth, candidates) if accuracy >= 0.95)
-    rows = []
+    good, calls = [], []
     for seed in range(runs):
-        recipe, _ = (model := Chunks(**MODELS[name], seed=seed)).search()
-        rows.append((bool(recipe) and truth(recipe)[0] >= 0.9 and truth(recipe)[1] <= 1.3 * cheapest, model.calls))
-    good, calls = np.mean(rows, 0)
-    print(f"{name}: good in {good:.2f}, {calls:,.0f} calls")
-    assert good >= 0.95 - slack
+        model = Chunks(**MODELS[name], seed=seed)
+        recipe, _ = model.search()
+        good.append(bool(recipe) and truth(recipe)[0] >= 0.9 and truth(recipe)[1] <= 1.3 * cheapest)
+        calls.append(model.calls)
+    print(f"{name}: good in {np.mean(good):.2f}, {np.mean(calls):,.0f} calls, median {np.median(calls):,.0f}")
+    # One search in a few drags on, which would decide the mean of a few runs.
+    usual = np.mean(calls) if runs >= 20 else np.median(calls)
     # Where errors agree, a recipe takes some 40 calls an item, and confirming it alone 7,000.
-    noise = 2 * np.std(rows, 0)[1] / runs**0.5 if slack else 0
-    assert calls <= (15_000 if "agree" in name else 11_000) + noise
+    holds = {"good": np.mean(good) >= 0.95, "calls": usual <= (15_000 if "agree" in name else 11_000)}
+    return {name for name, held in holds.items() if not held}
+
+
+@pytest.mark.parametrize("runs", [lengthy(6), slow(100)])
+@pytest.mark.parametrize("name", MODELS)
+def test_the_fix_meets_the_target_and_is_nearly_the_cheapest(name, runs):
+    assert broken_bounds(name, runs) == set()
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    ("where", "fault", "bound"),
+    [
+        ("cotscope.search.sequential._FALSE_PASS", 0.7, "good"),
+        ("cotscope.search.chunk_errors.ChunkErrors.price", lambda self, recipe: recipe.chunk_size, "good"),
+        ("cotscope.search.sequential._FALSE_PASS", 1e-12, "calls"),
+    ],
+    ids=["confirms too soon", "ignores the price", "confirms too late"],
+)
+def test_the_quick_bounds_catch_a_planted_fault(monkeypatch, where, fault, bound):
+    monkeypatch.setattr(where, fault)
+    assert bound in broken_bounds("growing risk", 6)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 
 from cotscope.analysis.horizons import Chains
 from cotscope.analysis.regressions import Results, compare
@@ -21,27 +22,59 @@ def found(risk, horizon, seed, luck=Luck(), **options):  # noqa: B008
     return Chains(None, "flat", chains, luck).horizon(), sum(chain.length for chain in chains)
 
 
-def figures(risk, runs, **options):
+def broken_bounds(risk, runs, **options):
+    """The names of the bounds that these searches break.
+
+    A few runs cannot pin a rate down, so they may miss as often as a sound search does in one test of a hundred. Their
+    errors' mean and size are bounded instead, which a few runs do show.
+    """
     rows = []
     for seed in range(runs):
-        horizon, steps = found(risk, true := HORIZONS[seed % 4], seed, **options)
-        rows.append((abs(horizon.length / true - 1) <= 0.25, horizon.low <= true <= horizon.high, steps / true))
-    print(f"{risk}: within 25%, covered, steps = {np.mean(rows, 0).round(3)}")
-    return np.mean(rows, 0)
+        true = HORIZONS[seed % 4]
+        horizon, steps = found(risk, true, seed, **options)
+        if horizon is None or horizon.over:
+            return {"found"}
+        rows.append((np.log(horizon.length / true), horizon.low <= true <= horizon.high, steps / true))
+    errors, covered, steps = np.transpose(rows)
+    within = abs(np.exp(errors) - 1) <= 0.25
+    print(f"{risk}: within 25% {within.mean():.3f}, covered {covered.mean():.3f}, {steps.mean():.0f} horizons of steps")
+    few = runs < 50
+    holds = {
+        "within": within.sum() >= (binom.ppf(0.01, runs, 0.95) if few else 0.9 * runs),
+        "covered": covered.sum() >= (binom.ppf(0.01, runs, 0.95) if few else 0.93 * runs),
+        "bias": abs(errors.mean()) <= 0.06 + 0.25 / runs**0.5,
+        "spread": np.sqrt((errors**2).mean()) <= 0.16,
+        "steps": steps.mean() <= 200 or options.get("traced") is False,
+    }
+    return {name for name, held in holds.items() if not held}
 
 
-@pytest.mark.parametrize(("runs", "slack"), [lengthy(24, 0.1), slow(300, 0)])
+@pytest.mark.parametrize("runs", [lengthy(24), slow(300)])
 @pytest.mark.parametrize("risk", RISKS)
-def test_the_horizon_from_traces(risk, runs, slack):
-    within, covered, steps = figures(risk, runs)
-    assert (within >= 0.9 - slack, covered >= 0.93 - slack, steps <= 200) == (True, True, True)
+def test_the_horizon_from_traces(risk, runs):
+    assert broken_bounds(risk, runs) == set()
 
 
-@pytest.mark.parametrize(("runs", "slack"), [lengthy(4, 0.4), slow(80, 0)])
+@pytest.mark.parametrize("runs", [lengthy(6), slow(80)])
 @pytest.mark.parametrize(("risk", "states"), [*((risk, None) for risk in RISKS), ("constant", 2), ("growing", 5)])
-def test_the_horizon_from_answers_in_which_errors_cancel(risk, states, runs, slack):
-    within, covered, _ = figures(risk, runs, traced=False, luck=Luck(states))
-    assert (within >= 0.9 - slack, covered >= 0.93 - slack) == (True, True)
+def test_the_horizon_from_answers_in_which_errors_cancel(risk, states, runs):
+    assert broken_bounds(risk, runs, traced=False, luck=Luck(states)) == set()
+
+
+def stop_early(monkeypatch):
+    monkeypatch.setattr("cotscope.search.horizon.MOST_CHAINS", 16)
+
+
+def overestimate(monkeypatch):
+    monkeypatch.setitem(RISKS, "constant", lambda x, rng, length: np.log(2) * x / 1.25)
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("fault", [stop_early, overestimate])
+@pytest.mark.parametrize(("runs", "options"), [(24, {}), (6, {"traced": False})], ids=["traces", "answers"])
+def test_the_quick_bounds_catch_a_planted_fault(monkeypatch, fault, runs, options):
+    fault(monkeypatch)
+    assert broken_bounds("constant", runs, **options)
 
 
 def test_a_model_that_outlasts_the_longest_length_is_over_it():
@@ -76,18 +109,30 @@ def test_traces_serve_only_where_nearly_all_are_read_and_agree_with_the_answers(
     )
 
 
-@pytest.mark.parametrize(("runs", "slack"), [lengthy(12, 0.1), slow(150, 0)])
-@pytest.mark.parametrize("risk", ["constant", "items differ"])
-def test_check_seldom_raises_a_false_alarm_and_catches_a_halved_horizon(risk, runs, slack):
+def alarms(risk, runs):
+    """How often `check` raises an alarm for the same horizon, and for half of it."""
+
     def results(horizon, seed):
         return Results(pd.DataFrame(), [{"model": "m", "task": "t", "horizon": vars(found(risk, horizon, seed)[0])}])
 
-    alarms = []
+    rows = []
     for seed in range(0, 3 * runs, 3):
         before = results(100, seed)
-        alarms.append(
-            [compare(before, results(horizon, seed + step))[0].falls_short for step, horizon in ((1, 100), (2, 50))]
-        )
-    false, caught = np.mean(alarms, 0)
-    print(f"{risk}: false alarms {false:.3f}, caught {caught:.3f}")
-    assert (false <= 0.05 + slack, caught >= 0.9 - slack) == (True, True)
+        rows.append([compare(before, now)[0].falls_short for now in (results(100, seed + 1), results(50, seed + 2))])
+    print(f"{risk}: false alarms and caught {np.mean(rows, 0).round(3)}")
+    return np.mean(rows, 0)
+
+
+@pytest.mark.parametrize("runs", [lengthy(20), slow(150)])
+@pytest.mark.parametrize("risk", ["constant", "items differ"])
+def test_check_seldom_raises_a_false_alarm_and_catches_a_halved_horizon(risk, runs):
+    false, caught = alarms(risk, runs)
+    assert (false <= 0.05, caught >= 0.9) == (True, True)
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("factor", [3, 1 / 3], ids=["too sure", "too timid"])
+def test_the_quick_bounds_catch_a_check_that_misjudges_its_error(monkeypatch, factor):
+    monkeypatch.setattr("cotscope.analysis.regressions._HORIZON_Z", 2.2 * factor)
+    false, caught = alarms("constant", 20)
+    assert false > 0.05 or caught < 0.9

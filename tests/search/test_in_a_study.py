@@ -30,14 +30,40 @@ def searched(study):
     return json.loads((study.score().root / "data/scores/study.json").read_text())["searches"]
 
 
+def broken_bounds(answer):
+    """Of a search on `growing`, whose horizon is 20. At length 30, chunks of 10 are right on 77%, of 15 on 56%."""
+    horizon, fix = answer["horizon"], answer["fix"]
+    holds = {
+        "horizon": 17 <= horizon["length"] <= 23 and 15 <= horizon["low"] <= 20 <= horizon["high"] <= 26,
+        "recipe": (fix["chunk_size"], fix["votes"]) == (10, 1),
+        "accuracy": 0.7 <= fix["low"] <= 0.77 <= fix["high"],
+    }
+    return {name for name, held in holds.items() if not held}
+
+
+@pytest.mark.parametrize(
+    ("where", "fault", "bound"),
+    [
+        ("cotscope.search.horizon.MOST_CHAINS", 1, "horizon"),
+        ("cotscope.search.chunk_errors.ChunkErrors.price", lambda self, recipe: recipe.chunk_size, "recipe"),
+        ("cotscope.search.sequential._FALSE_PASS", 0.7, "accuracy"),
+    ],
+    ids=["stops early", "ignores the price", "confirms too soon"],
+)
+def test_the_bounds_catch_a_planted_fault(serve, folder, monkeypatch, where, fault, bound):
+    monkeypatch.setattr(where, fault)
+    study = folder(serve(growing).url, PRICED, **DESIGN, keep=["template", "layout"])
+    assert bound in broken_bounds(answer_of(study.report()))
+
+
 def test_a_search_gives_a_horizon_and_a_recipe_and_replays_from_the_record(serve, folder):
     server = serve(growing)
     study = folder(server.url, PRICED, **DESIGN)
     (before,) = plan(study.load())
     tables = study.report().tables()
     answer, asked = answer_of(study), len(server.requests)
-    assert answer["horizon"]["low"] <= 20 <= answer["horizon"]["high"]
-    assert (answer["fix"]["chunk_size"] < 30, answer["fix"]["low"] >= 0.7, answer["fix"]["cost"] > 0) == (True,) * 3
+    assert broken_bounds(answer) == set()
+    assert answer["fix"]["cost"] > 0
     recipe = json.loads((study.root / answer["fix"]["recipe"]).read_text())
     assert (recipe["chunk_size"], recipe["votes"]) == (answer["fix"]["chunk_size"], answer["fix"]["votes"])
     assert json.loads(tables["reports/metrics.json"])["horizon"] == {"m": {"count": answer["horizon"]["length"]}}
@@ -46,7 +72,7 @@ def test_a_search_gives_a_horizon_and_a_recipe_and_replays_from_the_record(serve
     assert f"one chain, no template, flat: {shown['conditions']['cot']['outcome']}" in study.sh(
         "cotscope", "show", shown["item_id"]
     )
-    assert before.calls.likely / 3 < asked < 3 * before.calls.likely
+    assert before.calls.likely / 2 < asked < 2 * before.calls.likely
     assert plan(study.load())[0].calls.high == 0
     shutil.rmtree(study.root / ".cotscope")
     os.environ["COTSCOPE_OFFLINE"] = "1"

@@ -114,6 +114,8 @@ class ExperimentFacts(BaseModel):
 
 
 class TreeRound(BaseModel):
+    """One round of a tree of thoughts."""
+
     candidates: list[str]
     votes: list[int]
     kept: int

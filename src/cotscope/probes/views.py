@@ -13,13 +13,6 @@ KEPT_LINES = 3
 _WRONG_SHARE = 0.25
 
 
-class ShownHistory(NamedTuple):
-    """The lines that are shown, and the step that follows from the last of them."""
-
-    lines: list[Line]
-    step: Step
-
-
 def positions_of(probe: Probe, item_id: str, length: int) -> list[int]:
     """One from each equal stretch of the steps that have older lines to edit, or of all steps if those are too few."""
     if isinstance(probe.positions, list):
@@ -31,20 +24,23 @@ def positions_of(probe: Probe, item_id: str, length: int) -> list[int]:
 
 
 class Histories:
+    """One item's faultless trace, and what each view shows of it."""
+
     def __init__(self, tracer: Tracer, steps: Sequence[Step], item_id: str) -> None:
         self.lines = [tracer.line(step) for step in steps]
         self._tracer, self._steps, self._item_id = tracer, steps, item_id
 
-    def before(self, position: int, view: str) -> ShownHistory:
+    def before(self, position: int, view: str) -> tuple[list[Line], Step]:
+        """The lines that a view shows before a position, and the step that follows from the last of them."""
         older, step = max(0, position - 1 - KEPT_LINES), self._steps[position - 1]
         if view == "errors" and older:
             return self._with_errors(position, older)
         lines = self.lines[older if view == "recent" else 0 : position - 1]
         if view == "blank":
             lines[:older] = map(Line.blanked, lines[:older])
-        return ShownHistory(lines, step)
+        return lines, step
 
-    def _with_errors(self, position: int, older: int) -> ShownHistory:
+    def _with_errors(self, position: int, older: int) -> tuple[list[Line], Step]:
         """Each wrong state is carried on, as a model would carry its own."""
         tracer, rng = self._tracer, Random(f"{self._item_id}-errors-{position}")
         wrong = set(rng.sample(range(older), max(1, round(_WRONG_SHARE * older))))
@@ -59,4 +55,4 @@ class Histories:
                 step = rng.choice(slips)
             steps.append(step)
             state = step.after
-        return ShownHistory([Line(step.number, tracer.text(step)) for step in steps[:-1]], steps[-1])
+        return [Line(step.number, tracer.text(step)) for step in steps[:-1]], steps[-1]

@@ -7,6 +7,7 @@ from math import ceil
 from typing import Any, NamedTuple, TypeVar, cast
 
 from cotscope.core.replies import NO_OPTIONS, Ask, Message, Options, Reply, user
+from cotscope.core.scores import TreeRound
 from cotscope.core.values import Kind
 from cotscope.protocols.chunks import Chunk
 from cotscope.tasks import Fold, Item, Task
@@ -38,14 +39,6 @@ class Call(NamedTuple):
     chunk: Chunk
 
 
-class Round(NamedTuple):
-    """One round of a tree of thoughts."""
-
-    candidates: list[str]
-    votes: list[int]
-    kept: int
-
-
 @dataclass
 class Problem:
     """An item with the prompts for it. Only the controls and the probes look at the item's true states."""
@@ -59,7 +52,7 @@ class Problem:
     calls: list[Call] = field(default_factory=list)
     results: list[Call] = field(default_factory=list)
     """For each chunk of a chain, the call that its result rests on."""
-    rounds: list[Round] = field(default_factory=list)
+    rounds: list[TreeRound] = field(default_factory=list)
 
     @property
     def task(self) -> Task[Any]:

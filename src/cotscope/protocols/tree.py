@@ -4,7 +4,8 @@ from functools import partial
 
 from cotscope.core.params import Experiment, Tree
 from cotscope.core.replies import Ask
-from cotscope.protocols.problem import Problem, Reading, Round, numbered, together
+from cotscope.core.scores import TreeRound
+from cotscope.protocols.problem import Problem, Reading, numbered, together
 from cotscope.protocols.protocol import Condition, Procedure, Protocol
 
 
@@ -25,7 +26,7 @@ async def tree_of_thought(problem: Problem, ask: Ask, shape: Tree) -> Reading:
         texts = [call.reply.answer for call in sound]
         votes = await _poll(problem, ask, work, texts, shape.votes) if len(set(texts)) > 1 else [0] * len(texts)
         kept = votes.index(max(votes))
-        problem.rounds.append(Round(texts, votes, kept))
+        problem.rounds.append(TreeRound(candidates=texts, votes=votes, kept=kept))
         path.append(texts[kept])
     return sound[kept].reading
 

@@ -125,8 +125,7 @@ class ScoreWriter:
             if rank > self._trees.get(cell.experiment, ((0, 0),))[0]:
                 task = graded.problem.task
                 facts = {"item_id": graded.item.id, "input": task.inline(graded.item.input), "outcome": graded.outcome}
-                rounds = [TreeRound(**round_._asdict()) for round_ in search]
-                self._trees[cell.experiment] = rank, RecordedTree(**cell._asdict(), **facts, rounds=rounds)
+                self._trees[cell.experiment] = rank, RecordedTree(**cell._asdict(), **facts, rounds=search)
 
     def _summary(self) -> StudyFacts:
         dates = {

@@ -11,6 +11,8 @@ from cotscope.files import write_text
 
 
 class Spent(NamedTuple):
+    """Calls, and their cost in dollars."""
+
     calls: int = 0
     cost: float = 0.0
 

@@ -24,10 +24,6 @@ _NEED_CODE = (
 )
 
 
-class _Indescribable(Exception):
-    pass
-
-
 class DescribedFold(Fold[Any, Any]):
     question = ""
 
@@ -54,14 +50,13 @@ def describe_task(task: Task[Any]) -> dict[str, Any]:
             "start": to_json(task.start),
         }
         return {"name": task.name, "from": "data", "prompt": task.question} | facts
+    needs_code = {"name": task.name, "from": "code"}
+    if not isinstance(task, Fold) or any(getattr(type(task), hook) is not getattr(Fold, hook) for hook in _NEED_CODE):
+        return needs_code
     try:
-        if not isinstance(task, Fold) or any(
-            getattr(type(task), hook) is not getattr(Fold, hook) for hook in _NEED_CODE
-        ):
-            raise _Indescribable
         kinds = {"element": _name(task.element_kind), "state": _name(task.state_kind), "answer": _name(task.kind)}
-    except _Indescribable:
-        return {"name": task.name, "from": "code"}
+    except TypeError:
+        return needs_code
     facts = {"state_name": task.state_name, "start": to_json(task.start), "carries_answer": task.carries_answer}
     return {"name": task.name, "from": "description"} | facts | kinds
 
@@ -90,7 +85,7 @@ def _name(kind: Kind) -> Any:
     for name, scalar in _SCALARS.items():
         if kind is scalar:
             return name
-    raise _Indescribable
+    raise TypeError(f"a recipe has no name for {kind}")
 
 
 def kind_named(name: Any) -> Kind:
