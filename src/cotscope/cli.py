@@ -125,9 +125,11 @@ def run(
     retry_too_long: Annotated[bool, Option("--retry-too-long", help="Ask again after context overflows.")] = False,
 ) -> None:
     """Run `dvc repro` in cotscope's own environment."""
-    from cotscope.commands.launch import repro
+    from cotscope.commands.launch import run_study
+    from cotscope.study import load_study
 
-    repro(offline, force, afresh, retry_too_long)
+    # DVC would only say that params.yaml is corrupted, and would not look at `run` at all.
+    raise Exit(run_study(load_study(), offline, force, afresh, retry_too_long))
 
 
 @app.command()

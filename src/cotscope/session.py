@@ -102,18 +102,15 @@ class Session:
                 await waiting[-1]
             reply = self.store.get(request.key)
             if reply is None:
-                reply = await self._buy(request)
+                reply = await self.buy(request)
                 if bought:
                     bought(reply)
             return reply
 
         return ask
 
-    async def try_out(self, request: Request, accepts: Callable[[Reply], bool]) -> Reply:
-        """Buy a reply that may show the server to be unfit. If not accepted, it is kept under no call's key."""
-        return await self._buy(request, accepts)
-
-    async def _buy(self, request: Request, accepts: Callable[[Reply], bool] | None = None) -> Reply:
+    async def buy(self, request: Request, accepts: Callable[[Reply], bool] | None = None) -> Reply:
+        """Buy a reply and store it. One that `accepts` finds unfit is kept under no call's key."""
         if request.key in self.given_up:
             raise copy(self.given_up[request.key])
         self._awaited[request.key] = []

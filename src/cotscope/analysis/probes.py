@@ -55,6 +55,7 @@ class Probes:
             update_error=errors["update"],
             step_error=step.where(errors["update"].notna() | (errors["read"] == 1)),
         )
+        self._by_view = {view: its.set_index(["item_id", "position"]) for view, its in self.rows.groupby("view")}
         self.views = [view for view in (*TEXT_VIEWS, *MASKS) if (rows["view"] == view).any()]
         self.rivals = {view.removeprefix(RIVAL): view for view in rows["view"].unique() if view.startswith(RIVAL)}
         """The view of each other template."""
@@ -91,7 +92,11 @@ class Probes:
         ours, theirs = (self.of(view)[f"{comparison.part}_error"] for view in comparison[:2])
         if unscored is not None:
             ours, theirs = ours.fillna(unscored), theirs.fillna(unscored)
-        return self._mean((ours - theirs).dropna())
+        differences = (ours - theirs).dropna()
+        if differences.empty:
+            return None
+        means = differences.groupby("item_id").mean().to_numpy()
+        return mean_over_items(means, len(means) / len(differences) if self.sampled else 0)
 
     def growth(self, part: str) -> Gap | None:
         """Under `full`, the error in the second half of an item's steps minus that in the first."""
@@ -110,16 +115,6 @@ class Probes:
             rate = self.rate(view, part, rows[stretch == number])
             if rate:
                 yield float(positions[stretch == number].mean()), rate
-
-    @cached_property
-    def _by_view(self) -> dict[str, pd.DataFrame]:
-        return {view: rows.set_index(["item_id", "position"]) for view, rows in self.rows.groupby("view")}
-
-    def _mean(self, differences: pd.Series) -> Gap | None:
-        if differences.empty:
-            return None
-        means = differences.groupby("item_id").mean().to_numpy()
-        return mean_over_items(means, len(means) / len(differences) if self.sampled else 0)
 
 
 def probes_in(rows: pd.DataFrame, by_length: bool) -> list[Probes]:

@@ -17,11 +17,6 @@ from cotscope.sweep.generate import AFRESH, OFFLINE, RETRY_TOO_LONG
 from cotscope.sweep.prefect.home import UI_ADDRESS, building_database, prefect_settings
 
 
-def repro(offline: bool, force: bool, afresh: bool, retry_too_long: bool) -> None:
-    # DVC would only say that params.yaml is corrupted, and would not look at `run` at all.
-    sys.exit(run_study(load_study(), offline, force, afresh, retry_too_long))
-
-
 def run_study(
     study: Study, offline: bool = False, force: bool = False, afresh: bool = False, retry_too_long: bool = False
 ) -> int:

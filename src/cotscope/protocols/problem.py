@@ -78,7 +78,7 @@ class Problem:
     ) -> Call:
         """Ask one of the other prompts, about the whole input or about the chunk of an earlier call."""
         state, chunk = (about.state, about.chunk) if about else (self.item.start, self.whole)
-        messages = self.prompter.single(name, state, chunk.part, chunk.final, **values)
+        messages = [*self.prompter.system, user(self.prompter.render(name, state, chunk.part, chunk.final, **values))]
         reply = await ask(messages, sample, options=self._options(chunk))
         return self.note(name, messages, reply, state, chunk, kind)
 

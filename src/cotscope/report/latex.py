@@ -59,10 +59,10 @@ def _alignments(table: Table) -> Iterator[str]:
 
 
 def _header(table: Table) -> Iterator[str]:
-    if table.spans:
-        yield _row([rf"\multicolumn{{{width}}}{{c}}{{{tex(group)}}}" for group, width in table.spans])
+    if table.spans():
+        yield _row([rf"\multicolumn{{{width}}}{{c}}{{{tex(group)}}}" for group, width in table.spans()])
         first = 1
-        for group, width in table.spans:
+        for group, width in table.spans():
             if group:
                 yield rf"\cmidrule(lr){{{first}-{first + width - 1}}}"
             first += width

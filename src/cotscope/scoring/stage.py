@@ -113,7 +113,7 @@ async def _score(study: Study, folder: Path) -> None:
                     for index, item in graded if start == 0 else ():
                         by_item[index][shard.cell.condition] = item
                 if by_item:
-                    writer.sample.take_from(_labels(shard.cell), list(by_item.values()))
+                    writer.sample.take_from(shard.cell, list(by_item.values()))
             cells = [*study.cells(model), *study.cells(model, inside=True)]
             about.probed += [first_trace(study, cell) for cell in cells if cell.condition == PROBE]
             for search in searches_of(study, model):
@@ -135,11 +135,7 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
     firsts = [one for one in searcher.shards if one.cell.recipe and not (one.cell.recipe.chunk_size or one.start)]
     for shard in sorted(firsts, key=lambda one: (len(one.cell.length), one.cell.length)):
         done = [(one.problem, one.reading) for one in await replay.items(shard) if one.reading]
-        writer.sample.take_from(_labels(shard.cell), [{"cot": grade(*one, single_trace=False)} for one in done])
-
-
-def _labels(cell: Cell) -> dict[str, str]:
-    return {name: getattr(cell, name) for name in ("model", "experiment", "task", "length")}
+        writer.sample.take_from(shard.cell, [{"cot": grade(*one, single_trace=False)} for one in done])
 
 
 def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:

@@ -8,6 +8,7 @@ from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.grading import Graded
 from cotscope.scoring.marks import mark_of
+from cotscope.study.grid import Cell
 
 # In a folder that `cotscope score` wrote, which has no reply store to show items from.
 ALL_VIEWS = "replies.jsonl.gz"
@@ -69,8 +70,9 @@ class Sample:
         self._share = PAGE_BYTES / max(1, groups)
         self._room = 0.0
 
-    def take_from(self, labels: Mapping[str, str], items: Sequence[Mapping[str, Graded]]) -> None:
+    def take_from(self, cell: Cell, items: Sequence[Mapping[str, Graded]]) -> None:
         """First the items that show an outcome not yet shown for some condition, then the others in order."""
+        labels = {name: getattr(cell, name) for name in ("model", "experiment", "task", "length")}
         self._room += self._share
         seen: set[tuple[str, str]] = set()
         telling: list[Mapping[str, Graded]] = []

@@ -7,7 +7,7 @@ that no choice has seen, leaving out those that the error per chunk rules out.
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from math import sqrt
+from math import ceil, sqrt
 from statistics import fmean
 
 from cotscope.core.scores import FixFacts, Tried
@@ -40,6 +40,8 @@ _FRESH = 1_000_000
 _CHOOSING = 0.25
 # No test can show an accuracy of 1.
 _HIGHEST_TARGET = 0.999
+# A test ends at the latest when a recipe just at the target would have failed this often.
+_MOST_FAILURES = 90
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Space:
     @property
     def test(self) -> SequentialTest:
         target = min(self.target, _HIGHEST_TARGET)
-        most = SequentialTest.most_for(target)
+        most = ceil(_MOST_FAILURES / (1 - target))
         return SequentialTest(target, most if self.rows is None else min(most, self.rows - self.choosing))
 
 
@@ -93,12 +95,14 @@ class FixSearch:
         fewest = SequentialTest.fewest_for(space.test.target)
         if space.test.most < fewest:
             self.facts.items_needed = int(fewest / (1 - _CHOOSING)) + 1
+        # A survey measures a chunk's error and price at the sizes that may serve.
+        survey = self._survey_upwards if space.rows is None else self._survey_rows
         try:
             if await self._confirm(Recipe(own, space.sizes[0])):
                 return
-            await self._survey([own])
+            await survey([own])
             wordings = await self._rank_wordings()
-            await self._survey([wording for wording in wordings if wording != own])
+            await survey([wording for wording in wordings if wording != own])
             while recipe := self._cheapest_left(wordings):
                 single = recipe._replace(votes=1)
                 if (
@@ -115,10 +119,6 @@ class FixSearch:
             chunks = -(-space.length // (self.recipes[-1].chunk_size or 1)) * self.recipes[-1].votes
             self.facts.further_calls = 4 * fewest * chunks
             raise
-
-    async def _survey(self, wordings: list[Wording]) -> None:
-        """A chunk's error and price at the sizes that may serve."""
-        await (self._survey_upwards(wordings) if self._space.rows is None else self._survey_rows(wordings))
 
     async def _survey_upwards(self, wordings: list[Wording]) -> None:
         """Until most chunks fail. Past that size replies tend to run on to the token limit, and cost the most."""

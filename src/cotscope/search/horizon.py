@@ -35,7 +35,8 @@ class HorizonSearch:
         """Only the rows' own lengths exist, so there is nothing to choose but how many."""
         size = 2 * _LATER_ROUNDS
         for start in range(0, min(rows, MOST_CHAINS), size):
-            await self._take([Batch(self._recipe, None, start, min(rows, start + size))])
+            (trials,) = await self._measure([Batch(self._recipe, None, start, min(rows, start + size))])
+            self.chains += [trial.chain for trial in trials]
             if (
                 len(self.chains) >= _FEWEST_CHAINS["steps"]
                 and fit_horizon(self.chains, self._luck).spread() <= _ROWS_SPREAD
@@ -74,10 +75,8 @@ class HorizonSearch:
 
     async def _at(self, lengths: Counter[int]) -> None:
         drawn = self._drawn
-        await self._take(
-            [Batch(self._recipe, length, drawn[length], drawn[length] + n) for length, n in sorted(lengths.items())]
-        )
-        drawn += lengths
-
-    async def _take(self, batches: list[Batch]) -> None:
+        batches = [
+            Batch(self._recipe, length, drawn[length], drawn[length] + n) for length, n in sorted(lengths.items())
+        ]
         self.chains += [trial.chain for trials in await self._measure(batches) for trial in trials]
+        drawn += lengths

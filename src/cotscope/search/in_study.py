@@ -10,6 +10,7 @@ from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
 from cotscope.tasks.items import guessable
 from cotscope.tasks.prompts.derived import derived_templates
+from cotscope.tasks.prompts.prompter import Prompter
 
 
 class Search(NamedTuple):
@@ -28,8 +29,10 @@ class Search(NamedTuple):
     @property
     def wording(self) -> Wording:
         """The study's own. A model that is given worked examples needs a template for them."""
-        known = "correct" in self.grid.designs[self.experiment].templates[self.task]
-        template = "correct" if known and self.grid.shows_examples(self.model, self.experiment, self.task) else None
+        design = self.grid.designs[self.experiment]
+        correct = design.templates[self.task].get("correct")
+        shown = Prompter(design.tasks[self.task], correct, self.grid.models[self.model].examples).examples
+        template = "correct" if shown else None
         return self.grid.usual_wording(self.model, self.experiment, self.task, template)
 
     @property

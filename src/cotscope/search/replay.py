@@ -43,10 +43,6 @@ class Pending(Exception):
         self.shortage = shortage
 
 
-async def _tell(shortage: Shortage) -> None:
-    raise Pending(shortage)
-
-
 class Searcher:
     """`ended` holds the keys of the places where a budget ended a search. `used` is told of each counted reply."""
 
@@ -55,7 +51,7 @@ class Searcher:
         replay: Replay,
         search: Search,
         ended: set[str],
-        buy: Callable[[Shortage], Awaitable[None]] = _tell,
+        buy: Callable[[Shortage], Awaitable[None]] | None = None,
         used: Callable[[str, Reply], None] = lambda *_: None,
     ) -> None:
         self.shards: list[Shard] = []
@@ -136,7 +132,10 @@ class Searcher:
         if end_key in self._ended:
             self.end_key = end_key
             raise Exhausted
-        await self._buy(Shortage(self._search, shards, proposal, self._room(), end_key))
+        shortage = Shortage(self._search, shards, proposal, self._room(), end_key)
+        if self._buy is None:
+            raise Pending(shortage)
+        await self._buy(shortage)
 
     def _count(self, replies: list[Reply]) -> None:
         new = list({reply.key: reply for reply in replies if reply.key not in self._seen}.values())

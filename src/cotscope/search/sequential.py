@@ -9,7 +9,6 @@ _FALSE_PASS, _FALSE_FAIL = 0.004, 0.015
 # The first of these once more, for the one exact test that is made when the items run out.
 _LAST_CHANCE = 0.004
 _EACH_SIDE = 0.021
-_MOST_FAILURES = 90
 
 
 @dataclass(frozen=True)
@@ -19,10 +18,6 @@ class SequentialTest:
     target: float
     most: int
     false_fail: float = _FALSE_FAIL
-
-    @staticmethod
-    def most_for(target: float) -> int:
-        return ceil(_MOST_FAILURES / (1 - target))
 
     @staticmethod
     def fewest_for(target: float) -> int:

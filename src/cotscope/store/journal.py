@@ -35,7 +35,7 @@ class Journal:
         self._out: FileIO | None = None
         self._own = 0
         self._synced_at = 0.0
-        self._reader = lru_cache(maxsize=32)(self._open)
+        self._reader = lru_cache(maxsize=32)(lambda number: self._paths[number].open("rb", buffering=0))
 
     @property
     def empty(self) -> bool:
@@ -112,9 +112,6 @@ class Journal:
             self._read_up_to[path] = 0
             self._paths.append(path)
         return self._paths.index(path)
-
-    def _open(self, number: int) -> BinaryIO:
-        return self._paths[number].open("rb", buffering=0)
 
     def _entries(self, path: Path, broken: list[int]) -> Iterator[tuple[str, str, float, Place]]:
         number = self._number(path)

@@ -34,7 +34,7 @@ class Record:
         self._damaged = damaged
         self._index = Index()
         self._parts: list[Path] = []
-        self._file = lru_cache(maxsize=4)(self._open)
+        self._file = lru_cache(maxsize=4)(lambda part: _arrow()[1].ParquetFile(self._parts[part]))
         self._group = lru_cache(maxsize=32)(self._read_group)
         self.about = self._read_about()
         for path in sorted(folder.glob("*.parquet")):
@@ -124,9 +124,6 @@ class Record:
         self.unreadable.append(path)
         moved = f" It is set aside as {set_aside(path, self._damaged)}." if self._damaged else ""
         note(f"{path} is damaged.{moved} The other replies are used.")
-
-    def _open(self, part: int) -> Any:
-        return _arrow()[1].ParquetFile(self._parts[part])
 
     def _read_group(self, part: int, number: int) -> list[Reply]:
         file = self._file(part)

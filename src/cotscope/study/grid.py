@@ -55,7 +55,7 @@ class Grid:
         self, designs: Mapping[str, Design], models: Mapping[str, Model], seed: int, datasets: Datasets | None = None
     ) -> None:
         self.designs = designs
-        self._models = models
+        self.models = models
         self._seed = seed
         self._datasets = datasets
         self._rows: dict[tuple[str, str], list[Item]] = {}
@@ -100,7 +100,7 @@ class Grid:
         if cell.recipe:
             return cell.recipe.procedure(MAX_LENGTH if cell.length == ROWS else int(cell.length))
         if cell.condition == PROBE:
-            model, longest = self._models[cell.model], self.group(cell).span.max
+            model, longest = self.models[cell.model], self.group(cell).span.max
             return probing(self.probe(cell), self.prompter(cell), longest, model.prefills, model.is_local)
         return parse_condition(cell.condition).procedure(self.designs[cell.experiment].params)
 
@@ -122,11 +122,8 @@ class Grid:
     def usual_wording(self, model: str, experiment: str, task: str, template: str | None) -> Wording:
         """The experiment's layout, or else numbers wherever worked examples are shown."""
         design = self.designs[experiment]
-        shown = template and self._models[model].examples and not design.tasks[task].in_own_words
+        shown = template and self.models[model].examples and not design.tasks[task].in_own_words
         return Wording(template, design.params.layout or ("numbered" if shown else "flat"))
-
-    def shows_examples(self, model: str, experiment: str, task: str) -> bool:
-        return bool(self._prompter(model, experiment, task, Wording("correct", "flat")).examples)
 
     def rows(self, experiment: str, task: str) -> list[Item]:
         """The task's own items, if it has any, in an order that has nothing to do with their file's."""
@@ -186,7 +183,7 @@ class Grid:
         design, template = self.designs[experiment], Template(wording.writes) if wording.writes else None
         if wording.template and not template:
             template = (derived_templates(design.tasks[name]) | design.templates[name])[wording.template]
-        asked = self._models[model]
+        asked = self.models[model]
         return Prompter(
             design.tasks[name], template, asked.examples, design.prompts(name), wording.layout, asked.cover_steps
         )

@@ -28,7 +28,11 @@ def explain(controls: Sequence[Diagnosis], probes: Sequence[Probes]) -> Explanat
     tests = tests_of(usable)
     probed = [cause for one in usable for cause in shown_by_views(one, [t for t in tests if t.probes is one])]
     controlled = [cause for one in sorted(controls, key=lambda one: -one.base.n) for cause in shown_by_controls(one)]
-    hiding = {cause.cause for cause in controlled if _hides_the_steps(cause)}
+    # A reply that runs on past the end of its input has shown all its steps, and so hides nothing.
+    cut_short = [
+        one for one in controlled if one.cause == "truncation" and one.controls and not one.controls.base.runs_on
+    ]
+    hiding = {"format", "truncation"} if cut_short else {"format"}
     causes: dict[str, Cause] = {}
     for cause in (*(cause for cause in controlled if cause.cause in hiding), *probed, *controlled):
         causes.setdefault(cause.cause, cause)
@@ -68,9 +72,3 @@ def link_controls(diagnoses: list[Diagnosis], recorded: bool) -> None:
                 and one.chunks in (None, other.chunks)
             ):
                 one.elsewhere = other.experiment
-
-
-def _hides_the_steps(cause: Cause) -> bool:
-    """A reply that runs on past the end of its input has shown all its steps, and so hides nothing."""
-    runs_on = cause.controls is not None and cause.controls.base.runs_on
-    return cause.cause == "format" or (cause.cause == "truncation" and not runs_on)

@@ -54,11 +54,8 @@ class Writer:
         self._read: set[int] = set()
         self._numbers = count()
         self._asked = asyncio.Event()
-
-    @property
-    def stop_tokens(self) -> set[int]:
+        self.stop_tokens: set[int] = set(self._pipeline.get_config().stop_token_ids)
         """Those that the model's own settings name."""
-        return set(self._pipeline.get_config().stop_token_ids)
 
     async def complete(self, prompt: list[int], config: Any) -> Completion:
         completion = Completion(prompt, config, asyncio.get_running_loop().create_future())

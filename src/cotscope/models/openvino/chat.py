@@ -1,6 +1,7 @@
 """OpenAI's chat completions: from messages to tokens, and from tokens to a response."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ class Chat:
     def __init__(self, folder: Path, writer: Writer, context: int | None) -> None:
         self._writer = writer
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self._decode = partial(self._tokenizer.decode, clean_up_tokenization_spaces=False)
         self._template = pinned(self._tokenizer.get_chat_template())
         self._stop_tokens = (writer.stop_tokens | {self._tokenizer.eos_token_id}) - {None}
         config = json.loads((folder / "config.json").read_bytes())
@@ -75,9 +77,6 @@ class Chat:
         tail = completion.prompt[-4:]
         reply = [token for token in completion.tokens if token not in self._stop_tokens]
         return self._decode(tail + reply)[len(self._decode(tail)) :]
-
-    def _decode(self, tokens: list[int]) -> str:
-        return self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
 
     def _logprobs(self, completion: Completion) -> dict[str, Any]:
         """OpenVINO gives those of the chosen tokens, and no alternatives."""

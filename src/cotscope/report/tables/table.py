@@ -41,19 +41,10 @@ class Table:
         rows = [row[1:] for row in self.rows]
         return replace(self, columns=self.columns[1:], stub=self.stub - 1, rows=rows, grouped=False), starts
 
-    @property
-    def spans(self) -> list[tuple[str, int]]:
-        """The headings over several columns, each with its width; none if the table has no such heading."""
-        return _spans(self.columns)
-
-    @property
-    def spans_after_stub(self) -> list[tuple[str, int]]:
-        return _spans(self.columns[self.stub :])
-
-
-def _spans(columns: list[Column]) -> list[tuple[str, int]]:
-    spans = [(group, len(list(alike))) for group, alike in groupby(columns, lambda column: column[0])]
-    return spans if any(group for group, _ in spans) else []
+    def spans(self, first: int = 0) -> list[tuple[str, int]]:
+        """The headings over several columns from the `first` on, each with its width, if it has any."""
+        spans = [(group, len(list(alike))) for group, alike in groupby(self.columns[first:], lambda column: column[0])]
+        return spans if any(group for group, _ in spans) else []
 
 
 def listing(name: str, title: str, caption: str, rows: Sequence[Mapping[str, Any]], stub: int = 4) -> Table:

@@ -103,7 +103,7 @@ def score_file(
                 for one in graded:
                     by_item.setdefault(one.item.id, {})[condition] = one
             labels = {"model": model, "experiment": EXPERIMENT, "task": task, "length": length}
-            writer.sample.take_from(labels, list(by_item.values()))
+            writer.sample.take_from(Cell(**labels, condition="", recipe=None), list(by_item.values()))
             for item in by_item.values():
                 views.write(json.dumps(labels | item_view(item, whole=True)).encode() + b"\n")
 

@@ -161,7 +161,8 @@ class _Rounds:
                     count, problem = self.store(ended.results, set(ended.keys))
                     if ended.lost:
                         lost = set(ended.keys) - {result.key for result in ended.results}
-                        self._bill(Spent(len(lost), ended.held.cost * len(lost) / len(ended.keys)))
+                        billed = Spent(len(lost), ended.held.cost * len(lost) / len(ended.keys))
+                        self._journal.ledger.enter(billed, self._journal.writer)
                     submissions.close(path, ended.held)
                     stored += count
                     problems += filter(None, [ended.problem or problem])
@@ -187,7 +188,8 @@ class _Rounds:
                 failed[key] = outcome
                 if isinstance(outcome, PassingFault) and outcome.billed:
                     budget.learn(outcome.billed, self._sizes.get(key))
-                    self._bill(Spent(1, budget.cost_of(outcome.billed, self._sizes.get(key))))
+                    billed = Spent(1, budget.cost_of(outcome.billed, self._sizes.get(key)))
+                    self._journal.ledger.enter(billed, self._journal.writer)
         self._journal.close()
         self.failures.add(failed, stored)
         note(
@@ -200,9 +202,6 @@ class _Rounds:
             if isinstance(fault, UserError) and not (isinstance(fault, Rejected) and key in self.failures.overtaken)
         )
         return stored, problem or next(lasting, None)
-
-    def _bill(self, amount: Spent) -> None:
-        self._journal.ledger.enter(amount, self._journal.writer)
 
 
 @contextmanager

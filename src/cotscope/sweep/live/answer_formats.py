@@ -15,11 +15,8 @@ class AnswerFormats:
     """While a task's format is untried, its items go one at a time."""
 
     def __init__(self) -> None:
-        self._tried: set[str] = set()
+        self.tried: set[str] = set()
         self._unread: dict[str, list[str]] = defaultdict(list)
-
-    def is_untried(self, task: Task[Any]) -> bool:
-        return task.in_own_words and task.name not in self._tried
 
     def take(self, problem: Problem) -> None:
         """Anything but an unparsed reply ends the trial: a reply that is cut off says nothing against the format."""
@@ -27,7 +24,7 @@ class AnswerFormats:
         if not problem.calls:
             return
         if any(call.reading.failure != "unparsed" for call in problem.calls):
-            self._tried.add(task.name)
+            self.tried.add(task.name)
             return
         unread = self._unread[task.name]
         unread += [call.reply.answer for call in problem.calls]

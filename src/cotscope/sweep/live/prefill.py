@@ -28,7 +28,7 @@ async def check_prefill(replay: Replay, session: Session, shards: list[Shard]) -
     said = None
     for problem, question, request in islice(_unasked(replay, shards), _TRIES):
         with suppress(GaveUp):
-            reply = await session.try_out(request, partial(_may_be_kept, problem, question))
+            reply = await session.buy(request, partial(_may_be_kept, problem, question))
             if _continues(problem, question, reply):
                 return
             if not _may_be_kept(problem, question, reply):

@@ -151,7 +151,8 @@ class Sweep:
         try:
             problems = deque(self._grid.problems(shard))
             async with self._trial:
-                while problems and shard.cell.condition != PROBE and self._formats.is_untried(problems[0].task):
+                has_own_format = bool(problems) and problems[0].task.in_own_words and shard.cell.condition != PROBE
+                while has_own_format and problems and shard.cell.task not in self._formats.tried:
                     await solve(problems[0])
                     self._formats.take(problems.popleft())
             await together(map(solve, problems))

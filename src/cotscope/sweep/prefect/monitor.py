@@ -112,10 +112,6 @@ class Monitor:
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         return receipt.result() if receipt.done() else Receipt(CellTally())
 
-    def _may_yield(self) -> bool:
-        """Whether a temporary server may start at low priority. A local engine would leave it no time at all."""
-        return not self._dask and not self._sweep.session.model.is_local
-
     def _worded(self, failure: UserError | None) -> str | None:
         if failure is None or isinstance(failure, SearchSpent):
             return None
@@ -141,7 +137,9 @@ class Monitor:
     async def _run(self) -> None:
         await asyncio.sleep(0 if self._awaited or self._dask else _DELAY_SECONDS)
         try:
-            sweep = self._layout, self._slug, self._dask, self._sweep.shards, self._may_yield()
+            # A temporary server may start at low priority, unless a local engine would leave it no time at all.
+            may_yield = not self._dask and not self._sweep.session.model.is_local
+            sweep = self._layout, self._slug, self._dask, self._sweep.shards, may_yield
             opening = packed((sys.path, *sweep, cloudpickle.dumps(self._fan_out)))
             with self._log.open("wb") as log:
                 command, pipe = [sys.executable, "-m", "cotscope.sweep.prefect.flow_process"], asyncio.subprocess.PIPE

@@ -30,7 +30,10 @@ def derived_templates(task: Task[Any]) -> dict[str, Template]:
         ),
     }
     if task.state_kind in (int, Decimal):
-        states["arithmetic"] = f"the arithmetic that leads from the old {name} to the new one", _arithmetic
+        states["arithmetic"] = (
+            f"the arithmetic that leads from the old {name} to the new one",
+            lambda step: f"{step.before}{step.after - step.before:+}={step.after}",
+        )
     for field in list(fields_of(task.state_kind))[:_MOST_FIELDS]:
         states[f"field-{field}"] = f"the value of {field} after it", partial(_field, field)
     templates = {}
@@ -46,10 +49,6 @@ def derived_templates(task: Task[Any]) -> dict[str, Template]:
 
 def _with_element(task: Fold[Any, Any], write: Callable[[Step], str], step: Step) -> str:
     return f"{task.show_element(step.element)} -> {write(step)}"
-
-
-def _arithmetic(step: Step) -> str:
-    return f"{step.before}{step.after - step.before:+}={step.after}"
 
 
 def _field(field: str, step: Step) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property
 from random import Random
 from typing import Any
 
@@ -39,8 +39,9 @@ class Prompter:
         own_system = {"system": task.system} if isinstance(task, DataTask) else {}
         self.prompts = with_overrides({**own_system, **(overrides or {})})
         self.question = self.prompts.get("question", task.question)
+        self._fixed = cache(self._fixed_values)
         self._one_ending = not isinstance(task, Fold) or task.carries_answer
-        self._system = [{"role": "system", "content": self.prompts["system"]}] if self.prompts["system"] else []
+        self.system = [{"role": "system", "content": self.prompts["system"]}] if self.prompts["system"] else []
 
     @cached_property
     def with_numbers(self) -> "Prompter":
@@ -52,7 +53,7 @@ class Prompter:
 
     def opening(self) -> list[Message]:
         """The turns before any about the item."""
-        return self._system + self._worked_examples
+        return self.system + self._worked_examples
 
     def solve(self, state: Any, part: Any, final: bool) -> str:
         """The user's turn that asks for a chunk, or for the whole input."""
@@ -62,17 +63,13 @@ class Prompter:
         if not self.examples or self.prompts["solve"] != PROMPTS["solve"]:
             return self.render("solve", state, part, final)
         layout = self.slot("input", state, part)
-        return layout if self._one_ending else f"{self._fixed[final]['ending']}\n\n{layout}"
-
-    def single(self, name: str, state: Any, part: Any, final: bool = True, **values: Any) -> list[Message]:
-        """A call of one turn."""
-        return [*self._system, user(self.render(name, state, part, final, **values))]
+        return layout if self._one_ending else f"{self._fixed(final)['ending']}\n\n{layout}"
 
     def render(self, name: str, state: Any, part: Any, final: bool, **values: Any) -> str:
         def value_of(placeholder: str) -> Any:
             if placeholder in SLOTS:
                 return self.slot(placeholder, state, part)
-            return values[placeholder] if placeholder in values else self._fixed[final][placeholder]
+            return values[placeholder] if placeholder in values else self._fixed(final)[placeholder]
 
         return fill(self.prompts[name], value_of)
 
@@ -88,7 +85,8 @@ class Prompter:
         """Work out the examples now, so that no later prompt runs the task's code."""
         if not self.task.in_own_words:
             self.opening()
-            _ = self._fixed
+            self._fixed(False)
+            self._fixed(True)
 
     def parts(self, final: bool) -> list[str]:
         """The prompt for a chunk, as its text and the names of slots in turn."""
@@ -118,10 +116,6 @@ class Prompter:
         if self.template is None:
             return text
         return f"{text.rstrip()}\n\n{fill(self.prompts['template'], {'writes': self.template.writes}.get)}"
-
-    @cached_property
-    def _fixed(self) -> dict[bool, dict[str, str]]:
-        return {final: self._fixed_values(final) for final in (False, True)}
 
     def _fixed_values(self, final: bool) -> dict[str, str]:
         task = self.task
