@@ -1,5 +1,6 @@
 """The docs' examples, run as they are written."""
 
+import doctest
 import inspect
 import json
 import os
@@ -166,6 +167,14 @@ def test_the_reference_has_every_public_name_with_its_arguments(name):
     (shown,) = re.findall(rf"^### `{name}(?:\((.*)\))?`$", (DOCS / "reference.md").read_text("utf-8"), re.MULTILINE)
     if name not in ("Fold", "Task", "Model", "UserError"):
         assert re.findall(r"\w+", shown) == list(inspect.signature(getattr(cotscope, name)).parameters)
+
+
+@pytest.mark.parametrize("name", ["Fold", "Model", "Solution", "Step", "Task", "Template", "UserError"])
+def test_the_example_on_a_public_class_runs(name):
+    public = getattr(cotscope, name)
+    example = doctest.DocTestParser().get_doctest(public.__doc__, dict(vars(inspect.getmodule(public))), name, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert (failed, attempted > 0) == (0, True)
 
 
 def test_the_gallery_is_current():

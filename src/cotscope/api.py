@@ -124,6 +124,8 @@ def _seed(seed: Any) -> int:
 
 
 class _Solved(NamedTuple):
+    """One item whose protocol has run."""
+
     cell: Cell
     number: int
     problem: Problem

@@ -22,9 +22,12 @@ _AS_ARGUMENTS = {"model": "model"}
 
 
 class UserError(Exception):
-    """Its message names the cause and the fix, and is shown without a traceback.
+    """A mistake that the user can mend. Its message names the cause and the fix, and is shown without a traceback.
 
     The message is the places of `location`, outermost first, and then the parts, among which there may be keys.
+
+    >>> print(UserError("must be 1 or more.", at="items").within("params.yaml"))
+    params.yaml: items: must be 1 or more.
     """
 
     status = 1
@@ -57,6 +60,8 @@ class UserError(Exception):
 
 
 class Interrupted(UserError):
+    """The user pressed Ctrl-C."""
+
     status = 130
 
 

@@ -12,6 +12,8 @@ CUSTOM = "custom"
 
 @dataclass(frozen=True)
 class Layout:
+    """The paths in a study's folder."""
+
     root: Path
 
     @property

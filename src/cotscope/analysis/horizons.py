@@ -19,7 +19,10 @@ _FEWEST_CHAINS = 8
 
 @dataclass(frozen=True)
 class Horizon:
-    """With `over`, the horizon is only known to lie beyond `length`, and `high` is None."""
+    """The length at which half of the chains hold a wrong step.
+
+    With `over`, the horizon is only known to lie beyond `length`, and `high` is None.
+    """
 
     length: float
     low: float
@@ -35,7 +38,7 @@ class Horizon:
 
 @dataclass(frozen=True)
 class Chains:
-    """Those of one template and layout."""
+    """The single chains of one template and layout."""
 
     template: str | None
     layout: str

@@ -1,7 +1,6 @@
 """Error rates of probed steps, and differences between views. The item is the unit of every interval."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np

@@ -21,7 +21,10 @@ Horizons = dict[tuple[str, str], dict[str, Any]]
 
 
 class Change(NamedTuple):
-    """`p` is one-sided, for a drop. `error` is the standard error of the change: for a horizon, of its logarithm."""
+    """One horizon or accuracy, before and now.
+
+    `p` is one-sided, for a drop. `error` is the standard error of the change: for a horizon, of its logarithm.
+    """
 
     what: str
     before: float
@@ -35,7 +38,10 @@ class Change(NamedTuple):
 
 
 class Results(NamedTuple):
-    """`items` has the columns of items.parquet, and `answers` is answers.json."""
+    """What `check` reads of a study.
+
+    `items` has the columns of items.parquet, and `answers` is answers.json.
+    """
 
     items: pd.DataFrame
     answers: list[dict[str, Any]]

@@ -30,7 +30,10 @@ _TRUTHS = ["trace_read", "carries_state", "steps_in_reasoning"]
 
 @dataclass(eq=False)
 class CellScores:
-    """`columns` has a number for each item: NaN where unknown, and 0 or 1 for a truth."""
+    """How the items of one cell came out.
+
+    `columns` has a number for each item: NaN where unknown, and 0 or 1 for a truth.
+    """
 
     model: str
     task: str
@@ -172,6 +175,8 @@ def paired(cells: Sequence[CellScores]) -> list[Rights]:
 
 
 class ExperimentScores:
+    """The cells and probes of one experiment."""
+
     def __init__(
         self,
         name: str,

@@ -14,6 +14,8 @@ from cotscope.core.statistics import Share, share
 
 @dataclass(frozen=True)
 class StepSummary:
+    """What a cell's traces show of its single steps."""
+
     read: Share
     step_accuracy: float | None
     sound: Share | None

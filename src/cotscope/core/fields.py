@@ -51,6 +51,8 @@ Names = Annotated[list[str], BeforeValidator(listed), Field(min_length=1), After
 
 
 class Section(BaseModel):
+    """A group of settings, in which an unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @model_validator(mode="before")
@@ -67,7 +69,10 @@ S = TypeVar("S", bound=Section)
 
 
 class InvalidSetting(UserError, ValidationError):
-    """For callers who build a section themselves: they may catch it as ours or as pydantic's."""
+    """A mistake in the settings, worded for the user.
+
+    For callers who build a section themselves: they may catch it as ours or as pydantic's.
+    """
 
     def __init__(self, *_: object, **__: object) -> None:
         """pydantic's own constructor has taken the arguments."""

@@ -17,6 +17,8 @@ class Chances(BaseModel):
 
 
 class MeasuredStep(BaseModel):
+    """What the weights show of one step."""
+
     position: int
     read: Chances | None = None
     update: Chances
@@ -29,6 +31,8 @@ class MeasuredStep(BaseModel):
 
 
 class Measurement(BaseModel):
+    """What one pass through the weights shows."""
+
     steps: list[MeasuredStep]
     leaves_at: int | None = None
     """The first token of the trace, from 0, that is not the likeliest."""

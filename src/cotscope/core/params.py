@@ -98,6 +98,12 @@ class Price(Section):
 
 
 class Model(Section):
+    """A model and how to ask it. docs/params.md has every key.
+
+    >>> Model(name="my-model", base_url="http://localhost:8000/v1", max_tokens=500).token_limit
+    500
+    """
+
     name: Annotated[str, Field(min_length=1)]
     engine: Literal["openai", "embedded", "openvino"] = "openai"
     base_url: Names = [OPENAI_URL]
@@ -223,17 +229,23 @@ Width = Annotated[Count, Field(le=32)]
 
 
 class Tree(Section):
+    """The size of a tree of thoughts."""
+
     width: Annotated[Width, Field(ge=2)] = 3
     rounds: Width = 3
     votes: Width = 3
 
 
 class Graph(Section):
+    """The size of a graph of thoughts."""
+
     width: Annotated[Width, Field(ge=2)] = 3
     rounds: Width = 1
 
 
 class StepTemplate(Section):
+    """A step template of the study's own."""
+
     writes: Annotated[str, Field(min_length=1)]
     line: str | None = None
 
@@ -250,6 +262,8 @@ RIVAL = "rival:"
 
 
 class Probe(Section):
+    """Which steps to probe, and under which views."""
+
     template: Slug = "correct"
     views: Names | None = None
     positions: Length | Annotated[list[Length], Field(min_length=1), AfterValidator(distinct)] = 5
@@ -278,7 +292,7 @@ class Probe(Section):
 
 
 class SearchBudget(Section):
-    """For all of an experiment's searches together, in all runs."""
+    """The cap for all of an experiment's searches together, in all runs."""
 
     max_calls: Annotated[Whole, Field(ge=0)] | None = None
     max_cost: Amount | None = None
@@ -295,6 +309,8 @@ class Scope(Section):
 
 
 class Experiment(Section):
+    """Tasks, and what to do with them: conditions, probes or searches."""
+
     tasks: Names
     report: Literal["sui", "scot"] | None = None
     models: Names | None = None
@@ -357,6 +373,8 @@ class Experiment(Section):
 
 
 class Run(Section):
+    """How fast and how much to ask. Nothing here changes a reply."""
+
     concurrency: Annotated[Count, Field(le=4096)] = 64
     dask: str | None = None
     requests_per_minute: Positive | None = None
@@ -371,6 +389,8 @@ class Run(Section):
 
 
 class Params(Section):
+    """The whole of params.yaml."""
+
     seed: Whole = 0
     models: Annotated[dict[Slug, Model], Field(min_length=1)]
     experiments: Annotated[dict[Slug, Experiment], Field(min_length=1)]

@@ -22,6 +22,8 @@ _DELIMITERS = ",;\t|"
 
 
 class Row(NamedTuple):
+    """One row of a file."""
+
     place: str
     values: dict[str, Any]
     names: dict[str, str]

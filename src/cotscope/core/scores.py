@@ -33,6 +33,8 @@ class Sharing(BaseModel):
 
 
 class CellLabels(BaseModel):
+    """What names a cell."""
+
     model: str
     experiment: str
     task: str
@@ -41,6 +43,8 @@ class CellLabels(BaseModel):
 
 
 class CellFacts(CellLabels):
+    """What was counted for a cell while its calls went by."""
+
     chance: float
     distinct_calls: int | None = None
     served_models: list[str] = []
@@ -65,7 +69,10 @@ class CellFacts(CellLabels):
 
 
 class ModelFacts(BaseModel):
-    """For replies that were recorded elsewhere, only the name is known."""
+    """A model's settings, as a report may publish them.
+
+    For replies that were recorded elsewhere, only the name is known.
+    """
 
     name: str
     max_tokens: int | None = None
@@ -82,11 +89,15 @@ class ModelFacts(BaseModel):
 
 
 class TemplateFacts(BaseModel):
+    """The words of a step template."""
+
     writes: str
     reconstructed: bool
 
 
 class TaskFacts(BaseModel):
+    """What a report must know of a task."""
+
     level: str | None
     state_count: int | None
     question: str = ""
@@ -101,6 +112,8 @@ class TaskFacts(BaseModel):
 
 
 class ExperimentFacts(BaseModel):
+    """What a report must know of an experiment."""
+
     target: float
     report: str | None = None
     tasks: dict[str, TaskFacts] = {}
@@ -122,6 +135,8 @@ class TreeRound(BaseModel):
 
 
 class RecordedTree(CellLabels):
+    """The tree of thoughts that Figure 3 shows."""
+
     item_id: str
     input: str
     outcome: str
@@ -164,6 +179,8 @@ class Tried(BaseModel):
 
 
 class FixFacts(BaseModel):
+    """What a search for a fix has tried and found."""
+
     length: int
     target: float
     largest_chunk: int | None = None
@@ -182,6 +199,8 @@ class FixFacts(BaseModel):
 
 
 class SearchFacts(BaseModel):
+    """What one model's search on one task has found and spent."""
+
     model: str
     experiment: str
     task: str
@@ -219,6 +238,8 @@ class ProbedTrace(BaseModel):
 
 
 class StudyFacts(BaseModel):
+    """The whole of study.json."""
+
     seed: int | None
     models: dict[str, ModelFacts]
     experiments: dict[str, ExperimentFacts]

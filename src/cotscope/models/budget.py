@@ -22,7 +22,7 @@ FIRST_CALLS = 2
 
 
 class OverBudget(UserError):
-    pass
+    """A cap leaves no room for another call."""
 
 
 class SearchSpent(OverBudget):
@@ -30,7 +30,7 @@ class SearchSpent(OverBudget):
 
 
 class CallSize(NamedTuple):
-    """Of a call before it is sent. The prompt's tokens are our estimate, or 0 where nothing needs one."""
+    """The size of a call before it is sent. The prompt's tokens are our estimate, or 0 where nothing needs one."""
 
     prompt_tokens: int
     token_limit: int

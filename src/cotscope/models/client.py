@@ -19,6 +19,8 @@ _BACKOFF = wait_random_exponential(multiplier=_FIRST_WAIT, min=_FIRST_WAIT / 2, 
 
 
 class Client:
+    """Buys replies from one engine, within the gate and the budget."""
+
     def __init__(self, engine: Engine, gate: Gate, budget: Budget, health: Health) -> None:
         self.engine = engine
         self.retries = 0

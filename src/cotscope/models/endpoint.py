@@ -25,6 +25,8 @@ _REST_SECONDS = 5
 
 
 class Engine(Protocol):
+    """Whatever can answer a request: an endpoint, or a local engine."""
+
     async def complete(self, request: Request) -> Reply: ...
 
     async def close(self) -> None: ...

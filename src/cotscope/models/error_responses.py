@@ -35,7 +35,10 @@ _MESSAGE_SIZE = 300
 
 
 class ErrorResponse:
-    """`body` is parsed JSON, or the text where it is none."""
+    """A response that holds no reply.
+
+    `body` is parsed JSON, or the text where it is none.
+    """
 
     def __init__(
         self, status: int, body: Any, headers: Mapping[str, str], address: str, redact: Callable[[str], str]

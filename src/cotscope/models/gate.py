@@ -17,7 +17,9 @@ _SLACK = 0.02
 
 
 class Gate:
-    """Rates are kept by spacing calls evenly, not in bursts, since providers enforce them over short windows.
+    """Lets calls through within the concurrency and the rates.
+
+    Rates are kept by spacing calls evenly, not in bursts, since providers enforce them over short windows.
 
     With `keep_chains`, a chain's next call takes the place of its last, while the server still holds its turns.
     Otherwise it queues, so that the last chains of a sweep end together.

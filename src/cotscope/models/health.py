@@ -31,7 +31,10 @@ class Trouble:
 
 
 class Health:
-    """`known` are the keys that earlier runs gave up, and `proven` says that the store holds other replies."""
+    """Tells a request that keeps failing from a server that does.
+
+    `known` are the keys that earlier runs gave up, and `proven` says that the store holds other replies.
+    """
 
     def __init__(self, run: Run, known: Container[str], proven: bool) -> None:
         self._run, self._known, self._proven = run, known, proven

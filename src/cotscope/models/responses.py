@@ -16,6 +16,8 @@ _SHORTEST_SECRET = 8
 
 
 class Responses:
+    """Reads a server's responses, and keeps the API key out of them."""
+
     def __init__(self, name: str, key_variable: str | None = None, secret: str = "") -> None:
         self._name = name
         self._key_variable = key_variable

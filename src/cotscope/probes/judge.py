@@ -17,7 +17,10 @@ _LONGEST_LINE = 20_000
 
 
 class Judgement(NamedTuple):
-    """A part that could not be scored is None. `status` is `scored`, `copied_blank`, `restarted` or `unreadable`."""
+    """Whether a probed step names the right element, and whether its state follows.
+
+    A part that could not be scored is None. `status` is `scored`, `copied_blank`, `restarted` or `unreadable`.
+    """
 
     read: bool | None = None
     update: bool | None = None
@@ -25,6 +28,8 @@ class Judgement(NamedTuple):
 
 
 class Judge:
+    """Judges the replies to probes of one task and template."""
+
     def __init__(self, tracer: Tracer) -> None:
         self._tracer, self._task = tracer, tracer.task
         task, lines = tracer.task, [(step, tracer.text(step)) for step in tracer.samples]

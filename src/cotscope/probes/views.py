@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from random import Random
-from typing import NamedTuple
 
 from cotscope.core.params import Probe
 from cotscope.tasks import Step

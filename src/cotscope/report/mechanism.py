@@ -29,6 +29,8 @@ class ShadedStep(NamedTuple):
 
 
 class Mechanism(NamedTuple):
+    """One faultless trace with what the probes show at each step."""
+
     trace: ProbedTrace
     sampled: bool
     columns: list[str]

@@ -24,6 +24,8 @@ _VIEWS = {
 
 
 class Picture(NamedTuple):
+    """A saved figure."""
+
     name: str
     title: str
     caption: str
@@ -32,6 +34,8 @@ class Picture(NamedTuple):
 
 @dataclass
 class ReportSection:
+    """One experiment's part of a report."""
+
     experiment: ExperimentScores
     diagnoses: list[Diagnosis]
     warnings: list[str]

@@ -21,6 +21,8 @@ _STEP_NUMBER = re.compile(r"\W{0,4}(?:step )?(\d{1,6})[.):]\D", re.IGNORECASE)
 
 
 class CellCounts:
+    """Adds up a cell's `CellFacts`, item by item."""
+
     def __init__(self, cell: Cell, merged: bool) -> None:
         self.skipped: list[str] = []
         self._cell = cell

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from cotscope.core.params import Price
 from cotscope.core.replies import Reply
-from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts, TreeRound
+from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
 from cotscope.files import atomically, write_text
 from cotscope.grading import Graded
 from cotscope.scoring.cells import CellCounts
@@ -44,6 +44,8 @@ _GROUP_ROWS = 20_000
 
 
 class _Rows:
+    """Rows on their way into a parquet file."""
+
     def __init__(self, writer: Any) -> None:
         self._writer = writer
         self._held: list[Any] = []
@@ -60,7 +62,10 @@ class _Rows:
 
 
 class ScoreWriter:
-    """`about` holds the seed, the models and the experiments. `groups` counts models × tasks × lengths."""
+    """Writes the files of data/scores.
+
+    `about` holds the seed, the models and the experiments. `groups` counts models × tasks × lengths.
+    """
 
     def __init__(self, folder: Path, about: StudyFacts, groups: int) -> None:
         self.sample = Sample(groups)

@@ -19,6 +19,8 @@ _FEAR = 1.0
 
 @dataclass
 class Calls:
+    """The chunks that one recipe has been tried on, how many were wrong, and their price."""
+
     chunks: int = 0
     wrong: float = 0
     price: float = 0
@@ -35,6 +37,8 @@ class Calls:
 
 
 class ChunkErrors:
+    """The error and price of a chunk under each recipe that was tried, and what they predict of others."""
+
     def __init__(self, length: int) -> None:
         self.systematic: float | None = None
         """The share of errors that votes do not mend, once that is seen to be most of them."""

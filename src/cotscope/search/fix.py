@@ -46,7 +46,10 @@ _MOST_FAILURES = 90
 
 @dataclass(frozen=True)
 class Space:
-    """`wordings` begins with the study's own. `rows` counts the task's own rows, where items are not drawn."""
+    """The recipes that a search may try.
+
+    `wordings` begins with the study's own. `rows` counts the task's own rows, where items are not drawn.
+    """
 
     length: int
     target: float
@@ -78,7 +81,10 @@ class Space:
 
 
 class FixSearch:
-    """`facts` holds what is known at any time, also when the budget ends the search."""
+    """One search for a fix.
+
+    `facts` holds what is known at any time, also when the budget ends the search.
+    """
 
     def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
         self.facts = FixFacts(length=space.length, target=space.target, largest_chunk=space.sizes[0])

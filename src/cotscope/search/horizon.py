@@ -24,7 +24,10 @@ _ROWS_SPREAD = 0.115
 
 
 class HorizonSearch:
-    """`chains` holds what is known at any time, also when the budget ends the search."""
+    """One search for a horizon.
+
+    `chains` holds what is known at any time, also when the budget ends the search.
+    """
 
     def __init__(self, measure: Measure, recipe: Recipe, luck: Luck, longest: int) -> None:
         self.chains: list[ChainOutcome] = []

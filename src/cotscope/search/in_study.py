@@ -14,6 +14,8 @@ from cotscope.tasks.prompts.prompter import Prompter
 
 
 class Search(NamedTuple):
+    """One model's search on one task of an experiment."""
+
     grid: Grid
     model: str
     experiment: str

@@ -19,6 +19,8 @@ _TOKENS_A_STEP = 12
 
 
 class SearchSize(NamedTuple):
+    """The calls and tokens that a search takes."""
+
     calls: float
     prompt_tokens: float
     completion_tokens: float

@@ -44,7 +44,10 @@ class Pending(Exception):
 
 
 class Searcher:
-    """`ended` holds the keys of the places where a budget ended a search. `used` is told of each counted reply."""
+    """Runs a search on the store, and asks `buy` for what is missing.
+
+    `ended` holds the keys of the places where a budget ended a search. `used` is told of each counted reply.
+    """
 
     def __init__(
         self,

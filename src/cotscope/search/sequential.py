@@ -13,7 +13,10 @@ _EACH_SIDE = 0.021
 
 @dataclass(frozen=True)
 class SequentialTest:
-    """`most` is the number of items at which it must end."""
+    """A test of a target that may stop after any item.
+
+    `most` is the number of items at which it must end.
+    """
 
     target: float
     most: int

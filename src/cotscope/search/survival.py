@@ -36,7 +36,10 @@ class Luck:
 
 @dataclass(frozen=True)
 class Fit:
-    """`basis` is `steps` (first wrong steps), `traces` (whether a trace has one) or `answers`."""
+    """A horizon as it is fitted to chains, with its interval.
+
+    `basis` is `steps` (first wrong steps), `traces` (whether a trace has one) or `answers`.
+    """
 
     length: float
     low: float

@@ -38,12 +38,16 @@ def frozen_wording(prompter: Prompter, name: str | None, model: Model, revision:
 
 
 class _Prompts(BaseModel):
+    """The prompts of a recipe. Each is its text and the names of slots in turn."""
+
     opening: list[Message]
     chunk: list[str]
     last: list[str]
 
 
 class RecipeFile(BaseModel):
+    """What the solver reads of a recipe file."""
+
     model: dict[str, Any]
     task: dict[str, Any]
     layout: Literal["flat", "numbered"]

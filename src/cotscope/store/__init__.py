@@ -10,7 +10,10 @@ __all__ = ["Journal", "Record", "Store"]
 
 
 class Store:
-    """Of two replies to one key the record's wins, then the earliest; but any real reply beats an overflow."""
+    """A model's record and journal together.
+
+    Of two replies to one key the record's wins, then the earliest; but any real reply beats an overflow.
+    """
 
     def __init__(self, record: Record, journal: Journal | None = None) -> None:
         self.record = record

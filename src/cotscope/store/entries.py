@@ -27,7 +27,10 @@ _compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class JournalEntry(NamedTuple):
-    """`reply` is None where these bytes are damaged."""
+    """One reply in a journal's file, and where it lies.
+
+    `reply` is None where these bytes are damaged.
+    """
 
     offset: int
     size: int

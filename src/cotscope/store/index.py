@@ -14,7 +14,9 @@ Place = tuple[int, int, int]
 
 
 class Index:
-    """Where the winning reply to each key lies.
+    """Finds where the reply to a key lies.
+
+    Where the winning reply to each key lies.
 
     A private, temporary SQLite database: memory stays flat at millions of replies, and nothing is shared or locked.
     """

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from io import FileIO
 from pathlib import Path
-from typing import BinaryIO
 from uuid import uuid4
 
 from cotscope.core.replies import Reply
@@ -21,7 +20,10 @@ _SYNC_SECONDS = 1.0
 
 
 class Journal:
-    """Only a journal with a `damaged` folder moves files. `writer` begins the name of its own file."""
+    """The journal files of one model.
+
+    Only a journal with a `damaged` folder moves files. `writer` begins the name of its own file.
+    """
 
     def __init__(self, folder: Path, damaged: Path | None = None, writer: str = "live") -> None:
         self.writer = writer

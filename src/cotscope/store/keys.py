@@ -19,6 +19,8 @@ _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 class Request(NamedTuple):
+    """The body that is sent, and the key that its reply is stored under."""
+
     key: str
     body: dict[str, Any]
 

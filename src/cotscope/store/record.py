@@ -26,7 +26,10 @@ _GROUP_ROWS = 250
 
 
 class Record:
-    """Only a record with a `damaged` folder moves files; any other passes over a damaged one and lists it."""
+    """The parquet files of one model.
+
+    Only a record with a `damaged` folder moves files; any other passes over a damaged one and lists it.
+    """
 
     def __init__(self, folder: Path, damaged: Path | None = None) -> None:
         self.folder = folder

@@ -51,6 +51,8 @@ def write_datasets(designs: Mapping[str, Design], seed: int, folder: Path) -> No
 
 
 class Datasets:
+    """Reads the items that the datasets stage wrote."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._files: dict[str, tuple[Any, dict[str, int]]] = {}

@@ -42,6 +42,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Design:
+    """An experiment with its tasks loaded and its defaults filled in."""
+
     params: Experiment
     models: list[str]
     tasks: dict[str, Task[Any]]

@@ -28,6 +28,8 @@ release = ""
 
 
 class Pin(NamedTuple):
+    """A release of cotscope, and the requirement that installs it."""
+
     release: str
     requirement: str
 

@@ -13,7 +13,10 @@ from cotscope.study.pin import check_pin
 
 
 class Study(Grid):
-    """With `stored`, items are read from data/datasets, as later stages must."""
+    """The experiments of a params.yaml.
+
+    With `stored`, items are read from data/datasets, as later stages must.
+    """
 
     def __init__(self, params: Params, layout: Layout, stored: bool = False) -> None:
         self.params = params

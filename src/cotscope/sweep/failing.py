@@ -10,6 +10,8 @@ _NAMED = 5
 
 
 class FailedItem(NamedTuple):
+    """An item that could not be finished, and why."""
+
     cell: Cell
     item_id: str
     cause: GaveUp

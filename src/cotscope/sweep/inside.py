@@ -27,7 +27,10 @@ _PART_MEASUREMENTS = 500
 
 
 class Inside:
-    """`store` is that of the model's measurements. Nothing here imports torch unless one is missing."""
+    """Measures what a model's probes lack on its weights.
+
+    `store` is that of the model's measurements. Nothing here imports torch unless one is missing.
+    """
 
     def __init__(self, study: Study, slug: str, store: Store) -> None:
         self._study, self._slug, self._store = study, slug, store

@@ -26,6 +26,8 @@ class _Partial(list[Any]):
 
 
 class Aligner:
+    """Finds the ways to line a trace up with one task's input."""
+
     def __init__(self, task: Fold[Any, Any]) -> None:
         self._task = task
         self.labelled = re.compile(rf"(?:{_STATE_WORDS}|{re.escape(task.state_name)})\W+-?\d|\d ?[-+] ?1 ?=", re.I)

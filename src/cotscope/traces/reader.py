@@ -38,6 +38,8 @@ def carries_state(task: Task[Any], given: Any, text: str, right: int = 0) -> boo
 
 
 class TraceReader:
+    """Reads the traces of one task."""
+
     def __init__(self, task: Fold[Any, Any]) -> None:
         self._task, self._aligner = task, Aligner(task)
         self._incorrect = templates_of(task)["incorrect"].line

@@ -45,6 +45,8 @@ _CONCLUSION = re.compile(
 
 
 class Segment(NamedTuple):
+    """A piece of a trace that may be one step."""
+
     text: str
     line: int
     """Of the reply, from 0."""

@@ -10,7 +10,10 @@ from cotscope.traces.segments import Segment
 
 
 class Verdict(NamedTuple):
-    """`right` says for each step whether it follows from the one before, up to where the model loses its place."""
+    """The judgement of a trace's steps.
+
+    `right` says for each step whether it follows from the one before, up to where the model loses its place.
+    """
 
     right: list[bool]
     step: int | None = None

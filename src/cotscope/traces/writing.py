@@ -27,7 +27,10 @@ _CACHED_LINES = 20_000
 
 
 class Line(NamedTuple):
-    """Spans count from the start of `text`, which is without the line's number."""
+    """One line of a faultless trace, with the spans of its element and its states.
+
+    Spans count from the start of `text`, which is without the line's number.
+    """
 
     number: int
     text: str
@@ -46,6 +49,8 @@ class Line(NamedTuple):
 
 
 class Trace(NamedTuple):
+    """The numbered lines of a faultless trace."""
+
     lines: Sequence[Line]
 
     @property
@@ -62,7 +67,10 @@ class Trace(NamedTuple):
 
 
 class Tracer:
-    """Raises UserError for a template that writes no state."""
+    """Writes the lines of one template, and finds their parts.
+
+    Raises UserError for a template that writes no state.
+    """
 
     def __init__(self, task: Fold[Any, Any], template: Template) -> None:
         self.task = task

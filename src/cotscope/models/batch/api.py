@@ -23,7 +23,10 @@ _FILE_NOT_READY = re.compile(
 
 
 class BatchApi:
-    """Nothing is retried here: creating a batch twice would pay for it twice."""
+    """A provider's Batch API.
+
+    Nothing is retried here: creating a batch twice would pay for it twice.
+    """
 
     def __init__(self, model: Model, timeout: float) -> None:
         variable, secret = api_key(model)

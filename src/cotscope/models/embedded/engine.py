@@ -30,6 +30,8 @@ def llama_server(model: Model, file: Path, timeout: float) -> ServerProcess:
 
 
 class Embedded:
+    """llama.cpp's server, with each call sent to the slot that holds most of its prompt."""
+
     def __init__(self, model: Model, file: Path, timeout: float) -> None:
         self._server = llama_server(model, file, timeout)
         self._free = list(range(SLOTS))

@@ -14,7 +14,10 @@ from cotscope.traces.writing import Line, Span
 
 @dataclass
 class TokenLine:
-    """Indices into the whole text's tokens."""
+    """The tokens of one line of a trace.
+
+    Indices into the whole text's tokens.
+    """
 
     tokens: range
     label: list[int]
@@ -28,6 +31,8 @@ class TokenLine:
 
 @dataclass
 class Tokens:
+    """A prompt and its trace as tokens."""
+
     ids: list[int]
     prompt: int
     """How many come before the trace."""
@@ -55,6 +60,8 @@ class Tokens:
 
 
 class Tokenizer:
+    """A model's tokenizer, with its chat template pinned."""
+
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         self._template = tokenizer.chat_template and pinned(tokenizer.get_chat_template())

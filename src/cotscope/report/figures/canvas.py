@@ -27,6 +27,8 @@ _LEAST_WIDTH = 5.4
 
 @dataclass
 class Drawing:
+    """A figure that is yet to be saved."""
+
     name: str
     title: str
     caption: str

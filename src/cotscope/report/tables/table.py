@@ -12,6 +12,8 @@ Column = tuple[str, str]
 
 
 class Entry(NamedTuple):
+    """One cell of a table, with smaller details below its text."""
+
     text: str
     details: tuple[str, ...] = ()
     bold: bool = False
@@ -19,6 +21,8 @@ class Entry(NamedTuple):
 
 @dataclass
 class Table:
+    """A table as it is shown, and its numbers as records for the CSV file."""
+
     name: str
     title: str
     caption: str

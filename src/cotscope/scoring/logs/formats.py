@@ -16,7 +16,10 @@ _INSPECT_FINISH = {"max_tokens": "length", "model_length": "length", "unknown": 
 
 
 class Logged(NamedTuple):
-    """`values` are under the names of a plain table's columns. `source` is what `--column` reads."""
+    """One reply in a log.
+
+    `values` are under the names of a plain table's columns. `source` is what `--column` reads.
+    """
 
     place: str
     values: dict[str, Any]

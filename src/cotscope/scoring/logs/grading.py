@@ -37,6 +37,8 @@ _RESULT = re.compile(r"\{\W*result\b|result\W{0,3}:|\\boxed|<answer>|^[^{]*\}", 
 
 
 class _Recorded(NamedTuple):
+    """A logged reply with its task and its input."""
+
     model: str
     condition: str
     task: Task[Any]

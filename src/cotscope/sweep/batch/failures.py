@@ -18,6 +18,8 @@ _FRUITLESS_ROUNDS = 3
 
 
 class BatchFailures:
+    """Counts the failures of each request over the rounds."""
+
     def __init__(self, replay: Replay) -> None:
         self._replay = replay
         self._path = batches(replay.study.layout, replay.slug) / "failures.json"

@@ -73,6 +73,8 @@ def run_batches(study: Study, model: str, poll: float, wait: bool = True, round_
 
 
 class _Rounds:
+    """Fills each round with a model's missing calls, and stores what comes back."""
+
     def __init__(self, replay: Replay) -> None:
         self.replay = replay
         self._journal = replay.store.journal

@@ -20,7 +20,10 @@ _FIRST_CONTACT_SECONDS = 3
 
 
 class EndedBatch(NamedTuple):
-    """`held` is what the batch was entered in the ledger with. `lost` says that a file of results has expired."""
+    """What a batch has brought.
+
+    `held` is what the batch was entered in the ledger with. `lost` says that a file of results has expired.
+    """
 
     keys: list[str]
     results: list[Result]
@@ -30,6 +33,8 @@ class EndedBatch(NamedTuple):
 
 
 class Submissions:
+    """Submits a model's batches, and looks after them."""
+
     def __init__(self, replay: Replay, poll: float) -> None:
         self._replay = replay
         self._poll = poll

@@ -54,6 +54,8 @@ class Order:
 
 @dataclass
 class Receipt:
+    """What a worker reports of its shard."""
+
     tally: CellTally
     failure: str | None = None
     over_budget: bool = False

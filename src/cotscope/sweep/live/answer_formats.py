@@ -1,18 +1,19 @@
 """Find out within a few calls if the answer format of a task from data matches no reply."""
 
 from collections import defaultdict
-from typing import Any
 
 from cotscope.core.values import describe
 from cotscope.errors import UserError
 from cotscope.protocols.problem import Problem
-from cotscope.tasks import Task
 
 _REPLIES = 8
 
 
 class AnswerFormats:
-    """While a task's format is untried, its items go one at a time."""
+    """Keeps the first replies to each task from data, until one can be read.
+
+    While a task's format is untried, its items go one at a time.
+    """
 
     def __init__(self) -> None:
         self.tried: set[str] = set()

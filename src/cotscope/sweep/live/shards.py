@@ -39,6 +39,8 @@ class CellTally:
 
 
 class Flow(Protocol):
+    """What a sweep tells its Prefect flow."""
+
     def offer(self, shard: Shard, start: Callable[[], None]) -> None:
         """Call `start` when the shard's task begins, or at once if there is no flow to run it."""
 
@@ -46,7 +48,10 @@ class Flow(Protocol):
 
 
 class Sweep:
-    """Nothing here raises for a reason to stop: it is kept in `failure`, while the calls in flight come back."""
+    """Works through shards on one session.
+
+    Nothing here raises for a reason to stop: it is kept in `failure`, while the calls in flight come back.
+    """
 
     def __init__(self, grid: Grid, session: Session, shards: list[Shard]) -> None:
         self.session = session

@@ -34,7 +34,10 @@ _WORDINESS = 1.5
 
 
 class Range(NamedTuple):
-    """`likely` assumes that every chain runs to its end."""
+    """The least, the likely and the most of an amount.
+
+    `likely` assumes that every chain runs to its end.
+    """
 
     low: float = 0
     likely: float = 0
@@ -47,6 +50,8 @@ class Range(NamedTuple):
 
 @dataclass
 class Estimate:
+    """What one experiment will still take on one model."""
+
     model: str
     experiment: str
     price: Price | None

@@ -11,7 +11,10 @@ from cotscope.sweep.live.shards import CellTally
 
 
 class Job:
-    """Nothing here raises for a reason to stop: it is kept in `failure`."""
+    """A sweep as its flow sees it.
+
+    Nothing here raises for a reason to stop: it is kept in `failure`.
+    """
 
     def __init__(self, model: str, dask: str | None, shards: list[Shard], tell: Callable[..., None]) -> None:
         self.model = model

@@ -10,6 +10,8 @@ _ONE_SIDE = re.compile(r"\b(odd|even)\b[^][,]{0,20}\[[^][]*][^][]*$", re.IGNOREC
 
 
 class Sides(NamedTuple):
+    """The elements at odd positions so far, and those at even ones."""
+
     odd: list[str]
     even: list[str]
 

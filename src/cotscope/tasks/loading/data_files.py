@@ -25,6 +25,8 @@ SUFFIXES = (".yaml", ".yml")
 
 
 class Columns(Section):
+    """The columns of the data that a task reads. `start` may also be a constant."""
+
     input: str = "input"
     truth: str = "truth"
     start: Any = None
@@ -32,6 +34,8 @@ class Columns(Section):
 
 
 class TaskFile(Section):
+    """A task's YAML file."""
+
     name: Slug
     data: str
     columns: Columns = Columns()

@@ -25,6 +25,8 @@ _NEED_CODE = (
 
 
 class DescribedFold(Fold[Any, Any]):
+    """A user's fold as a recipe describes it: enough to ask and to read, with no code."""
+
     question = ""
 
     def __init__(self, facts: dict[str, Any]) -> None:
