@@ -18,9 +18,13 @@ _DIGITS = 6
 
 
 def write_table(table: Table, folder: Path) -> None:
-    shown = [table, table.quoted] if table.quoted else [table]
-    write_text(folder / f"{table.name}.md", "\n".join(map(as_markdown, shown)))
-    write_text(folder / f"{table.name}.tex", "\n".join(map(as_tex, shown)))
+    in_markdown, in_tex = as_markdown(table), as_tex(table)
+    if table.quoted:
+        in_markdown += f"\n{as_markdown(table.quoted)}"
+        # It belongs to the table before it, and takes no number from the next.
+        in_tex += as_tex(table.quoted, numbered=False)
+    write_text(folder / f"{table.name}.md", in_markdown)
+    write_text(folder / f"{table.name}.tex", in_tex)
     write_csv(folder / f"{table.name}.csv", table.records)
 
 

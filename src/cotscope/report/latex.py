@@ -24,18 +24,19 @@ def tex(text: str) -> str:
     return _OPENING_QUOTE.sub("``", _TEX_SIGNS.sub(lambda match: _TEX[match[0]], one_line(text)))
 
 
-def as_tex(whole: Table) -> str:
-    """A float cannot break across pages, so a long table becomes several."""
+def as_tex(whole: Table, numbered: bool = True) -> str:
+    """A table's floats. One cannot break across pages, so a long table becomes several."""
     table, groups = whole.groups()
     title = tex(re.sub(r"^Table \d+\. ", "", table.title))
     height = 1 + max((len(entry.details) for row in table.rows for entry in row), default=0)
     size = _LINES_A_PAGE // height
     floats = []
     for start in range(0, max(1, len(table.rows)), size):
+        heading = f"{title}, continued." if start else f"{title}."
         lines = [
             r"\begin{table}",
             r"\centering\small\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{title}{', continued' if start else ''}.}}",
+            rf"\caption{{{heading}}}" if numbered else rf"{heading}\par\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{''.join(_alignments(table))}}}",
             r"\toprule",
@@ -83,6 +84,8 @@ def _body(table: Table, groups: dict[int, str], rows: range, spaced: bool) -> It
 
 def _cell(entry: Entry) -> str:
     text = rf"{{\bfseries\boldmath {tex(entry.text)}}}" if entry.bold else tex(entry.text)
+    if len(entry.text) > _PROSE:
+        text = rf"\parbox[t]{{\linewidth}}{{\raggedright {text}\strut}}"
     return _stacked([text, *(rf"{{\scriptsize {tex(detail)}}}" for detail in entry.details)], "t")
 
 

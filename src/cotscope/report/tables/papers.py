@@ -41,7 +41,7 @@ def precision_note(name: str, cells: Sequence[CellScores]) -> str:
     size = f"n = {_span([cell.n for cell in cells])}"
     calls = [cell.facts.distinct_calls for cell in cells if cell.facts.distinct_calls is not None]
     if calls:
-        size += f", {_span(calls)} distinct calls"
+        size += f", {'from ' if min(calls) < max(calls) else ''}{_span(calls)} distinct calls"
     interval = widest((cell.accuracy for cell in cells), decimals(cells))
     return f"Accuracy, with {size} a cell. The widest 95% interval is {interval}, and {name}.csv has them all."
 

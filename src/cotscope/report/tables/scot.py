@@ -40,7 +40,8 @@ _PAPERS_SIZE = f"{_PAPERS_MODEL} had 50 items a task, at lengths of 20 to 35; no
 
 
 def tables(experiment: ExperimentScores) -> list[Table]:
-    return [_templates(experiment), _searches(experiment), _wording(experiment), _quoted(), _found(experiment)]
+    made = [_templates(experiment), _searches(experiment), _wording(experiment), _quoted(), _found(experiment)]
+    return [table for table in made if table.rows]
 
 
 def found_rates(experiment: ExperimentScores) -> dict[tuple[str, str, str], Share]:
