@@ -1,7 +1,7 @@
 """One item under one condition: its outcome, its calls against the true states, and its first wrong step."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -122,7 +122,7 @@ class Graded:
 def grade(problem: Problem, reading: Reading, single_trace: bool) -> Graded:
     """Grade a problem whose protocol has run. `single_trace` says that Figure 4's rule applies to it."""
     task = problem.task
-    states = task.true_states_of(problem.item)
+    states = task.true_states_of(problem.item, problem.cuts)
     calls = [check_call(problem, call, states) for call in problem.calls]
     # After a chunk has gone wrong, data says nothing of the later ones.
     traced = {
@@ -141,7 +141,7 @@ def grade(problem: Problem, reading: Reading, single_trace: bool) -> Graded:
     return Graded(problem, reading, calls, read, followed, first, carries)
 
 
-def check_call(problem: Problem, call: Call, states: Sequence[Any] | None, read_steps: bool = True) -> Checked:
+def check_call(problem: Problem, call: Call, states: Mapping[int, Any], read_steps: bool = True) -> Checked:
     """Set a call against the item's true `states`, if they are known."""
     chunk = call.chunk
     if call.role not in _REPORTING:
@@ -160,10 +160,10 @@ def check_call(problem: Problem, call: Call, states: Sequence[Any] | None, read_
     return Checked(call, true, expected, verdict)
 
 
-def _verdict(problem: Problem, call: Call, states: Sequence[Any]) -> Verdict | None:
+def _verdict(problem: Problem, call: Call, states: Mapping[int, Any]) -> Verdict | None:
     task, reply, chunk = problem.fold, call.reply, call.chunk
     if not task.has_update_rule:
-        after = states[chunk.offset + 1 : chunk.offset + 1 + len(chunk.part)]
+        after = [states[chunk.offset + number] for number in range(1, len(chunk.part) + 1)]
         return None if reply.failure else read_against_states(task, after, reply.answer)
     if reply.failure:
         readable = reply.failure == "truncated" and not reply.oversize

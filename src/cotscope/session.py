@@ -18,7 +18,7 @@ from cotscope.models.gate import Gate
 from cotscope.models.health import Health
 from cotscope.models.prices import price_of
 from cotscope.store import Store
-from cotscope.store.keys import Request, Requests, revision_for
+from cotscope.store.keys import Request, Requests, revision_for, revision_record
 
 
 class Session:
@@ -62,6 +62,10 @@ class Session:
         if self._client is None:
             # A cap that cannot be kept is refused before an engine is started.
             budget = self.budget
+            if self.model.engine == "openvino":
+                # A later run must go on with the same weights, wherever the hub has moved since.
+                record = self.store.record
+                record.write_about(**revision_record(self.model, self._revision, record.about))
             engine = start_engine(self.model, self._revision, self._root, self.limits.timeout)
             self._client = Client(engine, self.gate, budget, self._health())
         return self._client

@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -95,6 +97,24 @@ def test_a_model_that_cannot_be_converted_gets_one_message(folder, openvino, tmp
     with pytest.raises(UserError, match=f"models.m: .*{message}"):
         study.generate()
     assert not [path for path in (tmp_path / "cache").iterdir() if path.is_dir()]
+
+
+def test_a_folder_whose_files_have_changed_is_not_taken_for_its_revision(tmp_path):
+    (tmp_path / "model.safetensors").write_text("one")
+    measured = revision_for(Model(name=str(tmp_path), engine="openvino"), Path(), {})
+    (tmp_path / "model.safetensors").write_text("two")
+    with pytest.raises(UserError, match="are not those of its revision"):
+        revision_for(Model(name=str(tmp_path), engine="openvino", revision=measured), Path(), {})
+
+
+def test_the_converter_ends_with_a_caller_that_is_killed(tmp_path):
+    os.mkfifo(tmp_path / "pid")
+    slow = [sys.executable, "-c", "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(60)"]
+    code = f"from cotscope.models.openvino.convert import _run; _run({slow}, '.', 'Converting')"
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as caller:
+        converter = psutil.Process(int((tmp_path / "pid").read_text()))
+        caller.kill()
+    assert psutil.wait_procs([converter], timeout=20)[1] == []
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from cotscope import UserError
-from tests.support.solvers import perfect
+from cotscope import Fold, UserError, read_trace, run
+from tests.support.solvers import perfect, problem
 from tests.support.studies import REPOSITORY
 
 TASK = """\
@@ -100,3 +100,27 @@ def test_own_wording_is_sent_and_templates_are_ranked(serve, folder):
     best, second = study.rows("templates")
     assert (best["condition"], best["rank"], second["rank"]) == ("cot+tally", "1", "2")
     assert float(second["gap_to_the_best_p"]) == pytest.approx(2 / 2**10, abs=1e-6)
+
+
+class Clock(Fold[int, int]):
+    """Its `fold` does more than its steps, and each input has a start of its own."""
+
+    name, question, start, alphabet = "clock", "Add them up.", 0, (5, 7, 9)
+
+    def step(self, hour, hours):
+        return hour + hours
+
+    def fold(self, hour, elements):
+        return (hour + sum(elements)) % 12
+
+    def start_of(self, given):
+        return len(given)
+
+
+def test_true_states_come_from_the_tasks_own_fold_and_start(serve, tmp_path):
+    server = serve(lambda body: "{Result: 10}")
+    model = {"name": "m", "base_url": server.url}
+    frame = run(Clock, "oracle-2", model, inputs=[[9, 9, 5, 7]], folder=tmp_path)
+    starts = sorted(int(problem(body)[1]) for body in server.requests)
+    assert (starts, frame["truth"].tolist(), frame["outcome"].tolist()) == ([4, 10], ["10"], ["correct"])
+    assert read_trace(Clock, [5, 7, 9], "1. 5 -> 8\n2. 7 -> 15\n3. 9 -> 24") == (None, None)

@@ -67,6 +67,11 @@ class Problem:
     def whole(self) -> Chunk:
         return Chunk(self.task.in_working_order(self.item.input))
 
+    @property
+    def cuts(self) -> set[int]:
+        """How many elements come before each cut that its calls have made in the input."""
+        return {call.chunk.offset + len(call.chunk.part) for call in self.calls if not call.chunk.final}
+
     async def solve(self, ask: Ask, state: Any, chunk: Chunk, context: Sequence[Message] = (), sample: int = 0) -> Call:
         """Ask for a chunk to be worked through, after the turns of `context`."""
         messages = [*self.prompter.opening(), *context, user(self.prompter.solve(state, chunk.part, chunk.final))]

@@ -40,7 +40,7 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
 
 def _rights(problem: Problem) -> list[bool | None]:
     """Whether each chunk is right from the state that it was given. None where the task cannot tell."""
-    states = problem.task.true_states_of(problem.item)
+    states = problem.task.true_states_of(problem.item, problem.cuts)
     rights: list[bool | None] = []
     for result in problem.results:
         expected = check_call(problem, result, states, read_steps=False).expected

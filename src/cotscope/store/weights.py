@@ -40,7 +40,10 @@ def revision_of(name: str, asked: str | None, root: Path, recorded: str | None =
     """
     folder = folder_of(name, root)
     if folder:
-        return _hash_of(folder)
+        found = _hash_of(folder)
+        if asked and asked.startswith(HASHED) and asked != found:
+            raise UserError(f"the files in {name} are not those of its revision. Restore them, or remove the revision.")
+        return found
     if recorded:
         return recorded
     if asked and re.fullmatch(f"[0-9a-f]{{40}}|{HASHED}.*", asked):

@@ -1,6 +1,7 @@
 """Experiments, cut into shards of problems."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -141,7 +142,9 @@ class Grid:
         tokens = self.designs[cell.experiment].tokens_per_element(cell.task)
         for index in range(shard.start, shard.stop):
             partner = partial(self._partner, cell, prompter, index, tokens)
-            yield Problem(prompter, self._item(cell, index), partner, tokens)
+            item = self._item(cell, index)
+            # Conditions share an item, and a careless `step` may change its start in place.
+            yield Problem(prompter, item._replace(start=deepcopy(item.start)), partner, tokens)
 
     def passes(self, shard: Shard) -> Iterator[Pass]:
         """The passes through a model's weights that a shard of `inside` probes needs."""

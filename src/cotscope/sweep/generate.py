@@ -59,7 +59,6 @@ def _measure(study: Study, slug: str) -> None:
 
 async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     shards, store = replay.study.shards(replay.slug), replay.store
-    revision = revision_record(replay.model, replay.revision, store.record.about)
     lacking = await _lacking(replay, shards)
     if lacking is not None:
         try:
@@ -68,9 +67,6 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
             )
             check_no_batch(replay.study.layout, replay.slug)
             await _check_models(replay.study, replay.slug)
-            if revision:
-                # A run that is cut short must go on with the same weights.
-                store.record.write_about(**revision)
             await _buy(replay, lacking, fan_out)
         except UserError as error:
             if isinstance(error, Interrupted) or not await _finishes_without(replay, lacking):
@@ -86,7 +82,7 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
         (reply, "proposal") for one in searchers for reply in one.proposals if not store.record.get(reply.key)
     )
     store.record.add_skipped({searcher.end_key for searcher in searchers if searcher.end_key})
-    store.record.write_about(**revision)
+    store.record.write_about(**revision_record(replay.model, replay.revision, store.record.about))
 
 
 async def _lacking(replay: Replay, shards: list[Shard]) -> list[Shard] | None:

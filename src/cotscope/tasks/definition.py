@@ -1,9 +1,9 @@
 """What a task is, apart from any words: its inputs, its truth and their types."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, reduce
-from itertools import accumulate
+from itertools import pairwise
 from random import Random
 from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, get_type_hints
 
@@ -113,9 +113,9 @@ class Definition(ABC, Generic[Input]):
         """The input as it is sent, and cut into chunks."""
         return given
 
-    def true_states_of(self, item: Item) -> Sequence[Any] | None:
-        """The start, and then the state after each element. None where they are not known."""
-        return None
+    def true_states_of(self, item: Item, counts: Iterable[int]) -> Mapping[int, Any]:
+        """The true state after each of these numbers of elements, and after none. Empty where they are not known."""
+        return {}
 
     def true_steps_of(self, item: Item) -> list[Step]:
         return self.steps(item.input)
@@ -228,8 +228,11 @@ class FoldDefinition(Definition[list[Element]], Generic[Element, State]):
     def in_working_order(self, given: list[Element]) -> list[Element]:
         return self.elements(given)
 
-    def true_states_of(self, item: Item) -> Sequence[State] | None:
-        return list(accumulate(self.elements(item.input), self.step, initial=item.start))
+    def true_states_of(self, item: Item, counts: Iterable[int]) -> Mapping[int, State]:
+        elements, states = self.elements(item.input), {0: item.start}
+        for earlier, later in pairwise(sorted({0, *counts})):
+            states[later] = self.fold(states[earlier], elements[earlier:later])
+        return states
 
     def kind_of_result(self, final: bool) -> Kind:
         return self.kind if final or self.carries_answer else self.state_kind

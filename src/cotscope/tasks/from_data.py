@@ -1,7 +1,7 @@
 """A task from data: the user's own prompt and answer format, and rows that hold the truth. It runs no code."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -66,12 +66,18 @@ class DataTask(Fold[str, Any]):
             raise UserError(f"must be that of one row of {self.name}'s data, but {len(rows)} rows have it.", at="input")
         return rows[0]._replace(id=item_id)
 
-    def true_states_of(self, item: Item) -> Sequence[Any] | None:
-        return None if item.states is None else [item.start, *item.states]
+    def truth(self, given: list[str]) -> Any:
+        return self.item_of("", given).truth
+
+    def start_of(self, given: list[str]) -> Any:
+        return self.item_of("", given).start
+
+    def true_states_of(self, item: Item, counts: Iterable[int]) -> Mapping[int, Any]:
+        return {} if item.states is None else dict(enumerate([item.start, *item.states]))
 
     def true_steps_of(self, item: Item) -> list[Step]:
-        states = self.true_states_of(item) or []
-        changes = zip(item.input, states, states[1:], strict=False)
+        after = item.states or []
+        changes = zip(item.input, [item.start, *after], after, strict=False)
         return [Step(number, *change, item.input) for number, change in enumerate(changes, 1)]
 
     def step(self, state: Any, element: str) -> Any:

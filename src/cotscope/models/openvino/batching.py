@@ -110,7 +110,9 @@ class Writer:
         status = handle.get_status()
         if status == openvino_genai.GenerationStatus.IGNORED:
             # That depends on the machine, so it must not be stored as the model's overflow.
-            raise MemoryError(f"there is no room for a prompt of {len(completion.prompt):,} tokens and its reply")
+            size = len(completion.prompt)
+            completion.done.set_exception(ValueError(f"the free memory has no room for a prompt of {size:,} tokens"))
+            return False
         if status == openvino_genai.GenerationStatus.RUNNING:
             return True
         completion.done.set_result(None)

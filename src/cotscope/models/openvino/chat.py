@@ -46,11 +46,14 @@ class Chat:
             raise ValueError(f"the prompt of {len(prompt)} tokens exceeds the context size of {self._context}")
         completion = await self._writer.complete(prompt, self._config(body, room))
         stopped = not completion.cut_off or completion.tokens[-1] in self._stop_tokens
-        choice = {
+        choice: dict[str, Any] = {
             "message": {"role": "assistant", "content": self._text(completion)},
             "finish_reason": "stop" if stopped else "length",
-            "logprobs": self._logprobs(completion) if body.get("logprobs") else None,
         }
+        if body.get("logprobs"):
+            # OpenVINO gives those of the chosen tokens, and no alternatives.
+            pairs = zip(completion.tokens, completion.logprobs, strict=True)
+            choice["logprobs"] = {"content": [{"token": self._decode([token]), "logprob": log} for token, log in pairs]}
         usage = {"prompt_tokens": len(prompt), "completion_tokens": len(completion.tokens)}
         return {"choices": [choice], "usage": usage}
 
@@ -77,8 +80,3 @@ class Chat:
         tail = completion.prompt[-4:]
         reply = [token for token in completion.tokens if token not in self._stop_tokens]
         return self._decode(tail + reply)[len(self._decode(tail)) :]
-
-    def _logprobs(self, completion: Completion) -> dict[str, Any]:
-        """OpenVINO gives those of the chosen tokens, and no alternatives."""
-        pairs = zip(completion.tokens, completion.logprobs, strict=True)
-        return {"content": [{"token": self._decode([token]), "logprob": logprob} for token, logprob in pairs]}

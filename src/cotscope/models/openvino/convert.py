@@ -98,18 +98,19 @@ def _run(command: list[str], folder: str, doing: str) -> None:
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
         progress.add_task(doing)
-        done = subprocess.run(
-            command,
+        with subprocess.Popen(
+            [sys.executable, "-m", "cotscope.models.openvino.tether", *command],
             cwd=folder,
             env=os.environ | NO_TELEMETRY,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             errors="replace",
-            check=False,
-        )
-    if done.returncode:
+        ) as process:
+            log = "".join(process.stderr or ())
+            status = process.wait()
+    if status:
         raise UserError(
-            f"{doing} failed ({cause_of_end(done.returncode, done.stderr)}). "
+            f"{doing} failed ({cause_of_end(status, log)}). "
             "A model that OpenVINO cannot take can be served by another program and named with base_url."
         )

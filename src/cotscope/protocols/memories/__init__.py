@@ -1,6 +1,7 @@
 """Memories: what a call of a chain sees of the work before it.
 
-To add one, write a file with a `Memory` and its `chain_protocol`, and list that in `PROTOCOLS`.
+To add one, write a file with a `Memory` and its `chain_protocol`, and list that in `PROTOCOLS` in
+protocols/__init__.py.
 """
 
 from collections.abc import Callable

@@ -1,11 +1,12 @@
 """The control that shows the error of a chunk, free of what is carried over."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from cotscope.core.replies import Ask
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import Memory
 from cotscope.protocols.memories import chain_protocol
-from cotscope.protocols.problem import Problem
 
 
 class TrueState(Memory):
@@ -13,9 +14,8 @@ class TrueState(Memory):
 
     needs_replies = False
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
-        self._true_states = problem.task.true_states_of(problem.item) or []
+    async def start(self, ask: Ask, chunks: Iterable[Chunk]) -> None:
+        self._true_states = self.problem.task.true_states_of(self.problem.item, [chunk.offset for chunk in chunks])
 
     def state_for(self, chunk: Chunk) -> Any:
         return self._true_states[chunk.offset]

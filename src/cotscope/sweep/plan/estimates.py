@@ -193,8 +193,9 @@ def _add(estimate: Estimate, procedure: Procedure, item: Replayed, new: list[Req
 def _state_tokens(problem: Problem) -> int:
     """Later chunks start from a state that may have grown, as a sorted list does."""
     task, item = problem.task, problem.item
-    states = task.true_states_of(item)
-    return estimate_tokens(task.show_start(states[-1] if states else item.truth) or "")
+    length = task.length(item.input)
+    last = task.true_states_of(item, [length]).get(length, item.truth)
+    return estimate_tokens(task.show_start(last) or "")
 
 
 def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:

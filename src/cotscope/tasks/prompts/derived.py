@@ -42,13 +42,9 @@ def derived_templates(task: Task[Any]) -> dict[str, Template]:
         if element:
             words_by_part["element"] = "the element"
         writes = f"{', '.join(words_by_part.values())} and {words}" if words_by_part else words
-        line = partial(_with_element, task, write) if element else write
+        line = (lambda step, write=write: f"{task.show_element(step.element)} -> {write(step)}") if element else write
         templates["-".join([*words_by_part, label])] = Template(writes, line, numbered=number)
     return templates
-
-
-def _with_element(task: Fold[Any, Any], write: Callable[[Step], str], step: Step) -> str:
-    return f"{task.show_element(step.element)} -> {write(step)}"
 
 
 def _field(field: str, step: Step) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
-from functools import cache, cached_property
+from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -39,7 +39,7 @@ class Prompter:
         own_system = {"system": task.system} if isinstance(task, DataTask) else {}
         self.prompts = with_overrides({**own_system, **(overrides or {})})
         self.question = self.prompts.get("question", task.question)
-        self._fixed = cache(self._fixed_values)
+        self._fixed_values: dict[bool, dict[str, str]] = {}
         self._one_ending = not isinstance(task, Fold) or task.carries_answer
         self.system = [{"role": "system", "content": self.prompts["system"]}] if self.prompts["system"] else []
 
@@ -117,7 +117,10 @@ class Prompter:
             return text
         return f"{text.rstrip()}\n\n{fill(self.prompts['template'], {'writes': self.template.writes}.get)}"
 
-    def _fixed_values(self, final: bool) -> dict[str, str]:
+    def _fixed(self, final: bool) -> dict[str, str]:
+        """The parts of a prompt that are the same for every input."""
+        if final in self._fixed_values:
+            return self._fixed_values[final]
         task = self.task
         state = task if isinstance(task, Fold) and not (final or task.carries_answer) else None
         values = {"asks": f"the whole {state.state_name}, written as the start is" if state else task.asks}
@@ -126,12 +129,13 @@ class Prompter:
             answer = task.steps(given)[-1].after if state else task.truth(given)
             values |= {"given": task.inline(given), "answer": task.show(answer)}
         values["writes"] = self.template.writes if self.template else ""
-        return {
+        self._fixed_values[final] = {
             "question": self.question,
             "method": fill(self.prompts["template" if self.template else "method"], values.get),
             "ending": fill(self.prompts["ending"], values.get),
             "example": fill(self.prompts["example"], values.get),
         }
+        return self._fixed_values[final]
 
     @cached_property
     def _worked_examples(self) -> list[Message]:
