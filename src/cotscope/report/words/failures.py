@@ -1,0 +1,34 @@
+"""What goes wrong in a model's failed chains, in words."""
+
+from cotscope.analysis.failures import Failures
+from cotscope.report.words.figures import counted, listed
+
+# Each ends a sentence about some chains, and has a few words for a table.
+KINDS = {
+    "misread": ("misread, skip or repeat an element", "misreads elements"),
+    "wrong_update": ("write a wrong state", "writes wrong states"),
+    "stopped_early": ("stop before the input does", "stops early"),
+    "ran_on": ("run on past the end of the input", "runs on"),
+    "cut_off": ("hit the token limit or the context", "is cut off"),
+    "wrong_result": ("give another result than their steps", "misstates its result"),
+    "format": ("hold no result that can be read", "no readable result"),
+    "refused": ("are refused", "refuses"),
+    "wrong_answer": ("are wrong in a way that their steps do not show", ""),
+}
+_MOST_KINDS = 3
+
+
+def what_goes_wrong(failures: Failures) -> str:
+    shares = list(failures.shares.items())
+    parts = [
+        f"{share.value:.0%} ({100 * share.low:.0f} to {100 * share.high:.0f}) {KINDS[kind][0]}"
+        for kind, share in shares[:_MOST_KINDS]
+    ]
+    if rest := shares[_MOST_KINDS:]:
+        parts.append(f"{sum(share.value for _, share in rest):.0%} fail in other ways")
+    shortest, longest = failures.lengths
+    chains = counted(shares[0][1].n, "failed chain")
+    # A log may give no lengths.
+    if longest:
+        chains += f" of length {longest}" if shortest == longest else f" of lengths {shortest} to {longest}"
+    return f"Of {chains}, by what goes wrong first, {listed(parts)}."
