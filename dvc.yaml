@@ -63,6 +63,7 @@ stages:
       - uv.lock
       - src/cotscope/errors.py
       - src/cotscope/files.py
+      - src/cotscope/extras.py
       - src/cotscope/core
       - src/cotscope/tasks
       - src/cotscope/traces

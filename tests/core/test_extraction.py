@@ -160,3 +160,23 @@ def test_a_reply_that_loops_has_no_answer_and_takes_calls_in_proportion(piece):
         return sum(entry.callcount for entry in profile.getstats())
 
     assert calls(12_500) <= 3 * calls(5000)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "value"),
+    [
+        ("{Result: the baker's shelf}", str, "the baker's shelf"),
+        ("Answer: the bakers' shelf", str, "the bakers' shelf"),
+        ("Answer: 'cats' is what I get", str, "cats"),
+        (r"\boxed{\frac{2}{7}}", str, r"\frac{2}{7}"),
+        (r"\boxed{x^{2} + \frac{\sqrt{3}}{2}}", str, r"x^{2} + \frac{\sqrt{3}}{2}"),
+        ("Answer: Yes.", bool, True),
+        ("**Answer:** no, it is odd", bool, False),
+        ("Answer: No idea", bool, None),
+        ("Answer: yes/no", bool, None),
+        ("Answer: yes or no", bool, None),
+        ("Answer: nothing", bool, None),
+    ],
+)
+def test_a_whole_value_is_read(text, kind, value):
+    assert extract(text, kind) == value

@@ -315,5 +315,5 @@ def test_a_models_own_code_is_never_run(small, tmp_path):
 
 def test_a_missing_extra_is_named(folder, monkeypatch):
     monkeypatch.setattr("cotscope.extras.find_spec", lambda name: None)
-    with pytest.raises(UserError, match=r"need torch and transformers\. Install cotscope with its `inside` extra"):
+    with pytest.raises(UserError, match=r"needs torch and transformers\. Install cotscope with its `inside` extra"):
         folder(model={"weights": SMALLEST}, **DESIGN).generate()

@@ -51,7 +51,7 @@ def accuracy(condition, judge=0.8):
 
     async def outcomes():
         problems = (problem_of(prompter, str(item), ["a", "a"]) for item in range(ITEMS))
-        return [await protocol(condition)(one, Scripted(fallible(one.item_id, judge))) for one in problems]
+        return [await protocol(condition)(one, Scripted(fallible(one.item.id, judge))) for one in problems]
 
     return Counter(reading.outcome(TRUTH) for reading in asyncio.run(outcomes()))["correct"] / ITEMS
 

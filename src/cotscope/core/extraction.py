@@ -28,11 +28,16 @@ _HINTS = ("result", "\\boxed", "\\fbox", "answer", "####")
 _FENCE = r"```\w{0,12}+\r?\n"
 _BEFORE_SCALAR = re.compile(rf"""(?>(?:{_FENCE}|[\s*_`'"{{}}$])*)""")
 _BEFORE_LITERAL = re.compile(rf"""(?>(?:{_FENCE}|[\s*_`$}}]|['"](?=[\[({{]))*)""")
+_ARGUMENT = r"\{(?:[^\n{}]|\{[^\n{}]{0,80}+\}){0,80}\}"
+# Text ends at a brace or a quote, unless that is LaTeX's or an apostrophe.
+_IN_TEXT = rf"""(?:\\[a-z]{{1,12}}+|[\^_])(?:{_ARGUMENT}){{1,2}}|(?<=\w)'(?=\w)|[^\n{{}}<>*`'"]"""
 _SCALARS = {
     "number": re.compile(rf"(?>{NUMBER})", re.ASCII),
-    "truth": re.compile("true|false", re.IGNORECASE),
-    "text": re.compile(r"""[^\n{}<>*`'"]++"""),
+    # "No idea" and "yes/no" are no answers.
+    "truth": re.compile(r"true|false|(?:yes|no)(?![ ]*+[-/|\w])", re.IGNORECASE),
+    "text": re.compile(rf"""(?>(?:{_IN_TEXT}|(?<=s)'(?=[ ]\w))+)"""),
 }
+_QUOTED_TEXT = re.compile(rf"(?>(?:{_IN_TEXT})+)")
 _DRESS = r"""[ \t*_`'"$]*+"""
 _VALUE = r"(?:[-+]?\.?\d|true\b|false\b|\[)"
 _GLUED = re.compile(r"[^\W_]|[%?^]|_\d|[.,]\d|\.\.|\(\d|[ ]?(?:[√π∞]|\\(?![pb]?mod|end\b|q?quad|newline)[a-z%])")
@@ -148,7 +153,8 @@ def _read(marker: str, text: str, kind: Kind) -> tuple[Any, str]:
     lead = (_BEFORE_SCALAR if shape in _SCALARS else _BEFORE_LITERAL).match(text)
     start = lead.end() if lead else 0
     if shape in _SCALARS:
-        match = _SCALARS[shape].match(text, start)
+        is_quoted = shape == "text" and text.endswith("'", 0, start)
+        match = (_QUOTED_TEXT if is_quoted else _SCALARS[shape]).match(text, start)
         if not match or _GLUED.match(text, match.end()):
             raise NotOfKind
         if marker == "####" and shape == "text":

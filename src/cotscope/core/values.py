@@ -20,7 +20,7 @@ NUMBER = r"[-+]?[$€£]?[-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)
 _NUMBER = re.compile(NUMBER, re.ASCII)
 _NOT_DIGITS = str.maketrans("", "", ",$€£")
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-_TRUTHS = {"true": True, "false": False}
+_TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 
 
 class NotOfKind(ValueError):

@@ -8,11 +8,9 @@ from pydantic import Field, field_validator, model_validator
 
 from cotscope.core.extraction import answer_text, extract
 from cotscope.core.fields import Section
+from cotscope.core.json_answers import last_at_path
 from cotscope.core.literals import plain
-from cotscope.core.values import JSON, Kind, coerce, from_json, shape_of
-
-# A reply that loops may open a great many.
-_MOST_OBJECTS = 2000
+from cotscope.core.values import Kind, coerce, from_json, shape_of
 
 
 class AnswerFormat(Section):
@@ -42,28 +40,14 @@ class AnswerFormat(Section):
         """The last answer in a reply, or None if that is not of the kind."""
         if not (self.json_path or self.regex):
             return extract(text, kind)
-        found = (
-            re.findall(self.regex, answer_text(text), re.MULTILINE) if self.regex else self._at_path(answer_text(text))
-        )
         with suppress(ValueError, IndexError, RecursionError):
-            value = found[-1]
+            if self.regex:
+                value = re.findall(self.regex, answer_text(text), re.MULTILINE)[-1]
+            else:
+                path = re.findall(r"[^.\[\]]+", (self.json_path or "").removeprefix("$"))
+                value = last_at_path(answer_text(text), path)
             if isinstance(value, str):
                 value = value.strip() if shape_of(kind) == "text" else plain(value).strip()
                 value = from_json(value) if shape_of(kind) in ("list", "record") else value
             return coerce(value, kind)
         return None
-
-    def _at_path(self, text: str) -> list[Any]:
-        found: list[Any] = []
-        end = 0
-        for _ in range(_MOST_OBJECTS):
-            start = text.find("{", end)
-            if start < 0:
-                return found
-            end = start + 1
-            with suppress(ValueError, LookupError, TypeError, RecursionError):
-                value, end = JSON.raw_decode(text, start)
-                for name in re.findall(r"[^.\[\]]+", (self.json_path or "").removeprefix("$")):
-                    value = value[int(name)] if isinstance(value, list) else value[name]
-                found.append(value)
-        return []
