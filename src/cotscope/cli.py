@@ -114,7 +114,8 @@ def solve(
     """Run a recipe on new inputs. After a kill, the same command goes on where it was."""
     from cotscope.commands.solve import solve_file
 
-    solve_file(recipe, file, out, concurrency, base_url=base_url, api_key_env=api_key_env, task=task, max_cost=max_cost)
+    options = {"base_url": base_url, "api_key_env": api_key_env, "task": task, "max_cost": max_cost}
+    raise Exit(solve_file(recipe, file, out, concurrency, **options))
 
 
 @app.command()

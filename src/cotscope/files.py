@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from uuid import uuid4
+
+from cotscope.errors import UserError
 
 CUSTOM = "custom"
 
@@ -62,6 +65,15 @@ def atomically(path: Path) -> Iterator[Path]:
         settle(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Make the folder, or say why nothing can be kept there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UserError(f"{folder} cannot be written to: {error.strerror}. Nothing was asked.") from None
 
 
 def scratch_in(folder: Path) -> Path:

@@ -10,6 +10,7 @@ from typing import Self
 from cotscope.core.params import Model, Run
 from cotscope.core.replies import CUT_PROMPT_WARNING, NO_OPTIONS, Ask, Message, Options, Reply, looks_cut
 from cotscope.errors import UserError, note
+from cotscope.files import check_writable
 from cotscope.models.budget import Budget
 from cotscope.models.client import Client
 from cotscope.models.engines import limits_for, start_engine
@@ -19,6 +20,11 @@ from cotscope.models.health import Health
 from cotscope.models.prices import price_of
 from cotscope.store import Store
 from cotscope.store.keys import Request, Requests, revision_for, revision_record
+
+_SAME_SAMPLES = (
+    "with a seed in extra_body, or a sample_temperature of 0, the samples of a call are copies of each other. "
+    "They always agree, so votes mend nothing. Take that setting out."
+)
 
 
 class Session:
@@ -62,6 +68,7 @@ class Session:
         if self._client is None:
             # A cap that cannot be kept is refused before an engine is started.
             budget = self.budget
+            check_writable(self.store.journal.folder)
             if self.model.engine == "openvino":
                 # A later run must go on with the same weights, wherever the hub has moved since.
                 record = self.store.record
@@ -106,6 +113,8 @@ class Session:
                 await waiting[-1]
             reply = self.store.get(request.key)
             if reply is None:
+                if sample and _is_repeatable(request):
+                    self._warn(_SAME_SAMPLES)
                 reply = await self.buy(request)
                 if bought:
                     bought(reply)
@@ -136,10 +145,17 @@ class Session:
                 if not waiter.done():
                     waiter.set_result(None)
         for warning in _warnings(request, reply):
-            if warning not in self._warned:
-                self._warned.add(warning)
-                note(f"warning: {self.model.name}: {warning}")
+            self._warn(warning)
         return reply
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            note(f"warning: {self.model.name}: {warning}")
+
+
+def _is_repeatable(request: Request) -> bool:
+    return request.body.get("temperature") == 0 or request.body.get("seed") is not None
 
 
 def _warnings(request: Request, reply: Reply) -> Iterator[str]:

@@ -8,9 +8,12 @@ import pandas as pd
 import pytest
 
 from cotscope import Model, UserError
-from cotscope.core.params import Price
+from cotscope.core.params import Price, Run
+from cotscope.core.replies import Reply
+from cotscope.models.budget import Budget
 from cotscope.models.prices import price_of
-from tests.support.processes import prepared, start, wait_for
+from cotscope.store import Journal
+from tests.support.processes import living_in, prepared, start, wait_for
 from tests.support.server import RESET, completion, error
 from tests.support.solvers import perfect
 
@@ -166,6 +169,17 @@ def test_calls_in_flight_at_a_kill_stay_counted(serve, folder):
     assert len(server.requests) == 6
 
 
+def test_what_is_only_assumed_to_be_spent_is_told_apart(serve, folder):
+    server = serve(delay=5)
+    study = prepared(folder, server.url, PRICED, {"max_total_cost": 0.16})
+    with start(study) as process:
+        wait_for(server, 2, process)
+        os.killpg(process.pid, signal.SIGKILL)
+    server.delay = 0
+    with pytest.raises(UserError, match=r"\$0\.1000 is assumed for 2 calls"):
+        study.generate()
+
+
 @pytest.mark.parametrize(
     ("usage", "dollars"),
     [
@@ -181,3 +195,41 @@ def test_cached_input_has_its_own_price(serve, folder, usage, dollars):
     price = {"input": 10e6, "output": 0, "cached_input": 1e6, "cache_write": 12e6}
     study = folder(server.url, {"price": price}, items=1).generate()
     assert pd.read_parquet(study.root / "data/replies/m")["cost"].tolist() == [pytest.approx(dollars)]
+
+
+@pytest.mark.parametrize(
+    "stated", [{"cost": 0.1}, {"cost": 0.005, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.095}}]
+)
+def test_what_the_server_says_it_billed_counts(serve, folder, stated):
+    """At the price in params, a reply would cost $0.01."""
+    usage = {"prompt_tokens": 50, "completion_tokens": 10} | stated
+    server = serve(lambda body: completion(perfect(body)) | {"usage": usage}, delay=0.01)
+    with pytest.raises(UserError, match=r"stopped at run\.max_cost"):
+        folder(server.url, PRICED, {"max_cost": 2}, items=99).generate()
+    assert 15 <= len(server.requests) <= 20
+
+
+def test_a_long_prompt_and_a_dearer_tier_are_not_priced_at_the_base_rate(tmp_path):
+    model = Model(name="gpt-6-luna")
+    budget = Budget(model, Run(), price_of(model), Journal(tmp_path))
+    costs = [budget.cost_of(Reply(prompt_tokens=size, completion_tokens=1000)) for size in (100_000, 300_000)]
+    assert costs == pytest.approx([0.1 * 0.1 + 0.001 * 0.5, 0.3 * 0.2 + 0.001 * 0.75])
+    assert price_of(Model(name="gpt-6-luna", extra_body={"service_tier": "priority"})) is None
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("command", [["cotscope", "run"], ["dvc", "repro"]])
+def test_a_stage_ends_with_its_command_and_loses_no_reply(serve, folder, command):
+    server = serve(delay=0.2)
+    study = folder(server.url, run={"concurrency": 4}, items=400).track()
+    with start(study, command) as process:
+        wait_for(server, 8, process)
+        process.kill()
+        at_the_kill = len(server.requests)
+        # The stage writes to the same pipe, so this waits for its end.
+        assert "Every reply is stored" in process.stdout.read()
+    assert len(server.requests) <= at_the_kill + 8
+    assert not living_in(study.root)
+    server.delay = 0
+    study.generate()
+    assert len(server.requests) == 400

@@ -14,6 +14,7 @@ from cotscope.errors import Interrupted, note, printable
 from cotscope.files import Layout, write_text
 from cotscope.study import Study, load_study
 from cotscope.sweep.generate import AFRESH, OFFLINE, RETRY_TOO_LONG
+from cotscope.sweep.live.command import COMMAND
 from cotscope.sweep.prefect.home import UI_ADDRESS, building_database, prefect_settings
 
 
@@ -24,6 +25,7 @@ def run_study(
     layout = study.layout
     switches = {OFFLINE: offline, AFRESH: afresh, RETRY_TOO_LONG: retry_too_long}
     environment = {name: "1" for name, on in switches.items() if on}
+    environment[COMMAND] = str(os.getpid())
     environment["PATH"] = os.pathsep.join([str(_python_folder(layout)), os.environ.get("PATH", os.defpath)])
     os.environ.update(environment)
     os.chdir(layout.root)

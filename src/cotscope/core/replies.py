@@ -9,6 +9,18 @@ Message = dict[str, str]
 
 OUTCOMES = ("correct", "wrong", "unparsed", "truncated", "refused", "too_long")
 ERROR_KINDS = ("misread", "wrong_update", "skipped", "repeated", "wrong_result", "unclear")
+FAILURE_KINDS = (
+    "misread",
+    "wrong_update",
+    "stopped_early",
+    "ran_on",
+    "cut_off",
+    "wrong_result",
+    "format",
+    "refused",
+    "wrong_answer",
+)
+"""The first thing that went wrong in a failed chain."""
 FAILURE_OF_FINISH = {
     "length": "truncated",
     "max_tokens": "truncated",
@@ -57,7 +69,7 @@ class Reply(NamedTuple):
     """Those of `prompt_tokens` that were read from the server's cache."""
     cache_write_tokens: int | None = None
     cost: float | None = None
-    """In dollars, at the price that was known when it was bought."""
+    """In dollars: what the server says it billed, or else at the price that was known when it was bought."""
 
     @property
     def failure(self) -> str | None:

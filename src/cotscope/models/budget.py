@@ -1,17 +1,20 @@
 """What may be spent on a model. Whatever a server may bill counts, whether or not it brought a reply."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Model, Price, Run
 from cotscope.core.replies import Reply, estimate_prompt_tokens
 from cotscope.errors import MODEL, Key, UserError
+from cotscope.models.prices import price_at_length
 from cotscope.store import Journal
 from cotscope.store.keys import Request
 from cotscope.store.ledger import Spent
+from cotscope.store.tally import SharedTally
 
 # A tokenizer may cut a prompt finer than our estimate does.
 _PROMPT_MARGIN = 1.5
@@ -19,6 +22,8 @@ _PROMPT_MARGIN = 1.5
 _HIDDEN_MARGIN = 2
 # Under a cap on cost, this many calls are in flight at first, and one more with each that shows what it cost.
 FIRST_CALLS = 2
+# How often a call that waits for room looks at what other processes have spent.
+_LOOK_SECONDS = 0.1
 
 
 class OverBudget(UserError):
@@ -46,10 +51,12 @@ class Budget:
         """How many replies have shown what a call costs."""
         self.hidden_tokens = 0
         """The most that any reply was billed beyond its visible text or its token limit."""
+        self.tallies: dict[Literal["run", "total"], SharedTally] = {}
+        """Where other processes spend under the caps of this run, or under the total ones."""
         self._model, self._run, self._journal = model, run, journal
         self._held = Spent()
         self._until: tuple[float, float] = inf, inf
-        self._prompt_ratio = 1.0
+        self._prompt_ratio = self._bill_ratio = 1.0
         self._turn, self._settled = asyncio.Lock(), asyncio.Event()
         self.allow()
 
@@ -62,7 +69,7 @@ class Budget:
         )
         cap = cap or (Key("experiment", "budget.max_cost") if cost < inf else None)
         self.caps_cost = bool(cap and self.price and (self.price.input or self.price.output))
-        self.capped = self.caps_cost or calls < inf or run.max_calls is not None or run.max_total_calls is not None
+        self.capped = bool(cap) or calls < inf or run.max_calls is not None or run.max_total_calls is not None
         if cap and (self.price is None or (self.caps_cost and not self._model.token_limit)):
             lacking = "max_tokens" if self.price else "price: {input: …, output: …}, in dollars per million tokens"
             raise UserError(cap, " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
@@ -76,7 +83,8 @@ class Budget:
             return 0.0
         prompt = size.prompt_tokens * self._prompt_ratio * _PROMPT_MARGIN
         completion = size.token_limit + _HIDDEN_MARGIN * self.hidden_tokens
-        return max(self.price.of(prompt, completion), self.price.of(prompt, completion, written=prompt))
+        price = price_at_length(self.price, self._model, prompt)
+        return self._bill_ratio * max(price.of(prompt, completion), price.of(prompt, completion, written=prompt))
 
     def cost_of(self, reply: Reply, size: CallSize | None = None) -> float:
         """What a reply counts towards a cap: what it was bought for, whatever the price has become since.
@@ -87,7 +95,7 @@ class Budget:
             return reply.cost
         if self.price is None or reply.finish_reason == "too_long":
             return 0.0
-        dollars = dollars_for([reply], self.price)
+        dollars = dollars_for([reply], price_at_length(self.price, self._model, reply.prompt_tokens or 0))
         return self.worst(size or CallSize(0, self._model.token_limit or 0)) if dollars is None else dollars
 
     def priced(self, reply: Reply, size: CallSize | None = None) -> Reply:
@@ -102,6 +110,10 @@ class Budget:
         self.hidden_tokens = max(self.hidden_tokens, reply.reasoning_tokens or 0, beyond)
         if prompt_tokens and reply.prompt_tokens:
             self._prompt_ratio = max(self._prompt_ratio, reply.prompt_tokens / prompt_tokens)
+        if size is not None and reply.cost:
+            # The server has said what it billed.
+            expected = self.cost_of(reply._replace(cost=None), size)
+            self._bill_ratio = max(self._bill_ratio, reply.cost / expected if expected else 1.0)
 
     def total_of(self, replies: Iterable[Reply], writer: str = "") -> Spent:
         """What these replies cost, with what this writer's ledger holds besides. The budget learns from them."""
@@ -131,11 +143,11 @@ class Budget:
         if cap.startswith("search"):
             return SearchSpent("the search's budget is spent.")
         whole = "total" in cap
-        calls, cost = self.spent.plus(self.earlier) if whole else self.spent
+        calls, cost = self._used()["total" if whole else "run"].plus(-self._held)
         spent = f"{calls:,} calls" + (f" and ${cost:,.4f}" if self.price else "")
         way_on = "Raise the limit to go on." if whole else "Run again to spend as much once more, or raise the limit."
         where = " in the whole study" if whole else ""
-        after = f" after {spent}{where}. Every reply is stored. {way_on}"
+        after = f" after {spent}{where}. {self._assumed() if whole else ''}Every reply is stored. {way_on}"
         return OverBudget(MODEL, " stopped at ", Key("run", cap), after)
 
     async def reserve(self, size: CallSize) -> Spent:
@@ -143,19 +155,10 @@ class Budget:
         if not self.capped:
             return Spent()
         async with self._turn:
-            while True:
-                worst = self.worst(size)
-                reason = self.exceeded(worst)
-                too_many_untried = self.caps_cost and self._held.calls >= FIRST_CALLS + self.shown
-                if not (reason or too_many_untried):
-                    break
-                if reason and not self._held.calls:
-                    raise reason
+            while (held := self._hold(size)) is None:
                 self._settled.clear()
-                await self._settled.wait()
-        held = Spent(1, worst)
-        self._journal.ledger.enter(held, self._journal.writer)
-        self._held = self._held.plus(held)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._settled.wait(), _LOOK_SECONDS if self.tallies else None)
         return held
 
     def settle(self, held: Spent, cost: float | None, stored: bool) -> None:
@@ -166,18 +169,57 @@ class Budget:
         change = -held if stored else billed.plus(-held)
         if any(change):
             self._journal.ledger.enter(change, self._journal.writer)
+        for tally in self.tallies.values():
+            with tally.opened():
+                tally.add(billed.plus(-held), busy=bool(self._held.calls))
+
+    def _hold(self, size: CallSize) -> Spent | None:
+        """Set a call's worst aside, or give None if it has to wait for the calls in flight."""
+        held = Spent(1, self.worst(size))
+        with self._tallies_opened():
+            reason = self.exceeded(held.cost)
+            if reason and not (self._held.calls or any(tally.others_busy for tally in self.tallies.values())):
+                raise reason
+            if reason or (self.caps_cost and self._held.calls >= FIRST_CALLS + self.shown):
+                return None
+            self._journal.ledger.enter(held, self._journal.writer)
+            for tally in self.tallies.values():
+                tally.add(held, busy=True)
+        self._held = self._held.plus(held)
+        return held
+
+    @contextmanager
+    def _tallies_opened(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for tally in self.tallies.values():
+                stack.enter_context(tally.opened())
+            yield
+
+    def _used(self) -> dict[str, Spent]:
+        """What counts towards the run's caps, and towards the total ones."""
+        own = self.spent.plus(self._held)
+        used = {"run": own, "total": own.plus(self.earlier)}
+        return used | {scope: tally.total for scope, tally in self.tallies.items()}
+
+    def _assumed(self) -> str:
+        calls, cost = Spent() if self._held.calls else self._journal.ledger.total()
+        if calls <= 0 or cost <= 0:
+            return ""
+        return (
+            f"Of that, ${cost:,.4f} is assumed for {calls:,} calls that left no reply, as after a kill. "
+            "Your bill may be lower by up to that much. "
+        )
 
     def _room(self) -> dict[str, float]:
-        run, now = self._run, self.spent.plus(self._held)
-        ever = now.plus(self.earlier)
-        used = {
-            "max_total_calls": ever.calls,
-            "max_total_cost": ever.cost,
-            "max_calls": now.calls,
-            "max_cost": now.cost,
+        own, used = self.spent.plus(self._held), self._used()
+        counted = {
+            "max_total_calls": used["total"].calls,
+            "max_total_cost": used["total"].cost,
+            "max_calls": used["run"].calls,
+            "max_cost": used["run"].cost,
         }
-        room = {"search_calls": self._until[0] - now.calls, "search_cost": self._until[1] - now.cost}
-        for name, spent in used.items():
-            cap = getattr(run, name)
+        room = {"search_calls": self._until[0] - own.calls, "search_cost": self._until[1] - own.cost}
+        for name, spent in counted.items():
+            cap = getattr(self._run, name)
             room[name] = inf if cap is None else cap - spent
         return room

@@ -2,36 +2,56 @@
 
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from math import ceil
 
 from cotscope.core.params import Model, Price
 from cotscope.models.addresses import is_loopback
 
 _TOKENS = 1000
+# No provider's price rises with a prompt that is shorter than this.
+_LONG_PROMPT = 30_000
+# The list has the price of the usual tier. These cost no more than that.
+_LISTED_TIERS = (None, "auto", "default", "flex")
 
 
 def price_of(model: Model) -> Price | None:
     """The price in params, or else the provider's list price as genai-prices has it, at its dearest hour."""
     if model.price or model.is_local:
         return model.price or Price(input=0, output=0)
-    return None if is_loopback(model.base_url[0]) else _list_price(model.name, model.base_url[0])
+    if is_loopback(model.base_url[0]) or model.extra_body.get("service_tier") not in _LISTED_TIERS:
+        return None
+    return _list_price(model.name, model.base_url[0])
+
+
+def price_at_length(price: Price, model: Model, prompt_tokens: float) -> Price:
+    """Some list prices rise with a long prompt. This raises `price` by as much."""
+    if prompt_tokens < _LONG_PROMPT or model.price or model.is_local:
+        return price
+    usual = price_of(model)
+    long = usual and _list_price(model.name, model.base_url[0], ceil(prompt_tokens / _TOKENS) * _TOKENS)
+    if not usual or not long:
+        return price
+    return Price(**{name: rate and rate * getattr(long, name) / getattr(usual, name) for name, rate in price})
 
 
 @cache
-def _list_price(name: str, address: str) -> Price | None:
+def _list_price(name: str, address: str, prompt: int = _TOKENS) -> Price | None:
+    """The rates of a call whose prompt has this many tokens."""
     from genai_prices import Usage, calc_price
 
     def per_million(hour: datetime, **tokens: int) -> float:
-        listed = calc_price(Usage(**tokens), name, provider_api_url=address, genai_request_timestamp=hour)
-        return float(listed.total_price * 1_000_000 / _TOKENS)
+        usage = Usage(input_tokens=prompt, **tokens)
+        listed = calc_price(usage, name, provider_api_url=address, genai_request_timestamp=hour)
+        return float((listed.output_price if "output_tokens" in tokens else listed.input_price) * 1_000_000 / prompt)
 
     try:
         week = [datetime.now(UTC) + timedelta(hours=hours) for hours in range(7 * 24)]
-        dearest = max(week, key=lambda hour: per_million(hour, input_tokens=_TOKENS, output_tokens=_TOKENS))
+        dearest = max(week, key=lambda hour: per_million(hour) + per_million(hour, output_tokens=prompt))
     except LookupError:
         return None
     return Price(
-        input=per_million(dearest, input_tokens=_TOKENS),
-        output=per_million(dearest, output_tokens=_TOKENS),
-        cached_input=per_million(dearest, input_tokens=_TOKENS, cache_read_tokens=_TOKENS),
-        cache_write=per_million(dearest, input_tokens=_TOKENS, cache_write_tokens=_TOKENS),
+        input=per_million(dearest),
+        output=per_million(dearest, output_tokens=prompt),
+        cached_input=per_million(dearest, cache_read_tokens=prompt),
+        cache_write=per_million(dearest, cache_write_tokens=prompt),
     )

@@ -90,19 +90,27 @@ def _part(part: Any) -> str:
 
 
 def _usage(key: str, usage: Any) -> Reply:
-    """A reply that has nothing but its token counts. Gemini counts thinking in `total_tokens` alone."""
+    """A reply that has nothing but its bill. Gemini counts thinking in `total_tokens` alone."""
 
-    def count(*path: str) -> int | None:
+    def amount(*path: str) -> float | None:
         value = usage
         for name in path:
             value = value.get(name) if isinstance(value, dict) else None
-        return int(value) if type(value) in (int, float) and 0 <= value < 2**40 else None
+        return value if type(value) in (int, float) and 0 <= value < 2**40 else None
+
+    def count(*path: str) -> int | None:
+        value = amount(*path)
+        return None if value is None else int(value)
 
     # No prompt has 0 tokens, so a server that says so has not counted.
     prompt, completion, total = count("prompt_tokens") or None, count("completion_tokens"), count("total_tokens")
     reasoning = count("completion_tokens_details", "reasoning_tokens") or count("reasoning_tokens")
     if prompt and total and (hidden := total - prompt - (completion or 0)) > 0:
         reasoning, completion = reasoning if completion is None else max(reasoning or 0, hidden), total - prompt
+    cost = amount("cost") or 0
+    if isinstance(usage, dict) and usage.get("is_byok"):
+        # With the user's own key, OpenRouter's `cost` is only its fee.
+        cost += amount("cost_details", "upstream_inference_cost") or 0
     return Reply(
         key,
         prompt_tokens=prompt,
@@ -110,5 +118,7 @@ def _usage(key: str, usage: Any) -> Reply:
         reasoning_tokens=reasoning,
         cached_tokens=count("prompt_tokens_details", "cached_tokens") or count("prompt_cache_hit_tokens"),
         cache_write_tokens=count("prompt_tokens_details", "cache_write_tokens"),
+        # A gateway that does not know a model's price says 0.
+        cost=cost or None,
         time=time.time(),
     )

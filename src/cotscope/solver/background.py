@@ -1,52 +1,102 @@
 """One session on a thread of its own, so that any number of threads and event loops share its limits."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TypeVar
+from uuid import uuid4
 
 from cotscope.core.params import Model, Run
 from cotscope.errors import UserError
+from cotscope.files import check_writable
 from cotscope.models.faults import GaveUp
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
+from cotscope.store.ledger import Spent
+from cotscope.store.tally import SharedTally
 
 T = TypeVar("T")
 
 
+def solver_folder(root: Path) -> Path:
+    """Where the solvers of this folder keep their replies."""
+    return root / ".cotscope" / "solver"
+
+
 class BackgroundSession:
-    """Runs work that needs the session on the session's own event loop."""
+    """Runs work that needs the session on the session's own event loop.
+
+    No thread survives a fork, so a child process starts a session of its own. The caps are still shared.
+    """
 
     def __init__(self, model: Model, limits: Run, root: Path) -> None:
-        folder = root / ".cotscope" / "solver"
-        self.session = session = Session(model, Store(Record(folder), Journal(folder)), limits, root)
-        if limits.max_total_calls is not None or limits.max_total_cost is not None:
-            session.budget.earlier = session.budget.total_of(session.store.bought())
-        self._running = 0
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="cotscope-solver", daemon=True)
-        self._thread.start()
+        self._model, self._limits, self._root = model, limits, root
+        self._run_name = uuid4().hex
+        self._inherited: list[object] = []
+        self._starting = threading.Lock()
+        self._start()
 
     def submit(self, work: Callable[[Session], Awaitable[T]]) -> Future[T]:
         """Start some work. Cancelling the future leaves its calls to finish, since they are paid for."""
         if self._loop.is_closed():
             raise UserError("this solver is closed.")
+        if self._process != os.getpid():
+            self._start_after_fork()
 
         async def shielded() -> T:
-            return await asyncio.shield(self._run(work))
+            running = asyncio.ensure_future(self._run(work))
+            # Where the caller has gone, nobody else looks at the error, and asyncio would print it.
+            running.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+            return await asyncio.shield(running)
 
         return asyncio.run_coroutine_threadsafe(shielded(), self._loop)
 
     def close(self) -> None:
         """Waits for the calls in flight."""
-        if self._loop.is_closed() or threading.current_thread() is self._thread:
+        if self._loop.is_closed() or threading.current_thread() is self._thread or self._process != os.getpid():
             return
         asyncio.run_coroutine_threadsafe(self._end(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+    def _start(self) -> None:
+        folder = solver_folder(self._root)
+        if not folder.is_dir():
+            # A folder that holds every reply may well be read-only.
+            check_writable(self._root)
+        self.session = Session(self._model, Store(Record(folder), Journal(folder)), self._limits, self._root)
+        self._share_caps(folder / "tallies")
+        self._running = 0
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="cotscope-solver", daemon=True)
+        self._thread.start()
+        self._process = os.getpid()
+
+    def _start_after_fork(self) -> None:
+        with self._starting:
+            if self._process != os.getpid():
+                # Were these collected, they would close connections that the parent still uses.
+                self._inherited += [self.session, self._loop]
+                self._start()
+
+    def _share_caps(self, folder: Path) -> None:
+        """The total caps hold for every solver in this folder, and the run's for this one and its forks."""
+        limits = self._limits
+        if limits.max_calls is not None or limits.max_cost is not None:
+            check_writable(folder)
+            self.session.budget.tallies["run"] = SharedTally(folder / f"{self._run_name}.json", limits.timeout)
+        if limits.max_total_calls is not None or limits.max_total_cost is not None:
+            check_writable(folder)
+            tally = self.session.budget.tallies["total"] = SharedTally(folder / "total.json", limits.timeout)
+            stored = self.session.budget.total_of(self.session.store.bought())
+            with tally.opened():
+                # Solvers without a cap have stored their replies, but kept no tally.
+                calls, cost = stored.plus(-tally.total)
+                tally.add(Spent(max(0, calls), max(0.0, cost)), busy=False)
 
     async def _run(self, work: Callable[[Session], Awaitable[T]]) -> T:
         if self.session.gate.reason and not self._running:

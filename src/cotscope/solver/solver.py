@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 from weakref import finalize
@@ -10,7 +11,7 @@ from weakref import finalize
 from cotscope.core.fields import Count, Section, validate
 from cotscope.core.params import Model, Run
 from cotscope.core.values import coerce, from_json, to_json
-from cotscope.errors import MODEL, Key, UserError, at, unknown
+from cotscope.errors import MODEL, Key, UserError, at, note, unknown
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import UNSETTLED
 from cotscope.protocols.problem import Call, Problem
@@ -28,9 +29,11 @@ from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 
 _WHOLE = 2**62
+_CHUNK_SIZE = 10
+UNREAD = "no reply had a result that could be read"
 _FAILURES = {
     UNSETTLED: "no result took the lead",
-    "unparsed": "no reply had a result that could be read",
+    "unparsed": UNREAD,
     "truncated": "the replies were cut off",
     "wrong": "the results were states that cannot exist",
     "refused": "the model refused",
@@ -50,7 +53,8 @@ class _Shape(Section):
 class Solver:
     """Solves inputs of any length in chunks. Threads and coroutines may share one, and then share its limits.
 
-    `votes` is the lead that a value needs. `limits` are the keys of `run` in params.yaml, such as `max_cost`.
+    A chunk has 10 elements unless `chunk_size` is given. `votes` is the lead that a value needs.
+    `limits` are the keys of `run` in params.yaml, such as `max_cost`.
     Replies are kept under `folder`, so after a kill the same call goes on where it was.
 
         with Solver.load("reports/recipes/my-model-count.json", max_cost=5) as solver:
@@ -62,16 +66,22 @@ class Solver:
         task: TaskLike,
         model: Model | Mapping[str, Any],
         *,
-        chunk_size: int = 10,
+        chunk_size: int | None = None,
         votes: int = 1,
         template: str | None = None,
         layout: str | None = None,
         folder: str | Path = ".",
         **limits: Any,
     ) -> None:
-        shape = validate(_Shape, {"chunk_size": chunk_size, "votes": votes, "template": template, "layout": layout})
+        size = _CHUNK_SIZE if chunk_size is None else chunk_size
+        shape = validate(_Shape, {"chunk_size": size, "votes": votes, "template": template, "layout": layout})
         model = validate(Model, model, MODEL)
         self._begin(_prompter(task_of(task, checked=False), shape, model), model, shape, folder, limits)
+        if chunk_size is not None and not self.task.can_be_cut:
+            note(
+                f"warning: chunk_size is ignored, and each input is sent whole: {self.task.name} cannot be cut. "
+                "Its prompt needs a {{ start }}, through which a chunk is told the state so far."
+            )
 
     @classmethod
     def load(
@@ -143,6 +153,8 @@ class Solver:
 
     def _begin(self, prompter: Prompter, model: Model, shape: _Shape, folder: str | Path, limits: Any) -> None:
         run = validate(Run, limits, Key("run"))
+        if not isinstance(folder, str | PathLike):
+            raise UserError(f"folder must be a path, not {folder!r}. Replies are kept there, so that none is lost.")
         if run.dask:
             raise UserError("dask is for studies; make one with `cotscope init`.")
         self.task = prompter.task
@@ -173,7 +185,8 @@ class _Solving:
         result = await self.chain.step(session.ask_for(f"chunk-{chunk.number}"), chunk)
         replies = [call.reply for call in self._problem.calls]
         self._problem.calls.clear()
-        cost = (self._so_far.cost or 0.0) + sum(map(session.budget.cost_of, replies)) if session.budget.price else None
+        is_priced = session.budget.price or all(reply.cost is not None for reply in replies)
+        cost = (self._so_far.cost or 0.0) + sum(map(session.budget.cost_of, replies)) if is_priced else None
         self._so_far = Progress(chunk.offset + len(chunk.part), self._so_far.calls + len(replies), cost)
         return result
 

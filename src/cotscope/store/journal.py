@@ -28,7 +28,7 @@ class Journal:
     def __init__(self, folder: Path, damaged: Path | None = None, writer: str = "live") -> None:
         self.writer = writer
         self.ledger = Ledger(folder)
-        self._folder = folder
+        self.folder = folder
         self._damaged = damaged
         self._index = Index()
         self._paths: list[Path] = []
@@ -66,7 +66,7 @@ class Journal:
             # A later entry must not follow a torn one.
             self._out = None
             raise UserError(
-                f"a reply cannot be written to {self._folder}: {error.strerror or error}. Make room and run again."
+                f"a reply cannot be written to {self.folder}: {error.strerror or error}. Make room and run again."
             ) from None
         path = self._paths[self._own]
         offset = self._read_up_to[path]
@@ -101,11 +101,11 @@ class Journal:
             yield from (entry.reply for entry in entries(path) if entry.reply)
 
     def _files(self, writer: str = "") -> list[Path]:
-        return sorted(path for suffix in SUFFIXES for path in self._folder.glob(f"{writer}*{suffix}"))
+        return sorted(path for suffix in SUFFIXES for path in self.folder.glob(f"{writer}*{suffix}"))
 
     def _begin(self) -> FileIO:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        path = self._folder / f"{self.writer}-{uuid4().hex}{SUFFIX}"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        path = self.folder / f"{self.writer}-{uuid4().hex}{SUFFIX}"
         self._out, self._own = FileIO(path, "x"), self._number(path)
         return self._out
 

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from cotscope.errors import UserError, note
-from cotscope.files import Layout, atomically
+from cotscope.files import Layout, atomically, check_writable
 from cotscope.store import Journal, Record, Store
 
 
@@ -50,7 +50,7 @@ def shared_store(layout: Layout, slug: str) -> Iterator[Store]:
 
 
 def wait_for_lock(layout: Layout, name: str, waiting: str) -> BaseFileLock:
-    layout.private.mkdir(parents=True, exist_ok=True)
+    check_writable(layout.private)
     lock = FileLock(layout.private / f"{name.replace('/', '.')}.lock")
     try:
         lock.acquire(blocking=False)

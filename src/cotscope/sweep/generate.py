@@ -22,6 +22,7 @@ from cotscope.study.replay import Replay
 from cotscope.sweep.dask.cluster import run_on_cluster
 from cotscope.sweep.failing import ItemsFailed, items_failed
 from cotscope.sweep.inside import Inside
+from cotscope.sweep.live.command import ending_with_command
 from cotscope.sweep.live.prefill import check_prefill
 from cotscope.sweep.live.searches import replayed_searches, run_searches, skip_or_raise
 from cotscope.sweep.live.shards import Sweep
@@ -36,7 +37,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
     """`fan_out` runs a job's shards as a flow, in a process of its own. A short sweep may end before it is called."""
     study.check_model(model)
-    with own_store(study.layout, model) as store, naming(**model_in_params(model)), _rare_collections():
+    with (
+        ending_with_command(),
+        own_store(study.layout, model) as store,
+        naming(**model_in_params(model)),
+        _rare_collections(),
+    ):
         store.retry_too_long = time.time() if _is_set(RETRY_TOO_LONG) else 0.0
         if any(study.cells(model, inside=True)):
             _measure(study, model)

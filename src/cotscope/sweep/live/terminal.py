@@ -69,19 +69,20 @@ async def progress_bar(model: str, sweep: Sweep) -> AsyncIterator[None]:
 
 @contextmanager
 def gentle_interrupt(gate: Gate) -> Iterator[None]:
-    """The first Ctrl-C sends no more calls; the next one does not wait for those in flight."""
+    """After Ctrl-C or `kill`, no more calls are sent. A Ctrl-C after that does not wait for those in flight."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     loop = asyncio.get_running_loop()
 
-    def interrupt(*_: object) -> None:
-        if gate.reason and not isinstance(gate.reason, SearchSpent):
+    def interrupt(number: int, _: object) -> None:
+        if number == signal.SIGINT and gate.reason and not isinstance(gate.reason, SearchSpent):
             raise KeyboardInterrupt
         loop.call_soon_threadsafe(gate.stop, Interrupted("interrupted. Every reply is stored; run again to go on."))
 
-    previous = signal.signal(signal.SIGINT, interrupt)
+    previous = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
