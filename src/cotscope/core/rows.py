@@ -28,6 +28,8 @@ class Row(NamedTuple):
     values: dict[str, Any]
     names: dict[str, str]
     """The columns as the file spells them."""
+    has_semicolons: bool = False
+    """Spreadsheets part cells so where the comma is the decimal mark."""
 
 
 def read_rows(path: Path, required: Sequence[str], prose: str | None = None, unless: Sequence[str] = ()) -> list[Row]:
@@ -47,11 +49,16 @@ def read_rows(path: Path, required: Sequence[str], prose: str | None = None, unl
         if missing and row.values.keys().isdisjoint(unless):
             raise UserError(f'{row.place}: has no "{missing[0]}"; it has {", ".join(row.values)}.')
         rows.append(row)
-        if len(rows) > MAX_ITEMS:
-            raise UserError(f"has over {MAX_ITEMS:,} rows; split it.")
+        _check_count(len(rows))
     if not rows:
         raise UserError("has no rows.")
     return rows
+
+
+def _check_count(rows: int) -> None:
+    """Each format is counted before its rows are made, which would take gigabytes."""
+    if rows > MAX_ITEMS:
+        raise UserError(f"has over {MAX_ITEMS:,} rows; split it.")
 
 
 def _rows(path: Path, required: Sequence[str], prose: str | None) -> Iterator[Row]:
@@ -105,8 +112,7 @@ def _parquet(path: Path) -> Iterator[Row]:
 
     try:
         file = pq.ParquetFile(path)
-        if file.metadata.num_rows > MAX_ITEMS:
-            raise UserError(f"has over {MAX_ITEMS:,} rows; split it.")
+        _check_count(file.metadata.num_rows)
         records = (record for batch in file.iter_batches(4096) for record in batch.to_pylist())
         for number, record in enumerate(records, 1):
             yield _row(f"row {number}", record.items())
@@ -117,6 +123,7 @@ def _parquet(path: Path) -> Iterator[Row]:
 def _json(text: str) -> Iterator[Row]:
     """One value after another, each an object or an array of them: so JSON Lines, and JSON with any indentation."""
     text, end, line = text.replace("\r\n", "\n").replace("\r", "\n"), 0, 1
+    _check_count(text.count("\n{") + text.startswith("{"))
     while found := _VALUE.search(text, end):
         start = found.start()
         line += text.count("\n", end, start)
@@ -140,6 +147,10 @@ def _csv(text: str, required: Sequence[str], prose: str | None) -> Iterator[Row]
     csv.field_size_limit(MAX_BYTES)
     lines = io.StringIO(text, newline="")
     skipped, delimiter, header = _header(lines, required)
+    if text.count("\n") > MAX_ITEMS:
+        body = lines.tell()
+        _check_count(sum(any(cells) for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)))
+        lines.seek(body)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         place, start = f"line {skipped + reader.line_num + 1}", lines.tell()
@@ -160,7 +171,7 @@ def _csv(text: str, required: Sequence[str], prose: str | None) -> Iterator[Row]
             raise UserError(
                 f'{place}: the {prose} seems to go on in the next column. If it holds "{delimiter}", put it in quotes.'
             )
-        yield _row(place, zip(header, cells, strict=False))
+        yield _row(place, zip(header, cells, strict=False))._replace(has_semicolons=delimiter == ";")
 
 
 def _is_split(line: str, cells: list[str], column: int, delimiter: str) -> bool:

@@ -51,8 +51,10 @@ class CellFacts(CellLabels):
     cut_prompts: int = 0
     oversize: int = 0
     layout: str = "flat"
-    ran_on: int = 0
-    """Items with a reply that went on past the input until it was cut off."""
+    telling_chunks: int = 0
+    """Later chunks whose result shows whether the model went on from the state that it was handed."""
+    started_afresh: int = 0
+    """Those of them that give the result from the item's start instead."""
     truth_in_prose: int = 0
     """Unparsed items whose last sentence ends on the truth."""
     requests: str | None = None
@@ -154,6 +156,8 @@ class ChainOutcome(NamedTuple):
     """The first wrong step, where they could."""
     off_by: int | None = None
     """The sign of a whole number's error if that is 1 in size, and otherwise 0."""
+    failure: str | None = None
+    """The first thing that went wrong in it, if it failed."""
 
     @property
     def right(self) -> bool:

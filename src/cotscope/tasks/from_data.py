@@ -33,6 +33,8 @@ class DataTask(Fold[str, Any]):
     asks = "the answer"
     has_update_rule = False
     in_own_words = True
+    decimal_mark: str | None = None
+    """`point` or `comma`, where the task's file says how its rows write numbers."""
 
     def __init__(
         self, name: str, kind: Kind, prompt: str, answer_format: AnswerFormat, columns: Mapping[str, str], start: Any

@@ -10,15 +10,16 @@ from typing import Any, Literal
 from cotscope.core.fields import Section, Slug, validate
 from cotscope.core.params import MAX_LENGTH
 from cotscope.core.rows import Row, column_name, read_rows
-from cotscope.core.values import Kind, to_json
+from cotscope.core.values import Kind, shape_of, to_json
 from cotscope.core.yaml_files import read_yaml
-from cotscope.errors import UserError, at
+from cotscope.errors import UserError, at, note
 from cotscope.tasks import BUILT_IN, Fold, Task
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.loading.described import kind_named
+from cotscope.tasks.loading.described import ANY_KEYS, kind_named
 from cotscope.tasks.loading.inputs import read_elements, read_value
+from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
 from cotscope.tasks.prompts.wording import check_placeholders, placeholders
 
 SUFFIXES = (".yaml", ".yml")
@@ -42,6 +43,7 @@ class TaskFile(Section):
     kind: Literal["int", "decimal", "bool", "text", "list", "record"]
     prompt: str
     system: str = ""
+    decimal_mark: Literal["point", "comma"] | None = None
     answer: AnswerFormat = AnswerFormat.model_validate({})
 
 
@@ -82,8 +84,9 @@ def load_data_task(path: Path, with_rows: bool = True) -> DataTask:
         constant = None if in_column or start is None else read_value(start, kind)
     names = {"input": columns.input} | ({"start": start} if in_column else {})
     task = DataTask(spec.name, kind, spec.prompt, spec.answer, names, constant)
-    task.system = spec.system
+    task.system, task.decimal_mark = spec.system, spec.decimal_mark
     items, seen = [], Counter[str]()
+    first_with: dict[str, tuple[str, Any]] = {}
     for row in rows if with_rows else ():
         with at(spec.data), at(row.place):
             item = _item(row, task, columns)
@@ -91,6 +94,9 @@ def load_data_task(path: Path, with_rows: bool = True) -> DataTask:
         digest = sha256(to_json([item.start, item.input]).encode()).hexdigest()[:12]
         items.append(item._replace(id=f"{task.name}-{digest}-{seen[digest]}"))
         seen[digest] += 1
+        place, truth = first_with.setdefault(digest, (row.place, item.truth))
+        if truth != item.truth:
+            note(f"warning: {spec.data}: {place} and {row.place} ask the same, but have different truths.")
     task.take_rows(items)
     return task
 
@@ -103,7 +109,7 @@ def input_columns(task: Task[Any]) -> list[str]:
 def input_and_start(row: Row, task: Task[Any]) -> tuple[Any, Any]:
     """What a row of such a file asks. The start is None where the task's own applies."""
     if isinstance(task, DataTask):
-        start = value_in(row, task.columns["start"], task.kind) if "start" in task.columns else None
+        start = value_in(row, task.columns["start"], task.kind, task.decimal_mark) if "start" in task.columns else None
         return value_in(row, task.columns["input"], None), start
     given = value_in(row, "input", task.input_kind)
     if isinstance(task, Fold) and row.values.get("start") not in (None, ""):
@@ -111,18 +117,21 @@ def input_and_start(row: Row, task: Task[Any]) -> tuple[Any, Any]:
     return given, None
 
 
-def value_in(row: Row, column: str, kind: Kind) -> Any:
+def value_in(row: Row, column: str, kind: Kind, decimal_mark: str | None = None) -> Any:
     if column_name(column) not in row.values:
         raise UserError(f'has no "{column}"; it has {", ".join(row.values)}.')
     with at(column):
         cell = row.values[column_name(column)]
         if cell is None or (isinstance(cell, str) and not cell.strip() and kind is not str):
             raise UserError("is empty.")
+        if isinstance(cell, str) and kind and shape_of(kind) == "number":
+            check_not_rounded(cell)
+            cell = with_decimal_point(cell, decimal_mark, row.has_semicolons)
         return read_elements(cell) if kind is None else read_value(cell, kind)
 
 
 def _item(row: Row, task: DataTask, columns: Columns) -> Item:
-    truth = value_in(row, columns.truth, task.kind)
+    truth = value_in(row, columns.truth, task.kind, task.decimal_mark)
     elements, start = input_and_start(row, task)
     if not 1 <= len(elements) <= MAX_LENGTH:
         raise UserError(f"has {len(elements):,} elements, but must have 1 to {MAX_LENGTH:,}.", at=columns.input)
@@ -153,6 +162,12 @@ def _name_of(values: list[Any]) -> Any:
     if values and all(isinstance(value, list) for value in values):
         return [_name_of([member for value in values for member in value])]
     if values and all(isinstance(value, dict) for value in values):
+        if any(value.keys() != values[0].keys() for value in values) and not _differ_in_case_alone(values):
+            return [ANY_KEYS, _name_of([member for value in values for member in value.values()])]
         return {name: _name_of([value[name] for value in values if name in value]) for name in values[0]}
     types = set(map(type, values))
     return "bool" if types == {bool} else "decimal" if types and types <= {int, float, Decimal} else "text"
+
+
+def _differ_in_case_alone(records: list[dict[str, Any]]) -> bool:
+    return len({frozenset(map(column_name, record)) for record in records}) == 1

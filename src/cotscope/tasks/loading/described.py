@@ -8,6 +8,8 @@ from cotscope.tasks import BUILT_IN, Fold, Task, built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.from_data import DataTask
 
+ANY_KEYS = "any keys"
+"""Stands before the kind of the values, in the name of a record whose keys vary."""
 _SCALARS: dict[str, Kind] = {"int": int, "decimal": Decimal, "bool": bool, "text": str}
 # A task that overrides one of these words or reads things in a way that only its code knows.
 _NEED_CODE = (
@@ -51,6 +53,8 @@ def describe_task(task: Task[Any]) -> dict[str, Any]:
             "columns": dict(task.columns),
             "start": to_json(task.start),
         }
+        if task.decimal_mark:
+            facts["decimal_mark"] = task.decimal_mark
         return {"name": task.name, "from": "data", "prompt": task.question} | facts
     needs_code = {"name": task.name, "from": "code"}
     if not isinstance(task, Fold) or any(getattr(type(task), hook) is not getattr(Fold, hook) for hook in _NEED_CODE):
@@ -74,7 +78,9 @@ def described_task(facts: dict[str, Any]) -> Task[Any] | None:
             AnswerFormat.model_validate(facts["answer"]),
         )
         start = None if start is None else coerce(start, kind)
-        return DataTask(facts["name"], kind, facts["prompt"], answer, facts["columns"], start)
+        task = DataTask(facts["name"], kind, facts["prompt"], answer, facts["columns"], start)
+        task.decimal_mark = facts.get("decimal_mark")
+        return task
     return DescribedFold(facts) if facts["from"] == "description" else None
 
 
@@ -82,6 +88,8 @@ def _name(kind: Kind) -> Any:
     fields = fields_of(kind)
     if fields:
         return {name: _name(field) for name, field in fields.items()}
+    if shape_of(kind) == "record" and get_args(kind)[:1] == (str,):
+        return [ANY_KEYS, _name(get_args(kind)[1])]
     if shape_of(kind) == "list" and len(get_args(kind)) == 1:
         return [_name(get_args(kind)[0])]
     for name, scalar in _SCALARS.items():
@@ -94,4 +102,6 @@ def kind_named(name: Any) -> Kind:
     if isinstance(name, dict):
         make: Any = TypedDict
         return make("Record", {field: kind_named(inner) for field, inner in name.items()})
+    if isinstance(name, list) and name[0] == ANY_KEYS:
+        return dict.__class_getitem__((str, kind_named(name[1])))
     return list.__class_getitem__(kind_named(name[0])) if isinstance(name, list) else _SCALARS[name]

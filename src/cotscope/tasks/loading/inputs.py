@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from math import isnan
 from pathlib import Path
 from random import Random
 from typing import Any, get_args
@@ -14,9 +15,12 @@ from cotscope.errors import UserError, at
 from cotscope.tasks import Task
 from cotscope.tasks.definition import Item
 from cotscope.tasks.items import name_items
+from cotscope.tasks.loading.numbers import check_not_rounded
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ELEMENT = rf"{_QUOTED}|[-+]?\d+(?:\.\d*)?"
+# A line that begins with a tag, as "[09:00] We pay" does, is no list.
+_BRACKETED_WORDS = re.compile(r"""\[[^\[\]"']*\]\s*+[^,\]]""")
 _ARRAY = re.compile(rf"\[\s*(?:{_ELEMENT})(?:\s+(?:{_ELEMENT}))+\s*\]")
 
 
@@ -66,6 +70,7 @@ def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
 def read_value(cell: Any, kind: Kind) -> Any:
     try:
         if isinstance(cell, str):
+            check_not_rounded(cell)
             cell = _literal(cell.strip(), kind)
         return coerce(cell, kind)
     except NotOfKind as error:
@@ -76,11 +81,15 @@ def read_value(cell: Any, kind: Kind) -> Any:
 def read_elements(cell: Any) -> list[str]:
     """For a task from data: a list of anything, or a text with one element a line."""
     if isinstance(cell, str):
-        if not re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL):
+        check_not_rounded(cell)
+        if not re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL) or _BRACKETED_WORDS.match(cell.strip()):
             return [line.strip() for line in cell.splitlines() if line.strip()]
         cell = read_value(cell, list)
     if not isinstance(cell, list):
         raise UserError("must be a list, or a text with one element a line.")
+    for number, element in enumerate(cell, 1):
+        if isinstance(element, float) and isnan(element):
+            raise UserError(f"element {number} is NaN, which stands for a missing value. Fill it in or take it out.")
     return list(map(as_text, cell))
 
 
@@ -139,6 +148,9 @@ def _literal(text: str, kind: Kind) -> Any:
         if re.search(r"\d,\d", text):
             raise NotOfKind(f"in {text[:40]!r} a comma could part numbers or digits")
         text = f"[{text}]"
+    bare = re.sub(_QUOTED, "", text)
+    if shape == "list" and re.search(r"\d,\d\d", bare) and re.search(r"[^\W\d] ", bare):
+        raise NotOfKind(f"in {text[:40]!r} a comma could part elements or digits")
     data, end = parse(text)
     if text[end:].strip():
         raise NotOfKind(f"{text[end:][:40]!r} follows the value")
