@@ -3,6 +3,7 @@ server that slips at step 5 and cuts off its longest reply. Both reported an acc
 """
 
 import json
+import sys
 
 import pandas as pd
 import pytest
@@ -128,3 +129,70 @@ def test_a_damaged_log_is_refused_by_name(tmp_path):
     (file := tmp_path / "half.eval").write_bytes(EVAL.read_bytes()[:9000])
     with pytest.raises(UserError, match=r"half\.eval.*no whole log of inspect_ai"):
         score_file(file, tmp_path, {})
+
+
+@pytest.mark.lengthy
+def test_what_inspect_itself_writes_under_limits_epochs_and_a_cache(tmp_path, capsys):
+    pytest.importorskip("inspect_ai")
+    log = sh(tmp_path, sys.executable, FIXTURES / "logs/run_inspect.py").splitlines()[-1]
+    score_replies(tmp_path / log, tmp_path / "out", [])
+    (cell,) = read_csv(tmp_path / "out/cells.csv")
+    items = items_of(tmp_path / "out")
+    assert (cell["n"], cell["accuracy"]) == ("4", "0.5")
+    assert items["outcome"].value_counts().to_dict() == {"correct": 4, "truncated": 4}
+    assert set(items["prompt_tokens"][items["outcome"] == "correct"]) == {45}
+    assert "own score is 50.0%, and ours is 50.0%. They agree on each." in capsys.readouterr().out
+
+
+@pytest.mark.lengthy
+def test_lm_evals_own_filter_is_used_and_differences_are_listed(tmp_path, capsys):
+    sample = json.loads(SAMPLES.read_text().splitlines()[0])
+
+    def logged(number, reply, filtered, score):
+        asked = {"gen_args_0": {"arg_0": f"Question {number}", "arg_1": {}}}
+        return sample | {"arguments": asked, "resps": [[reply]], "filtered_resps": [filtered], "exact_match": score}
+
+    rows = [
+        logged(1, "1 and 1 make 2. The answer is 2.", "2.", 1.0),
+        logged(2, "The answer is 3.", "3", 0.0),
+        logged(3, "Hm.", "[invalid]", 0.0),
+        logged(4, r"\boxed{2}", "[invalid]", 0.0),
+    ]
+    score_replies(lines(tmp_path / SAMPLES.name, *rows), tmp_path / "out", [])
+    assert items_of(tmp_path / "out")["outcome"].tolist() == ["correct", "wrong", "unparsed", "correct"]
+    assert "own score is 25.0%, and ours is 50.0%" in capsys.readouterr().out
+    assert [row["source"] for row in read_csv(tmp_path / "out/differences.csv")] == ["line 4"]
+
+
+@pytest.mark.parametrize(
+    ("truth", "answer", "outcome"),
+    [
+        ("B", "B) the shed", "correct"),
+        ("(B)", "b", "correct"),
+        ("A", "A shed", "wrong"),
+        ("B", "B) the shed or C) the barn", "wrong"),
+        ("2/7", r"\frac{4}{14}", "correct"),
+        (r"\frac{1}{2}", "0.5", "correct"),
+        ("2/7", r"\frac{2}{9}", "wrong"),
+        ("Yes", "yes, it is", "correct"),
+    ],
+)
+def test_a_choice_and_a_fraction_are_graded_by_their_value(tmp_path, truth, answer, outcome):
+    row = {"input": "Which?", "truth": truth, "response": f"Answer: {answer}"}
+    score_file(lines(tmp_path / "log.jsonl", row), tmp_path / "out", {})
+    assert items_of(tmp_path / "out")["outcome"].tolist() == [outcome]
+
+
+def test_one_input_with_two_truths_is_pointed_out(tmp_path, capsys):
+    rows = [{"input": "Which?", "truth": truth, "response": "Answer: 1"} for truth in (1, 2)]
+    score_file(lines(tmp_path / "log.jsonl", *rows), tmp_path / "out", {})
+    assert "line 1 and line 2 have one input" in capsys.readouterr().err
+
+
+@pytest.mark.lengthy
+def test_a_label_cannot_steer_a_terminal_from_any_text_file(tmp_path):
+    row = {"input": "Which?", "truth": 1, "response": "Answer: 1", "model": "m\x1b[2J", "condition": "c\x1b[2J"}
+    score_replies(lines(tmp_path / "log.jsonl", row), tmp_path / "out", [])
+    texts = [path for path in (tmp_path / "out").iterdir() if path.suffix in (".txt", ".md", ".csv", ".tex", ".json")]
+    assert len(texts) > 4
+    assert not [path.name for path in texts if "\x1b" in path.read_text()]

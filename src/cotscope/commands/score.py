@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from cotscope.core.fields import validate
 from cotscope.errors import UserError, at, note, printable
 from cotscope.files import write_text
+from cotscope.scoring.logs.agreement import scores_side_by_side
 from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import BUILT_IN
 from cotscope.tasks.answer_format import AnswerFormat
@@ -15,6 +16,7 @@ from cotscope.tasks.loading.own_tasks import task_of
 
 # Lists what the last run wrote: only that may be replaced, and all of it is, so no stale table stays.
 _MANIFEST = ".cotscope-score"
+_DIFFERENCES = "differences.csv"
 
 
 def score_replies(
@@ -41,7 +43,7 @@ def score_replies(
         raise UserError(f"--out: {out} is a file. Name a folder.")
     with TemporaryDirectory() as scratch:
         made = Path(scratch)
-        score_file(
+        verdicts = score_file(
             file,
             made,
             own,
@@ -53,10 +55,16 @@ def score_replies(
         )
         # Slow to import, and a file that is refused has no need of it.
         from cotscope.report import write_reports
+        from cotscope.report.formats import write_csv
 
         write_reports(made, made, flat=True)
+        differing = [one._asdict() for one in verdicts if one.differ]
+        if differing:
+            write_csv(made / _DIFFERENCES, differing)
         _replace(made, out)
     print(printable((out / "answers.txt").read_text(encoding="utf-8")))
+    for line in scores_side_by_side(verdicts, _DIFFERENCES):
+        print(printable(line))
     note(f"The evidence is in {out / 'index.html'}, and the numbers are in cells.csv and items.parquet beside it.")
 
 

@@ -14,7 +14,7 @@ from cotscope.files import write_text
 from cotscope.report import formats
 from cotscope.report.words.answers import notes_on
 from cotscope.report.words.causes import advice_for, finding_of
-from cotscope.report.words.controls import choice, finding, reason, remedy
+from cotscope.report.words.controls import choice, finding, reason, remedy, unexplained_gain
 from cotscope.report.words.fixes import shortfall
 from cotscope.report.words.horizons import labels_compared
 from cotscope.report.words.probes import on_old_states
@@ -65,11 +65,16 @@ def diagnosis_record(diagnosis: Diagnosis) -> dict[str, Any]:
 
 
 def _answer_record(answer: Answer) -> dict[str, Any]:
-    leading = filter(None, [on_old_states(answer), labels_compared(answer.label_gaps)])
+    gain = answer.unexplained_gain and unexplained_gain(answer.unexplained_gain)
+    kinds = answer.failures.shares if answer.failures else {}
+    leading = filter(None, [gain, on_old_states(answer), labels_compared(answer.label_gaps)])
     return {
         "model": answer.model,
         "task": answer.task,
         "horizon": answer.horizon and asdict(answer.horizon),
+        "failures": [
+            {"kind": kind, "share": one.value, "low": one.low, "high": one.high} for kind, one in kinds.items()
+        ],
         "causes": list(map(_cause_record, answer.causes)),
         "fix": answer.fix and asdict(answer.fix),
         "notes": [*leading, *shortfall(answer.searches), *notes_on(answer)],
@@ -88,6 +93,7 @@ def _cause_record(cause: Cause) -> dict[str, Any]:
         "method": cause.method,
         "template": cause.template,
         "layout": cause.layout,
+        "length": cause.length,
         "finding": finding_of(cause),
         "advice": advice_for(cause),
     }

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from cotscope.errors import printable
 from cotscope.files import write_text
 from cotscope.report.latex import as_tex
 from cotscope.report.tables.table import Entry, Table, one_line
@@ -29,7 +30,7 @@ def write_table(table: Table, folder: Path) -> None:
 
 
 def markdown(text: str) -> str:
-    return _MARKDOWN.sub(lambda match: f"\\{match[0]}", one_line(text))
+    return _MARKDOWN.sub(lambda match: f"\\{match[0]}", printable(one_line(text)))
 
 
 def as_markdown(table: Table) -> str:
@@ -74,5 +75,5 @@ def _inert(value: Any) -> Any:
     """A spreadsheet runs text that begins like a formula."""
     if not isinstance(value, str):
         return value
-    text = value.replace("\r", "\n")
+    text = printable(value.replace("\r", "\n"))
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA) else text

@@ -7,7 +7,7 @@ from pathlib import Path
 from cotscope.analysis.answers import answers_of
 from cotscope.analysis.causes.explanation import diagnose, link_controls
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
-from cotscope.errors import note
+from cotscope.errors import note, printable
 from cotscope.files import write_text
 from cotscope.report import formats, metrics, notes, skipped, texts
 from cotscope.report.answer_files import diagnosis_record, write_answers
@@ -30,17 +30,17 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     """With `flat`, the one experiment's files go into `reports` itself."""
     study = read_scores(scores)
     sections = [_section(study, one, reports if flat else reports / one.name) for one in study.experiments]
-    answers = answers_of(study)
+    diagnoses = [diagnosis for section in sections for diagnosis in section.diagnoses]
+    link_controls(diagnoses, recorded=study.about.seed is None)
+    answers = answers_of(study, diagnoses)
     summary = summarise(answers, study.about)
     write_answers(study, answers, reports)
-    write_text(reports / "answers.txt", texts.for_terminal(summary))
+    write_text(reports / "answers.txt", printable(texts.for_terminal(summary)))
     with house_style():
         drawings = answer_figure.drawing([one.answer for one in summary.answers]), search_figures.horizons(answers)
         pictures = {drawing.name: _saved(drawing, reports, "") for drawing in drawings if drawing}
-    diagnoses = [diagnosis for section in sections for diagnosis in section.diagnoses]
-    link_controls(diagnoses, recorded=study.about.seed is None)
     formats.write_json(reports / "diagnosis.json", [diagnosis_record(diagnosis) for diagnosis in diagnoses])
-    write_text(reports / "diagnosis.md", texts.as_markdown(summary, sections))
+    write_text(reports / "diagnosis.md", printable(texts.as_markdown(summary, sections)))
     formats.write_json(reports / "metrics.json", metrics.all_metrics(study, answers))
     if not flat:
         formats.write_csv(reports / "accuracy.csv", [row for one in study.experiments for row in metrics.plotted(one)])

@@ -1,7 +1,7 @@
 """What is counted for a cell while its items go by, since no report could afford to read every call."""
 
-import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -10,14 +10,12 @@ from cotscope.core.params import Price
 from cotscope.core.scores import CellFacts, ChunkResults, Sharing
 from cotscope.core.values import to_json
 from cotscope.grading import Checked, Graded
-from cotscope.protocols.problem import Call
+from cotscope.protocols.problem import Problem
 from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
 
 _SHARING_ITEMS = 1000
-_LOOKED_AT = 200_000
-_STEP_NUMBER = re.compile(r"\W{0,4}(?:step )?(\d{1,6})[.):]\D", re.IGNORECASE)
 
 
 class CellCounts:
@@ -26,7 +24,8 @@ class CellCounts:
     def __init__(self, cell: Cell, merged: bool) -> None:
         self.skipped: list[str] = []
         self._cell = cell
-        self._numbered, self._asked, self._ran_on = False, False, 0
+        self._numbered = self._asked = False
+        self._telling_chunks = self._afresh = 0
         self._requests = sha256()
         self._cost: float | None = 0.0
         self._prompts: dict[int, list[int]] = defaultdict(lambda: [0, 0])
@@ -43,7 +42,6 @@ class CellCounts:
         calls = graded.problem.calls
         self._numbered = graded.problem.prompter.numbered
         self._truth_in_prose += graded.truth_in_prose
-        self._ran_on += any(map(_runs_on, calls))
         self._requests.update("".join(call.reply.key for call in calls).encode())
         self._asked |= bool(calls[0].reply.key)
         cost = dollars_for([call.reply for call in calls], price)
@@ -59,6 +57,7 @@ class CellCounts:
                 self._keys.add(call.reply.key)
             if call.role == "solve" and task.has_update_rule:
                 _count_chunk(self._chunks[call.chunk.number], task, checked)
+                self._count_start(graded.problem, checked)
             if call.role == "solve" and checked.expected is not None and self._truths.total() <= _SHARING_ITEMS:
                 prompt = hash(tuple(message["content"] for message in call.messages))
                 self._prompts[prompt][call.reading.value != checked.expected] += 1
@@ -67,6 +66,17 @@ class CellCounts:
                 self._steps_read.update(range(first, first + len(right)))
                 if checked.verdict.step:
                     self._steps_wrong.update(first + index for index, good in enumerate(right) if not good)
+
+    def _count_start(self, problem: Problem, checked: Checked) -> None:
+        """Count whether a later chunk gives what it would from the item's start, where that is another result."""
+        call = checked.call
+        if not call.chunk.offset or call.reading.failure or checked.expected is None:
+            return
+        # A task need not cope with a chunk that cannot come at the start.
+        with suppress(Exception):
+            afresh = problem.task.result_from(problem.item.start, call.chunk.part, call.chunk.final)
+            self._telling_chunks += afresh != checked.expected
+            self._afresh += afresh != checked.expected and call.reading.value == afresh
 
     def _sharing(self) -> Sharing:
         counts = self._prompts.values()
@@ -93,7 +103,8 @@ class CellCounts:
             oversize=self._oversize,
             skipped=self.skipped,
             layout="numbered" if self._numbered else "flat",
-            ran_on=self._ran_on,
+            telling_chunks=self._telling_chunks,
+            started_afresh=self._afresh,
             truth_in_prose=self._truth_in_prose,
             requests=self._requests.hexdigest()[:16] if self._asked else None,
             sharing=self._sharing(),
@@ -102,16 +113,6 @@ class CellCounts:
             steps_read=[self._steps_read[position] for position in positions],
             steps_right=[self._steps_read[position] - self._steps_wrong[position] for position in positions],
         )
-
-
-def _runs_on(call: Call) -> bool:
-    """Whether a reply that was cut off had gone past the end of its input, or round in a loop."""
-    if call.reply.failure != "truncated" or not isinstance(call.chunk.part, list):
-        return False
-    lines, length = [line for line in call.reply.text[:_LOOKED_AT].split("\n") if line.strip()], len(call.chunk.part)
-    numbers = [int(match[1]) for line in lines if (match := _STEP_NUMBER.match(line))]
-    looping = len(lines) > 2 * length + 10 and len(set(lines)) < len(lines) / 2
-    return looping or call.reply.finish_reason == "repeat_limit" or max(numbers, default=0) > length + 1
 
 
 def _count_chunk(results: ChunkResults, task: Fold[Any, Any], checked: Checked) -> None:

@@ -1,8 +1,10 @@
 """The task of a log that names none: all that is known is each prompt, its target and perhaps its length."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from fractions import Fraction
 from random import Random
 from typing import Any
 
@@ -12,11 +14,16 @@ from cotscope.errors import UserError
 from cotscope.tasks.base import Task
 from cotscope.tasks.loading.inputs import read_value
 
+_CHOICE = re.compile(r"\(?([a-z])(?:\)?|[).:] (?!.*\b[a-z]\)).*)")
+_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+_FRACTION = re.compile(r"-?\d{1,30}(?:/[1-9]\d{0,30}|\.\d{1,30})")
+
 
 class Asked(str):
     """A prompt. Its length is 0 where the log gives none."""
 
-    truth: Any = None
+    truths: Sequence[Any] = ()
+    """Each of these is right."""
     length = 0
 
 
@@ -29,17 +36,18 @@ class LoggedTask(Task[Asked]):
     def __init__(self, name: str, targets: Sequence[Any]) -> None:
         self.name = name
         self.kind = next(kind for kind in _kinds(targets) if all(_as(kind, one) is not None for one in targets))
+        self._are_choices = all(re.fullmatch(r"\(?[A-Za-z]\)?", str(one).strip()) for one in targets)
 
-    def asked(self, prompt: str, target: Any, length: int) -> Asked:
+    def asked(self, prompt: str, targets: Sequence[Any], length: int) -> Asked:
         given = Asked(prompt)
-        given.truth, given.length = self.normal(_as(self.kind, target)), length
+        given.truths, given.length = [self.normal(_as(self.kind, one)) for one in targets], length
         return given
 
     def instance(self, rng: Random, length: int) -> Asked:
         raise UserError("a log has no inputs but its own.")
 
     def truth(self, given: Asked) -> Any:
-        return given.truth
+        return given.truths[0]
 
     def length(self, given: Asked) -> int:
         return given.length
@@ -48,7 +56,15 @@ class LoggedTask(Task[Asked]):
         return given
 
     def normal(self, value: Any) -> Any:
-        return value.strip().casefold() if isinstance(value, str) else value
+        """Text is caseless, a choice is its letter, and a fraction is in its lowest terms."""
+        if not isinstance(value, str):
+            return value
+        text = value.strip().casefold()
+        choice = _CHOICE.fullmatch(text) if self._are_choices else None
+        if choice:
+            return choice[1]
+        number = _LATEX_FRACTION.sub(r"\1/\2", text.strip("$")).replace(" ", "")
+        return str(Fraction(number)) if _FRACTION.fullmatch(number) else text
 
 
 def _kinds(targets: Sequence[Any]) -> list[Kind]:

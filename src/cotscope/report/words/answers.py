@@ -5,8 +5,12 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
+from cotscope.analysis.causes.rules import Cause
+from cotscope.analysis.fixes import Fix
 from cotscope.core.scores import StudyFacts
 from cotscope.report.words.causes import WORDS, advice_for, finding_of
+from cotscope.report.words.controls import unexplained_gain
+from cotscope.report.words.failures import KINDS, what_goes_wrong
 from cotscope.report.words.figures import counted, listed
 from cotscope.report.words.fixes import fix_sentence, search_notes, shortfall
 from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
@@ -65,7 +69,8 @@ def notes_on(answer: Answer) -> list[str]:
 
 
 def _is_known(answer: Answer) -> bool:
-    return bool(answer.horizon or answer.causes or answer.fix or answer.probes or any(shortfall(answer.searches)))
+    why = answer.causes or answer.unexplained_gain or answer.probes
+    return bool(answer.horizon or why or answer.fix or any(shortfall(answer.searches)))
 
 
 def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
@@ -80,10 +85,15 @@ def _worded(answer: Answer) -> WordedAnswer:
     if answer.accuracies and (not horizon or answer.accuracies[0].label):
         sentences = [how_often_right(answer.accuracies), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
+    if answer.failures and not answer.faultless:
+        rows.append(("Failures", what_goes_wrong(answer.failures)))
     for cause in answer.causes:
         # A confirmed fix is better than any advice.
-        rows.append(("Why", finding_of(cause) if fix and fix.confirmed else f"{finding_of(cause)} {advice_for(cause)}"))
-    if answer.probes and not answer.causes:
+        advice = None if fix and fix.confirmed else advice_for(cause)
+        rows.append(("Why", " ".join(filter(None, [finding_of(cause), _where_measured(cause, fix), advice]))))
+    if answer.unexplained_gain:
+        rows.append(("Why", unexplained_gain(answer.unexplained_gain)))
+    if answer.probes and not (answer.causes or answer.unexplained_gain):
         rows.append(("Why", _NO_CAUSE))
     rows.append(("Why", on_old_states(answer)))
     rows.append(("Fix", fix_sentence(fix) if fix else None))
@@ -97,6 +107,13 @@ def _worded(answer: Answer) -> WordedAnswer:
     return WordedAnswer(answer, title, [(label, text) for label, text in rows if text], command, notes, _brief(answer))
 
 
+def _where_measured(cause: Cause, fix: Fix | None) -> str | None:
+    """The lengths that a cause was measured at, unless the answer's title names them."""
+    if fix and cause.length == str(fix.length):
+        return None
+    return f"That was measured at length {cause.length.replace('-', ' to ')}."
+
+
 def _brief(answer: Answer) -> tuple[str, str, str]:
     far = why = way = ""
     horizon = answer.horizon
@@ -108,6 +125,10 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
         why = WORDS[answer.causes[0].cause].brief
     elif answer.faultless:
         why = "no fault"
+    elif answer.unexplained_gain:
+        why = "too long for one call"
+    elif answer.failures:
+        why = KINDS[next(iter(answer.failures.shares))][1]
     fix = answer.fix
     if fix:
         calls = "one call" if fix.chunk_size >= fix.length else f"chunks of {fix.chunk_size}"

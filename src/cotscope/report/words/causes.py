@@ -20,8 +20,8 @@ WORDS = {
         "replies are cut off",
         "Replies are cut off",
         by_controls=(
-            "Its replies are cut off: {size} of single chains hit the token limit or the context, which is over half "
-            "of their failures.",
+            "Its replies are cut off: {size} of single chains hit the token limit or the context with no wrong step "
+            "to be seen, which is over half of their failures.",
             "Raise max_tokens or the context size, and run again before looking for another cause.",
         ),
     ),
@@ -90,6 +90,16 @@ WORDS = {
             "Solve in chunks, so that a slip does not stay in view.",
         ),
     ),
+    "ignores_state": CauseWords(
+        "starts each chunk afresh",
+        "Chunks ignore the state that they are handed",
+        by_controls=(
+            "In chunks it ignores the state that it is handed: {size} of later chunks give the result that they would "
+            "have from the very start.",
+            "Show worked examples that start midway (a template, with examples: 2), or say in the prompt to go on from "
+            "the start that is given.",
+        ),
+    ),
     "step_errors": CauseWords(
         "single steps go wrong",
         "Errors at single steps add up",
@@ -113,8 +123,12 @@ def finding_of(cause: Cause) -> str:
         return words.by_views[0].format(size=size, share=share)
     size = points(cause.size) if cause.cause in PARTS else percent(cause.size)
     text = words.by_controls[0].format(size=size, share=share)
-    if cause.cause == "truncation" and controls.base.runs_on:
-        text += " Most of those replies run on past the end of the input until they are cut off."
+    if cause.cause == "interference" and controls.fails_with_history:
+        history, filler = (controls.cells[name].accuracy.value for name in ("history", "filler"))
+        text = (
+            f"Old states interfere when the input comes in turns: it is right on {history:.0%} with its earlier turns "
+            f"in view, and on {filler:.0%} with unrelated text of the same length in their place, a gain of {size}."
+        )
     ratio = controls.filler_token_ratio
     if "filler" in PARTS.get(cause.cause, ()) and ratio and not 0.8 <= ratio <= 1.25:
         text += f" Caution: by the server's count the filler's prompts were {ratio:.2f} times as long as the history's."
@@ -128,6 +142,6 @@ def advice_for(cause: Cause) -> str:
     base = controls.base
     if cause.cause == "truncation" and base.outcomes["too_long"] > base.outcomes["truncated"]:
         return "The prompts and max_tokens together overflow the context. Lower max_tokens, or raise the context size."
-    if cause.cause == "truncation" and base.runs_on:
-        return "More tokens would not help. Send fewer elements in a call, or show worked examples that stop in time."
+    if cause.cause == "interference" and controls.fails_with_history:
+        return "Do not keep earlier turns in the context: hand on the state alone, or send the input in one call."
     return words.by_controls[1].format(elements=base.chunk_size(controls.chunks or 1))

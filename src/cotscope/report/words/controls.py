@@ -98,6 +98,21 @@ def reason(diagnosis: Diagnosis) -> str | None:
     return None
 
 
+def unexplained_gain(diagnosis: Diagnosis) -> str:
+    """That chunks help, and what that leaves open."""
+    base = diagnosis.base
+    text = (
+        f"Chunks help: sent {base.chunk_size(diagnosis.chunks or 1)} elements a call with only the state handed on, it "
+        f"gains {points(diagnosis.gaps['delta_sui'])} at length {base.length}."
+    )
+    if any(cause.cause in ("truncation", "format") for cause in diagnosis.causes):
+        return text
+    open_question = "It is open whether the shorter list, the shorter context or the old states' absence does that"
+    if diagnosis.obstacle in ("missing_controls", "reasoning", "non_answers", "cut_prompts"):
+        return f"{text} {open_question}, since {reason(diagnosis)}."
+    return f"{text} {open_question}."
+
+
 def remedy(diagnosis: Diagnosis) -> str:
     if diagnosis.causes:
         return advice_for(diagnosis.causes[0])

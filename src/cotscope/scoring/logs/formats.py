@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from cotscope.core.rows import Row, column_name, read_rows
 from cotscope.errors import UserError, at, note
 
 _INSPECT_JSON = re.compile(rb'\s*\{\s*"version":\s*\d+,\s*"status"')
+_LM_EVAL_NO_MATCH = "[invalid]"
 _INSPECT_FINISH = {"max_tokens": "length", "model_length": "length", "unknown": "stop", "tool_calls": "stop"}
 
 
@@ -27,6 +30,13 @@ class Logged(NamedTuple):
     messages: list[Message] | None = None
     usage: tuple[int | None, int | None] = (None, None)
     reasoning: str = ""
+    unit: str | None = None
+    """The text that stands for the item, where the messages differ from one repeat of it to the next."""
+    targets: Sequence[str] = ()
+    """All the right answers, where there are several."""
+    extracted: str | None = None
+    """What the other tool took for the answer."""
+    their_score: float | None = None
 
 
 def read_log(path: Path, columns: Mapping[str, str], requests: Path | None = None) -> list[Logged]:
@@ -81,25 +91,45 @@ def _inspect(path: Path) -> Iterator[Logged]:
         # Its reader lets through the errors of zip, zstd, JSON and pydantic.
         raise UserError(f"is no whole log of inspect_ai ({str(error).partition(chr(10))[0][:120]}).") from None
     samples = log.samples or []
-    answered = [one for one in samples if not one.error and one.output.choices]
+    answered = [one for one in samples if not one.error and (one.output.choices or one.limit)]
     _say_failed(len(samples) - len(answered))
+    units: dict[Any, str] = {}
     for sample in answered:
-        output, said = sample.output, sample.output.message
-        turns = sample.messages[:-1] if sample.messages and sample.messages[-1].role == "assistant" else sample.messages
-        messages = [{"role": turn.role, "content": turn.text} for turn in turns]
-        source = sample.model_dump(mode="json", include={"id", "epoch", "input", "target", "choices", "metadata"})
-        targets = [sample.target] if isinstance(sample.target, str) else sample.target
-        values = {
-            "response": output.completion,
-            "truth": targets[0] if len(targets) == 1 else None,
-            "model": log.eval.model,
-            "finish_reason": _INSPECT_FINISH.get(output.stop_reason, output.stop_reason),
-            "suite": log.eval.task,
-        }
-        usage = (output.usage.input_tokens, output.usage.output_tokens) if output.usage else (None, None)
-        thoughts = [] if isinstance(said.content, str) else [one for one in said.content if one.type == "reasoning"]
-        reasoning = "".join(thought.reasoning for thought in thoughts)
-        yield Logged(f"sample {sample.id}, epoch {sample.epoch}", values, source, messages, usage, reasoning)
+        one = _inspect_sample(sample)
+        one.values.update(model=log.eval.model, suite=log.eval.task)
+        opening = takewhile(lambda turn: turn.role != "assistant" or turn.source == "input", sample.messages)
+        yield one._replace(unit=units.setdefault(sample.id, "\n\n".join(turn.text for turn in opening)))
+
+
+def _inspect_sample(sample: Any) -> Logged:
+    from inspect_ai.scorer import value_to_float
+
+    output, usage = sample.output, sample.output.usage
+    turns = sample.messages[:-1] if sample.messages and sample.messages[-1].role == "assistant" else sample.messages
+    targets = [sample.target] if isinstance(sample.target, str) else sample.target
+    values = {
+        "response": output.completion,
+        "truth": targets[0] if targets else None,
+        # A limit on a sample's tokens, messages or time cuts it off, whatever its last reply says.
+        "finish_reason": "length" if sample.limit else _INSPECT_FINISH.get(output.stop_reason, output.stop_reason),
+    }
+    counts = None, None
+    if usage:
+        # Its `input_tokens` leaves out those that were read from the cache or written to it.
+        cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+        counts = usage.input_tokens + cached, usage.output_tokens
+    parts = output.message.content if output.choices and not isinstance(output.message.content, str) else []
+    score = next(iter((sample.scores or {}).values()), None)
+    return Logged(
+        f"sample {sample.id}, epoch {sample.epoch}",
+        values,
+        sample.model_dump(mode="json", include={"id", "epoch", "input", "target", "choices", "metadata"}),
+        [{"role": turn.role, "content": turn.text} for turn in turns],
+        counts,
+        "".join(part.reasoning for part in parts if part.type == "reasoning"),
+        targets=targets if len(targets) > 1 else (),
+        their_score=value_to_float()(score.value) if score and not isinstance(score.value, list | dict) else None,
+    )
 
 
 def _lm_eval(path: Path, rows: list[Row]) -> Iterator[Logged]:
@@ -120,7 +150,18 @@ def _lm_eval(path: Path, rows: list[Row]) -> Iterator[Logged]:
             raise UserError(f"{row.place}: is no generate_until sample of lm-eval, so it holds no reply.") from None
         for reply in replies:
             values = {"response": reply, "truth": row.values.get("target"), "model": model, "suite": name and name[1]}
-            yield Logged(row.place, values, row.values | doc, messages)
+            one = Logged(row.place, values, row.values | doc, messages)
+            # Of several replies, it filters and scores only their vote.
+            yield _as_lm_eval_judged(one, row) if len(replies) == 1 else one
+
+
+def _as_lm_eval_judged(one: Logged, row: Row) -> Logged:
+    filtered = next(iter(row.values.get("filtered_resps") or ()), None)
+    score = row.values.get(column_name(next(iter(row.values.get("metrics") or ()), "exact_match")))
+    return one._replace(
+        extracted=filtered if isinstance(filtered, str) and filtered != _LM_EVAL_NO_MATCH else None,
+        their_score=float(score) if isinstance(score, int | float | Decimal) else None,
+    )
 
 
 def _batch(rows: list[Row], requests: Path | None) -> Iterator[Logged]:

@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from cotscope.errors import UserError, at, note, unknown
 from cotscope.files import write_text
 from cotscope.grading import Graded, grade
 from cotscope.protocols.problem import Problem
+from cotscope.scoring.logs.agreement import Verdicts
 from cotscope.scoring.logs.formats import Logged, read_log
 from cotscope.scoring.logs.tasks import RecordedTasks
 from cotscope.scoring.views import ALL_VIEWS, item_view
@@ -24,6 +25,7 @@ from cotscope.study.grid import Cell
 from cotscope.tasks import Item, Task
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.items import name_items
+from cotscope.tasks.logged import Asked
 from cotscope.tasks.prompts.prompter import Prompter
 
 EXPERIMENT = "recorded"
@@ -46,6 +48,7 @@ class _Recorded(NamedTuple):
     reply: Reply
     messages: list[Message] | None
     place: str
+    their_score: float | None
 
 
 def score_file(
@@ -59,10 +62,11 @@ def score_file(
     requests: Path | None = None,
     files: Mapping[str, str] | None = None,
     out: Path | None = None,
-) -> None:
+) -> list[Verdicts]:
     """Replies are paired across conditions by their input, and several replies to one input are one unit.
 
     Advice names the `files` that tasks came from, and `out`, where the folder is to end up.
+    Gives both verdicts of each reply that the log has scored itself.
     """
     rows, columns = [], columns or {}
     strange = [name for name in columns if name not in _COLUMNS]
@@ -80,6 +84,7 @@ def score_file(
         note(f"warning: {path}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
     if not rows[0].task.length(rows[0].input):
         note("No length is known, so tables show it as 0 and there is no horizon. --column length=PATH gives one.")
+    _warn_of_two_truths(path, rows)
     tasks = {row.task.name: row.task for row in rows}
     lengths = {name: {task.length(row.input) for row in rows if row.task is task} for name, task in tasks.items()}
     groups: dict[tuple[str, str, str], dict[str, list[_Recorded]]] = defaultdict(lambda: defaultdict(list))
@@ -93,6 +98,7 @@ def score_file(
         facts.diagnose = _as_a_study(tasks[name], inputs, (files or {}).get(name, name), folder, out or folder)
     models = {name: ModelFacts(name=name) for name in dict.fromkeys(row.model for row in rows)}
     about = StudyFacts(seed=None, models=models, experiments={EXPERIMENT: experiment})
+    verdicts: list[Verdicts] = []
     with ScoreWriter(folder, about, len(groups)) as writer, gzip.GzipFile(folder / ALL_VIEWS, "w", 1, mtime=0) as views:
         for (model, task, length), by_condition in groups.items():
             by_item: dict[str, dict[str, Graded]] = {}
@@ -100,6 +106,7 @@ def score_file(
             for condition, members in by_condition.items():
                 items = name_items(tasks[task], [row.input for row in members])
                 graded = [_grade(item, row) for item, row in zip(items, members, strict=True)]
+                verdicts += _beside_theirs(members, graded)
                 numbered = [(indices.setdefault(one.item.id.rpartition("-")[0], len(indices)), one) for one in graded]
                 writer.add(Cell(model, EXPERIMENT, task, length, condition), numbered)
                 for one in graded:
@@ -108,6 +115,27 @@ def score_file(
             writer.sample.take_from(Cell(**labels, condition="", recipe=None), list(by_item.values()))
             for item in by_item.values():
                 views.write(json.dumps(labels | item_view(item, whole=True)).encode() + b"\n")
+    return verdicts
+
+
+def _beside_theirs(rows: list[_Recorded], graded: list[Graded]) -> Iterator[Verdicts]:
+    for row, one in zip(rows, graded, strict=True):
+        if row.their_score is not None:
+            answer, truth = to_json(one.reading.value), to_json(one.item.truth)
+            yield Verdicts(row.model, row.place, row.their_score, one.outcome, answer, truth)
+
+
+def _warn_of_two_truths(path: Path, rows: list[_Recorded]) -> None:
+    first_with: dict[str, _Recorded] = {}
+    for row in rows:
+        if isinstance(row.input, Asked):
+            first = first_with.setdefault(row.input, row)
+            if first.input.truths != row.input.truths:
+                note(
+                    f"warning: {path}: {first.place} and {row.place} have one input, but different truths. Replies to "
+                    "one input count as one item. If the rows differ elsewhere, put that into the input."
+                )
+                return
 
 
 def _as_a_study(task: Task[Any], inputs: list[Any], spelling: str, folder: Path, out: Path) -> list[str]:
@@ -147,7 +175,7 @@ def _read(row: Logged, finder: RecordedTasks) -> _Recorded:
                 f"{label}: holds a result, so the response seems to go on there. Put the response in quotes."
             )
     labels = text("model").strip() or "model", text("condition").strip() or "cot"
-    return _Recorded(*labels, *finder.of(row), reply, row.messages, row.place)
+    return _Recorded(*labels, *finder.of(row), reply, row.messages, row.place, row.their_score)
 
 
 _prompter = cache(Prompter)
@@ -157,6 +185,8 @@ def _grade(item: Item, row: _Recorded) -> Graded:
     problem = Problem(_prompter(row.task), item)
     messages = row.messages or [user(f"(the prompt was not recorded)\n{row.task.present(item.input)}")]
     call = problem.note("solve", messages, row.reply, problem.item.start, problem.whole)
+    if isinstance(row.input, Asked) and call.reading.value in row.input.truths:
+        problem.item = item._replace(truth=call.reading.value)
     graded = grade(problem, call.reading, single_trace=True)
     graded.source = row.place
     return graded

@@ -1,9 +1,11 @@
 """Which task a recorded reply is to, and what its input is."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from typing import Any, cast
 
+from cotscope.core.values import Kind
 from cotscope.errors import UserError, at, unknown
 from cotscope.scoring.logs.formats import Logged
 from cotscope.tasks import BUILT_IN, Task, built_in
@@ -31,9 +33,7 @@ class RecordedTasks:
             name = name.lower()
         name = name or next(iter(self._named), "")
         if name not in self._tasks:
-            self._tasks[name] = copy(self._find(name)) if self._answer else self._find(name)
-            if self._answer:
-                vars(self._tasks[name])["result_in"] = self._answer.read
+            self._tasks[name] = self._with_its_reader(self._find(name))
         task = self._tasks[name]
         if not name:
             return task, _asked(cast(LoggedTask, task), logged)
@@ -41,9 +41,29 @@ class RecordedTasks:
             raise UserError('has no "input". Say where it is, as in --column input=metadata.letters.')
         return task, read_stated(logged.values, task)
 
+    def _with_its_reader(self, task: Task[Any]) -> Task[Any]:
+        """`--answer` goes first, then what the log's own filter found, and then the task's reader."""
+        extracted = {one.values["response"]: one.extracted for one in self._log if one.extracted is not None}
+
+        def filtered(text: str, kind: Kind) -> Any:
+            ours, theirs = task.result_in(text, kind), extracted.get(text)
+            # Without a filter, lm-eval takes the whole reply.
+            if theirs is None or (ours is not None and theirs.strip() == text.strip()):
+                return ours
+            with suppress(UserError):
+                return read_value(theirs.strip().removesuffix("."), kind)
+            return ours
+
+        if not (self._answer or extracted):
+            return task
+        changed = copy(task)
+        vars(changed)["result_in"] = self._answer.read if self._answer else filtered
+        return changed
+
     def _find(self, name: str) -> Task[Any]:
         if not name:
             targets = [one.values["truth"] for one in self._log if not _is_blank(one.values.get("truth"))]
+            targets += [target for one in self._log for target in one.targets]
             return LoggedTask(str(self._log[0].values.get("suite") or "task"), targets)
         if name not in self._named and name not in BUILT_IN:
             known = [*self._named, *BUILT_IN]
@@ -54,15 +74,17 @@ class RecordedTasks:
 def _asked(task: LoggedTask, logged: Logged) -> Any:
     values = logged.values
     if _is_blank(values.get("truth")):
-        raise UserError('has no "task" and no single "truth" to grade against. Add --task, or --column truth=PATH.')
+        raise UserError('has no "task" and no "truth" to grade against. Add --task, or --column truth=PATH.')
     if not (logged.messages or "input" in values):
         raise UserError('has no "input". Say where it is, as in --column input=question.')
     with at("length"):
         length = read_value(values["length"], int) if "length" in values else 0
         if "length" in values and length < 1:
             raise UserError("must be 1 or more.")
-    prompt = values["input"] if "input" in values else "\n\n".join(turn["content"] for turn in logged.messages or ())
-    return task.asked(as_text(prompt), values["truth"], length)
+    prompt = values.get("input", logged.unit or "\n\n".join(turn["content"] for turn in logged.messages or ()))
+    # `--column truth=…` overrides the log's own targets.
+    targets = logged.targets if values["truth"] in logged.targets else [values["truth"]]
+    return task.asked(as_text(prompt), targets, length)
 
 
 def _is_blank(value: Any) -> bool:
