@@ -12,6 +12,7 @@ from cotscope.protocols.problem import Call, Problem, Reading
 from cotscope.tasks import Item
 from cotscope.tasks.reading import values_in
 from cotscope.traces.cut_off import read_cut_off, read_maybe_cut_off
+from cotscope.traces.endings import before_the_gap, runs_on
 from cotscope.traces.known_states import read_against_states
 from cotscope.traces.reader import carries_state, reader_for
 from cotscope.traces.verdicts import Verdict
@@ -69,6 +70,29 @@ class Graded:
         return self.reading.outcome(self.item.truth)
 
     @property
+    def failure(self) -> str | None:
+        """The first thing that went wrong in a failed item, as one of `FAILURE_KINDS`."""
+        if self.outcome == "correct":
+            return None
+        if self.first_wrong:
+            return _kind_of_step(self.first_wrong.kind, self.first_wrong.past_end)
+        task, call = self.problem.task, self.calls[-1].call
+        reply, length = call.reply, task.length(call.chunk.part)
+        if self.outcome in ("truncated", "too_long"):
+            loops = reply.finish_reason == "repeat_limit"
+            past_the_input = isinstance(call.chunk.part, list) and runs_on(reply.reasoning + reply.text, length)
+            return "ran_on" if loops or past_the_input else "cut_off"
+        if self.outcome == "refused":
+            return "refused"
+        written = before_the_gap(reply.answer, length) if isinstance(call.chunk.part, list) else None
+        if written is None:
+            return "format" if self.outcome == "unparsed" else "wrong_answer"
+        verdict = None
+        if task.has_update_rule:
+            verdict = read_maybe_cut_off(self.problem.fold, call.state, call.chunk.part, written)
+        return _kind_of_step(verdict.kind, verdict.past_end) if verdict and verdict.kind else "stopped_early"
+
+    @property
     def truth_in_prose(self) -> bool:
         """Whether it is unparsed, though the last sentence of its last reply ends on the truth."""
         if self.outcome != "unparsed" or not self.calls or not self.calls[-1].call.chunk.final:
@@ -98,6 +122,7 @@ class Graded:
             "steps_in_reasoning": hidden,
             "truth_in_prose": self.truth_in_prose,
             "source": self.source,
+            "failure": self.failure,
         }
 
     def step_rows(self) -> list[dict[str, Any]]:
@@ -189,6 +214,13 @@ def _first_wrong(checked: Checked, number: int) -> FirstWrong | None:
     if call.reading.value is not None and call.reading.value != checked.expected:
         return FirstWrong(call.chunk.offset + len(call.chunk.part), "wrong_result", number, None)
     return None
+
+
+def _kind_of_step(error_kind: str, past_end: bool) -> str:
+    """The kind of failure that a first wrong step makes of its chain."""
+    if past_end and error_kind in ("skipped", "repeated"):
+        return "stopped_early" if error_kind == "skipped" else "ran_on"
+    return {"skipped": "misread", "repeated": "misread", "unclear": "wrong_answer"}.get(error_kind, error_kind)
 
 
 def _mostly_reasoning(reply: Reply) -> bool:

@@ -11,7 +11,7 @@ import pytest
 from cotscope.analysis.causes.explanation import diagnose
 from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
-from cotscope.core.replies import Reply, estimate_prompt_tokens
+from cotscope.core.replies import FAILURE_KINDS, Reply, estimate_prompt_tokens
 from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.grading import grade
 from cotscope.report.answer_files import diagnosis_record
@@ -151,6 +151,7 @@ def cell(condition, right, tokens=1.0):
     ones = np.ones(len(right))
     columns = {"item_index": np.arange(len(right)), "steps_in_reasoning": 0 * ones, "length": 20 * ones}
     columns |= {"prompt_tokens": tokens * ones, "completion_tokens": ones, "calls": ones}
+    columns["failure"] = np.where(right, np.nan, FAILURE_KINDS.index("wrong_answer"))
     outcomes = Counter(correct=int(right.sum()), wrong=int((~right).sum()))
     facts = CellFacts(model="m", experiment="e", task="count", length="20", condition=condition, chance=0.1)
     return CellScores("m", "count", "20", condition, facts, right, outcomes, Counter(), columns)
@@ -174,6 +175,7 @@ def test_without_a_gap_a_cause_is_seldom_claimed():
 def test_one_stray_reply_names_no_cause(unparsed, cause):
     cot = cell("cot", np.arange(8) >= unparsed)
     cot.outcomes = Counter(correct=8 - unparsed, unparsed=unparsed)
+    cot.columns["failure"][:unparsed] = FAILURE_KINDS.index("format")
     assert diagnose_cells([cot])[0].cause == cause
 
 

@@ -11,7 +11,6 @@ import pytest
 from cotscope.analysis.causes.rules import PARTS
 from cotscope.commands.score import score_replies
 from cotscope.core.replies import Reply
-from cotscope.report.answer_files import diagnosis_record
 from cotscope.report.words import controls as advice
 from tests.analysis.test_diagnosis import LADDER, PLANTED, cell, diagnose_cells, diagnosed
 from tests.support.server import completion
@@ -130,18 +129,6 @@ def test_lengths_and_experiments_are_pooled(serve, folder):
     (cause,) = answer_of(study)["causes"]
     assert (cause["cause"], cause["items"]) == ("chunk_size", 36)
     assert {one["cause"] for one in json.loads((study.root / "reports/diagnosis.json").read_text())} == {"inconclusive"}
-
-
-@pytest.mark.parametrize(("more", "advised"), [(0, True), (9, False)])
-def test_replies_that_run_on_are_not_given_more_tokens(folder, more, advised):
-    def cut_off(body, _):
-        return Reply(
-            text="".join(f"{n}. a -> count {n}\n" for n in range(1, len(problem(body)[2]) + more)),
-            finish_reason="length",
-        )
-
-    record = diagnosis_record(diagnosed(folder, cut_off, items=20))
-    assert ("Raise max_tokens" in record["advice"], "run on" in record["finding"]) == (advised, not advised)
 
 
 @pytest.mark.lengthy

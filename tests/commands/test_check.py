@@ -68,3 +68,14 @@ def test_false_alarms_are_rare_over_many_cells(runs):
         return Results(items.assign(outcome=np.where(rng.random(len(items)) < 0.7, "correct", "wrong")), [])
 
     assert sum(any(one.falls_short for one in compare(results(), results())) for _ in range(runs)) <= 0.05 * runs
+
+
+def test_what_has_vanished_falls_short(serve, folder):
+    server = serve()
+    before = folder(server.url, name="before", tasks=["count", "parity"], items=40).report()
+    for name, changes, words in (
+        ("fewer", {"tasks": ["count", "parity"], "items": 2}, "2 items are left of 40"),
+        ("gone", {"items": 40}, "m on parity had an accuracy, and has none now"),
+    ):
+        status, said = checked(folder(server.url, name=name, **changes).report(), "--against", before.root)
+        assert (status, words in said) == (3, True)

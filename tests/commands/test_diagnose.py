@@ -72,7 +72,7 @@ def test_a_cap_is_kept_even_if_replies_are_far_dearer_than_planned_and_a_higher_
 
     def behave(body):
         answer = (
-            growing({"messages": body["messages"][:1]})
+            growing({"messages": [one for one in body["messages"] if one["role"] == "user"][-1:]})
             if "work so far" not in str(body)
             else {"choices": [{"finish_reason": "stop", "message": {"content": probed(body)}}]}
         )

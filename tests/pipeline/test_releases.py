@@ -89,6 +89,18 @@ def test_a_study_of_the_first_release_runs_on_its_own_stages_and_flows(serve, fo
     assert task_run(prefect[0], "m count L=23 cot items 0-9")["state_type"] == "COMPLETED"
 
 
+def assert_holds(now, was):
+    """Every released key has its released value. A later release may add keys."""
+    if isinstance(was, dict):
+        for key, value in was.items():
+            assert_holds(now[key], value)
+    elif isinstance(was, list):
+        for one, other in zip(now, was, strict=True):
+            assert_holds(one, other)
+    else:
+        assert now == was
+
+
 @pytest.fixture
 def second_release(tmp_path, monkeypatch):
     """The study of 0.2.0, scored offline from its record or from its journal."""
@@ -114,7 +126,7 @@ def test_the_second_releases_journal_gives_its_outcomes_answers_and_recipes(seco
     write_reports(root / "data/scores", root / "reports")
     for name in ("answers.json", "diagnosis.json"):
         was, now = (json.loads((folder / name).read_bytes()) for folder in (SECOND / "expected", root / "reports"))
-        assert now == was
+        assert_holds(now, was)
     for path in (SECOND / "recipes").iterdir():
         was, now = (json.loads(one.read_bytes()) for one in (path, root / "reports/recipes" / path.name))
         assert now | {"cotscope": "0.2.0"} == was

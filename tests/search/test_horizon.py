@@ -1,6 +1,7 @@
 """Seeded simulations through the real search."""
 
 from functools import partial
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy.stats import binom
 from cotscope.analysis.horizons import Chains
 from cotscope.analysis.regressions import Results, compare
 from cotscope.core.scores import ChainOutcome
-from cotscope.search.survival import Luck, basis_of
+from cotscope.search.survival import Luck, basis_of, fit_horizon
 from tests.support.simulated import RISKS, horizon_search
 
 HORIZONS = (25, 60, 150, 400)
@@ -136,3 +137,10 @@ def test_the_quick_bounds_catch_a_check_that_misjudges_its_error(monkeypatch, fa
     monkeypatch.setattr("cotscope.analysis.regressions._HORIZON_Z", 2.2 * factor)
     false, caught = alarms("constant", 20)
     assert false > 0.05 or caught < 0.9
+
+
+def test_a_horizon_has_no_upper_limit():
+    rng, lengths = Random(0), [8_000 * 2**power for power in range(8)] * 100
+    chains = [ChainOutcome(one, "correct" if rng.random() < 0.5 ** (one / 150_000) else "wrong") for one in lengths]
+    fit = fit_horizon(chains, Luck())
+    assert 100_000 < fit.low < 150_000 < fit.high < 220_000

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from cotscope.analysis.accuracies import Accuracy, accuracies_of
-from cotscope.analysis.causes.controls import controls_in
+from cotscope.analysis.causes.controls import Diagnosis, controls_in
 from cotscope.analysis.causes.explanation import explain
 from cotscope.analysis.causes.pooling import pooled
 from cotscope.analysis.causes.rules import Cause
 from cotscope.analysis.causes.views import ViewTest
+from cotscope.analysis.failures import Failures, failures_of
 from cotscope.analysis.fixes import Fix, fix_of
 from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
 from cotscope.analysis.probes import Probes, probes_in
-from cotscope.analysis.scores import Scores
+from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores, middle
 from cotscope.core.scores import SearchFacts, TaskFacts
 from cotscope.core.statistics import Gap
 
@@ -28,6 +29,8 @@ class Answer:
     """Those that the horizon is fitted to."""
     causes: list[Cause]
     view_tests: list[ViewTest]
+    unexplained_gain: Diagnosis | None
+    failures: Failures | None
     fix: Fix | None
     accuracies: list[Accuracy]
     """Of single chains at the longest length; or, for recorded replies, of each label."""
@@ -48,22 +51,33 @@ class Answer:
         return bool(fix and fix.meets_target and fix.chunk_size >= fix.length and fix.votes == 1 and not self.causes)
 
 
-def answers_of(scores: Scores) -> list[Answer]:
+def answers_of(scores: Scores, diagnoses: list[Diagnosis]) -> list[Answer]:
+    """`diagnoses` are those of every experiment."""
     about, probes = scores.about, probes_in(scores.probes, by_length=False)
     parts: list[Any] = [*about.cells, *about.searches, *probes]
     places = sorted(
         dict.fromkeys((one.model, one.task) for one in parts), key=lambda at: list(about.models).index(at[0])
     )
-    return [_answer(scores, *place, _about(place, probes)) for place in places]
+    return [_answer(scores, *place, _about(place, probes), diagnoses) for place in places]
 
 
-def _answer(scores: Scores, model: str, task: str, probes: list[Probes]) -> Answer:
+def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnoses: list[Diagnosis]) -> Answer:
     about, place = scores.about, (model, task)
     searches = _about(place, about.searches)
-    fitted = ((chains.horizon(), chains) for chains in chains_of(scores, model, task))
+    single = chains_of(scores, model, task)
+    fitted = ((chains.horizon(), chains) for chains in single)
     horizon, chains = next((pair for pair in fitted if pair[0]), (None, None))
     horizon = horizon or next(filter(None, (from_weights(one) for one in probes if not one.sampled)), None)
-    controls = [one for pool in pooled(scores, model, task) for one in controls_in(pool)]
+    # An experiment's own controls lead, so that the answer shows the very gaps that its evidence does.
+    own = [
+        one for one in diagnoses if one.base.place[:2] == place and one.base.parsed.template not in NO_WAY_OF_WORKING
+    ]
+    controls = sorted(own, key=lambda one: (-middle(one.base.length), -one.base.n))
+    across_lengths = [
+        one for pool in pooled(scores, model, task) for one in controls_in(pool) if " " in one.base.facts.length
+    ]
+    controls += sorted(across_lengths, key=lambda one: -one.base.n)
+    baseline = chains or next(iter(single), None)
     searched = {search.experiment for search in searches}
     return Answer(
         model,
@@ -71,6 +85,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes]) -> Answ
         horizon,
         chains,
         *explain(controls, probes),
+        failures_of(baseline) if baseline else None,
         fix_of(scores, model, task, searches),
         *accuracies_of(scores, model, task),
         probes,

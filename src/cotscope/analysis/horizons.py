@@ -7,7 +7,7 @@ from math import ceil, floor
 from scipy.stats import binom
 
 from cotscope.analysis.probes import Probes
-from cotscope.analysis.scores import Scores
+from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores
 from cotscope.core.scores import ChainOutcome
 from cotscope.protocols import COT
 from cotscope.search.survival import Luck, fit_horizon
@@ -88,8 +88,7 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
                     chains.setdefault((cell.length, int(index)), chain)
     for facts in (one.tasks[task] for one in experiments.values() if task in one.tasks):
         luck = Luck(facts.state_count, facts.guess)
-    # The wrong and the neutral template are controls, and nobody's way of working.
-    usable = {key: chains for key, chains in found.items() if key[0] not in ("incorrect", "neutral")}
+    usable = {key: chains for key, chains in found.items() if key[0] not in NO_WAY_OF_WORKING}
     return [Chains(template, layout, list(chains.values()), luck) for (template, layout, _), chains in usable.items()]
 
 

@@ -1,5 +1,6 @@
 """Whether a study holds up: against an earlier one, with false alarms held to 5% over all that is compared."""
 
+from collections import Counter
 from collections.abc import Iterator
 from math import erfc, exp, log, sqrt
 from statistics import NormalDist
@@ -85,6 +86,19 @@ def compare(before: Results, now: Results) -> list[Change]:
             visible = 1 - exp(-reach * one.error) if one.is_horizon else min(1.0, reach * one.error)
             judged.append(one._replace(falls_short=one.p < level, visible=visible))
     return judged
+
+
+def missing(before: Results, now: Results) -> Iterator[str]:
+    """What was measured before and is now gone, or mostly so. Nothing can be said to hold there."""
+    for model, task in sorted(before.horizons.keys() - now.horizons.keys()):
+        yield f"{model} on {task} had a horizon, and has none now"
+    had, has = (Counter(cell[:-1] for cell in one.units().index) if len(one.items) else {} for one in (before, now))
+    for model, task in sorted({cell[:2] for cell in had} - {cell[:2] for cell in has}):
+        yield f"{model} on {task} had an accuracy, and has none now"
+    for cell, count in has.items():
+        if count < had.get(cell, 0) / 2:
+            model, task, length, condition = cell
+            yield f"{model} on {task}, L = {length}, {condition}: {count} items are left of {had[cell]}"
 
 
 def _horizons(before: Horizons, now: Horizons) -> Iterator[Change]:

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.core.cost import Cost, comparable
-from cotscope.core.replies import OUTCOMES
+from cotscope.core.replies import FAILURE_KINDS, OUTCOMES
 from cotscope.core.scores import CellFacts, ChainOutcome, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.core.statistics import Gap, Rights, Share, gap_of_means, mean_share
 from cotscope.errors import UserError
@@ -24,6 +24,8 @@ from cotscope.protocols import COT, SSQ, Condition, condition_of
 
 _LABELS = ["experiment", "model", "task", "lengths", "condition"]
 _NUMBERS = ["item_index", "length", "calls", "prompt_tokens", "completion_tokens", "steps_followed", "first_wrong_step"]
+NO_WAY_OF_WORKING = ("incorrect", "neutral")
+"""The templates that are controls."""
 _STRAY_CUTS = 0.02
 _TRUTHS = ["trace_read", "carries_state", "steps_in_reasoning"]
 
@@ -107,9 +109,9 @@ class CellScores:
         return None if prompts is None or replies is None else prompts + replies
 
     @property
-    def runs_on(self) -> bool:
-        """Whether most of its replies that were cut off had gone past the end of their input."""
-        return self.facts.ran_on > self.outcomes["truncated"] / 2
+    def failures(self) -> Counter[str]:
+        """Its failed items, by the first thing that went wrong in each."""
+        return Counter(FAILURE_KINDS[int(index)] for index in self.columns["failure"] if not isnan(index))
 
     def chunk_size(self, chunks: int) -> int:
         """The elements in each of so many chunks of an input of its mean length."""
@@ -141,14 +143,9 @@ class CellScores:
 
     def chains(self) -> list[ChainOutcome]:
         """One for each unit."""
-        columns, firsts = self.columns, np.unique(self.columns["item_index"], return_index=True)[1]
-        rows = zip(
-            *(
-                columns[name][firsts].tolist()
-                for name in ("length", "outcome", "trace_read", "first_wrong_step", "off_by")
-            ),
-            strict=True,
-        )
+        firsts = np.unique(self.columns["item_index"], return_index=True)[1]
+        names = "length", "outcome", "trace_read", "first_wrong_step", "off_by", "failure"
+        rows = zip(*(self.columns[name][firsts].tolist() for name in names), strict=True)
         return [
             ChainOutcome(
                 int(length),
@@ -156,8 +153,9 @@ class CellScores:
                 read == 1,
                 None if isnan(first) else int(first),
                 None if isnan(off) else int(off),
+                None if isnan(failure) else FAILURE_KINDS[int(failure)],
             )
-            for length, outcome, read, first, off in rows
+            for length, outcome, read, first, off, failure in rows
         ]
 
 
@@ -256,13 +254,16 @@ def read_scores(folder: Path) -> Scores:
     except (FileNotFoundError, ValidationError):
         raise UserError(f"there are no scores of this release in {folder}. Run `dvc repro` first.") from None
     parts = defaultdict(list)
-    wanted = [*_LABELS, "outcome", "error_kind", "answer", "truth", *_NUMBERS, *_TRUTHS]
+    wanted = [*_LABELS, "outcome", "error_kind", "failure", "answer", "truth", *_NUMBERS, *_TRUTHS]
     for batch in pq.ParquetFile(folder / "items.parquet").iter_batches(20_000, columns=wanted, use_threads=False):
         for labels, rows in batch.to_pandas().groupby(_LABELS, sort=False):
             off = pd.to_numeric(rows["answer"], errors="coerce").astype(float) - pd.to_numeric(
                 rows["truth"], errors="coerce"
             ).astype(float)
             derived = [rows["outcome"].map(OUTCOMES.index).to_numpy(float), (off * (off.abs() == 1)).to_numpy()]
+            derived.append(
+                rows["failure"].map({kind: index for index, kind in enumerate(FAILURE_KINDS)}).to_numpy(float)
+            )
             numbers = np.column_stack([rows[[*_NUMBERS, *_TRUTHS]].astype(float).to_numpy(), *derived])
             counts = [Counter(rows[column].dropna()) for column in ("outcome", "error_kind")]
             parts[labels].append(((rows["outcome"] == "correct").to_numpy(bool), numbers, *counts))
@@ -272,7 +273,9 @@ def read_scores(folder: Path) -> Scores:
         if (facts.experiment, *labels) not in parts:
             continue
         right, numbers, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
-        columns = dict(zip([*_NUMBERS, *_TRUTHS, "outcome", "off_by"], np.concatenate(numbers).T, strict=True))
+        columns = dict(
+            zip([*_NUMBERS, *_TRUTHS, "outcome", "off_by", "failure"], np.concatenate(numbers).T, strict=True)
+        )
         totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
         cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
     for model in about.models:

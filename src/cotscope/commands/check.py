@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from cotscope.analysis.regressions import Change, Results, compare
+from cotscope.analysis.regressions import Change, Results, compare, missing
 from cotscope.errors import UserError, printable
 from cotscope.files import find_study
 
@@ -33,10 +33,7 @@ def check(against: str | None, min_horizon: float | None, min_accuracy: float | 
                 f"nothing can be compared with {against}. Models pair by slug, and cells by task, length and condition."
             )
         verdicts += [(one.falls_short, _said(one)) for one in compared]
-        verdicts += [
-            (False, f"{model} on {task} had a horizon, and has none now: not compared")
-            for model, task in before.horizons.keys() - now.horizons.keys()
-        ]
+        verdicts += [(True, what) for what in missing(before, now)]
     if min_horizon is not None:
         if not now.horizons:
             raise UserError(

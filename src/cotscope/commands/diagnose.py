@@ -128,13 +128,14 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
     lengths = _set_inputs(asked, task, how, experiments.get(WHY, {}).get("lengths", [_LENGTH[local]]))
-    causes = _causes(task)
+    causes = _causes(task, lengths, local)
     if causes:
         items = min(_ITEMS[local], len(task.items_from_data) or _ITEMS[local])
         experiments[WHY] = {
             "tasks": list(how["tasks"]),
             **({"lengths": lengths} if lengths else {}),
             "items": items,
+            "target": how["target"],
             **causes,
         }
     else:
@@ -163,12 +164,14 @@ def _number(text: str) -> float:
         raise UserError(f'--price: "{text}" is no number. Write it such as 0.1/0.5.') from None
 
 
-def _causes(task: Task[Any]) -> dict[str, Any]:
-    """Probes where the true states are known, and otherwise the controls."""
-    if task.has_true_states:
-        return {"layout": "flat", "probe": True}
-    chunks = min(_CHUNKS, *(len(item.input) for item in task.items_from_data)) if task.can_be_cut else 1
-    return {"conditions": ["cot", *(f"{name}-{chunks}" for name in ("history", "filler", "ssq"))]} if chunks > 1 else {}
+def _causes(task: Task[Any], lengths: list[int], local: bool) -> dict[str, Any]:
+    """The evidence that a task allows: probes where its true states are known, and controls where it can be cut."""
+    evidence: dict[str, Any] = {"layout": "flat", "probe": True} if task.has_true_states else {}
+    chunks = min(_CHUNKS, *lengths, *(len(item.input) for item in task.items_from_data)) if task.can_be_cut else 1
+    # A local engine gets too few items for the controls to show anything.
+    if chunks > 1 and not (local and evidence):
+        evidence["conditions"] = ["cot", *(f"{name}-{chunks}" for name in ("history", "filler", "ssq"))]
+    return evidence
 
 
 def _copy_task(task: str, layout: Layout) -> None:

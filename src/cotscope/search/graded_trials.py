@@ -15,7 +15,9 @@ def chain_of(graded: Graded) -> ChainOutcome:
     first, answer, truth = graded.first_wrong, graded.reading.value, graded.item.truth
     off_by = (answer - truth) * (abs(answer - truth) == 1) if type(answer) is type(truth) is int else None
     length = graded.problem.task.length(graded.item.input)
-    return ChainOutcome(length, graded.outcome, bool(graded.trace_read), first.step if first else None, off_by)
+    return ChainOutcome(
+        length, graded.outcome, bool(graded.trace_read), first.step if first else None, off_by, graded.failure
+    )
 
 
 def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:

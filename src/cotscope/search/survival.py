@@ -16,6 +16,8 @@ _Z = 2.2
 # Weibull shapes, from risk that falls steeply because items differ, to a cliff.
 _SHAPES = 1 / np.linspace(1.7, 0.025, 40)[:, None]
 _HORIZONS = np.geomspace(0.5, 20_000, 1100)
+# The horizons that are tried reach at least this many times the longest chain.
+_REACH = 4
 _RISKS = np.geomspace(1e-4, 20, 4000)
 # No interval is narrower than this factor, since no curve fits a cliff exactly.
 _NARROWEST = 1.04
@@ -85,7 +87,7 @@ def fit_horizon(chains: Sequence[ChainOutcome], luck: Luck) -> Fit:
     basis = basis_of(chains, luck)
 
     def fit(some: Sequence[ChainOutcome]) -> Fit:
-        return _from_steps(some) if basis == "steps" else _profiled(_outcomes_likelihood(some, basis, luck), basis)
+        return _from_steps(some) if basis == "steps" else _from_outcomes(some, basis, luck)
 
     first = fit(chains)
     near = [chain for chain in chains if chain.length <= _FAR * first.length]
@@ -96,7 +98,7 @@ def fit_horizon(chains: Sequence[ChainOutcome], luck: Luck) -> Fit:
 def shape_at(chains: Sequence[ChainOutcome], luck: Luck, fit: Fit) -> float:
     """The Weibull shape that fits best with this horizon."""
     likelihood = _steps_likelihood(chains) if fit.basis == "steps" else _outcomes_likelihood(chains, fit.basis, luck)
-    return float(_SHAPES[likelihood[:, np.abs(_HORIZONS - fit.length).argmin()].argmax(), 0])
+    return float(_SHAPES[likelihood[:, np.abs(_horizons(chains) - fit.length).argmin()].argmax(), 0])
 
 
 def accuracy_at(hazard: Any, chains: Sequence[ChainOutcome], luck: Luck) -> Any:
@@ -116,6 +118,13 @@ def accuracy_at(hazard: Any, chains: Sequence[ChainOutcome], luck: Luck) -> Any:
     return clean + (right - clean) * (len(wrong) / len(failures) if failures else 1)
 
 
+def _horizons(chains: Sequence[ChainOutcome]) -> Any:
+    """The usual grid, continued at its own spacing where the chains are long."""
+    last, factor = _HORIZONS[-1], _HORIZONS[1] / _HORIZONS[0]
+    more = log(_REACH * max(chain.length for chain in chains) / last) / log(factor)
+    return np.append(_HORIZONS, last * factor ** np.arange(1, more + 1))
+
+
 def _ends(chains: Sequence[ChainOutcome]) -> tuple[Any, Any]:
     """Up to which step each chain was followed, and whether it failed there."""
     ends = np.array([chain.first_wrong or chain.length for chain in chains])
@@ -128,34 +137,39 @@ def _steps_likelihood(chains: Sequence[ChainOutcome]) -> Any:
     scale = float(ends.max())
     before, at = ((ends - failed / 2) / scale) ** _SHAPES, (ends[failed] / scale) ** _SHAPES
     step = np.log(np.maximum(at - ((ends[failed] - 1) / scale) ** _SHAPES, 1e-300)).sum(1, keepdims=True)
-    log_rate = log(_HALF) + _SHAPES * np.log(scale / _HORIZONS)
+    log_rate = log(_HALF) + _SHAPES * np.log(scale / _horizons(chains))
     return step + failed.sum() * log_rate - np.exp(np.minimum(log_rate, 600)) * before.sum(1, keepdims=True)
 
 
 def _outcomes_likelihood(chains: Sequence[ChainOutcome], basis: str, luck: Luck) -> Any:
-    total = np.zeros((len(_SHAPES), len(_HORIZONS)))
+    horizons = _horizons(chains)
+    total = np.zeros((len(_SHAPES), len(horizons)))
     # Rows of many lengths are taken together where they lie within 1% of each other.
     places = Counter((round(100 * log(chain.length)), has_failed(chain, basis)) for chain in chains)
     right = (accuracy_at(_RISKS, chains, luck) if basis == "answers" else np.exp(-_RISKS)).clip(1e-3, 1 - 1e-3)
     ends = np.log(_RISKS[[0, -1]] / _HALF)
     for place in sorted({place for place, _ in places}):
         by_risk = places[place, False] * np.log(right) + places[place, True] * np.log1p(-right)
-        risk = (_SHAPES * (place / 100 - np.log(_HORIZONS)) - ends[0]) * (len(_RISKS) - 1) / (ends[1] - ends[0])
+        risk = (_SHAPES * (place / 100 - np.log(horizons)) - ends[0]) * (len(_RISKS) - 1) / (ends[1] - ends[0])
         total += by_risk[risk.round().clip(0, len(_RISKS) - 1).astype(int)]
     return total
 
 
-def _profiled(likelihood: Any, basis: str) -> Fit:
+def _profiled(likelihood: Any, horizons: Any, basis: str) -> Fit:
     """The estimate is the likelihood's median, which stays in the middle where a cliff makes it flat."""
     best = likelihood.max(0) - likelihood.max()
-    inside, weights = _HORIZONS[best > -(_Z**2) / 2], np.exp(likelihood - likelihood.max()).sum(0).cumsum()
-    length = float(np.clip(_HORIZONS[np.searchsorted(weights, weights[-1] / 2)], inside[0], inside[-1]))
+    inside, weights = horizons[best > -(_Z**2) / 2], np.exp(likelihood - likelihood.max()).sum(0).cumsum()
+    length = float(np.clip(horizons[np.searchsorted(weights, weights[-1] / 2)], inside[0], inside[-1]))
     return Fit(length, min(float(inside[0]), length / _NARROWEST), max(float(inside[-1]), length * _NARROWEST), basis)
+
+
+def _from_outcomes(chains: Sequence[ChainOutcome], basis: str, luck: Luck) -> Fit:
+    return _profiled(_outcomes_likelihood(chains, basis, luck), _horizons(chains), basis)
 
 
 def _from_steps(chains: Sequence[ChainOutcome]) -> Fit:
     """A Weibull curve is precise where it fits, and Kaplan and Meier's curve is right where it does not. Both count."""
-    curve, (ends, failed) = _profiled(_steps_likelihood(chains), "steps"), _ends(chains)
+    curve, (ends, failed) = _profiled(_steps_likelihood(chains), _horizons(chains), "steps"), _ends(chains)
     steps, events = np.unique(ends[failed], return_counts=True)
     at_risk = len(ends) - np.searchsorted(np.sort(ends), steps)
     left = np.cumprod(1 - events / at_risk)

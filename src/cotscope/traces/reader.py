@@ -12,13 +12,13 @@ from typing import Any
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.traces.alignments import FEWEST, UNSAID, Aligner, follow, leads
+from cotscope.traces.endings import ABRIDGED
 from cotscope.traces.groups import read_groups
 from cotscope.traces.places import PLACE, read_places
 from cotscope.traces.segments import segmentations
 from cotscope.traces.verdicts import Alignment, Verdict, verdict_on
 
 _MOST = 0.7
-_ABRIDGED = re.compile(r"^\W{0,12}(?:\.\.\.|…|⋮|and so on|continu\w+ (?:this|in|like))", re.IGNORECASE | re.MULTILINE)
 _ADDS_START = re.compile(r"start|initial|\badd|\+", re.IGNORECASE)
 
 
@@ -111,12 +111,12 @@ class TraceReader:
             after = "".join(text.split("\n")[alignment.segments[-1].line + 1 :])
             return bool(_ADDS_START.search(after))  # the start state is added at the end
         if len(states) >= len(elements) or at == len(states):
-            return len(states) < len(elements) and bool(_ABRIDGED.search(text))
+            return len(states) < len(elements) and bool(ABRIDGED.search(text))
         before = states[at - 1] if at else start
         silent = leads(task.agree, update, follow(update, before, elements[at]), elements[at + 1], states[at])
         alone = leads(task.agree, update, before, elements[at + 1], states[at])
         silent = silent and alignment.written[at] in (None, elements[at + 1])
-        return (silent and not alone) or bool(_ABRIDGED.search(text))  # a step is done but not written
+        return (silent and not alone) or bool(ABRIDGED.search(text))  # a step is done but not written
 
     def _is_readable(self, start: Any, elements: Sequence[Any], alignment: Alignment) -> bool:
         count, length = len(alignment.states), len(alignment.elements)

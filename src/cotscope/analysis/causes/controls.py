@@ -46,6 +46,11 @@ class Diagnosis:
         return "inconclusive" if self.obstacle else "none"
 
     @property
+    def fails_with_history(self) -> bool:
+        """Whether chunks with their history do worse than a single chain, so that old states are their fault alone."""
+        return _history_harms(self) and not ("delta_sui" in self.gaps and _is_a_cause(self, "interference"))
+
+    @property
     def filler_token_ratio(self) -> float | None:
         """Prompt tokens for each call under filler, over those under history."""
         rates = []
@@ -70,33 +75,64 @@ def controls_in(experiment: ExperimentScores) -> list[Diagnosis]:
 def shown_by_controls(controls: Diagnosis) -> list[Cause]:
     """The causes that these controls show, the largest first."""
     base = controls.base
-    if base.accuracy.low >= controls.target or base.spoilt:
+    if base.spoilt:
         return []
-    setting = "controls", base.parsed.template, base.facts.layout, controls
-    failures = base.replies - base.outcomes["correct"]
-    unanswered = {
-        "truncation": base.outcomes["truncated"] + base.outcomes["too_long"],
-        "format": base.outcomes["unparsed"],
-    }
-    for name, count in unanswered.items():
-        if _mostly(count, failures):
-            size = mean_share([Share(count / base.replies, 0, 1, base.n)])
-            return [Cause(name, size, "failure rate", count / failures, *setting)]
+    setting = "controls", base.parsed.template, base.facts.layout, base.length, controls
+    found = [*_failing_chains(controls)] if base.accuracy.low < controls.target else []
+    if _history_harms(controls) and "interference" not in (name for name, *_ in found):
+        history, filler = (controls.cells[name].accuracy.value for name in ("history", "filler"))
+        found.append(("interference", controls.gaps["interference"], "accuracy", (filler - history) / (1 - history)))
+    found.sort(key=lambda cause: -cause[3])
+    chunked = controls.cells.get("ssq")
+    if chunked and chunked.facts.telling_chunks:
+        afresh = share(chunked.facts.started_afresh, chunked.facts.telling_chunks)
+        # With two states, a model that guesses seems to start afresh half of the time.
+        if exceeds(afresh, 0.5, ALPHA / 50):
+            found.append(("ignores_state", afresh, "chunks that start afresh", afresh.value))
+    return [Cause(name, size, measure, part, *setting) for name, size, measure, part in found]
+
+
+def _failing_chains(controls: Diagnosis) -> Iterator[tuple[str, Gap | Share, str, float]]:
+    """Why single chains fail: each cause with its size, the measure of that, and its share of the failures."""
+    base = controls.base
+    kinds, explained = base.failures, 0.0
+    for name, kind in (("truncation", "cut_off"), ("format", "format")):
+        if _mostly(kinds[kind], kinds.total()):
+            explained = kinds[kind] / kinds.total()
+            yield name, mean_share([Share(kinds[kind] / base.replies, 0, 1, base.n)]), "failure rate", explained
     if _why_not_comparable(controls) or _has_few_failures(controls):
-        return []
+        return
     right = base.accuracy
     failing = replace(right, value=1 - right.value, low=1 - right.high, high=1 - right.low)
-    causes = []
     for name, (upper, _) in PARTS.items():
         if _is_a_cause(controls, name):
             # Only what a control gains over every earlier one is its own.
             earlier = max(controls.cells[one].accuracy.value for one in CONTROLS[: CONTROLS.index(upper)])
             own = min(1.0, (controls.cells[upper].accuracy.value - earlier) / failing.value)
-            causes.append(Cause(name, controls.gaps[name], "accuracy", own, *setting))
-    rest = 1 - sum(cause.share for cause in causes)
-    if rest > 0.5 and _leaves_the_steps_as_they_are(controls):
-        causes.append(Cause("step_errors", failing, "failure rate", rest, *setting))
-    return sorted(causes, key=lambda cause: -cause.share)
+            explained += own
+            yield name, controls.gaps[name], "accuracy", own
+    if explained < 0.5 and _leaves_the_steps_as_they_are(controls):
+        yield "step_errors", failing, "failure rate", 1 - explained
+
+
+def _history_harms(controls: Diagnosis) -> bool:
+    """Whether the model fails with its history, where it does well with as much unrelated text.
+
+    Single chains may be faultless, and a user who keeps the history must still be told.
+    """
+    gap = controls.gaps.get("interference")
+    if not (gap and gap.significant and gap.value > 0) or _why_not_comparable(controls) not in (
+        None,
+        "missing_controls",
+    ):
+        return False
+    history, filler = controls.cells["history"], controls.cells["filler"]
+    return (
+        filler.accuracy.value >= min(controls.target, controls.base.accuracy.value - NEGLIGIBLE / 2)
+        and _beats(controls, "cot", "history")
+        and _beats(controls, "filler", "history", lambda cell: cell.right | ~cell.answered)
+        and (history.mean("steps_in_reasoning") or 0) <= 0.5
+    )
 
 
 def obstacle_of(controls: Diagnosis) -> str | None:
@@ -159,21 +195,21 @@ def _has_few_failures(controls: Diagnosis) -> bool:
 
 def _is_a_cause(controls: Diagnosis, name: str) -> bool:
     """It must gain over every earlier control, however non-answers are scored; and its remedy must beat cot."""
-    cells = controls.cells
     upper, lower = PARTS[name]
-
-    def beats(one: str, other: str, scored: Callable[[CellScores], Rights] | None = None) -> bool:
-        gap = cells[one].gap_over(cells[other], scored)
-        gap = gap and allowing_for_sharing(gap, (cells[one], cells[other]), list(cells.values()))
-        return bool(gap and gap.value > 0 and gap.p < ALPHA)
-
     remedy = "history" if name == "chunk_size" else "ssq"
     return (
         controls.gaps[name].significant
-        and all(beats(upper, earlier) for earlier in CONTROLS[: CONTROLS.index(upper)])
-        and beats(upper, lower, lambda cell: cell.right | ~cell.answered)
-        and beats(remedy, "cot")
+        and all(_beats(controls, upper, earlier) for earlier in CONTROLS[: CONTROLS.index(upper)])
+        and _beats(controls, upper, lower, lambda cell: cell.right | ~cell.answered)
+        and _beats(controls, remedy, "cot")
     )
+
+
+def _beats(controls: Diagnosis, one: str, other: str, scored: Callable[[CellScores], Rights] | None = None) -> bool:
+    cells = controls.cells
+    gap = cells[one].gap_over(cells[other], scored)
+    gap = gap and allowing_for_sharing(gap, (cells[one], cells[other]), list(cells.values()))
+    return bool(gap and gap.value > 0 and gap.p < ALPHA)
 
 
 def _leaves_the_steps_as_they_are(controls: Diagnosis) -> bool:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cotscope.analysis.causes.controls import Diagnosis, controls_in, obstacle_of, shown_by_controls
-from cotscope.analysis.causes.rules import CONTROLS, Cause
+from cotscope.analysis.causes.rules import CONTROLS, PARTS, Cause
 from cotscope.analysis.causes.views import ViewTest, shown_by_views, tests_of
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.core.statistics import items_needed
+
+# These hide all that the steps would show, and these explain no chain's first error.
+_FIRST, _LAST = ("truncation", "format"), ("self_conditioning", "ignores_state")
 
 
 class Explanation(NamedTuple):
@@ -16,31 +19,36 @@ class Explanation(NamedTuple):
 
     causes: list[Cause]
     view_tests: list[ViewTest]
+    unexplained_gain: Diagnosis | None
+    """Controls in which chunks beat a single chain, where no control shows what the gain is due to."""
 
 
 def explain(controls: Sequence[Diagnosis], probes: Sequence[Probes]) -> Explanation:
-    """Rank the causes that this evidence on one model and task shows.
+    """Rank the causes that this evidence on one model and task shows, by the share of the failures that each explains.
 
-    Replies that are cut off or unread come first, since they hide all else. The probes follow, since they see more
-    than the controls. Of several sets of controls, that with most items leads. A cause is listed once.
+    A cause is listed once: from the probes if they show it, and otherwise from the first controls that do.
     """
     usable = [one for one in probes if not one.ignores_prefill]
     tests = tests_of(usable)
     probed = [cause for one in usable for cause in shown_by_views(one, [t for t in tests if t.probes is one])]
-    controlled = [cause for one in sorted(controls, key=lambda one: -one.base.n) for cause in shown_by_controls(one)]
-    # A reply that runs on past the end of its input has shown all its steps, and so hides nothing.
-    cut_short = [
-        one for one in controlled if one.cause == "truncation" and one.controls and not one.controls.base.runs_on
-    ]
-    hiding = {"format", "truncation"} if cut_short else {"format"}
+    controlled = [cause for one in controls for cause in shown_by_controls(one)]
     causes: dict[str, Cause] = {}
-    for cause in (*(cause for cause in controlled if cause.cause in hiding), *probed, *controlled):
+    for cause in (*probed, *controlled):
         causes.setdefault(cause.cause, cause)
+    gains = [one for one in controls if (gap := one.gaps.get("delta_sui")) and gap.significant and gap.value > 0]
+    is_split = any(cause.cause in PARTS for cause in controlled)
+    gain = gains[0] if gains and not is_split else None
     # That one method found nothing to blame counts for nothing beside another that did.
     rest = causes.get("step_errors")
-    if rest and rest.share == 1 and causes.keys() - {"step_errors", "self_conditioning"}:
+    if rest and rest.share == 1 and (gain or causes.keys() - {"step_errors", *_LAST}):
         del causes["step_errors"]
-    return Explanation(list(causes.values()), tests)
+
+    def rank(cause: Cause) -> tuple[bool, bool, float]:
+        # The probes put errors that follow from errors first only where those are most of them.
+        later = cause.cause in _LAST and cause not in probed[:1]
+        return cause.cause not in _FIRST, later, -cause.share
+
+    return Explanation(sorted(causes.values(), key=rank), tests, gain)
 
 
 def diagnose(experiment: ExperimentScores) -> list[Diagnosis]:

@@ -7,7 +7,7 @@ from hashlib import sha256
 import numpy as np
 
 from cotscope.analysis.causes.rules import CONTROLS
-from cotscope.analysis.scores import CellScores, ExperimentScores, Scores
+from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, ExperimentScores, Scores
 from cotscope.core.scores import Sharing
 from cotscope.protocols import COT
 
@@ -21,7 +21,7 @@ def pooled(scores: Scores, model: str, task: str) -> Iterator[ExperimentScores]:
     about = {}
     for experiment in scores.experiments:
         for cell in experiment.cells:
-            is_control = cell.parsed.protocol.name in CONTROLS and cell.parsed.template not in ("incorrect", "neutral")
+            is_control = cell.parsed.protocol.name in CONTROLS and cell.parsed.template not in NO_WAY_OF_WORKING
             if cell.place[:2] != (model, task) or not is_control:
                 continue
             setting = cell.parsed.template, cell.facts.layout, scores.pool_of(experiment.name)
@@ -58,7 +58,9 @@ def _merged(cells: list[CellScores]) -> CellScores:
     columns["item_index"] = columns["item_index"] + np.repeat(np.arange(len(cells)) * _STRIDE, replies)
     facts, sharing = [cell.facts for cell in cells], [cell.facts.sharing for cell in cells]
     repeats = sum(one.repeats for one in sharing)
-    sums = {name: sum(getattr(one, name) for one in facts) for name in ("cut_prompts", "ran_on")}
+    sums = {
+        name: sum(getattr(one, name) for one in facts) for name in ("cut_prompts", "telling_chunks", "started_afresh")
+    }
     more = {
         "length": " ".join(cell.length for cell in cells),
         "chance": float(np.average([one.chance for one in facts], weights=replies)),

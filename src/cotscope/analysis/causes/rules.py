@@ -1,7 +1,7 @@
 """The causes that an intervention can show, and what a cause is once it is shown.
 
-Three more causes need no rule. Replies that are cut off (`truncation`) or unreadable (`format`) are counted, and
-`step_errors` is what is left when no intervention helps.
+Four more causes need no rule. Replies that are cut off (`truncation`) or unreadable (`format`) are counted, as are
+chunks that start afresh (`ignores_state`). `step_errors` is what is left when no intervention helps.
 """
 
 from dataclasses import dataclass
@@ -59,5 +59,6 @@ class Cause:
     method: str
     template: str | None
     layout: str
+    length: str
     controls: "Diagnosis | None" = None
     """The controls that show it, unless probes do."""

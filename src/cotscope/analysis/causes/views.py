@@ -72,7 +72,16 @@ def _cause(test: ViewTest) -> Cause:
     probes, first = test.probes, test.comparisons[0]
     wrong = probes.rate(first.view if test.sign > 0 else "full", "step")
     share = min(1.0, test.effect.value / wrong.value) if wrong and wrong.value else 1.0
-    return Cause(test.cause, test.effect, f"{first.part} error", share, probes.method, probes.template, probes.layout)
+    return Cause(
+        test.cause,
+        test.effect,
+        f"{first.part} error",
+        share,
+        probes.method,
+        probes.template,
+        probes.layout,
+        probes.length,
+    )
 
 
 def _step_errors(probes: Probes, tests: Sequence[ViewTest], share: float) -> list[Cause]:
@@ -90,4 +99,6 @@ def _step_errors(probes: Probes, tests: Sequence[ViewTest], share: float) -> lis
     left = [probes.rate(view, part) for view in views]
     if not all(rate and rate.low > _OUTLASTS * rates[part].value for rate in left):
         return []
-    return [Cause("step_errors", wrong, "step error", share, probes.method, probes.template, probes.layout)]
+    return [
+        Cause("step_errors", wrong, "step error", share, probes.method, probes.template, probes.layout, probes.length)
+    ]
