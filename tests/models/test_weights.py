@@ -98,6 +98,28 @@ def test_probabilities_are_those_of_plain_transformers_under_the_same_mask(measu
         assert 0 < step.update.wrong <= 1 - step.update.right + 1e-5
 
 
+@pytest.mark.parametrize("view", ["mask-states", "mask-lines"])
+def test_a_mask_leaves_each_counters_latest_value_in_view(measurer, plain, torch, tmp_path, view):
+    probe = {"inside": True, "template": "bare", "views": [view]}
+    study = Folder(tmp_path, model={"weights": SMALLEST}, tasks=["counters"], lengths=[9], conditions=None, probe=probe)
+    loaded, (model, tokenizer) = study.load(), plain
+    one = next(one for one in loaded.passes(loaded.shards("m", inside=True)[0]) if one.view == view)
+    ids, starts = encoded(tokenizer, one)
+    names, mask = [line.text.split()[0] for line in one.trace.lines], torch.ones(len(ids), len(ids)).tril().bool()
+    for line, name in enumerate(names):
+        if name in names[line + 1 :]:
+            # A line ends in two digits and a line break.
+            first, last = (starts[line], 0) if view == "mask-lines" else (starts[line + 1] - 3, 1)
+            mask[starts[names.index(name, line + 1) + 1] :, first : starts[line + 1] - last] = False
+    assert not mask[-1].all()
+    chances = model(torch.tensor([ids]), attention_mask=torch.where(mask, 0, -torch.inf)[None, None]).logits[0]
+    chances, digits = chances.softmax(-1), [tokenizer.convert_tokens_to_ids(digit) for digit in "0123456789"]
+    for step, (start, stop) in zip(measurer.measure(one).steps, pairwise(starts), strict=True):
+        right = chances[range(start + 1, stop - 2), ids[start + 2 : stop - 1]].prod()
+        whole_line = float(right * (1 - chances[stop - 2, digits].sum()))
+        assert step.read.right * step.update.right == pytest.approx(whole_line, rel=0.02)
+
+
 def test_masked_tokens_get_no_attention_at_all(measurer, passes, monkeypatch):
     monkeypatch.setattr(type(passes("full")), "with_attention", True)
     hidden, whole = (measurer.measure(passes(view)).steps for view in ("mask-lines", "full"))
@@ -107,7 +129,8 @@ def test_masked_tokens_get_no_attention_at_all(measurer, passes, monkeypatch):
 
 def test_the_placebo_hides_as_many_tokens_but_no_element_state_or_number(parts, plain, passes):
     tokens = parts[1].tokens(passes("mask-placebo"))
-    for states, placebo in zip(tokens.hidden("mask-states"), tokens.hidden("mask-placebo"), strict=True):
+    for line in tokens.lines:
+        states, placebo = (tokens.hidden(view).keys() & line.tokens for view in ("mask-states", "mask-placebo"))
         assert len(states) == len(placebo) > 0
         assert not set(states) & set(placebo)
         assert {plain[1].decode(tokens.ids[index]).strip() for index in placebo} <= {

@@ -28,7 +28,7 @@ def test_a_perfect_solver_is_right_under_every_condition(serve, folder, examples
         "conditions": [*CHUNKED, "ssq-5+correct"],
     }
     items = study.score().items()
-    assert len(items) == 3 * (13 * 9 + 10 * 7)
+    assert len(items) == 3 * (14 * 9 + 11 * 7)
     assert set(items["outcome"]) == {"correct"}
     assert (items["answer"] == items["truth"]).all()
 

@@ -62,7 +62,7 @@ def test_a_folder_that_cannot_be_used_is_refused_before_any_call(serve, tmp_path
     (tmp_path / "file").touch()
     with pytest.raises(UserError, match="folder must be a path"):
         Solver("count", {"name": "m", "base_url": server.url}, folder=None)
-    with pytest.raises(UserError, match="cannot be written to: Not a directory"):
+    with pytest.raises(UserError, match="file cannot be written to"):
         Solver("count", {"name": "m", "base_url": server.url}, folder=tmp_path / "file").solve("ab")
     said = sh(to_solve(tmp_path, server).root, *SOLVE[:-1], "file/out.jsonl", fails=True)
     assert ("--out: file cannot be written to" in said, server.requests) == (True, [])

@@ -19,6 +19,7 @@ KEYWORDS = {
     "addition": "Add the two",
     "multiplication": "Multiply the two",
     "sort": "insertion sort",
+    "counters": "start counters",
     "balance": "Post each transaction",
 }
 
@@ -65,6 +66,11 @@ def solve(task, start, elements):
             return odd + elements[shift::2] + even + elements[1 - shift :: 2]
         case "sort":
             return sorted(map(int, words(start) + elements))
+        case "counters":
+            values = json.loads(start)
+            for name, amount in (element.strip('"').split() for element in elements):
+                values[name] += int(amount)
+            return json.dumps(values)
         case "balance":
             balance, fees = json.loads(start, parse_float=Decimal).values()
             for amount in map(Decimal, elements):

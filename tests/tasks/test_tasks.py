@@ -1,3 +1,4 @@
+import json
 import re
 from collections import Counter
 
@@ -24,6 +25,10 @@ def independently(name, given):
         return solvers.solve(name, given, [])
     if name == "odds-first":
         return given[::2] + given[1::2]
+    if name == "counters":
+        return tuple(
+            json.loads(solvers.solve(name, '{"red": 47, "blue": 31, "green": 60, "gold": 54}', given)).values()
+        )
     start = {"word-cycle": "1", "stack": "[]", "reverse": "[]", "sort": "[]"}.get(name, "0")
     return solvers.solve(name, start, list(map(str, given)))
 

@@ -133,6 +133,17 @@ def as_record(value: Any) -> Mapping[str, Any] | None:
     return {name: getattr(value, name) for name in fields_of(kind)} or None
 
 
+def with_fields(record: Any, changes: Mapping[str, Any], kind: Kind) -> Any:
+    """A new record of the kind, with these fields changed."""
+    return coerce({**(as_record(record) or {}), **changes}, kind)
+
+
+def changed_fields(before: Any, after: Any) -> list[str]:
+    """The fields in which two records differ. Other values have none."""
+    old, new = as_record(before) or {}, as_record(after) or {}
+    return [name for name, value in new.items() if name not in old or old[name] != value]
+
+
 def describe(kind: Kind) -> str:
     fields = fields_of(kind)
     if fields:

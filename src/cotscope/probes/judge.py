@@ -32,15 +32,11 @@ class Judge:
 
     def __init__(self, tracer: Tracer) -> None:
         self._tracer, self._task = tracer, tracer.task
-        task, lines = tracer.task, [(step, tracer.text(step)) for step in tracer.samples]
-
-        def is_state(column: int) -> bool:
-            found = [(task.read_states(text)[column:][:1], step.after) for step, text in lines]
-            return all(states and task.agree(states[0], after) for states, after in found)
-
         # The task's own reader copes with other wording, but is trusted only where it reads this template rightly.
-        self._reads_elements = all(task.read_element(text) == step.element for step, text in lines)
-        self._column = next(filter(is_state, (-1, -2, 0)), None)
+        self._reads_elements = all(
+            self._task.read_element(tracer.text(step)) == step.element for step in tracer.samples
+        )
+        self._column = tracer.state_column
 
     def continuation(self, reply: Reply, step: Step, prefill: str) -> Judgement:
         """llama.cpp repeats the prefill before it goes on."""

@@ -36,8 +36,12 @@ class Pass(NamedTuple):
 
     def identity(self, weights: WeightsFacts) -> list[object]:
         """What its key is the hash of."""
-        parts = [line[2:] for line in self.trace.lines]
-        return [weights.revision, weights.dtype, self.messages, self.trace.text, parts, self.view]
+        parts = [(line.element, line.states) for line in self.trace.lines]
+        identity: list[object] = [weights.revision, weights.dtype, self.messages, self.trace.text, parts, self.view]
+        replaced = self.trace.replaced_at()
+        # Where each line replaces the last, the key is as released.
+        outlive = any(at > index + 1 for index, its in enumerate(replaced) for at in its)
+        return [*identity, replaced] if outlive else identity
 
 
 def passes_in_views(problems: Iterable[Problem], probe: Probe) -> Iterator[Pass]:

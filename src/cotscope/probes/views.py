@@ -5,7 +5,7 @@ from random import Random
 
 from cotscope.core.params import Probe
 from cotscope.tasks import Step
-from cotscope.traces.writing import Line, Tracer
+from cotscope.traces.writing import Line, Trace, Tracer
 
 # The last lines are whole and faultless in every view.
 KEPT_LINES = 3
@@ -34,10 +34,18 @@ class Histories:
         older, step = max(0, position - 1 - KEPT_LINES), self._steps[position - 1]
         if view == "errors" and older:
             return self._with_errors(position, older)
-        lines = self.lines[older if view == "recent" else 0 : position - 1]
-        if view == "blank":
-            lines[:older] = map(Line.blanked, lines[:older])
-        return lines, step
+        lines = self.lines[: position - 1]
+        if view not in ("blank", "recent"):
+            return lines, step
+        # A field's latest value stays in view, however old its line.
+        edited = []
+        for line, replaced in zip(lines[:older], Trace(lines).replaced_at(), strict=False):
+            stale = [span for span, at in zip(line.states, replaced, strict=True) if at < len(lines)]
+            if view == "blank":
+                edited.append(line.blanked(stale))
+            elif len(stale) < len(line.states):
+                edited.append(line)
+        return [*edited, *lines[older:]], step
 
     def _with_errors(self, position: int, older: int) -> tuple[list[Line], Step]:
         """Each wrong state is carried on, as a model would carry its own."""

@@ -12,7 +12,7 @@ from cotscope.core.values import coerce, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.files import atomically
 from cotscope.study.experiments import Design, Group
-from cotscope.tasks import BUILT_IN, Item
+from cotscope.tasks import Item, is_built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.loading.own_tasks import blaming, check_inputs, source_of
 
@@ -35,7 +35,7 @@ def draw_block(group: Group, seed: int, block: int) -> list[Item]:
     task, indices = group.task, range(block * BLOCK, min((block + 1) * BLOCK, group.size))
     with at(f"task {task.name}"), blaming(source_of(task)):
         items = [group.given[index] if group.given else draw_item(task, seed, group.span, index) for index in indices]
-        if task.name not in BUILT_IN and not task.items_from_data:
+        if not is_built_in(task) and not task.items_from_data:
             check_inputs(task, (item.input for item in items))
     return items
 

@@ -10,9 +10,10 @@ from cotscope.errors import UserError, unknown
 from cotscope.tasks.base import Fold, Step, Task, Template
 from cotscope.tasks.definition import Item
 
-__all__ = ["BUILT_IN", "Fold", "Item", "Step", "Task", "Template", "built_in", "tasks_in"]
+__all__ = ["BUILT_IN", "RESERVED", "Fold", "Item", "Step", "Task", "Template", "built_in", "is_built_in", "tasks_in"]
 
-BUILT_IN = (
+# A task of one's own may have a later built-in's name, since it may be the older of the two.
+RESERVED = (
     "count",
     "parity",
     "cycle",
@@ -27,6 +28,7 @@ BUILT_IN = (
     "multiplication",
     "sort",
 )
+BUILT_IN = (*RESERVED, "counters")
 
 
 @cache
@@ -35,6 +37,10 @@ def built_in(name: str) -> Task[Any]:
         raise UserError(f"{unknown('task', name, BUILT_IN)} Name a task of your own by its .py or .yaml file.")
     (task,) = tasks_in(import_module(f"{__name__}.builtin.{name.replace('-', '_')}"))
     return task()
+
+
+def is_built_in(task: Task[Any]) -> bool:
+    return getattr(task, "name", None) in BUILT_IN and type(task) is type(built_in(task.name))
 
 
 def tasks_in(module: ModuleType) -> list[type[Task[Any]]]:

@@ -21,6 +21,8 @@ class Verdict(NamedTuple):
     line: int | None = None
     past_end: bool = False
     """Whether the trace or the input has ended: a skipped step is missing after `line`, a repeated one is surplus."""
+    said: tuple[Any, Any] | None = None
+    """The element that the wrong step names, or None, and the state that it writes."""
 
 
 class Alignment(NamedTuple):
@@ -48,9 +50,9 @@ def verdict_on(alignment: Alignment) -> Verdict:
         kind = _kind(alignment, at)
     in_place = count == length and kind not in ("skipped", "repeated")
     right = alignment.right if in_place else [*alignment.right[: min(at, length - 1)], False]
-    return Verdict(
-        right, min(at + 1, length), kind, alignment.segments[min(at, count - 1)].line, at >= min(count, length)
-    )
+    line, past_end = alignment.segments[min(at, count - 1)].line, at >= min(count, length)
+    said = None if past_end else (alignment.written[at], alignment.states[at])
+    return Verdict(right, min(at + 1, length), kind, line, past_end, said)
 
 
 def _kind(alignment: Alignment, at: int) -> str:

@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
-from cotscope.core.values import to_json
+from cotscope.core.values import as_record, to_json, with_fields
 from cotscope.errors import UserError
 from cotscope.tasks.base import Fold, Step, Template
 from cotscope.tasks.from_data import UnknownState
@@ -36,14 +37,22 @@ class Line(NamedTuple):
     text: str
     element: Span | None = None
     states: tuple[Span, ...] = ()
+    holds: tuple[tuple[str, ...], ...] = ()
+    """For each span of `states`, the fields of a record whose new values it shows. Empty for any other state."""
 
     @property
     def label(self) -> str:
         return f"{self.number}."
 
-    def blanked(self) -> "Line":
+    def names(self) -> list[Span]:
+        """Where the line names the fields that it writes."""
+        fields = {name for names in self.holds for name in names}
+        return [atom.span() for atom in ATOM.finditer(self.text) if atom[0] in fields]
+
+    def blanked(self, spans: Sequence[Span] | None = None) -> "Line":
+        """Without these states, or without any."""
         text = self.text
-        for start, end in reversed(self.states):
+        for start, end in reversed(self.states if spans is None else spans):
             text = text[:start] + BLANK + text[end:]
         return Line(self.number, text)
 
@@ -56,6 +65,22 @@ class Trace(NamedTuple):
     @property
     def text(self) -> str:
         return "".join(f"{line.label} {line.text}\n" for line in self.lines)
+
+    def replaced_at(self) -> list[list[int]]:
+        """For each state of each line, the index of the line that makes it stale.
+
+        That is the next line, unless the state is a field that the next line does not write. A value that no line
+        replaces gets the number of lines.
+        """
+        next_with: dict[str, int] = {}
+        found = []
+        for index, line in reversed(list(enumerate(self.lines))):
+            holds = line.holds or [()] * len(line.states)
+            found.append(
+                [max((next_with.get(name, len(self.lines)) for name in names), default=index + 1) for names in holds]
+            )
+            next_with.update((name, index) for names in holds for name in names)
+        return found[::-1]
 
     def starts(self) -> Iterator[tuple[int, int]]:
         """Where each line begins in the whole text, and where its `text` does."""
@@ -90,6 +115,17 @@ class Tracer:
             raise UserError(f"writes no state of {task.name}, so there is no update to probe. Choose one that does.")
         self.names_element = all(self._parts(step, True).element for step in self.samples)
 
+    @cached_property
+    def state_column(self) -> int | None:
+        """Which of the states that the task's own reader finds in a line is the new one, if it reads this template."""
+        task = self.task
+
+        def is_state(column: int) -> bool:
+            found = [(task.read_states(self.text(step))[column:][:1], step.after) for step in self.samples]
+            return all(states and task.agree(states[0], after) for states, after in found)
+
+        return next(filter(is_state, (-1, -2, 0)), None)
+
     def text(self, step: Step) -> str:
         return str(self._write(step))
 
@@ -112,10 +148,51 @@ class Tracer:
     def slips(self, step: Step) -> list[Step]:
         """The step with its own element and a wrong state: one that another element leads to, if there is one."""
         for states in ([other.after for other in self.misreadings(step)], self._states):
-            wrong = [step._replace(after=state) for state in states if not self.task.agree(state, step.after)]
+            shown = (self._as_shown(step, state) for state in states)
+            wrong = [step._replace(after=state) for state in shown if not self.task.agree(state, step.after)]
             if wrong:
                 return wrong
         return []
+
+    def _as_shown(self, step: Step, state: Any) -> Any:
+        """A line can be wrong only in the fields that it writes."""
+        record = as_record(state)
+        if record is None:
+            return state
+        written = {name for name, _ in self._field_changes(step) if name in record}
+        if not written or written == record.keys():
+            return state
+        shown = with_fields(step.after, {name: record[name] for name in written}, self.task.state_kind)
+        # A line about the field that changes would have nothing to write.
+        return step.after if shown == step.before else shown
+
+    def _field_changes(self, step: Step) -> Iterator[tuple[str, str]]:
+        """Each field that the line shows, with the line as it would be if that field ended at another value."""
+        old, new = as_record(step.before) or {}, as_record(step.after) or {}
+        for name, value in new.items():
+            values = ((as_record(state) or {}).get(name, value) for state in self._states)
+            for other in islice((one for one in values if one not in (value, old.get(name))), 1):
+                # A task need not cope with a state that cannot exist.
+                with suppress(Exception):
+                    moved = step._replace(after=with_fields(step.after, {name: other}, self.task.state_kind))
+                    if old.get(name) == value:
+                        # The step still leaves this field alone.
+                        moved = moved._replace(before=with_fields(step.before, {name: other}, self.task.state_kind))
+                    if self.text(moved) != self.text(step):
+                        yield name, self.text(moved)
+
+    def _holds(self, step: Step, atoms: list[re.Match[str]], states: list[Span]) -> tuple[tuple[str, ...], ...]:
+        places: dict[str, list[int]] = {}
+        for name, text in self._field_changes(step):
+            others = ATOM.findall(text)
+            if len(others) != len(atoms):
+                return ()
+            places[name] = [atom.start() for atom, other in zip(atoms, others, strict=True) if atom[0] != other]
+        holds = tuple(
+            tuple(name for name, its in places.items() if any(start <= place < end for place in its))
+            for start, end in states
+        )
+        return holds if any(holds) else ()
 
     def _elsewhere(self, step: Step) -> Iterator[Step]:
         for state in self._states:
@@ -141,7 +218,8 @@ class Tracer:
         for index in sorted(changed):
             start = states.pop()[0] if index - 1 in changed else atoms[index].start()
             states.append((start, atoms[index].end()))
-        return Line(step.number, text, self._element_in(text, step, states) if with_element else None, tuple(states))
+        element = self._element_in(text, step, states) if with_element else None
+        return Line(step.number, text, element, tuple(states), self._holds(step, atoms, states))
 
     def _element_in(self, text: str, step: Step, states: list[Span]) -> Span | None:
         for spelling in (self.task.show_element(step.element), str(step.element)):

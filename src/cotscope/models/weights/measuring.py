@@ -66,10 +66,11 @@ class Measurer:
             for step, line in zip(one.steps, scored, strict=True)
         ]
         left = next((index - tokens.prompt for index in sorted(predicted) if predicted[index].greedy), None)
-        return Measurement(steps=steps, leaves_at=left, hidden_tokens=sum(map(len, hidden[:-2])))
+        hidden_at_the_end = sum(seen_until < len(tokens.lines) - 1 for seen_until in hidden.values())
+        return Measurement(steps=steps, leaves_at=left, hidden_tokens=hidden_at_the_end)
 
     def _stretches(
-        self, tokens: Tokens, hidden: list[list[int]], watched: list[int]
+        self, tokens: Tokens, hidden: dict[int, int], watched: list[int]
     ) -> Iterator[tuple[int, int, Watch]]:
         """Each line is masked relative to its own step, so that old states cannot leak through the latest line."""
         # The prompt's last token is fed again, since it predicts the trace's first.
@@ -79,22 +80,26 @@ class Measurer:
             self._cache.crop(-surplus)
         device, size = self._model.device, len(tokens.ids)
         line_of = torch.full((size,), -1, device=device)
+        # For each token, the last line that sees it under the mask, and the last for which its line is not stale.
+        seen_until, fresh_until = (torch.full((size,), len(tokens.lines), device=device) for _ in range(2))
         for number, line in enumerate(tokens.lines):
             line_of[line.tokens.start : line.tokens.stop] = number
-        hideable, in_input = (torch.zeros(size, dtype=torch.bool, device=device) for _ in range(2))
-        hideable[[index for indices in hidden for index in indices]] = True
+            fresh_until[line.tokens.start : line.tokens.stop] = line.replaced_at
+        seen_until[list(hidden)] = torch.tensor(list(hidden.values()), dtype=torch.long, device=device)
+        in_input = torch.zeros(size, dtype=torch.bool, device=device)
         in_input[tokens.input] = True
         # The last token predicts nothing that is scored.
         stretch = _STRETCH.get(device.type, _STRETCH["cpu"])
         for start in range(kept, size - 1, stretch):
             stop = min(start + stretch, size - 1)
-            lines_back = (line_of[start:stop, None] - line_of[:stop]).where(line_of[:stop] >= 0, 0)
-            watch = Watch((lines_back > 1) & hideable[:stop] if hidden else None)
+            asking = line_of[start:stop, None]
+            watch = Watch(asking > seen_until[:stop] if hidden else None)
             rows = [row - start for row in watched if start <= row < stop]
             if rows:
                 watch.rows = torch.tensor(rows, device=device)
-                back, rest = lines_back[watch.rows], torch.where(in_input[:stop], INPUT, OTHER)
-                watch.groups = torch.where(back > 1, STALE, torch.where(back == 1, LATEST, rest))
+                is_earlier = (asking[watch.rows] > line_of[:stop]) & (line_of[:stop] >= 0)
+                groups = torch.where(is_earlier, LATEST, torch.where(in_input[:stop], INPUT, OTHER))
+                watch.groups = torch.where(asking[watch.rows] > fresh_until[:stop], STALE, groups)
             yield start, stop, watch
 
     def _predictions(self, logits: torch.Tensor, places: list[int], tokens: Tokens) -> dict[int, NextToken]:
@@ -138,12 +143,14 @@ def _step(
             right, wrong = right - goes_on, wrong + goes_on
         return Chances(right=float(f"{right:.{_DIGITS}g}"), wrong=float(f"{wrong:.{_DIGITS}g}"))
 
-    earlier = [len(other.tokens) for other in tokens.lines[: tokens.lines.index(line)]] if attention else []
+    earlier = tokens.lines[: tokens.lines.index(line)] if attention else []
+    stale = sum(len(other.tokens) for other in earlier if other.replaced_at < len(earlier))
+    latest = sum(len(other.tokens) for other in earlier) - stale
     return MeasuredStep(
         position=position,
         read=chances("read") if line.read else None,
         update=chances("update"),
         greedy=next((kind for place in line.tokens if (kind := predicted[place].greedy)), None),
         attention=attention,
-        tokens=[sum(earlier[-1:]), sum(earlier[:-1]), len(tokens.input)] if attention else None,
+        tokens=[latest, stale, len(tokens.input)] if attention else None,
     )

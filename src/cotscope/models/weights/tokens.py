@@ -22,7 +22,12 @@ class TokenLine:
     tokens: range
     label: list[int]
     element: list[int]
-    states: list[int]
+    states: dict[int, int]
+    """For each token of a state, the line that makes it stale."""
+    names: list[int]
+    """The names of the fields that it writes."""
+    replaced_at: int
+    """The line that makes the last of its states stale."""
     read: list[int] = field(default_factory=list)
     update: list[int] = field(default_factory=list)
     ends: dict[str, int] = field(default_factory=dict)
@@ -45,18 +50,24 @@ class Tokens:
     strict: set[int] = field(default_factory=set)
     """Places inside a list or a record, where any other token would be wrong."""
 
-    def hidden(self, view: str) -> list[list[int]]:
-        """For each line, the tokens that a mask hides from all lines but that one and the next."""
-        if view == "mask-placebo":
-            return [self._placebo(line) for line in self.lines]
-        parts = {"mask-states": "states", "mask-lines": "tokens"}
-        return [list(getattr(line, parts[view])) for line in self.lines] if view in parts else []
+    def hidden(self, view: str) -> dict[int, int]:
+        """The tokens that a mask hides, each with the last line that still sees it."""
+        hidden: dict[int, int] = {}
+        for line in self.lines:
+            if view == "mask-states":
+                hidden |= line.states
+            elif view == "mask-lines":
+                hidden |= dict.fromkeys(line.tokens, line.replaced_at)
+            elif view == "mask-placebo":
+                hidden.update(zip(self._placebo(line), line.states.values(), strict=False))
+        return hidden
 
     def _placebo(self, line: TokenLine) -> list[int]:
         """The line's number helps a model to find its place, so it is taken only where nothing else is left."""
-        others = [index for index in line.tokens if index not in (*line.element, *line.states, *line.label)]
+        meaningful = {*line.element, *line.states, *line.names, *line.label}
+        others = [index for index in line.tokens if index not in meaningful]
         Random(str(self.ids[line.tokens.start : line.tokens.stop])).shuffle(others)
-        return [*others, *line.label][: len(line.states)]
+        return [*others, *line.label]
 
 
 class Tokenizer:
@@ -99,13 +110,17 @@ class Tokenizer:
         shown = one.laid_out if one.laid_out in prompt else one.messages[-1]["content"].strip()
         at = prompt.rfind(shown)
         found = Tokens(ids, bisect_right(ends, len(prompt)), within(at, at + len(shown)) if at >= 0 else [], [])
+        replaced = one.trace.replaced_at()
         scored = dict(zip(range(len(one.trace.lines))[-len(one.steps) :], one.steps, strict=True))
         for index, (line, (start, body)) in enumerate(zip(one.trace.lines, one.trace.starts(), strict=True)):
             start, body = start + len(prompt), body + len(prompt)
             whole = range(bisect_right(ends, start), bisect_right(ends, body + len(line.text) + 1))
             element = within(body + line.element[0], body + line.element[1]) if line.element else []
-            states = sorted({i for span in line.states for i in within(body + span[0], body + span[1])})
-            parts = TokenLine(whole, within(start, body - 1), element, states)
+            stale_at = zip(line.states, replaced[index], strict=True)
+            states = {i: at for (first, last), at in stale_at for i in within(body + first, body + last)}
+            names = [i for first, last in line.names() for i in within(body + first, body + last)]
+            last_replaced = max(replaced[index], default=index + 1)
+            parts = TokenLine(whole, within(start, body - 1), element, states, names, last_replaced)
             found.lines.append(parts)
             step = scored.get(index)
             if step:
@@ -150,6 +165,6 @@ def _divide(parts: TokenLine, line: Line) -> None:
         leads = parts.element[-1] < min(parts.states, default=last + 1)
         parts.read = [index for index in body if index <= parts.element[-1]] if leads else parts.element
     parts.update = [index for index in body if index <= last and index not in parts.read]
-    for name, spans, tokens in (("read", [line.element], parts.element), ("update", line.states, parts.states)):
+    for name, spans, tokens in (("read", [line.element], parts.element), ("update", line.states, [*parts.states])):
         if tokens and (span := spans[-1]) and line.text[span[1] - 1].isdecimal() and tokens[-1] + 1 in parts.tokens:
             parts.ends[name] = tokens[-1] + 1

@@ -13,7 +13,7 @@ from cotscope.core.rows import Row, column_name, read_rows
 from cotscope.core.values import Kind, shape_of, to_json
 from cotscope.core.yaml_files import read_yaml
 from cotscope.errors import UserError, at, note
-from cotscope.tasks import BUILT_IN, Fold, Task
+from cotscope.tasks import RESERVED, Fold, Task
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask
@@ -51,7 +51,7 @@ def read_task_file(path: Path) -> TaskFile:
     if not path.is_file():
         raise UserError("there is no such file.")
     spec = validate(TaskFile, read_yaml(path))
-    if spec.name in (*BUILT_IN, "default"):
+    if spec.name in (*RESERVED, "default"):
         raise UserError(f'"{spec.name}" is the name of a built-in task. Choose another.', at="name")
     with at("prompt"):
         check_placeholders(spec.prompt, ("list", "start"))

@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Any, TypedDict, get_args
 
 from cotscope.core.values import Kind, coerce, fields_of, from_json, shape_of, to_json
-from cotscope.tasks import BUILT_IN, Fold, Task, built_in
+from cotscope.tasks import Fold, Task, built_in, is_built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.from_data import DataTask
 
@@ -43,7 +43,7 @@ class DescribedFold(Fold[Any, Any]):
 
 
 def describe_task(task: Task[Any]) -> dict[str, Any]:
-    if task.name in BUILT_IN:
+    if is_built_in(task):
         return {"name": task.name, "from": "built-in"}
     if isinstance(task, DataTask):
         answer = task.answer_format.model_dump(by_alias=True, exclude_none=True)

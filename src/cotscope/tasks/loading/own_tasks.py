@@ -16,7 +16,7 @@ from typing import Any, get_args
 from cotscope.core.extraction import extract
 from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.errors import UserError, at
-from cotscope.tasks import BUILT_IN, Fold, Task, built_in, tasks_in
+from cotscope.tasks import RESERVED, Fold, Task, built_in, is_built_in, tasks_in
 from cotscope.tasks.loading.data_files import SUFFIXES, load_data_task
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
@@ -38,11 +38,7 @@ def task_of(task: TaskLike, checked: bool = True) -> Task[Any]:
         with at(str(task)):
             return load_task(Path(task), checked)
     made = task() if isinstance(task, type) else task
-    if (
-        checked
-        and not made.in_own_words
-        and (getattr(made, "name", None) not in BUILT_IN or type(made) is not type(built_in(made.name)))
-    ):
+    if checked and not made.in_own_words and not is_built_in(made):
         with at(type(made).__name__):
             check_task(made)
     return made
@@ -92,7 +88,7 @@ def check_task(task: Task[Any]) -> None:
     for needed in ("name", "question", *(["start"] if isinstance(task, Fold) else [])):
         if not hasattr(task, needed):
             raise UserError(f"the task needs a `{needed}`.")
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", str(task.name), re.ASCII) or task.name in (*BUILT_IN, "default"):
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", str(task.name), re.ASCII) or task.name in (*RESERVED, "default"):
         raise UserError(f'"{task.name}" cannot name the task: use letters, digits and "-", and no built-in name.')
     for text in ("question", "asks"):
         if not isinstance(getattr(task, text), str):

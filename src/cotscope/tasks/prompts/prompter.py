@@ -138,9 +138,14 @@ class Prompter:
         return self._fixed_values[final]
 
     @cached_property
+    def example_inputs(self) -> list[tuple[Any, Any]]:
+        """The start and the input of each worked example."""
+        return list(example_inputs(self.task, self.examples, self._cover_steps))
+
+    @cached_property
     def _worked_examples(self) -> list[Message]:
         turns = []
-        for index, (state, part) in enumerate(example_inputs(self.task, self.examples, self._cover_steps)):
+        for index, (state, part) in enumerate(self.example_inputs):
             final = self._one_ending or index % 2 == 0
             prompt = self.solve(state, part, final) if index else self.render("solve", state, part, final)
             turns += [user(prompt), assistant(self.worked(state, part, final))]

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from cotscope.core.params import StepTemplate
-from cotscope.core.values import as_record, fields_of, to_json
+from cotscope.core.values import as_record, changed_fields, fields_of, shape_of, to_json
 from cotscope.errors import UserError
 from cotscope.tasks.base import Fold, Step, Task, Template
 from cotscope.tasks.prompts.wording import check_placeholders, fill, placeholders
 
+_OF_THE_CHANGE = ("changed.name", "changed.before", "changed.after")
 _NEUTRAL_OPENING = ["whatever", "helps", "you"]
 _NEUTRAL_PADDING = (
     "",
@@ -60,17 +61,33 @@ def _from_params(task: Task[Any], spec: StepTemplate) -> Template:
     if isinstance(task, Fold):
         kinds = {"element": task.element_kind, "before": task.state_kind, "after": task.state_kind}
     fields = [f"{name}.{field}" for name, kind in kinds.items() for field in fields_of(kind)]
-    check_placeholders(line, ["number", *kinds, *fields])
+    is_record = isinstance(task, Fold) and shape_of(task.state_kind) == "record"
+    check_placeholders(line, ["number", *kinds, *fields, *(_OF_THE_CHANGE if is_record else ())])
     if not placeholders(line):
         raise UserError(f'the line "{line}" would be the same at every step. Placeholders look like {{{{ after }}}}.')
 
     def value_of(step: Step, name: str) -> str:
+        if name in _OF_THE_CHANGE:
+            return _of_the_change(step, name)
         part, _, field = name.partition(".")
         value = getattr(step, part)
         if field:
             value = (as_record(value) or {})[field]
         elif isinstance(task, Fold) and part != "number":
             return task.show_element(value) if part == "element" else task.show_state(value)
-        return value if isinstance(value, str) else to_json(value)
+        return _as_text(value)
 
     return Template(writes, lambda step: fill(line.strip(), lambda name: value_of(step, name)))
+
+
+def _of_the_change(step: Step, placeholder: str) -> str:
+    """The name or a value of the field that a step changes. Several are parted by commas."""
+    names, part = changed_fields(step.before, step.after), placeholder.removeprefix("changed.")
+    if part == "name":
+        return ", ".join(names) or "nothing"
+    record = as_record(getattr(step, part)) or {}
+    return ", ".join(_as_text(record.get(name)) for name in names) or "-"
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
