@@ -3,18 +3,21 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
-from cotscope.tasks import Item
+from cotscope.tasks import Fold, Item, Template
 from cotscope.tasks.reading import values_in
 from cotscope.traces.cut_off import read_cut_off, read_maybe_cut_off
 from cotscope.traces.endings import before_the_gap, runs_on
+from cotscope.traces.in_template import template_reader
 from cotscope.traces.known_states import read_against_states
 from cotscope.traces.reader import carries_state, reader_for
+from cotscope.traces.sources import WrongValue, wrong_value
 from cotscope.traces.verdicts import Verdict
 
 # Calls whose reply reports the state at the end of their chunk, or the answer.
@@ -92,6 +95,19 @@ class Graded:
             verdict = read_maybe_cut_off(self.problem.fold, call.state, call.chunk.part, written)
         return _kind_of_step(verdict.kind, verdict.past_end) if verdict and verdict.kind else "stopped_early"
 
+    @cached_property
+    def wrong_value(self) -> WrongValue | None:
+        """What the first wrong step wrote, and where that may have come from. Steps count within their call."""
+        first, task = self.first_wrong, self.problem.fold
+        if not (first and first.kind != "wrong_result" and task.has_update_rule):
+            return None
+        call, _, _, verdict = self.calls[first.call]
+        if not (verdict and verdict.said):
+            return None
+        examples = [task.walk(*example) for example in self.problem.prompter.example_inputs]
+        steps = task.walk(call.state, call.chunk.part)
+        return wrong_value(task, steps, first.step - call.chunk.offset - 1, verdict.said, examples)
+
     @property
     def truth_in_prose(self) -> bool:
         """Whether it is unparsed, though the last sentence of its last reply ends on the truth."""
@@ -123,6 +139,7 @@ class Graded:
             "truth_in_prose": self.truth_in_prose,
             "source": self.source,
             "failure": self.failure,
+            "slip": self.wrong_value and to_json(self.wrong_value.slip),
         }
 
     def step_rows(self) -> list[dict[str, Any]]:
@@ -144,11 +161,15 @@ class Graded:
         ]
 
 
-def grade(problem: Problem, reading: Reading, single_trace: bool) -> Graded:
-    """Grade a problem whose protocol has run. `single_trace` says that Figure 4's rule applies to it."""
+def grade(problem: Problem, reading: Reading, single_trace: bool, by_template: bool = True) -> Graded:
+    """Grade a problem whose protocol has run. `single_trace` says that Figure 4's rule applies to it.
+
+    Without `by_template`, a trace is read as prose alone.
+    """
+    template = problem.prompter.template if by_template else None
     task = problem.task
     states = task.true_states_of(problem.item, problem.cuts)
-    calls = [check_call(problem, call, states) for call in problem.calls]
+    calls = [_with_verdict(problem, check_call(problem, call, states), states, template) for call in problem.calls]
     # After a chunk has gone wrong, data says nothing of the later ones.
     traced = {
         number: checked
@@ -166,7 +187,7 @@ def grade(problem: Problem, reading: Reading, single_trace: bool) -> Graded:
     return Graded(problem, reading, calls, read, followed, first, carries)
 
 
-def check_call(problem: Problem, call: Call, states: Mapping[int, Any], read_steps: bool = True) -> Checked:
+def check_call(problem: Problem, call: Call, states: Mapping[int, Any]) -> Checked:
     """Set a call against the item's true `states`, if they are known."""
     chunk = call.chunk
     if call.role not in _REPORTING:
@@ -181,21 +202,42 @@ def check_call(problem: Problem, call: Call, states: Mapping[int, Any], read_ste
         except Exception:
             # A task need not cope with a state that only a model could have made up.
             return Checked(call, true, None, None)
-    verdict = _verdict(problem, call, states) if read_steps and states and call.role == "solve" else None
-    return Checked(call, true, expected, verdict)
+    return Checked(call, true, expected, None)
 
 
-def _verdict(problem: Problem, call: Call, states: Mapping[int, Any]) -> Verdict | None:
-    task, reply, chunk = problem.fold, call.reply, call.chunk
+def _with_verdict(problem: Problem, checked: Checked, states: Mapping[int, Any], template: Template | None) -> Checked:
+    has_steps = states and checked.call.role == "solve" and checked.expected is not None
+    return checked._replace(verdict=_verdict(problem.fold, checked, states, template)) if has_steps else checked
+
+
+def _verdict(
+    task: Fold[Any, Any], checked: Checked, states: Mapping[int, Any], template: Template | None
+) -> Verdict | None:
+    call = checked.call
+    reply, chunk = call.reply, call.chunk
     if not task.has_update_rule:
         after = [states[chunk.offset + number] for number in range(1, len(chunk.part) + 1)]
         return None if reply.failure else read_against_states(task, after, reply.answer)
-    if reply.failure:
-        readable = reply.failure == "truncated" and not reply.oversize
-        return read_cut_off(task, call.state, chunk.part, reply.answer) if readable else None
-    if not reply.finish_reason and call.reading.failure:
-        return read_maybe_cut_off(task, call.state, chunk.part, reply.answer)
-    return reader_for(task).read(call.state, chunk.part, reply.answer)
+    if reply.failure not in (None, "truncated") or reply.oversize:
+        return None
+    in_prose = _read_as_prose(task, call)
+    if in_prose and not in_prose.step:
+        return in_prose
+    reader = template_reader(task, template)
+    exact = reader and reader.read(call.state, chunk.part, reply.answer, cut_off=bool(reply.failure))
+    # A trace may count from the task's own start, and add the state that it was given at the end.
+    if not exact or (exact.step == 1 and call.state != task.start and call.reading.value == checked.expected):
+        return in_prose
+    return in_prose if in_prose and in_prose.step == exact.step else exact
+
+
+def _read_as_prose(task: Fold[Any, Any], call: Call) -> Verdict | None:
+    trace = call.state, call.chunk.part, call.reply.answer
+    if call.reply.failure:
+        return read_cut_off(task, *trace)
+    if not call.reply.finish_reason and call.reading.failure:
+        return read_maybe_cut_off(task, *trace)
+    return reader_for(task).read(*trace)
 
 
 def _carries_state(problem: Problem, checked: Checked, first: FirstWrong | None) -> bool:

@@ -14,6 +14,7 @@ from cotscope.analysis.fixes import Fix, fix_of
 from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores, middle
+from cotscope.analysis.sources import Source, sources_of
 from cotscope.core.scores import SearchFacts, TaskFacts
 from cotscope.core.statistics import Gap
 
@@ -31,6 +32,8 @@ class Answer:
     view_tests: list[ViewTest]
     unexplained_gain: Diagnosis | None
     failures: Failures | None
+    sources: list[Source]
+    """Those that were tested, whether or not they beat chance."""
     fix: Fix | None
     accuracies: list[Accuracy]
     """Of single chains at the longest length; or, for recorded replies, of each label."""
@@ -86,6 +89,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         chains,
         *explain(controls, probes),
         failures_of(baseline) if baseline else None,
+        sources_of([chain.slip for chain in baseline.chains if chain.slip]) if baseline else [],
         fix_of(scores, model, task, searches),
         *accuracies_of(scores, model, task),
         probes,

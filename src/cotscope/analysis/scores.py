@@ -1,5 +1,6 @@
 """What the score stage wrote, cell by cell."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from pydantic import ValidationError
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.core.cost import Cost, comparable
 from cotscope.core.replies import FAILURE_KINDS, OUTCOMES
-from cotscope.core.scores import CellFacts, ChainOutcome, ExperimentFacts, ModelFacts, StudyFacts
+from cotscope.core.scores import CellFacts, ChainOutcome, ExperimentFacts, ModelFacts, Slip, StudyFacts
 from cotscope.core.statistics import Gap, Rights, Share, gap_of_means, mean_share
 from cotscope.errors import UserError
 from cotscope.protocols import COT, SSQ, Condition, condition_of
@@ -144,7 +145,7 @@ class CellScores:
     def chains(self) -> list[ChainOutcome]:
         """One for each unit."""
         firsts = np.unique(self.columns["item_index"], return_index=True)[1]
-        names = "length", "outcome", "trace_read", "first_wrong_step", "off_by", "failure"
+        names = "length", "outcome", "trace_read", "first_wrong_step", "off_by", "failure", "slip"
         rows = zip(*(self.columns[name][firsts].tolist() for name in names), strict=True)
         return [
             ChainOutcome(
@@ -154,8 +155,9 @@ class CellScores:
                 None if isnan(first) else int(first),
                 None if isnan(off) else int(off),
                 None if isnan(failure) else FAILURE_KINDS[int(failure)],
+                Slip(**json.loads(slip)) if isinstance(slip, str) else None,
             )
-            for length, outcome, read, first, off, failure in rows
+            for length, outcome, read, first, off, failure, slip in rows
         ]
 
 
@@ -254,7 +256,7 @@ def read_scores(folder: Path) -> Scores:
     except (FileNotFoundError, ValidationError):
         raise UserError(f"there are no scores of this release in {folder}. Run `dvc repro` first.") from None
     parts = defaultdict(list)
-    wanted = [*_LABELS, "outcome", "error_kind", "failure", "answer", "truth", *_NUMBERS, *_TRUTHS]
+    wanted = [*_LABELS, "outcome", "error_kind", "failure", "slip", "answer", "truth", *_NUMBERS, *_TRUTHS]
     for batch in pq.ParquetFile(folder / "items.parquet").iter_batches(20_000, columns=wanted, use_threads=False):
         for labels, rows in batch.to_pandas().groupby(_LABELS, sort=False):
             off = pd.to_numeric(rows["answer"], errors="coerce").astype(float) - pd.to_numeric(
@@ -266,16 +268,18 @@ def read_scores(folder: Path) -> Scores:
             )
             numbers = np.column_stack([rows[[*_NUMBERS, *_TRUTHS]].astype(float).to_numpy(), *derived])
             counts = [Counter(rows[column].dropna()) for column in ("outcome", "error_kind")]
-            parts[labels].append(((rows["outcome"] == "correct").to_numpy(bool), numbers, *counts))
+            is_right = (rows["outcome"] == "correct").to_numpy(bool)
+            parts[labels].append((is_right, numbers, rows["slip"].to_numpy(object), *counts))
     cells = defaultdict(list)
     for facts in about.cells:
         labels = facts.model, facts.task, facts.length, facts.condition
         if (facts.experiment, *labels) not in parts:
             continue
-        right, numbers, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
+        right, numbers, slips, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
         columns = dict(
             zip([*_NUMBERS, *_TRUTHS, "outcome", "off_by", "failure"], np.concatenate(numbers).T, strict=True)
         )
+        columns["slip"] = np.concatenate(slips)
         totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
         cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
     for model in about.models:

@@ -138,6 +138,8 @@ def _call_lines(call: dict[str, Any], number: int, wrong: dict[str, Any], full: 
     reply = [(f"   {line.rstrip()}", "") for line in call["reply"].split("\n")]
     if here and wrong["line"] is not None:
         reply[wrong["line"]] = f">> {reply[wrong['line']][0][3:]}", "bold yellow"
+    if here and wrong.get("origin") is not None:
+        reply[wrong["origin"]] = f" ? {reply[wrong['origin']][0][3:]}", "bold cyan"
     if here and wrong["gap"] is not None:
         reply.insert(wrong["gap"], (">> (a step is missing here)", "bold yellow"))
     return lines + reply + ([(wrong["text"], "bold yellow")] if here else [])

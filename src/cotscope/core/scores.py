@@ -145,6 +145,23 @@ class RecordedTree(CellLabels):
     rounds: list[TreeRound]
 
 
+SOURCES = ("stale_state", "other_field", "neighbour", "lookalike", "example")
+"""Where a wrong value may have come from."""
+
+
+class Slip(NamedTuple):
+    """A first wrong step, in terms that let its error be set down at any other step.
+
+    Of a `misread`, `true` and `error` are elements. Of a `wrong_update` they are numbers: the change that the step
+    should make, and how far off its value is. `fits` has the errors that each source would give at this step.
+    """
+
+    kind: str
+    true: str
+    error: str
+    fits: dict[str, list[str]]
+
+
 class ChainOutcome(NamedTuple):
     """One item's outcome, as the horizon is fitted to it."""
 
@@ -158,6 +175,7 @@ class ChainOutcome(NamedTuple):
     """The sign of a whole number's error if that is 1 in size, and otherwise 0."""
     failure: str | None = None
     """The first thing that went wrong in it, if it failed."""
+    slip: Slip | None = None
 
     @property
     def right(self) -> bool:

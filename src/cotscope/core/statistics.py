@@ -155,10 +155,14 @@ def rate_over_items(rates: NDArray[np.float64], trials: int = 0) -> Share:
 
 def holm(gaps: Sequence[Gap]) -> list[Gap]:
     """The gaps of one table, corrected for each other."""
-    ps = np.array([one.p for one in gaps])
+    corrected = holm_corrected([one.p for one in gaps])
+    return [replace(one, p_holm=p) for one, p in zip(gaps, corrected, strict=True)]
+
+
+def holm_corrected(ps: Sequence[float]) -> list[float]:
     order, corrected = np.argsort(ps), np.empty(len(ps))
-    corrected[order] = np.minimum(1, np.maximum.accumulate(ps[order] * np.arange(len(ps), 0, -1)))
-    return [replace(one, p_holm=float(p)) for one, p in zip(gaps, corrected, strict=True)]
+    corrected[order] = np.minimum(1, np.maximum.accumulate(np.array(ps)[order] * np.arange(len(ps), 0, -1)))
+    return corrected.tolist()
 
 
 def exceeds(found: Share, level: float, alpha: float) -> bool:

@@ -75,6 +75,9 @@ def _answer_record(answer: Answer) -> dict[str, Any]:
         "failures": [
             {"kind": kind, "share": one.value, "low": one.low, "high": one.high} for kind, one in kinds.items()
         ],
+        "sources": [
+            {"source": one.source, "share": one.share, "chance": one.chance} for one in answer.sources if one.shown
+        ],
         "causes": list(map(_cause_record, answer.causes)),
         "fix": answer.fix and asdict(answer.fix),
         "notes": [*leading, *shortfall(answer.searches), *notes_on(answer)],

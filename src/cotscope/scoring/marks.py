@@ -3,12 +3,22 @@
 from typing import Any
 
 from cotscope.grading import FirstWrong, Graded
+from cotscope.traces.segments import numbered_runs
+
+_ORIGINS = {
+    "stale_state": "the older value from {}",
+    "other_field": "another field's value, from {}",
+    "neighbour": "the element of {}",
+    "lookalike": "the element of {}, which follows the same few elements",
+    "example": "{} of a worked example",
+}
 
 
 def mark_of(graded: Graded, first: FirstWrong) -> dict[str, Any]:
     """The mark for a first wrong step.
 
-    `line` is a line of the reply that is wrong, and `gap` one before which a step is missing. Both count from 0.
+    `line` is a line of the reply that is wrong, and `gap` one before which a step is missing. `origin`, if it is there,
+    is the line that the wrong value may have come from. All count from 0.
     """
     checked = graded.calls[first.call]
     call, offset = checked.call, checked.call.chunk.offset
@@ -39,4 +49,16 @@ def mark_of(graded: Graded, first: FirstWrong) -> dict[str, Any]:
             f" This call starts at element {offset + 1} of the input, so the trace calls that step "
             f"{first.step - offset}."
         )
-    return {"step": first.step, "kind": first.kind, "call": first.call, "line": line, "gap": gap, "text": text}
+    mark = {"step": first.step, "kind": first.kind, "call": first.call, "line": line, "gap": gap, "text": text}
+    origin = graded.wrong_value and graded.wrong_value.fitting
+    if origin and line is not None:
+        place = f"step {origin.step}" if origin.step else "the start"
+        mark["text"] = f"{text} What it wrote fits {_ORIGINS[origin.source].format(place)}, though that may be chance."
+        mark["origin"] = None if origin.source == "example" else _line_of(origin.step, call.reply.answer, line)
+    return mark
+
+
+def _line_of(step: int, reply: str, marked: int) -> int | None:
+    """The line of this step, in the run of numbered steps that holds the marked line."""
+    runs = (run for run in numbered_runs(reply.split("\n")) if any(one.line == marked for one in run))
+    return next((one.line for one in next(runs, []) if one.number == step and one.line != marked), None)

@@ -33,7 +33,7 @@ ITEMS = pa.schema(
     | _TOKENS
     | {"trace_read": _TRUTH, "steps_followed": _WHOLE, "first_wrong_step": _WHOLE, "error_kind": _TEXT}
     | {"carries_state": _TRUTH, "steps_in_reasoning": _TRUTH, "truth_in_prose": _TRUTH, "source": _TEXT}
-    | {"failure": _TEXT}
+    | {"failure": _TEXT, "slip": _TEXT}
 )
 STEPS = pa.schema(
     _CELL

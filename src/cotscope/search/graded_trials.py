@@ -15,9 +15,8 @@ def chain_of(graded: Graded) -> ChainOutcome:
     first, answer, truth = graded.first_wrong, graded.reading.value, graded.item.truth
     off_by = (answer - truth) * (abs(answer - truth) == 1) if type(answer) is type(truth) is int else None
     length = graded.problem.task.length(graded.item.input)
-    return ChainOutcome(
-        length, graded.outcome, bool(graded.trace_read), first.step if first else None, off_by, graded.failure
-    )
+    step, slip = first.step if first else None, graded.wrong_value.slip if graded.wrong_value else None
+    return ChainOutcome(length, graded.outcome, bool(graded.trace_read), step, off_by, graded.failure, slip)
 
 
 def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
@@ -29,7 +28,8 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     )
     spent = len(calls), tokens, dollars_for([call.reply for call in calls], price)
     if not problem.results:
-        return Trial(chain_of(grade(problem, reading, single_trace=False)), *spent)
+        steering, final = (chain_of(grade(problem, reading, False, by_template)) for by_template in (False, True))
+        return Trial(steering, *spent, reported=final)
     chain = ChainOutcome(task.length(item.input), reading.outcome(item.truth))
     rights = _rights(problem) if len(problem.results) > 1 else [chain.right]
     shown = ""
@@ -45,7 +45,7 @@ def _rights(problem: Problem) -> list[bool | None]:
     states = problem.task.true_states_of(problem.item, problem.cuts)
     rights: list[bool | None] = []
     for result in problem.results:
-        expected = check_call(problem, result, states, read_steps=False).expected
+        expected = check_call(problem, result, states).expected
         if result.reading.failure:
             rights.append(False)
         else:

@@ -7,7 +7,7 @@ from itertools import repeat
 from cotscope.core.scores import ChainOutcome
 from cotscope.protocols.recipe import Recipe
 from cotscope.search.survival import Fit, Luck, basis_of, fit_horizon, has_failed
-from cotscope.search.trials import Batch, Measure
+from cotscope.search.trials import Batch, Measure, Trial
 
 _FIRST_LENGTH, _FIRST_CHAINS, _FIRST_FAILURES = 8, 4, 3
 _ROUNDS = (10, 16, 24)
@@ -31,6 +31,8 @@ class HorizonSearch:
 
     def __init__(self, measure: Measure, recipe: Recipe, luck: Luck, longest: int) -> None:
         self.chains: list[ChainOutcome] = []
+        self.reported: list[ChainOutcome] = []
+        """The same chains, as the report reads them."""
         self._measure, self._recipe, self._luck, self._longest = measure, recipe, luck, longest
         self._drawn: Counter[int] = Counter()
 
@@ -39,7 +41,7 @@ class HorizonSearch:
         size = 2 * _LATER_ROUNDS
         for start in range(0, min(rows, MOST_CHAINS), size):
             (trials,) = await self._measure([Batch(self._recipe, None, start, min(rows, start + size))])
-            self.chains += [trial.chain for trial in trials]
+            self._take(trials)
             if (
                 len(self.chains) >= _FEWEST_CHAINS["steps"]
                 and fit_horizon(self.chains, self._luck).spread() <= _ROWS_SPREAD
@@ -81,5 +83,9 @@ class HorizonSearch:
         batches = [
             Batch(self._recipe, length, drawn[length], drawn[length] + n) for length, n in sorted(lengths.items())
         ]
-        self.chains += [trial.chain for trials in await self._measure(batches) for trial in trials]
+        self._take([trial for trials in await self._measure(batches) for trial in trials])
         drawn += lengths
+
+    def _take(self, trials: list[Trial]) -> None:
+        self.chains += [trial.chain for trial in trials]
+        self.reported += [trial.reported or trial.chain for trial in trials]

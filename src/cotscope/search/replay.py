@@ -82,7 +82,7 @@ class Searcher:
         with suppress(Exhausted):
             if "horizon" in self._params.search:
                 horizon = HorizonSearch(self._measure, Recipe(own), search.luck, self._params.max_length)
-                facts.chains = horizon.chains
+                facts.chains = horizon.reported
                 await (horizon.on_rows(search.rows) if search.rows else horizon.run())
             if "fix" in self._params.search:
                 layouts, steered = await self._layouts()

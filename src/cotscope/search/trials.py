@@ -27,6 +27,9 @@ class Trial(NamedTuple):
     wrong_chunks: int | None = None
     shown: str = ""
     """The prompt and the reply of a call that went wrong, for a proposer to read."""
+    reported: ChainOutcome | None = None
+    """The chain as the report reads it. A search steers by `chain`, whose reading must stay as it was released: any
+    change there would lead a stored search to other items, and so cost its replies."""
 
 
 Measure = Callable[[Sequence[Batch]], Awaitable[list[list[Trial]]]]

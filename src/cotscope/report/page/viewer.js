@@ -18,9 +18,13 @@ function box(text) {
 
 function drawReply(text, wrong) {
   if (!wrong || (wrong.line ?? wrong.gap) === null) return box(text);
-  const reply = box(""), lines = text.split("\n"), at = wrong.line ?? wrong.gap;
-  const mark = wrong.line === null ? element("mark", "(a step is missing here)", "gap") : element("mark", lines[at]);
-  reply.append(lines.slice(0, at).join("\n"), mark, lines.slice(wrong.line === null ? at : at + 1).join("\n"));
+  const reply = box(""), lines = text.split("\n");
+  const special = new Map([[wrong.origin, element("span", lines[wrong.origin], "origin")], [wrong.line, element("mark", lines[wrong.line])]]);
+  lines.forEach((line, index) => {
+    if (index === wrong.gap) reply.append(element("mark", "(a step is missing here)", "gap"));
+    reply.append(special.get(index) ?? `${line}\n`);
+  });
+  if (wrong.gap === lines.length) reply.append(element("mark", "(a step is missing here)", "gap"));
   return reply;
 }
 

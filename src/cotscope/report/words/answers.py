@@ -16,6 +16,7 @@ from cotscope.report.words.fixes import fix_sentence, search_notes, shortfall
 from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
+from cotscope.report.words.sources import cannot_tell, where_from
 
 LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
 _NO_CAUSE = "Probing its steps one by one names no cause: they go wrong too seldom, or too few were probed."
@@ -59,6 +60,7 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
 def notes_on(answer: Answer) -> list[str]:
     """What else a reader should know of an answer."""
     notes = [*probe_notes(answer.probes, answer.view_tests), *search_notes(answer.searches)]
+    notes += cannot_tell(answer.sources)
     notes += [sentence for facts in answer.task_facts for sentence in facts.lacks]
     if answer.truth_in_prose:
         notes.append(
@@ -87,6 +89,7 @@ def _worded(answer: Answer) -> WordedAnswer:
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
     if answer.failures and not answer.faultless:
         rows.append(("Failures", what_goes_wrong(answer.failures)))
+    rows.append(("Source", where_from(answer.sources)))
     for cause in answer.causes:
         # A confirmed fix is better than any advice.
         advice = None if fix and fix.confirmed else advice_for(cause)

@@ -1,0 +1,31 @@
+"""Where a model's wrong values come from, in words."""
+
+from cotscope.analysis.sources import Source
+from cotscope.report.words.figures import counted, listed
+
+_WORDS = {
+    "stale_state": "an older value of the state",
+    "other_field": "the value of another field",
+    "neighbour": "the element just before or after",
+    "lookalike": "the element at a place that looks the same",
+    "example": "a worked example",
+}
+# A source that would fit this share of any errors cannot be told from chance.
+_FITS_ANYWAY = 0.75
+
+
+def where_from(sources: list[Source]) -> str | None:
+    shown = [one for one in sources if one.shown]
+    if not shown:
+        return None
+    parts = [f"{_WORDS[one.source]} in {one.share:.0%} (by chance {one.chance:.0%})" for one in shown]
+    return (
+        f"Of {counted(shown[0].steps, 'first wrong step')}, the very value that it wrote follows from {listed(parts)}."
+    )
+
+
+def cannot_tell(sources: list[Source]) -> list[str]:
+    hidden = [_WORDS[one.source] for one in sources if one.chance >= _FITS_ANYWAY and not one.shown]
+    if not hidden:
+        return []
+    return [f"This task cannot tell whether wrong values come from {listed(hidden, 'or')}: most errors fit by chance."]
