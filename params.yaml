@@ -20,6 +20,11 @@ models:
     examples: 2
     cover_steps: true   # the examples show every kind of step, such as a cycle that wraps
     merge: true
+  olmo-1b:   # only its weights are read
+    name: allenai/OLMo-2-0425-1B-Instruct
+    weights: allenai/OLMo-2-0425-1B-Instruct
+    engine: openvino
+    examples: 1
 experiments:
   inside:   # docs/findings.md has the questions that this answers
     models: [smol-3b]
@@ -36,6 +41,24 @@ experiments:
     items: 12
     layout: flat
     probe: {inside: true, views: [numbered, mask-states]}
+  counters-bare:
+    models: [olmo-1b]
+    tasks: [counters]
+    lengths: [40]
+    items: 16
+    probe: {inside: true, template: bare, views: [mask-states, mask-lines]}
+  counters-recall:
+    models: [olmo-1b]
+    tasks: [counters]
+    lengths: [40]
+    items: 16
+    probe: {inside: true, template: recall, views: [mask-states, mask-lines]}
+  counters-whole:
+    models: [olmo-1b]
+    tasks: [counters]
+    lengths: [40]
+    items: 16
+    probe: {inside: true, template: whole, views: [full]}
   templates:
     models: [smol-3b]
     tasks: [cycle]
