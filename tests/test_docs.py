@@ -189,3 +189,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_plan_for_the_papers_lengths_is_a_valid_study(folder):
+    study = folder()
+    study.params = YAML(typ="safe").load(REPOSITORY / "plans/papers.yaml")
+    assert set(study.load().designs) == {"sui", "controls", "scot"}

@@ -293,6 +293,9 @@ def test_a_rerun_goes_on_and_a_clone_needs_neither_torch_nor_weights(small, monk
     assert study.tables() == tables
 
 
+LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [4.0] * 8}
+
+
 @pytest.mark.parametrize(
     ("kind", "settings", "words"),
     [
@@ -301,6 +304,7 @@ def test_a_rerun_goes_on_and_a_clone_needs_neither_torch_nor_weights(small, monk
             {"max_position_embeddings": 64},
             r"count-L8-s0-0 with its trace takes \d+ tokens, .* a context of 64",
         ),
+        ("phi3", {"pad_token_id": 0, "original_max_position_embeddings": 64, "rope_parameters": LONG_ROPE}, "of 64"),
         ("bloom", {}, "bloom model, whose attention cannot be masked"),
         ("mamba", {}, "mamba model, whose attention cannot be masked"),
         ("lfm2", {"layer_types": ["conv", "full_attention"]}, "cannot be masked"),
@@ -314,6 +318,13 @@ def test_an_unfit_model_gets_one_message_before_any_work(small, serve, kind, set
     with pytest.raises(UserError, match=rf"models\.m\.weights: .*{words}"):
         study.generate()
     assert not server.requests
+
+
+def test_a_model_that_always_begins_by_thinking_is_refused(small):
+    study = small()
+    (study.root / "weights/chat_template.jinja").write_text("{{ messages[-1].content }}<think>\n")
+    with pytest.raises(UserError, match="begins every reply with its reasoning"):
+        study.generate()
 
 
 def rewrite_config(study, **changes):

@@ -9,6 +9,7 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from cotscope.core.replies import user
 from cotscope.errors import UserError
 from cotscope.models.weights.attention import NAME, Watch, watching
 from cotscope.models.weights.source import WEIGHTS, Source
@@ -18,6 +19,8 @@ from cotscope.models.weights.tokens import Tokenizer
 _WORKING_BYTES = 1_500_000_000
 _MASKABLE_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 _TRIAL_TOKENS = 8
+# How the prompts of DeepSeek-R1 and of gpt-oss end.
+_OPENS_REASONING = ("<think>", "<|start|>assistant")
 
 
 def device() -> str:
@@ -50,12 +53,23 @@ class Blueprint:
         self._check_memory()
         with self._reading():
             self.tokenizer = Tokenizer(AutoTokenizer.from_pretrained(folder, trust_remote_code=False))
+            opening = self.tokenizer.prompt([user("Hello")])
+        if opening.rstrip().endswith(_OPENS_REASONING):
+            raise UserError(
+                f"{source.name} begins every reply with its reasoning, so a trace would be measured as that and not as "
+                "its answer. Probe it through its endpoint instead, without inside.",
+                at=WEIGHTS,
+            )
 
     def check_length(self, tokens: int, what: str) -> None:
-        context = getattr(self._config.get_text_config(), "max_position_embeddings", None)
+        config = self._config.get_text_config()
+        context, rope = getattr(config, "max_position_embeddings", None), getattr(config, "rope_parameters", None) or {}
+        if rope.get("rope_type") == "longrope":
+            # Past this length every position is encoded anew, so a trace cannot be fed in stretches.
+            context = rope.get("original_max_position_embeddings") or context
         if context and tokens > context:
             raise UserError(
-                f"{what} takes {tokens:,} tokens, but {self._source.name} has a context of {context:,}. "
+                f"{what} takes {tokens:,} tokens, but {self._source.name} can be measured in a context of {context:,}. "
                 "Lower the lengths or the examples.",
                 at=WEIGHTS,
             )
