@@ -4,12 +4,14 @@ import json
 import os
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 import pytest
 
 from cotscope import Solver, UserError
 from tests.support.processes import start, wait_for
+from tests.support.server import completion
 from tests.support.solvers import perfect
 from tests.support.studies import sh
 
@@ -55,6 +57,21 @@ def test_a_total_cap_counts_what_a_solver_without_one_bought(serve, tmp_path):
     with last, pytest.raises(UserError, match="after 5 calls"):
         last.solve("aaaa", start=9)
     assert len(server.requests) == 5
+
+
+def test_a_later_solver_keeps_the_cap_of_a_server_that_bills_above_the_price(serve, tmp_path):
+    usage = {"prompt_tokens": 50, "completion_tokens": 10, "cost": 0.1}
+    server = serve(lambda body: completion(perfect(body)) | {"usage": usage}, delay=0.05)
+    for sizes in (range(1, 9), range(9, 41)):
+        model = {"name": "m", "base_url": server.url} | PRICED
+        with (
+            Solver("count", model, chunk_size=99, folder=tmp_path, max_total_cost=1.5) as one,
+            ThreadPoolExecutor(32) as pool,
+        ):
+            wait([pool.submit(one.solve, "a" * size) for size in sizes])
+        # As a power cut may leave it.
+        (tmp_path / ".cotscope/solver/tallies/total.json").write_text("")
+    assert 13 <= len(server.requests) <= 15
 
 
 def test_a_folder_that_cannot_be_used_is_refused_before_any_call(serve, tmp_path):

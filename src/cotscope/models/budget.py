@@ -24,6 +24,7 @@ _HIDDEN_MARGIN = 2
 FIRST_CALLS = 2
 # How often a call that waits for room looks at what other processes have spent.
 _LOOK_SECONDS = 0.1
+_AS_PRICED = 1.01
 
 
 class OverBudget(UserError):
@@ -110,17 +111,25 @@ class Budget:
         self.hidden_tokens = max(self.hidden_tokens, reply.reasoning_tokens or 0, beyond)
         if prompt_tokens and reply.prompt_tokens:
             self._prompt_ratio = max(self._prompt_ratio, reply.prompt_tokens / prompt_tokens)
-        if size is not None and reply.cost:
-            # The server has said what it billed.
-            expected = self.cost_of(reply._replace(cost=None), size)
-            self._bill_ratio = max(self._bill_ratio, reply.cost / expected if expected else 1.0)
+        if size is not None:
+            self._bill_ratio = max(self._bill_ratio, self._over_the_price(reply, size))
+
+    def _over_the_price(self, reply: Reply, size: CallSize | None = None) -> float:
+        """What a reply is said to have cost, over what it would at our price."""
+        expected = reply.cost and self.cost_of(reply._replace(cost=None), size)
+        return reply.cost / expected if reply.cost and expected else 1.0
 
     def total_of(self, replies: Iterable[Reply], writer: str = "") -> Spent:
         """What these replies cost, with what this writer's ledger holds besides. The budget learns from them."""
         calls, cost = self._journal.ledger.total(writer)
+        shown, dearer = self.shown, False
         for reply in replies:
             self.learn(reply)
             calls, cost = calls + 1, cost + self.cost_of(reply)
+            dearer = dearer or self._over_the_price(reply) > _AS_PRICED
+        if dearer:
+            # The server bills above the price, or the price has changed. Only a new reply can show which.
+            self.shown = shown
         return Spent(calls, cost)
 
     def written_by(self, writer: str) -> Spent:
@@ -170,7 +179,8 @@ class Budget:
         if any(change):
             self._journal.ledger.enter(change, self._journal.writer)
         for tally in self.tallies.values():
-            with tally.opened():
+            # The reply is yet to be stored. A tally that cannot be written keeps the call at its worst.
+            with suppress(OSError), tally.opened():
                 tally.add(billed.plus(-held), busy=bool(self._held.calls))
 
     def _hold(self, size: CallSize) -> Spent | None:

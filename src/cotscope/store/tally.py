@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -35,7 +35,8 @@ class SharedTally:
     def opened(self) -> Iterator[None]:
         """Read the total, and keep every other process from changing it meanwhile."""
         with self._lock:
-            if self._path.exists():
+            # A power cut may leave the file empty. The next solver to start counts the stored replies again.
+            with suppress(FileNotFoundError, json.JSONDecodeError):
                 calls, cost, busy_until = json.loads(self._path.read_bytes())
                 self.total = Spent(calls, cost)
                 self._busy_until = {name: until for name, until in busy_until.items() if until > time.time()}
