@@ -62,6 +62,12 @@ def forgets_or_adds(task, steps, at, rng, examples):
     return step.element, step.before if step.after != step.before else step.after + 1
 
 
+def any_number(task, steps, at, rng, examples):
+    if task.name == "counters":
+        return from_value(steps[at], rng.randint(30, 69))
+    return steps[at].element, rng.randint(0, 4 if task.name == "cycle" else 20)
+
+
 def any_element(task, steps, at, rng, examples):
     return reading(task, steps[at], rng.choice(task.alphabet))
 
@@ -94,7 +100,7 @@ def test_a_planted_source_comes_first(task, err, share):
 
 
 @pytest.mark.parametrize("runs", [20, pytest.param(200, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("err", [off_by_a_little, forgets_or_adds, any_element])
+@pytest.mark.parametrize("err", [off_by_a_little, forgets_or_adds, any_number, any_element])
 @pytest.mark.parametrize("task", ["counters", "count", "cycle"])
 def test_random_slips_get_no_source(task, err, runs):
     assert sum(bool(named(task, err, seed)) for seed in range(runs)) <= 0.05 * runs

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from cotscope import Fold
+from cotscope import Fold, Template
 from cotscope.core.params import StepTemplate
 from cotscope.probes.views import Histories
 from cotscope.tasks import BUILT_IN, built_in
@@ -82,3 +82,16 @@ def test_a_task_of_ones_own_may_still_be_called_counters():
         name = "counters"
 
     assert task_of(Mine).truth(["buy nuts"]) == {"nuts": 7, "bolts": 20}
+
+
+def test_steps_in_another_form_are_not_taken_for_missing():
+    reader, begun = template_reader(COUNTERS, COUNTERS.templates["bare"]), "1. gold +1: now 55\n"
+    assert reader.read(COUNTERS.start, CHANGES[:2], f"{begun}**2.** red +2: now 49", cut_off=False) is None
+    assert reader.read(COUNTERS.start, CHANGES[:2], f"{begun}{{Result: 1}}", cut_off=False).kind == "skipped"
+
+
+def test_a_template_that_cannot_write_a_made_up_state_still_marks_it():
+    cycle = built_in("cycle")
+    template = Template("it", lambda step: f"{cycle.show_element(step.element)} {'vwxyz'[step.before]} -> {step.after}")
+    text = "1. up v -> 1\n2. up w -> 8\n3. up x -> 3"
+    assert template_reader(cycle, template).read(0, [1, 1, 1], text, cut_off=False).step == 2

@@ -1,7 +1,9 @@
 """Where wrong values come from. With few values most sources fit by accident, so each is set against its chance."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -31,34 +33,50 @@ class Source(NamedTuple):
 def sources_of(slips: Sequence[Slip]) -> list[Source]:
     """Each source that could have fitted, the one furthest above its chance first.
 
-    The chance is how often it would fit if the errors of all these steps were dealt out anew.
+    The chance is how often it would fit if the errors of all these steps were dealt out anew. They are dealt once by
+    their size and once by the value that was written, and a source must beat both.
     """
-    pools = _pools(slips)
+    deals = [_Deal(slips, _by_size), _Deal(slips, _by_value)]
     found, ps = [], []
     for source in SOURCES:
-        chances = [_chance(slip, source, pool) for slip, pool in zip(slips, pools, strict=True)]
-        if any(chances):
+        chances = [[deal.chance(slip, source) for slip in slips] for deal in deals]
+        if any(map(any, chances)):
             hits = sum(slip.error in slip.fits.get(source, ()) for slip in slips)
-            found.append(Source(source, hits / len(slips), float(np.mean(chances)), len(slips)))
-            ps.append(_at_least(hits, chances))
+            found.append(Source(source, hits / len(slips), max(map(fmean, chances)), len(slips)))
+            ps.append(max(_at_least(hits, its) for its in chances))
     tested = [one._replace(p_holm=p) for one, p in zip(found, holm_corrected(ps), strict=True)]
     return sorted(tested, key=lambda one: one.chance - one.share)
 
 
-def _pools(slips: Sequence[Slip]) -> list[Counter[str]]:
-    """For each step, the errors that could be dealt to it."""
-    sorts = Counter(kind for kind, _ in {(slip.kind, slip.true) for slip in slips})
-    keys = [(slip.kind, slip.true if sorts[slip.kind] <= _FEW_SORTS else None) for slip in slips]
-    pools: dict[object, Counter[str]] = defaultdict(Counter)
-    for key, slip in zip(keys, slips, strict=True):
-        pools[key][slip.error] += 1
-    return [pools[key] for key in keys]
+class _Deal:
+    """The errors of some steps, to be dealt out anew. `card` says what of an error is kept when it moves."""
+
+    def __init__(self, slips: Sequence[Slip], card: Callable[[Slip, str], object]) -> None:
+        self._card = card
+        self._sorts = Counter(kind for kind, _ in {(slip.kind, slip.true) for slip in slips})
+        self._pools: dict[object, Counter[object]] = defaultdict(Counter)
+        for slip in slips:
+            self._pool_of(slip)[card(slip, slip.error)] += 1
+
+    def chance(self, slip: Slip, source: str) -> float:
+        pool = self._pool_of(slip)
+        # A card that would be right at this step is no error.
+        dealt = pool.total() - pool[self._card(slip, slip.true if slip.kind == "misread" else "0")]
+        return sum(pool[self._card(slip, error)] for error in slip.fits.get(source, ())) / max(1, dealt)
+
+    def _pool_of(self, slip: Slip) -> Counter[object]:
+        return self._pools[slip.kind, slip.true if self._sorts[slip.kind] <= _FEW_SORTS else None]
 
 
-def _chance(slip: Slip, source: str, pool: Counter[str]) -> float:
-    # The step's own element would be no misreading.
-    dealt = pool.total() - (pool[slip.true] if slip.kind == "misread" else 0)
-    return sum(pool[error] for error in slip.fits.get(source, ())) / dealt
+def _by_size(slip: Slip, error: str) -> object:
+    return error
+
+
+def _by_value(slip: Slip, error: str) -> object:
+    if slip.value is None:
+        return error
+    written = Decimal(slip.value) + Decimal(error)
+    return written % slip.modulus if slip.modulus else written
 
 
 def _at_least(hits: int, chances: Sequence[float]) -> float:

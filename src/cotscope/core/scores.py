@@ -160,6 +160,9 @@ class Slip(NamedTuple):
     true: str
     error: str
     fits: dict[str, list[str]]
+    value: str | None = None
+    """The number that the step should have written."""
+    modulus: int | None = None
 
 
 class ChainOutcome(NamedTuple):

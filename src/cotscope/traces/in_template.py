@@ -10,7 +10,6 @@ from cotscope.core.values import NotOfKind, with_fields
 from cotscope.errors import UserError
 from cotscope.tasks import Fold, Step, Template
 from cotscope.traces.alignments import UNSAID, follow
-from cotscope.traces.endings import ABRIDGED
 from cotscope.traces.segments import Segment
 from cotscope.traces.verdicts import Alignment, Verdict, verdict_on
 from cotscope.traces.writing import ATOM, Line, Tracer, tracer_for
@@ -40,7 +39,8 @@ class TemplateReader:
         count = len(alignment.states)
         if not count:
             return None
-        if count < len(elements) and (cut_off or count < len(segments) or ABRIDGED.search(text)):
+        rest = [line.strip() for line in lines[segments[count - 1].line + 1 :] if line.strip()]
+        if count < len(elements) and (cut_off or not all(line.startswith("{Result") for line in rest)):
             # Nothing is known of the other steps.
             return None if all(alignment.right) else verdict_on(alignment._replace(elements=elements[:count]))
         return Verdict(alignment.right) if count == len(elements) and all(alignment.right) else verdict_on(alignment)
@@ -50,7 +50,11 @@ class TemplateReader:
         for index, segment in enumerate(segments[: len(elements) + 1]):
             element = elements[min(index, len(elements) - 1)]
             step = Step(index + 1, element, state, follow(task.step, state, element), elements)
-            said = self._said(segment.text, step) if segment.number == step.number else None
+            try:
+                said = self._said(segment.text, step) if segment.number == step.number else None
+            except Exception:
+                # A template need not cope with a state or a step that only a model could have made up.
+                break
             if not said:
                 break
             state = said[1]

@@ -42,6 +42,7 @@ def wrong_value(
     """
     step, (element, state) = steps[at], said
     in_examples = [example[at] for example in examples if at < len(example)]
+    value = modulus = None
     if element is not None and element != step.element:
         kind, true, error = "misread", to_json(step.element), to_json(element)
         origins = [Origin(source, other.number, to_json(other.element)) for source, other in _other_places(steps, at)]
@@ -51,6 +52,7 @@ def wrong_value(
         if not number or not number.is_in(step.before):
             return None
         kind, true, error = "wrong_update", number.gap(step.after, step.before), number.gap(state, step.after)
+        value, modulus = to_json(number.of(step.after)), number.modulus
         states = [*_from_other_states(task, steps, at, number)]
         states += [
             (source, other.number, follow(task.step, step.before, other.element))
@@ -66,7 +68,8 @@ def wrong_value(
     fits: dict[str, set[str]] = {}
     for origin in origins:
         fits.setdefault(origin.source, set()).add(origin.error)
-    return WrongValue(Slip(kind, true, error, {source: sorted(errors) for source, errors in fits.items()}), origins)
+    in_order = {source: sorted(errors) for source, errors in fits.items()}
+    return WrongValue(Slip(kind, true, error, in_order, value, modulus), origins)
 
 
 class _Number(NamedTuple):
