@@ -175,6 +175,9 @@ def test_a_reply_that_loops_has_no_answer_and_takes_calls_in_proportion(piece):
         ("Answer: No idea", bool, None),
         ("Answer: yes/no", bool, None),
         ("Answer: yes or no", bool, None),
+        ("Answer: yes, maybe no", bool, None),
+        ("{Result: True}\nAnswer: No, the count is not odd.", bool, True),
+        ("Answer: Yes, the statement is false.", bool, None),
         ("Answer: nothing", bool, None),
     ],
 )

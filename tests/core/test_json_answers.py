@@ -35,6 +35,16 @@ def test_the_number_is_exact_or_none(case):
         ('{"total": 1 000}', int, None),
         ('{"total": [1, 2, ...]}', list[int], None),
         ('{"total": ["a", ..., "z"]}', list[str], None),
+        ('{"total": −12.50}', Decimal, Decimal("-12.50")),
+        ("{'total': [−1, 2]}", list[int], [-1, 2]),
+        ("{'total': 'a // b'}", str, "a // b"),
+        ("{“total”: 7}", int, 7),
+        ('{\n // corrected\n "total": 7}', int, 7),
+        ('{"note": "a }", "total": 5,}', int, 5),
+        ('{"total": true or false}', bool, None),
+        ('{"total": [1,2] + [3]}', list[int], None),
+        ("{total: <5}", int, None),
+        ('{"total": 12, "steps": [{"total": 3}, {"total": 7}]', int, None),
         ('{"total": }', int, None),
         ('{"total": }', str, None),
         ('{"total": 10', int, None),
@@ -48,3 +58,8 @@ def test_a_broken_last_object_never_gives_the_drafts_value(last, kind, value):
 
 def test_other_braces_after_the_answer_change_nothing():
     assert read(r'{"total": 3} since \frac{6}{2} and {note: fine}. The total: 4 was wrong.', int) == 3
+
+
+@pytest.mark.parametrize("after", ['Breakdown: {"Total": 7}', 'The format was {"total": <number>}.'])
+def test_a_placeholder_or_another_key_is_no_later_answer(after):
+    assert read(f'{{"total": 12}}\n{after}', int) == 12

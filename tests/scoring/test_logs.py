@@ -174,6 +174,11 @@ def test_lm_evals_own_filter_is_used_and_differences_are_listed(tmp_path, capsys
         ("2/7", r"\frac{4}{14}", "correct"),
         (r"\frac{1}{2}", "0.5", "correct"),
         ("2/7", r"\frac{2}{9}", "wrong"),
+        ("11/2", "1 1/2", "wrong"),
+        ("11/2", r"1\frac{1}{2}", "wrong"),
+        ("A", "A) or B", "wrong"),
+        ("A", "A: no wait, B", "wrong"),
+        ("B", "B. A shed", "correct"),
         ("Yes", "yes, it is", "correct"),
     ],
 )

@@ -33,10 +33,11 @@ _ARGUMENT = r"\{(?:[^\n{}]|\{[^\n{}]{0,80}+\}){0,80}\}"
 _IN_TEXT = rf"""(?:\\[a-z]{{1,12}}+|[\^_])(?:{_ARGUMENT}){{1,2}}|(?<=\w)'(?=\w)|[^\n{{}}<>*`'"]"""
 _SCALARS = {
     "number": re.compile(rf"(?>{NUMBER})", re.ASCII),
-    # "No idea" and "yes/no" are no answers.
-    "truth": re.compile(r"true|false|(?:yes|no)(?![ ]*+[-/|\w])", re.IGNORECASE),
+    "truth": re.compile("true|false", re.IGNORECASE),
     "text": re.compile(rf"""(?>(?:{_IN_TEXT}|(?<=s)'(?=[ ]\w))+)"""),
 }
+# "No idea", "yes/no" and "yes, it is false" are no answers.
+_YES_OR_NO = re.compile(r"\b(?:(yes)|no)\b(?![ ]*+[-/|\w]|.{0,200}\b(?:yes|no|true|false)\b)", re.IGNORECASE)
 _QUOTED_TEXT = re.compile(rf"(?>(?:{_IN_TEXT})+)")
 _DRESS = r"""[ \t*_`'"$]*+"""
 _VALUE = r"(?:[-+]?\.?\d|true\b|false\b|\[)"
@@ -113,6 +114,9 @@ def extract(text: str, kind: Kind, *, letters: bool = False) -> Any:
         except _Hedge:
             return None
         return None if index and _is_alternative(text, markers[index - 1], marker, kind, value) else value
+    if kind is bool and markers and _YES_OR_NO.search(text):
+        # Only where no marker says True or False, since "No, it is not odd" may well mean True.
+        return extract(_YES_OR_NO.sub(lambda word: "true" if word[1] else "false", text), kind)
     return None
 
 

@@ -4,30 +4,35 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from cotscope.core.json_repairs import is_as_written, repaired
+from cotscope.core.literals import plain
 from cotscope.core.values import JSON
 
-_OPENING = re.compile(r"""\{\s*+(?:"|'|\w[\w ]{0,60}+:)""")
-_BRACE = re.compile("[{}]")
-_COMMENT = re.compile(r"(?<=\s)//[^\n\"]*$", re.MULTILINE)
-# The library would round numbers, and drop what it cannot place. So these pass through it as words.
-_KEPT_AS_WRITTEN = re.compile(r"(?<=:)\s*+[-+$]*+\d++(?:[,.] ?\d+)*|[-+.]*+\d+|\.{2,}|…")
-_STAND_IN = re.compile(r"Q(\d+)Q")
-_ELISION = re.compile(r"\.{2,}|…")
+_OPENING = re.compile(r"""\{\s*+(?:["'“‘]|//|\w[\w ]{0,60}+:)""")
+_STRING_OR_BRACE = re.compile(r""""(?>(?:[^"\\]|\\.)*)"|[{}]""", re.DOTALL)
+_GOES_ON = re.compile(r"""(?:[\[,]|["']:)\s*\Z""")
+# As when a reply repeats the format that it was asked for.
+_PLACEHOLDER = r"\s*(?:<[a-zA-Z][\w ]*>|\.\.\.|…)\s*[,}]"
 # A reply that loops may open a great many objects, or one without end.
 _MOST_OBJECTS = 2000
 _LONGEST_BROKEN = 20_000
 
 
 def last_at_path(text: str, path: Sequence[str]) -> Any:
-    """None if there is no such object, or if the last one cannot be read: an earlier one is a draft."""
-    first_key = re.escape(path[0]) if path else r"\w+"
-    names_it = re.compile(rf"""(?<!\w){first_key}["']?\s*:""", re.IGNORECASE)
-    value, broken, end = None, "", 0
+    """None if there is no such object, or if the last one cannot be read: an earlier one is a draft.
+
+    A key in another letter case serves only where the reply never has it as it is written in the path.
+    """
+    path = [_as_spelled(name, text) for name in path]
+    names_it = re.compile(f"{_key(path[0] if path else '')}(?!{_PLACEHOLDER})")
+    value, broken, end, left_open = None, "", 0, False
     for _ in range(_MOST_OBJECTS):
         opening = _OPENING.search(text, end)
         if not opening:
             return _from_broken(broken, path) if broken else value
         start, end = opening.start(), opening.start() + 1
+        if left_open and _GOES_ON.search(text, max(0, start - 40), start):
+            continue
         try:
             found, end = JSON.raw_decode(text, start)
             value, broken = _follow(found, path), ""
@@ -36,58 +41,43 @@ def last_at_path(text: str, path: Sequence[str]) -> Any:
         except (ValueError, RecursionError):
             closed = _closing(text, start)
             if names_it.search(text, start, closed or start + _LONGEST_BROKEN):
-                value, broken, end = None, text[start : closed or start], closed or end
+                value, broken, end, left_open = None, text[start : closed or start], closed or end, not closed
     return None
+
+
+def _key(name: str) -> str:
+    return rf"""(?<!\w){re.escape(name)}["'”’]?\s*:"""
+
+
+def _as_spelled(name: str, text: str) -> str:
+    quoted = (re.findall(rf"""["']({re.escape(name)})["']\s*:""", text, flags) for flags in (0, re.IGNORECASE))
+    return next((found[-1] for found in quoted if found), name)
 
 
 def _closing(text: str, start: int) -> int | None:
     depth = 0
-    for brace in _BRACE.finditer(text, start, start + _LONGEST_BROKEN):
-        depth += 1 if brace[0] == "{" else -1
+    for piece in _STRING_OR_BRACE.finditer(text, start, start + _LONGEST_BROKEN):
+        depth += {"{": 1, "}": -1}.get(piece[0], 0)
         if not depth:
-            return brace.end()
+            return piece.end()
     return None
 
 
 def _follow(value: Any, path: Sequence[str]) -> Any:
-    """A key may be in another letter case."""
     for name in path:
-        if isinstance(value, list) and name.lstrip("-").isdecimal():
-            value = value[int(name)]
-        elif isinstance(value, dict):
-            value = value[name] if name in value else {key.lower(): one for key, one in value.items()}[name.lower()]
-        else:
-            raise TypeError(name)
+        value = value[int(name)] if isinstance(value, list) and name.lstrip("-").isdecimal() else value[name]
     return value
 
 
 def _from_broken(text: str, path: Sequence[str]) -> Any:
+    text = plain(text)
     try:
-        value = _follow(_repaired(text), path)
+        whole = repaired(text)
+        value = _follow(whole, path)
     except (LookupError, TypeError):
         # It may be a wrapper, as in {Result: {"total": 5}}.
         return last_at_path(text[1:], path)
-    is_incomplete = not value if isinstance(value, str) else _ELISION.search(repr(value))
-    return None if is_incomplete else value
-
-
-def _repaired(text: str) -> Any:
-    """The library finds the structure. Every number comes back as the text that it was."""
-    from json_repair import loads
-
-    written: list[str] = []
-
-    def stand_in(match: re.Match[str]) -> str:
-        written.append(match[0])
-        return f"Q{len(written) - 1}Q"
-
-    def restored(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {restored(key): restored(one) for key, one in value.items()}
-        if isinstance(value, list):
-            return list(map(restored, value))
-        if isinstance(value, str):
-            return _STAND_IN.sub(lambda match: written[int(match[1])], value).strip()
-        return value
-
-    return restored(loads(_KEPT_AS_WRITTEN.sub(stand_in, _COMMENT.sub("", text))))
+    # An index names no place in the text, so its whole list is checked.
+    keys = max((count for count, name in enumerate(path, 1) if not name.lstrip("-").isdecimal()), default=0)
+    after_the_key = re.split(_key(path[keys - 1]), text)[1:] if keys else [text]
+    return value if any(is_as_written(_follow(whole, path[:keys]), rest) for rest in after_the_key) else None

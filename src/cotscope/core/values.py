@@ -104,7 +104,9 @@ def _number(data: Any, kind: Kind) -> Any:
 def _either(data: Any, kinds: tuple[Kind, ...]) -> Any:
     if type(None) in kinds and str(data).lower() in ("none", "null"):
         return None
-    for kind in kinds:
+    # Where "no" may be a word, it is one.
+    is_word = str(data).lower() in ("yes", "no")
+    for kind in sorted(kinds, key=lambda kind: is_word and kind is bool):
         try:
             return coerce(data, kind)
         except NotOfKind:

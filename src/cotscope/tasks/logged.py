@@ -14,8 +14,9 @@ from cotscope.errors import UserError
 from cotscope.tasks.base import Task
 from cotscope.tasks.loading.inputs import read_value
 
-_CHOICE = re.compile(r"\(?([a-z])(?:\)?|[).:] (?!.*\b[a-z]\)).*)")
-_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+# A letter, and perhaps its words, unless those name another letter.
+_CHOICE = re.compile(r"\(?([A-Za-z])(?:\)?|[).:] (?!.*\b(?:[a-z]\)|[B-HJ]\b)|.+\bA\b).*)")
+_LATEX_FRACTION = re.compile(r"(-?)\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _FRACTION = re.compile(r"-?\d{1,30}(?:/[1-9]\d{0,30}|\.\d{1,30})")
 
 
@@ -36,6 +37,7 @@ class LoggedTask(Task[Asked]):
     def __init__(self, name: str, targets: Sequence[Any]) -> None:
         self.name = name
         self.kind = next(kind for kind in _kinds(targets) if all(_as(kind, one) is not None for one in targets))
+        self._has_fractions = any(re.search(r"\d ?/ ?\d|frac\{", str(one)) for one in targets)
         self._are_choices = all(re.fullmatch(r"\(?[A-Za-z]\)?", str(one).strip()) for one in targets)
 
     def asked(self, prompt: str, targets: Sequence[Any], length: int) -> Asked:
@@ -59,12 +61,16 @@ class LoggedTask(Task[Asked]):
         """Text is caseless, a choice is its letter, and a fraction is in its lowest terms."""
         if not isinstance(value, str):
             return value
-        text = value.strip().casefold()
+        text = value.strip()
         choice = _CHOICE.fullmatch(text) if self._are_choices else None
-        if choice:
-            return choice[1]
-        number = _LATEX_FRACTION.sub(r"\1/\2", text.strip("$")).replace(" ", "")
-        return str(Fraction(number)) if _FRACTION.fullmatch(number) else text
+        number = _as_fraction(text) if self._has_fractions else None
+        return (choice[1] if choice else number or text).casefold()
+
+
+def _as_fraction(text: str) -> str | None:
+    latex = _LATEX_FRACTION.fullmatch(text.strip("$"))
+    number = "{}{}/{}".format(*latex.groups()) if latex else text.replace(" / ", "/")
+    return str(Fraction(number)) if _FRACTION.fullmatch(number) else None
 
 
 def _kinds(targets: Sequence[Any]) -> list[Kind]:
