@@ -102,7 +102,8 @@ class Graded:
         if not (first and first.kind != "wrong_result" and task.has_update_rule):
             return None
         call, _, _, verdict = self.calls[first.call]
-        if not (verdict and verdict.said):
+        # An unclear step that names an element is from a trace whose elements cannot be trusted.
+        if not (verdict and verdict.said) or (first.kind == "unclear" and verdict.said[0] is not None):
             return None
         examples = [task.walk(*example) for example in self.problem.prompter.example_inputs]
         steps = task.walk(call.state, call.chunk.part)

@@ -93,7 +93,7 @@ def _worded(answer: Answer) -> WordedAnswer:
     for cause in answer.causes:
         # A confirmed fix is better than any advice.
         advice = None if fix and fix.confirmed else advice_for(cause)
-        rows.append(("Why", " ".join(filter(None, [finding_of(cause), _where_measured(cause, fix), advice]))))
+        rows.append(("Why", " ".join(filter(None, [finding_of(cause), _where_measured(cause, answer), advice]))))
     if answer.unexplained_gain:
         rows.append(("Why", unexplained_gain(answer.unexplained_gain)))
     if answer.probes and not (answer.causes or answer.unexplained_gain):
@@ -110,11 +110,14 @@ def _worded(answer: Answer) -> WordedAnswer:
     return WordedAnswer(answer, title, [(label, text) for label, text in rows if text], command, notes, _brief(answer))
 
 
-def _where_measured(cause: Cause, fix: Fix | None) -> str | None:
-    """The lengths that a cause was measured at, unless the answer's title names them."""
-    if fix and cause.length == str(fix.length):
-        return None
-    return f"That was measured at length {cause.length.replace('-', ' to ')}."
+def _where_measured(cause: Cause, answer: Answer) -> str | None:
+    """The lengths that a cause was measured at, unless the title names them, and its template if several were probed."""
+    places = []
+    if not answer.fix or cause.length != str(answer.fix.length):
+        places.append(f"at length {cause.length.replace('-', ' to ')}")
+    if cause.template and len({probes.template for probes in answer.probes}) > 1:
+        places.append(f'with the template "{cause.template}"')
+    return f"That was measured {', '.join(places)}." if places else None
 
 
 def _brief(answer: Answer) -> tuple[str, str, str]:
