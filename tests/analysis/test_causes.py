@@ -108,7 +108,7 @@ def rates(items=400, **by_view):
 
 def test_a_view_that_only_beats_a_harmful_one_names_no_cause_and_the_harm_is_told():
     settings = frame(rates(full=0.05, blank=0.3, recent=0.05))
-    causes, tests = explain([], settings)
+    causes, tests, _ = explain([], settings)
     notes = probe_notes(settings, tests)
     assert [cause.cause for cause in causes] == ["step_errors"]
     assert any("(the view blank) does harm" in note for note in notes)

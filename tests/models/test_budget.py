@@ -82,7 +82,7 @@ BILLED_WITHOUT_A_REPLY = {
 def test_whatever_may_be_billed_counts(serve, folder, fault, cap):
     server = serve(BILLED_WITHOUT_A_REPLY[fault])
     with pytest.raises(UserError, match=f"stopped at run.{next(iter(cap))} after 5 calls and .0.25"):
-        folder(server.url, PRICED, cap | {"timeout": 0.1}, items=99).generate()
+        folder(server.url, PRICED, cap | {"timeout": 0.1 if fault == "a time-out" else 60}, items=99).generate()
     assert len(server.requests) == 5
 
 

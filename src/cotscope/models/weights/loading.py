@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from cotscope.core.replies import user
 from cotscope.errors import UserError
 from cotscope.models.weights.attention import NAME, Watch, watching
-from cotscope.models.weights.source import WEIGHTS, Source
+from cotscope.models.weights.source import WEIGHTS, WeightsSource
 from cotscope.models.weights.tokens import Tokenizer
 
 # Beside the weights: a stretch of logits and activations, and the cache.
@@ -39,7 +39,7 @@ def free_memory() -> int:
 class Blueprint:
     """What can be known of a model without its tensors."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: WeightsSource) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self._source, folder = source, source.fetch(tensors=False)

@@ -11,7 +11,7 @@ from cotscope.store import weights
 WEIGHTS = Key("model", "weights")
 
 
-class Source(NamedTuple):
+class WeightsSource(NamedTuple):
     """A name on the hub, or a folder under `root`."""
 
     name: str
@@ -30,9 +30,9 @@ def revision_of(model: Model, root: Path, recorded: WeightsFacts | None) -> str:
         return weights.revision_of(name, revision, root, recorded.revision if recorded else None)
 
 
-def source_of(model: Model, root: Path, facts: WeightsFacts) -> Source:
+def source_of(model: Model, root: Path, facts: WeightsFacts) -> WeightsSource:
     name, _ = _name_and_revision(model, root)
-    return Source(name, root, facts)
+    return WeightsSource(name, root, facts)
 
 
 def _name_and_revision(model: Model, root: Path) -> tuple[str, str | None]:
