@@ -79,6 +79,10 @@ def diagnose(
         Path | None, Option(metavar="FILE", help="Search on these inputs of the task instead of drawn ones.")
     ] = None,
     engine: EngineOption = None,
+    max_tokens: Annotated[int | None, Option(min=1, help="The token limit of a reply.")] = None,
+    proposer: Annotated[
+        str | None, Option(metavar="NAME", help="A model at the same address that proposes carries or templates.")
+    ] = None,
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
     from cotscope.commands import diagnose as command
@@ -96,6 +100,8 @@ def diagnose(
         prefill,
         inputs,
         engine,
+        max_tokens,
+        proposer,
     )
     command.diagnose(folder, asked)
 

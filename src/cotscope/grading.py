@@ -10,7 +10,7 @@ from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
 from cotscope.core.values import to_json
 from cotscope.protocols.problem import Call, Problem, Reading
-from cotscope.tasks import Fold, Item, Template
+from cotscope.tasks import Fold, Item, Task, Template
 from cotscope.tasks.reading import values_in
 from cotscope.traces.cut_off import read_cut_off, read_maybe_cut_off
 from cotscope.traces.endings import before_the_gap, runs_on
@@ -21,7 +21,7 @@ from cotscope.traces.sources import WrongValue, wrong_value
 from cotscope.traces.verdicts import Verdict
 
 # Calls whose reply reports the state at the end of their chunk, or the answer.
-_REPORTING = ("solve", "summary", "sample", "direct", "tot_finish", "got_revisit", "got_merge")
+_REPORTING = ("solve", "summary", "sample", "finish", "direct", "tot_finish", "got_revisit", "got_merge")
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _TAIL = 2000
@@ -70,7 +70,7 @@ class Graded:
 
     @property
     def outcome(self) -> str:
-        return self.reading.outcome(self.item.truth)
+        return self.problem.outcome(self.reading)
 
     @property
     def failure(self) -> str | None:
@@ -81,13 +81,14 @@ class Graded:
             return _kind_of_step(self.first_wrong.kind, self.first_wrong.past_end)
         task, call = self.problem.task, self.calls[-1].call
         reply, length = call.reply, task.length(call.chunk.part)
+        has_steps = isinstance(call.chunk.part, list) and not call.chunk.is_finish
         if self.outcome in ("truncated", "too_long"):
             loops = reply.finish_reason == "repeat_limit"
-            past_the_input = isinstance(call.chunk.part, list) and runs_on(reply.reasoning + reply.text, length)
+            past_the_input = has_steps and runs_on(reply.reasoning + reply.text, length)
             return "ran_on" if loops or past_the_input else "cut_off"
         if self.outcome == "refused":
             return "refused"
-        written = before_the_gap(reply.answer, length) if isinstance(call.chunk.part, list) else None
+        written = before_the_gap(reply.answer, length) if has_steps else None
         if written is None:
             return "format" if self.outcome == "unparsed" else "wrong_answer"
         verdict = None
@@ -182,7 +183,7 @@ def grade(problem: Problem, reading: Reading, single_trace: bool, by_template: b
     for number, checked in traced.items():
         if first or not checked.verdict:
             break
-        first = _first_wrong(checked, number)
+        first = _first_wrong(task, checked, number)
         followed = first.step if first else followed + len(checked.verdict.right)
     carries = _carries_state(problem, calls[0], first) if single_trace and not task.in_own_words else None
     return Graded(problem, reading, calls, read, followed, first, carries)
@@ -250,11 +251,11 @@ def _carries_state(problem: Problem, checked: Checked, first: FirstWrong | None)
     return not reply.oversize and carries_state(problem.task, problem.item.input, reply.answer, right)
 
 
-def _first_wrong(checked: Checked, number: int) -> FirstWrong | None:
+def _first_wrong(task: Task[Any], checked: Checked, number: int) -> FirstWrong | None:
     call, verdict = checked.call, checked.verdict
     if verdict and verdict.step and verdict.kind:
         return FirstWrong(call.chunk.offset + verdict.step, verdict.kind, number, verdict.line, verdict.past_end)
-    if call.reading.value is not None and call.reading.value != checked.expected:
+    if call.reading.value is not None and not task.counts_as_right(call.reading.value, checked.expected):
         return FirstWrong(call.chunk.offset + len(call.chunk.part), "wrong_result", number, None)
     return None
 

@@ -10,13 +10,13 @@ from typing import Self
 from cotscope.core.params import Model, Run
 from cotscope.core.replies import CUT_PROMPT_WARNING, NO_OPTIONS, Ask, Message, Options, Reply, looks_cut
 from cotscope.errors import UserError, note
-from cotscope.files import check_writable
 from cotscope.models.budget import Budget
 from cotscope.models.client import Client
 from cotscope.models.engines import limits_for, start_engine
 from cotscope.models.faults import GaveUp
 from cotscope.models.gate import Gate
 from cotscope.models.health import Health
+from cotscope.models.own_client import OUR_OWN, Connection
 from cotscope.models.prices import price_of
 from cotscope.store import Store
 from cotscope.store.keys import Request, Requests, revision_for, revision_record
@@ -33,7 +33,14 @@ class Session:
     No key is read and no engine started until a reply is missing. The user's own weights are looked for under `root`.
     """
 
-    def __init__(self, model: Model, store: Store, limits: Run | None = None, root: Path = Path()) -> None:
+    def __init__(
+        self,
+        model: Model,
+        store: Store,
+        limits: Run | None = None,
+        root: Path = Path(),
+        connection: Connection = OUR_OWN,
+    ) -> None:
         limits = limits_for(model, limits or Run())
         self.model = model
         self.store = store
@@ -42,6 +49,7 @@ class Session:
         self.given_up: dict[str, GaveUp] = {}
         """By key. Such a request raises `GaveUp` for whoever asks it, and stops no other."""
         self._root = root
+        self._connection = connection
         self._revision = revision_for(model, root, store.record.about)
         self._requests = Requests(model, self._revision)
         self._client: Client | None = None
@@ -68,12 +76,12 @@ class Session:
         if self._client is None:
             # A cap that cannot be kept is refused before an engine is started.
             budget = self.budget
-            check_writable(self.store.journal.folder)
+            self.store.journal.check_writable()
             if self.model.engine == "openvino":
                 # A later run must go on with the same weights, wherever the hub has moved since.
                 record = self.store.record
                 record.write_about(**revision_record(self.model, self._revision, record.about))
-            engine = start_engine(self.model, self._revision, self._root, self.limits.timeout)
+            engine = start_engine(self.model, self._revision, self._root, self.limits.timeout, self._connection)
             self._client = Client(engine, self.gate, budget, self._health())
         return self._client
 

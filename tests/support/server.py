@@ -38,6 +38,7 @@ class Server:
     def __init__(self, behave=perfect, delay=0.0, routes=(), port=None):
         self.behave, self.delay = behave, delay
         self.requests, self.times, self.keys = [], [], set()
+        self.headers = []
         self.in_flight = self.peak = 0
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}/v1"
@@ -66,6 +67,7 @@ class Server:
     async def _chat(self, request):
         body = await request.json()
         self.requests.append(body)
+        self.headers.append(request.headers)
         self.times.append(time.monotonic())
         self.keys.add(request.headers.get("Authorization"))
         self.in_flight += 1

@@ -8,7 +8,7 @@ import pytest
 
 from cotscope import Solver, UserError
 from cotscope.tasks.answer_format import AnswerFormat
-from cotscope.tasks.loading.data_files import load_data_task
+from cotscope.tasks.loading.own_tasks import load_task
 from tests.support.ledgers import EXAMPLE, balances, bookkeeper, change, rows_of, with_ledger
 
 ROWS = rows_of(EXAMPLE / "ledger.jsonl")
@@ -144,7 +144,7 @@ EVENTS = ["add 1, twice", "add {{ start }}"]
     ids=range(4),
 )
 def test_rows_as_people_save_them(tmp_path, name, data):
-    (item,) = load_data_task(task_file(tmp_path, data, name=name)).items_from_data
+    (item,) = load_task(task_file(tmp_path, data, name=name)).items_from_data
     assert (item.input, item.start, item.truth) == (EVENTS, 0, 2)
 
 

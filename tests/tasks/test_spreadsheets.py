@@ -6,8 +6,8 @@ import pytest
 
 from cotscope import UserError
 from cotscope.core import rows
-from cotscope.tasks.loading.data_files import load_data_task
 from cotscope.tasks.loading.described import describe_task, described_task
+from cotscope.tasks.loading.own_tasks import load_task
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def load(tmp_path):
         columns = "columns: {input: events, truth: closing, start: opening}"
         prompt = "prompt: 'From {{ start }}: {{ list }}'"
         (tmp_path / "t.yaml").write_text(f"name: t\ndata: rows.csv\nkind: {kind}\n{columns}\n{prompt}\n{more}")
-        return load_data_task(tmp_path / "t.yaml")
+        return load_task(tmp_path / "t.yaml")
 
     return loaded
 

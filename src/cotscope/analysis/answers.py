@@ -10,7 +10,7 @@ from cotscope.analysis.causes.pooling import pooled
 from cotscope.analysis.causes.rules import Cause
 from cotscope.analysis.causes.views import ViewTest
 from cotscope.analysis.failures import Failures, failures_of
-from cotscope.analysis.fixes import Fix, fix_of
+from cotscope.analysis.fixes import Fix, best_of, fix_of
 from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores, middle
@@ -35,6 +35,8 @@ class Answer:
     sources: list[Source]
     """Those that were tested, whether or not they beat chance."""
     fix: Fix | None
+    best: Fix | None
+    """The best recipe that a search found, where it confirmed none."""
     accuracies: list[Accuracy]
     """Of single chains at the longest length; or, for recorded replies, of each label."""
     label_gaps: dict[tuple[str, str], Gap] | None
@@ -82,6 +84,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     controls += sorted(across_lengths, key=lambda one: -one.base.n)
     baseline = chains or next(iter(single), None)
     searched = {search.experiment for search in searches}
+    fix = fix_of(scores, model, task, searches)
     return Answer(
         model,
         task,
@@ -90,7 +93,8 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         *explain(controls, probes),
         failures_of(baseline) if baseline else None,
         sources_of([chain.slip for chain in baseline.chains if chain.slip]) if baseline else [],
-        fix_of(scores, model, task, searches),
+        fix,
+        None if fix else best_of(scores, model, task, searches),
         *accuracies_of(scores, model, task),
         probes,
         searches,

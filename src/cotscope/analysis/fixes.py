@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from math import isinf
 from statistics import fmean
 from typing import Any
 
@@ -10,6 +11,9 @@ from cotscope.analysis.sharing import allowing_for_sharing
 from cotscope.core.scores import FixFacts, SearchFacts, Tried
 from cotscope.core.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
 from cotscope.protocols import COT, SSQ
+from cotscope.search.fix import HIGHEST_TARGET, rows_for
+from cotscope.search.sequential import SequentialTest
+from cotscope.tasks.carry import NOTES
 
 FOLDER = "reports/recipes"
 
@@ -38,13 +42,20 @@ class Fix:
     confirmed: bool
     experiment: str
     condition: str | None = None
+    memory: str | None = None
+    """What its calls see of earlier ones. None for one plain call."""
+    carry: dict[str, Any] | None = None
+    """The keys of a carry that a model proposed, as a task file takes them."""
+    rows_needed: int | None = None
+    """About how many rows, or drawn items, would confirm it, where it is not confirmed and more could."""
+    carry_name: str | None = None
 
 
 def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any] | None:
     """The content of its file. Replies that were recorded elsewhere have no prompts to ship."""
-    wanted = model, task, fix.experiment, fix.template, fix.layout
+    wanted = model, task, fix.experiment, fix.template, fix.layout, fix.carry_name
     for one in scores.about.wordings:
-        if (one.model, one.task, one.experiment, one.template, one.layout) == wanted:
+        if (one.model, one.task, one.experiment, one.template, one.layout, one.carry) == wanted:
             measured = {
                 name: getattr(fix, name) for name in ("length", "items", "accuracy", "low", "high", "confirmed")
             }
@@ -62,9 +73,34 @@ def fix_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) -
         if tried.verdict == "confirmed"
     )
     fix = next(confirmed, None) if searched else _from_grids(scores, model, task)
-    if fix and recipe_of(scores, model, task, fix):
-        return replace(fix, recipe=f"{FOLDER}/{_file_name(scores, model, task)}.json")
-    return fix
+    return fix and _with_its_file(scores, model, task, fix, "json")
+
+
+def best_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) -> Fix | None:
+    """The best recipe that the search on the longest input found, for where none is confirmed.
+
+    Recipes that reached the target on fresh items go first. Among them, or else among all, the lower bound decides.
+    """
+    for search, facts in fix_searches(searches)[:1]:
+        hopeful = [one for one in facts.tried if one.accuracy >= facts.target and one.verdict == "open"]
+        best = max(hopeful or [*facts.tried, *facts.surveyed], key=lambda one: (one.low, one.accuracy), default=None)
+        if best:
+            items = SequentialTest(min(facts.target, HIGHEST_TARGET), 0).items_to_confirm(best.accuracy)
+            needed = None if isinf(items) else rows_for(items) if facts.on_rows else int(items)
+            fix = replace(_from_search(search, facts, best), rows_needed=needed)
+            return _with_its_file(scores, model, task, fix, "best.json")
+    return None
+
+
+def _with_its_file(scores: Scores, model: str, task: str, fix: Fix, suffix: str) -> Fix:
+    recipe = recipe_of(scores, model, task, fix)
+    if fix.chunk_size < fix.length:
+        own = scores.about.experiments[fix.experiment].tasks[task].memory
+        fix = replace(fix, memory={None: own, NOTES: NOTES}.get(fix.carry_name, "carry"))
+    if not recipe:
+        return fix
+    proposed = recipe["task"]["carry"] if fix.carry_name not in (None, NOTES) else None
+    return replace(fix, recipe=f"{FOLDER}/{_file_name(scores, model, task)}.{suffix}", carry=proposed)
 
 
 def fix_searches(searches: list[SearchFacts]) -> list[tuple[SearchFacts, FixFacts]]:
@@ -79,14 +115,15 @@ def _file_name(scores: Scores, model: str, task: str) -> str:
 
 
 def _from_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Fix:
-    figures = tried.model_dump(exclude={"verdict", "calls"})
+    figures = tried.model_dump(exclude={"verdict", "calls", "carry"})
     return Fix(
         None,
         **figures,
         length=facts.length,
         target=facts.target,
-        meets_target=True,
-        confirmed=True,
+        meets_target=tried.verdict == "confirmed",
+        confirmed=tried.verdict == "confirmed",
+        carry_name=tried.carry,
         experiment=search.experiment,
     )
 
@@ -161,6 +198,7 @@ def _plain(cell: CellScores, cells: list[CellScores]) -> CellScores | None:
 
 def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: bool) -> Fix:
     length, accuracy = int(cell.columns["length"].max()), cell.accuracy
+    length = cell.facts.elements[1] if cell.facts.elements else length
     size = length if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Fix(
         recipe=None,

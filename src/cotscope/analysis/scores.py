@@ -116,7 +116,8 @@ class CellScores:
 
     def chunk_size(self, chunks: int) -> int:
         """The elements in each of so many chunks of an input of its mean length."""
-        return ceil((self.mean("length") or 0) / chunks)
+        elements = self.facts.elements[0] if self.facts.elements else self.mean("length")
+        return ceil((elements or 0) / chunks)
 
     def mean(self, column: str) -> float | None:
         value = float(self.columns[column].mean())

@@ -13,7 +13,7 @@ from typer import confirm
 from cotscope.commands.init import DEFAULT_MODEL, init_study, model_settings, slug_of
 from cotscope.commands.launch import run_study
 from cotscope.core.fields import validate
-from cotscope.core.params import Params
+from cotscope.core.params import Model, Params
 from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import CUSTOM, Layout, atomically
 from cotscope.models.budget import Budget, CallSize
@@ -25,13 +25,14 @@ from cotscope.study.replay import Replay
 from cotscope.sweep.live.searches import replayed_searches
 from cotscope.sweep.plan.estimates import Range, plan
 from cotscope.tasks import Task
-from cotscope.tasks.loading.data_files import SUFFIXES, read_task_file
 from cotscope.tasks.loading.inputs import read_items
 from cotscope.tasks.loading.own_tasks import TASK_FILES, task_of
+from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
 
 HOW, WHY = "how", "why"
 # The defaults for an endpoint, and for a local engine, which is a thousand times slower.
 _LENGTH, _ITEMS, _MOST_CALLS = (100, 12), (120, 6), (None, 400)
+_PROPOSER_TOKENS = 8192, 1536
 _TARGET, _CHUNKS = 0.9, 4
 # Of a cap: the search's share, and what the causes may likely take, which leaves room for replies that run long.
 _SEARCH_SHARE, _CAUSES_SHARE = 0.7, 0.15
@@ -54,6 +55,8 @@ class DiagnoseOptions:
     prefill: bool
     inputs: Path | None = None
     engine: str | None = None
+    max_tokens: int | None = None
+    proposer: str | None = None
 
 
 def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
@@ -119,6 +122,7 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
         if len(prices) != 2:
             raise UserError("--price takes dollars per million input and output tokens, such as 0.1/0.5.")
         changes["price"] = dict(zip(("input", "output"), map(_number, prices), strict=True))
+    changes["max_completion_tokens" if "max_completion_tokens" in model else "max_tokens"] = asked.max_tokens
     model.update({name: value for name, value in changes.items() if value is not None})
     caps = {"max_total_cost": asked.max_cost, "max_total_calls": asked.max_calls}
     run.update({name: value for name, value in caps.items() if value is not None})
@@ -128,11 +132,14 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
     lengths = _set_inputs(asked, task, how, experiments.get(WHY, {}).get("lengths", [_LENGTH[local]]))
+    if asked.proposer:
+        _add_proposer(asked.proposer, params, model)
     causes = _causes(task, lengths, local)
     if causes:
         items = min(_ITEMS[local], len(task.items_from_data) or _ITEMS[local])
         experiments[WHY] = {
             "tasks": list(how["tasks"]),
+            **({"models": list(how["models"])} if "models" in how else {}),
             **({"lengths": lengths} if lengths else {}),
             "items": items,
             "target": how["target"],
@@ -140,6 +147,22 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
         }
     else:
         experiments.pop(WHY, None)
+
+
+def _add_proposer(name: str, params: Any, model: Any) -> None:
+    """It is asked where the model is. It gets a section of its own, since it may need a higher token limit."""
+    settings = {key: model[key] for key in ("base_url", "api_key_env", "engine", "context") if key in model}
+    limit = "max_completion_tokens" if "max_completion_tokens" in model else "max_tokens"
+    settings = {"name": name, **settings, limit: _PROPOSER_TOKENS[model.get("engine") == "embedded"]}
+    with at("--proposer"):
+        is_listed = price_of(validate(Model, settings)) is not None
+    if "price" in model and (name == model["name"] or not is_listed):
+        settings["price"] = dict(model["price"])
+        if name != model["name"]:
+            note(f"No price is known for {name}, so its one call is counted at that of {model['name']}.")
+    slug = next(iter(params["models"]))
+    params["models"][f"{slug[:55]}-proposer"] = settings
+    params["experiments"][HOW].update(proposer=f"{slug[:55]}-proposer", models=[slug])
 
 
 def _set_inputs(asked: DiagnoseOptions, task: Task[Any], how: Any, earlier: list[int]) -> list[int]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -21,12 +21,21 @@ from cotscope.solver.solver import UNREAD, Solver
 from cotscope.store.keys import key_of
 from cotscope.store.opening import wait_for_lock
 from cotscope.tasks.loading.data_files import input_and_start, input_columns
+from cotscope.tasks.loading.inputs import fields_in
 
 NO_ANSWERS = 3
 _LOG_SECONDS = 30
 # If no reply to this many rows can be read, the other rows are not asked.
 _TRIAL_ROWS = 5
 _NOT_ASKED = "not asked, since no reply to the first rows could be read"
+
+
+class _Input(NamedTuple):
+    """What one row asks."""
+
+    elements: Any
+    start: Any
+    fields: dict[str, str] | None
 
 
 def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, **options: Any) -> int:
@@ -69,16 +78,17 @@ def _alone(recipe: Path, file: Path, out: Path) -> Iterator[None]:
         lock.release()
 
 
-def _input(solver: Solver, row: Row) -> tuple[Any, Any]:
+def _input(solver: Solver, row: Row) -> _Input:
     with at(row.place):
         elements, start = input_and_start(row, solver.task)
-        solver.check(elements, start)
-    return elements, start
+        fields = fields_in(row.values, solver.task)
+        solver.check(elements, start, fields=fields)
+    return _Input(elements, start, fields)
 
 
-async def _solve_all(solver: Solver, inputs: list[tuple[Any, Any]], concurrency: int) -> list[tuple[Any, str | None]]:
+async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> list[tuple[Any, str | None]]:
     results: list[tuple[Any, str | None]] = [(None, _NOT_ASKED)] * len(inputs)
-    waiting: Iterator[tuple[int, tuple[Any, Any]]] = enumerate(inputs)
+    waiting: Iterator[tuple[int, _Input]] = enumerate(inputs)
     console, logged_at, trial_ended = Console(stderr=True), time.monotonic(), asyncio.Event()
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
         rows = bar.add_task("", total=len(inputs))
@@ -100,7 +110,7 @@ async def _solve_all(solver: Solver, inputs: list[tuple[Any, Any]], concurrency:
                 await trial_ended.wait()
             for index, given in waiting:
                 try:
-                    solution = await solver.asolve(*given, progress=show)
+                    solution = await solver.asolve(given.elements, given.start, fields=given.fields, progress=show)
                     results[index] = solution.answer, solution.failure
                 except GaveUp as error:
                     results[index] = None, f"a request keeps failing: {error}"

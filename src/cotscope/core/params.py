@@ -48,6 +48,16 @@ MAX_LENGTH = 2_000
 _SET_BY_COTSCOPE = {"model", "messages", "stream", "n", "temperature", "max_tokens", "max_completion_tokens"}
 
 
+def _leaves_ours_alone(body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    clash = sorted(_SET_BY_COTSCOPE & body.keys())
+    if clash:
+        raise ValueError(f'"{clash[0]}" is set by cotscope or by a key of the model; remove it here.')
+    return body
+
+
+RequestFields = Annotated[dict[str, JsonValue], AfterValidator(_leaves_ours_alone)]
+
+
 Length = Annotated[Count, Field(le=MAX_LENGTH)]
 
 
@@ -113,7 +123,7 @@ class Model(Section):
     max_completion_tokens: Count | None = None
     temperature: Amount | None = 0.0
     sample_temperature: Amount | None = 0.7
-    extra_body: dict[str, JsonValue] = {}
+    extra_body: RequestFields = {}
     merge: bool = False
     examples: Annotated[Whole, Field(ge=0, le=64)] = 0
     cover_steps: bool = False
@@ -156,14 +166,6 @@ class Model(Section):
         if name is not None and not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise ValueError("must be the name of an environment variable, such as MY_API_KEY, never the key itself.")
         return name
-
-    @field_validator("extra_body")
-    @classmethod
-    def _leaves_ours_alone(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        clash = sorted(_SET_BY_COTSCOPE & body.keys())
-        if clash:
-            raise ValueError(f'"{clash[0]}" is set by cotscope or by a key of the model; remove it here.')
-        return body
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

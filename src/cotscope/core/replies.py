@@ -1,11 +1,16 @@
 """What passes between a protocol and a model."""
 
+import json
 import re
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping
+from operator import eq
+from typing import Any, NamedTuple, Protocol
 
 from cotscope.core.extraction import answer_text
+from cotscope.core.values import to_json
 
-Message = dict[str, str]
+Message = dict[str, Any]
+"""In OpenAI's chat format. Ours have a role and a text; a recorded one may have parts, tool calls or no content."""
 
 OUTCOMES = ("correct", "wrong", "unparsed", "truncated", "refused", "too_long")
 ERROR_KINDS = ("misread", "wrong_update", "skipped", "repeated", "wrong_result", "unclear")
@@ -70,6 +75,8 @@ class Reply(NamedTuple):
     cache_write_tokens: int | None = None
     cost: float | None = None
     """In dollars: what the server says it billed, or else at the price that was known when it was bought."""
+    tool_calls: str | None = None
+    """Where it made any: JSON, with a `name` and the text of its `arguments` in each entry."""
 
     @property
     def failure(self) -> str | None:
@@ -85,6 +92,19 @@ class Reply(NamedTuple):
     @property
     def answer(self) -> str:
         return answer_text(self.text).strip()
+
+    @property
+    def said(self) -> str:
+        """The answer, and after it a line for each tool call."""
+        if not self.tool_calls:
+            return self.answer
+        lines = [f"{call['name']}({call['arguments']})" for call in json.loads(self.tool_calls)]
+        return "\n".join(filter(None, [self.answer, *lines]))
+
+    def arguments_for(self, tool: str) -> str | None:
+        """Those of its last call of this tool."""
+        calls = json.loads(self.tool_calls or "[]")
+        return next((call["arguments"] for call in reversed(calls) if call["name"] == tool), None)
 
     @property
     def reasoned(self) -> bool:
@@ -106,9 +126,21 @@ class Options(NamedTuple):
     """A token limit below the model's own."""
     logprobs: int | None = None
     """Asks for log-probabilities, with this many alternatives for each token."""
+    request: Mapping[str, Any] | None = None
+    """More fields of the request, such as a task's tools."""
 
 
 NO_OPTIONS = Options()
+
+
+class Reading(NamedTuple):
+    """What σ_φ read from a reply. `failure` is the outcome that ends the chain, if one does."""
+
+    value: Any = None
+    failure: str | None = None
+
+    def outcome(self, truth: Any, counts_as: Callable[[Any, Any], bool] = eq) -> str:
+        return self.failure or ("correct" if counts_as(self.value, truth) else "wrong")
 
 
 class Ask(Protocol):
@@ -141,18 +173,46 @@ def assistant(text: str) -> Message:
     return {"role": "assistant", "content": text}
 
 
+def content_of(message: Message) -> str:
+    """The text of a message's content, which may be null or a list of parts."""
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        return content
+    return "\n".join(part.get("text") or part.get("refusal") or f"[{part.get('type')}]" for part in content)
+
+
+def text_of(message: Message) -> str:
+    """A message's content, and after it a line for each tool call."""
+    if not message.get("tool_calls"):
+        return content_of(message)
+    lines = [f"{call['function']['name']}({call['function']['arguments']})" for call in message["tool_calls"]]
+    return "\n".join(filter(None, [content_of(message), *lines]))
+
+
+def stored_tool_calls(given: Any) -> str | None:
+    """The `tool_calls` of a message as a reply keeps them. Some servers send the arguments as an object."""
+    calls = []
+    for call in given if isinstance(given, list) else ():
+        function = call.get("function") if isinstance(call, dict) else None
+        if isinstance(function, dict):
+            arguments = function.get("arguments")
+            text = arguments if isinstance(arguments, str) else to_json(arguments)
+            calls.append({"name": function.get("name"), "arguments": text.encode(errors="replace").decode()})
+    return json.dumps(calls) if calls else None
+
+
 def estimate_tokens(text: str) -> int:
     """Tokens as common byte-pair tokenizers would cut the text: by word, by digit and by one or two signs."""
     return len(_PIECE.findall(text))
 
 
 def estimate_prompt_tokens(messages: list[Message]) -> int:
-    return sum(estimate_tokens(message["content"]) + _TOKENS_PER_MESSAGE for message in messages)
+    return sum(estimate_tokens(text_of(message)) + _TOKENS_PER_MESSAGE for message in messages)
 
 
 def looks_cut(messages: list[Message], reply: Reply) -> bool:
     """Ollama drops what exceeds its context without an error; only the token count shows it."""
-    counted, characters = reply.prompt_tokens, sum(len(message["content"]) for message in messages)
+    counted, characters = reply.prompt_tokens, sum(len(text_of(message)) for message in messages)
     # Estimating is slow, and hardly any text has more than a token to two characters.
     if not counted or characters < 1000 or counted > characters * 0.3:
         return False

@@ -51,6 +51,8 @@ class CellFacts(CellLabels):
     cut_prompts: int = 0
     oversize: int = 0
     layout: str = "flat"
+    elements: tuple[float, int] | None = None
+    """The mean and the most elements of rows, whose lengths may be in another unit."""
     telling_chunks: int = 0
     """Later chunks whose result shows whether the model went on from the state that it was handed."""
     started_afresh: int = 0
@@ -106,6 +108,8 @@ class TaskFacts(BaseModel):
     diagnose: list[str] = []
     """For recorded replies: the options with which `cotscope diagnose` makes a study of their items."""
     probeable: bool = True
+    memory: str = "state"
+    """What its chunks hand on: `state`, `carry` or `notes`."""
     lacks: list[str] = []
     """What cannot be had for this task, and why."""
     guess: float = 0
@@ -192,6 +196,8 @@ class Tried(BaseModel):
     votes: int
     template: str | None
     layout: str
+    carry: str | None = None
+    """The name of the carry that the search gave it: `notes`, or that of a proposal."""
     verdict: str
     """`confirmed`, `rejected`, or `open` where the items or the budget ran out."""
     items: int
@@ -210,6 +216,9 @@ class FixFacts(BaseModel):
     target: float
     largest_chunk: int | None = None
     tried: list[Tried] = []
+    surveyed: list[Tried] = []
+    """Recipes on the rows that are for choosing. Only where nothing is confirmed can one of them be the best."""
+    on_rows: bool = False
     exhausted: bool = False
     items_needed: int | None = None
     """The fewest rows with which the target can be confirmed, where there are fewer."""
@@ -248,6 +257,7 @@ class WordingFacts(BaseModel):
     task: str
     template: str | None
     layout: str
+    carry: str | None = None
     recipe: dict[str, Any]
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Model, Price, Run
-from cotscope.core.replies import Reply, estimate_prompt_tokens
+from cotscope.core.replies import Reply
 from cotscope.errors import MODEL, Key, UserError
 from cotscope.models.prices import price_at_length
 from cotscope.store import Journal
@@ -77,7 +77,7 @@ class Budget:
 
     def size_of(self, request: Request) -> CallSize:
         needed = self.caps_cost or self._run.tokens_per_minute
-        return CallSize(estimate_prompt_tokens(request.body["messages"]) if needed else 0, request.token_limit or 0)
+        return CallSize(request.estimate_prompt_tokens() if needed else 0, request.token_limit or 0)
 
     def worst(self, size: CallSize) -> float:
         if self.price is None:

@@ -6,6 +6,7 @@ Chat calls go through aiohttp directly: the openai client spends several times a
 import json
 import os
 import time
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import aiohttp
@@ -51,23 +52,33 @@ def api_key(model: Model) -> tuple[str | None, str]:
 class Endpoint:
     """Spreads calls over the model's addresses, to whichever has fewest in flight."""
 
-    def __init__(self, addresses: list[str], responses: Responses, secret: str, timeout: float) -> None:
+    def __init__(
+        self,
+        addresses: list[str],
+        responses: Responses,
+        secret: str,
+        timeout: float,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
         self._responses = responses
         self._timeout = timeout
         self._in_flight = dict.fromkeys(addresses, 0)
         self._resting_until = dict.fromkeys(addresses, 0.0)
         self._proxies = {address: proxy_for(address) for address in addresses}
+        sent = dict(headers or {})
+        if secret and "authorization" not in map(str.lower, sent):
+            sent["Authorization"] = f"Bearer {secret}"
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_SECONDS),
-            headers={"Authorization": f"Bearer {secret}"} if secret else {},
+            headers=sent,
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
     @classmethod
-    def of(cls, model: Model, timeout: float) -> "Endpoint":
+    def of(cls, model: Model, timeout: float, headers: Mapping[str, str] | None = None) -> "Endpoint":
         variable, secret = api_key(model)
-        return cls(model.base_url, Responses(model.name, variable, secret), secret, timeout)
+        return cls(model.base_url, Responses(model.name, variable, secret), secret, timeout, headers)
 
     async def complete(self, request: Request) -> Reply:
         now = time.monotonic()

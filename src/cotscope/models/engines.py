@@ -5,15 +5,20 @@ from pathlib import Path
 from cotscope.core.params import CALLS_AT_ONCE, Model, Run
 from cotscope.extras import full_package
 from cotscope.models.endpoint import Endpoint, Engine
+from cotscope.models.own_client import OUR_OWN, Connection, OwnClient
 
 # On a CPU a long reply is slow, not lost.
 _LOCAL_TIMEOUT = 24 * 3600
 
 
-def start_engine(model: Model, revision: str | None, root: Path, timeout: float) -> Engine:
+def start_engine(
+    model: Model, revision: str | None, root: Path, timeout: float, connection: Connection = OUR_OWN
+) -> Engine:
     """`revision` is that of a local model's weights, which are looked for under `root` if they are the user's own."""
+    if connection.client is not None:
+        return OwnClient(model, connection, timeout)
     if not model.is_local:
-        return Endpoint.of(model, timeout)
+        return Endpoint.of(model, timeout, connection.headers)
     with full_package(f"engine: {model.engine}"):
         from cotscope.models.embedded.engine import Embedded
         from cotscope.models.embedded.weights import gguf_file

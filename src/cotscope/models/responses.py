@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from cotscope.core.replies import Reply, plain_finish
+from cotscope.core.replies import Reply, plain_finish, stored_tool_calls
 from cotscope.models.error_responses import ErrorResponse
 from cotscope.models.faults import PassingFault
 
@@ -57,6 +57,7 @@ class Responses:
             finish_reason=finish or "unfinished",
             served_model=" via ".join(filter(None, (self._text(body.get("model")), self._text(body.get("provider"))))),
             logprobs=self._logprobs(choice.get("logprobs")),
+            tool_calls=self._text(stored_tool_calls(message.get("tool_calls"))) or None,
         )
 
     def _logprobs(self, given: Any) -> str | None:

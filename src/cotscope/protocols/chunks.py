@@ -13,6 +13,11 @@ class Chunk(NamedTuple):
     offset: int = 0
     final: bool = True
 
+    @property
+    def is_finish(self) -> bool:
+        """Whether it stands for the call that turns a carry into the answer."""
+        return self.final and self.part == []
+
 
 def even_chunks(elements: Sequence[Any], count: int) -> list[Chunk]:
     """`count` chunks whose sizes differ by at most 1, the longer first."""
@@ -35,3 +40,13 @@ def chunks_of_size(elements: Iterable[Any], size: int | None) -> Iterator[Chunk]
         following = list(islice(stream, size))
         yield Chunk(part, number, (number - 1) * size, final=not following)
         part, number = following, number + 1
+
+
+def with_finish(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """For a task with a carry: every chunk hands it on, and one with no elements follows. A whole input needs none."""
+    for chunk in chunks:
+        if chunk.final and chunk.number > 1:
+            yield chunk._replace(final=False)
+            yield Chunk([], chunk.number + 1, chunk.offset + len(chunk.part))
+        else:
+            yield chunk

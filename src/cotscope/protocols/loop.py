@@ -5,11 +5,12 @@
 They differ in the memory, which is what a call sees of the work before it.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from operator import eq
 from typing import Any
 
 from cotscope.core.replies import Ask, Message
-from cotscope.protocols.chunks import Chunk
+from cotscope.protocols.chunks import Chunk, with_finish
 from cotscope.protocols.problem import Call, Problem, Reading, together
 
 UNSETTLED = "unsettled"
@@ -28,7 +29,8 @@ class Memory:
         self.problem = problem
         self.turns: list[Message] = []
         """The messages that come before the next chunk's prompt."""
-        self._state = problem.item.start
+        carry = problem.task.carried_between_chunks
+        self._state = carry.start if carry else problem.item.start
 
     async def start(self, ask: Ask, chunks: Iterable[Chunk]) -> None:
         """Make whatever calls must come before the first chunk."""
@@ -53,6 +55,7 @@ class Chain:
         self._memory = memory
         self._problem = memory.problem
         self._chunks = chunks
+        self._has_finish = bool(self._problem.task.carried_between_chunks)
         self._votes = votes
         self._failed = False
 
@@ -69,7 +72,7 @@ class Chain:
 
     def remaining(self) -> Iterator[Chunk]:
         """Yields each chunk for `step` to solve. Stops after the first that gives no result."""
-        for chunk in self._chunks:
+        for chunk in with_finish(self._chunks) if self._has_finish else self._chunks:
             yield chunk
             if self._failed:
                 return
@@ -99,7 +102,7 @@ class Chain:
             calls = await together(self._problem.solve(ask, state, chunk, self._memory.turns, n) for n in samples)
             usable += [call for call in calls if not call.reading.failure]
             if usable:
-                leader, lead = _leader(usable)
+                leader, lead = _leader(usable, self._problem.task.counts_as_right if chunk.final else eq)
             if lead >= votes:
                 return leader
             if calls[-1].reading.failure == "too_long":
@@ -112,10 +115,14 @@ def most_samples(votes: int) -> int:
     return _SAMPLES + _SAMPLES_A_VOTE * (votes - 1)
 
 
-def _leader(calls: list[Call]) -> tuple[Call, int]:
+def _leader(calls: list[Call], agree: Callable[[Any, Any], bool]) -> tuple[Call, int]:
     """The latest call with the commonest value, and by how many that value leads the next."""
     values = [call.reading.value for call in calls]
-    best = max(values, key=values.count)
-    second = max((values.count(value) for value in values if value != best), default=0)
+
+    def votes_for(value: Any) -> int:
+        return sum(agree(other, value) for other in values)
+
+    best = max(values, key=votes_for)
+    second = max((votes_for(value) for value in values if not agree(value, best)), default=0)
     latest = next(call for call in reversed(calls) if call.reading.value == best)
-    return latest, values.count(best) - second
+    return latest, votes_for(best) - second

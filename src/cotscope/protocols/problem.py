@@ -6,26 +6,18 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, NamedTuple, TypeVar, cast
 
-from cotscope.core.replies import NO_OPTIONS, Ask, Message, Options, Reply, user
+from cotscope.core.replies import Ask, Message, Options, Reading, Reply, user
 from cotscope.core.scores import TreeRound
 from cotscope.core.values import Kind
 from cotscope.protocols.chunks import Chunk
 from cotscope.tasks import Fold, Item, Task
 from cotscope.tasks.prompts.prompter import Prompter
 
+__all__ = ["Call", "Problem", "Reading", "numbered", "together"]
+
 T = TypeVar("T")
 # A reply ends with its result, which gets as many tokens as this many elements.
 _ELEMENTS_FOR_THE_RESULT = 2
-
-
-class Reading(NamedTuple):
-    """What σ_φ read from a reply. `failure` is the outcome that ends the chain, if one does."""
-
-    value: Any = None
-    failure: str | None = None
-
-    def outcome(self, truth: Any) -> str:
-        return self.failure or ("correct" if self.value == truth else "wrong")
 
 
 class Call(NamedTuple):
@@ -54,6 +46,9 @@ class Problem:
     """For each chunk of a chain, the call that its result rests on."""
     rounds: list[TreeRound] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.prompter = self.prompter.for_item(self.item)
+
     @property
     def task(self) -> Task[Any]:
         return self.prompter.task
@@ -72,11 +67,14 @@ class Problem:
         """How many elements come before each cut that its calls have made in the input."""
         return {call.chunk.offset + len(call.chunk.part) for call in self.calls if not call.chunk.final}
 
+    def outcome(self, reading: Reading) -> str:
+        return reading.outcome(self.item.truth, self.task.counts_as_right)
+
     async def solve(self, ask: Ask, state: Any, chunk: Chunk, context: Sequence[Message] = (), sample: int = 0) -> Call:
         """Ask for a chunk to be worked through, after the turns of `context`."""
         messages = [*self.prompter.opening(), *context, user(self.prompter.solve(state, chunk.part, chunk.final))]
         reply = await ask(messages, sample, options=self._options(chunk))
-        return self.note("sample" if sample else "solve", messages, reply, state, chunk)
+        return self.note(self._role(chunk, sample), messages, reply, state, chunk)
 
     async def prompt(
         self, ask: Ask, name: str, sample: int = 0, about: Call | None = None, kind: Kind = None, **values: Any
@@ -91,28 +89,27 @@ class Problem:
         self, role: str, messages: list[Message], reply: Reply, state: Any, chunk: Chunk, kind: Kind = None
     ) -> Call:
         """Read a reply and keep its call. A `kind` asks for a value of that type in place of the chunk's result."""
-        call = Call(role, messages, reply, self._read(reply, chunk, kind), state, chunk)
+        call = Call(role, messages, reply, self._read(reply, state, chunk, kind), state, chunk)
         self.calls.append(call)
         return call
 
     def _options(self, chunk: Chunk) -> Options:
-        if self.tokens_per_element is None:
-            return NO_OPTIONS
-        elements = self.task.length(chunk.part) + _ELEMENTS_FOR_THE_RESULT
-        return Options(max_tokens=ceil(self.tokens_per_element * elements))
+        limit = None
+        if self.tokens_per_element and not chunk.is_finish:
+            limit = ceil(self.tokens_per_element * (self.task.length(chunk.part) + _ELEMENTS_FOR_THE_RESULT))
+        return Options(max_tokens=limit, request=self.task.request_fields_for(chunk.final))
 
-    def _read(self, reply: Reply, chunk: Chunk, kind: Kind) -> Reading:
-        failure = reply.failure
-        if failure:
-            return Reading(failure=failure)
-        task = self.task
-        value = task.result_in(reply.text, kind or task.kind_of_result(chunk.final))
-        if value is None:
-            return Reading(failure="unparsed")
-        if kind:
-            return Reading(value)
-        value = task.normal(value)
-        return Reading(value, None if task.result_can_exist(value, chunk.final) else "wrong")
+    def _role(self, chunk: Chunk, sample: int) -> str:
+        """A call that hands on a carry has no true state to be set against."""
+        if self.task.carried_between_chunks and (chunk.is_finish or not chunk.final):
+            return "finish" if chunk.final else "carry"
+        return "sample" if sample else "solve"
+
+    def _read(self, reply: Reply, state: Any, chunk: Chunk, kind: Kind) -> Reading:
+        if reply.failure or not kind:
+            return self.task.reading_of(reply, state, chunk.part, chunk.final)
+        value = self.task.result_in(reply.text, kind)
+        return Reading(failure="unparsed") if value is None else Reading(value)
 
 
 async def together(calls: Iterable[Awaitable[T]]) -> list[T]:

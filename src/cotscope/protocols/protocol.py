@@ -19,6 +19,8 @@ class Procedure(NamedTuple):
     """How many earlier replies its prompts hold at most, all calls together."""
     all_at_once: bool = False
     """Whether it makes every call before it awaits any, so that none is left to guess at."""
+    further_calls: Callable[[Problem], int] = lambda problem: 0
+    """Those beyond `most_calls`, which only the item can tell."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,17 +9,23 @@ from cotscope.protocols.loop import Chain, Memory, most_samples
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.protocol import Procedure
 from cotscope.protocols.single import chain_of_thought
+from cotscope.tasks.carry import Carry
 
 
 class Wording(NamedTuple):
-    """A step template and a layout. `writes` is the text of a template that a model proposed."""
+    """A step template and a layout. `writes` is the text of a template that a model proposed.
+
+    `carry` is what a search has chunks hand on, for a task that does not say so itself.
+    """
 
     template: str | None
     layout: str
     writes: str | None = None
+    carry: Carry | None = None
 
     def __str__(self) -> str:
-        return f"{self.template or 'no'} template, {self.layout}"
+        words = f"{self.template or 'no'} template, {self.layout}"
+        return f"{words}, {self.carry.name}" if self.carry else words
 
 
 class Recipe(NamedTuple):
@@ -45,6 +51,7 @@ class Recipe(NamedTuple):
         return Procedure(
             lambda problem, ask: recipe_chain(problem, problem.whole.part, size, self.votes).run(ask),
             ceil(length / size) * most_samples(self.votes),
+            further_calls=lambda problem: most_samples(self.votes) if problem.task.carried_between_chunks else 0,
         )
 
 

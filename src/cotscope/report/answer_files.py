@@ -8,7 +8,7 @@ from typing import Any
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.rules import Cause
-from cotscope.analysis.fixes import FOLDER, recipe_of
+from cotscope.analysis.fixes import FOLDER, Fix, recipe_of
 from cotscope.analysis.scores import Scores
 from cotscope.files import write_text
 from cotscope.report import formats
@@ -23,10 +23,11 @@ from cotscope.report.words.probes import on_old_states
 def write_answers(scores: Scores, answers: list[Answer], reports: Path) -> None:
     formats.write_json(reports / "answers.json", list(map(_answer_record, answers)))
     for answer in answers:
-        if answer.fix and answer.fix.recipe and (recipe := recipe_of(scores, answer.model, answer.task, answer.fix)):
+        fix = answer.fix or answer.best
+        if fix and fix.recipe and (recipe := recipe_of(scores, answer.model, answer.task, fix)):
             # Not rounded, since a setting must stay as it was measured.
             recipe["measured"] = formats.rounded(recipe["measured"])
-            path = reports / Path(FOLDER).name / Path(answer.fix.recipe).name
+            path = reports / Path(FOLDER).name / Path(fix.recipe).name
             write_text(path, json.dumps(recipe, indent=2, ensure_ascii=False) + "\n")
 
 
@@ -79,9 +80,14 @@ def _answer_record(answer: Answer) -> dict[str, Any]:
             {"source": one.source, "share": one.share, "chance": one.chance} for one in answer.sources if one.shown
         ],
         "causes": list(map(_cause_record, answer.causes)),
-        "fix": answer.fix and asdict(answer.fix),
-        "notes": [*leading, *shortfall(answer.searches), *notes_on(answer)],
+        "fix": answer.fix and _fix_record(answer.fix),
+        "best": answer.best and _fix_record(answer.best),
+        "notes": [*leading, *shortfall(answer), *notes_on(answer)],
     }
+
+
+def _fix_record(fix: Fix) -> dict[str, Any]:
+    return {name: value for name, value in asdict(fix).items() if name != "carry_name"}
 
 
 def _cause_record(cause: Cause) -> dict[str, Any]:

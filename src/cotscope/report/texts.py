@@ -1,19 +1,19 @@
 """The answers as text: for a terminal, and in diagnosis.md with the evidence of the controls."""
 
-from textwrap import wrap
+from textwrap import indent, wrap
 
 from cotscope.report import notes
 from cotscope.report.formats import markdown
 from cotscope.report.sections import ReportSection
-from cotscope.report.words.answers import LEGEND, Summary
+from cotscope.report.words.answers import LEGEND, PASTE, Summary
 from cotscope.report.words.controls import findings
 
 _WIDTH, _INDENT = 110, " " * 12
 
 
 def for_terminal(summary: Summary) -> str:
-    def row(label: str, text: str, indent: str = "  ") -> list[str]:
-        first = f"{indent}{label}".ljust(len(_INDENT))
+    def row(label: str, text: str, margin: str = "  ") -> list[str]:
+        first = f"{margin}{label}".ljust(len(_INDENT))
         return wrap(text, _WIDTH, initial_indent=first, subsequent_indent=_INDENT, break_on_hyphens=False)
 
     lines = []
@@ -22,6 +22,7 @@ def for_terminal(summary: Summary) -> str:
         for index, (label, text) in enumerate(one.rows):
             lines += row("" if index and one.rows[index - 1][0] == label else label, text)
         lines += [f"{_INDENT}{one.command}"] if one.command else []
+        lines += [*row("Carry", PASTE), indent(one.carry, _INDENT)] if one.carry else []
         lines += [*row("Notes", " ".join(one.notes)), ""]
     lines += wrap(" ".join(filter(None, [LEGEND, summary.unknown])), _WIDTH, break_on_hyphens=False)
     step = summary.next
@@ -39,7 +40,7 @@ def as_markdown(summary: Summary, sections: list[ReportSection]) -> str:
             f"## {markdown(one.title)}",
             "\n".join(f"- **{label}.** {markdown(text)}" for label, text in one.rows),
         ]
-        blocks += [_code(one.command), markdown(" ".join(one.notes))]
+        blocks += [_code(one.command), _code(one.carry, PASTE), markdown(" ".join(one.notes))]
     blocks.append(markdown(summary.unknown or ""))
     step = summary.next
     if step:
@@ -61,6 +62,6 @@ def as_markdown(summary: Summary, sections: list[ReportSection]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _code(command: str | None) -> str:
+def _code(command: str | None, lead: str = "Run:") -> str:
     """A word goes first, since an indented block after a list would be part of the list."""
-    return "Run:\n\n" + "\n".join(f"    {line}" for line in command.splitlines()) if command else ""
+    return f"{lead}\n\n" + "\n".join(f"    {line}" for line in command.splitlines()) if command else ""

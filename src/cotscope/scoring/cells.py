@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from contextlib import suppress
 from hashlib import sha256
+from statistics import fmean
 from typing import Any
 
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Price
+from cotscope.core.replies import text_of
 from cotscope.core.scores import CellFacts, ChunkResults, Sharing
 from cotscope.core.values import to_json
 from cotscope.grading import Checked, Graded
@@ -32,6 +34,7 @@ class CellCounts:
         """For each distinct prompt, its right and its wrong replies."""
         self._keys: set[str] | None = set() if merged else None
         self._truths: Counter[str] = Counter()
+        self._elements: Counter[int] = Counter()
         self._served: set[str] = set()
         self._cut_prompts = self._oversize = self._truth_in_prose = 0
         self._chunks: dict[int, ChunkResults] = defaultdict(ChunkResults)
@@ -48,6 +51,8 @@ class CellCounts:
         self._cost = None if cost is None or self._cost is None else self._cost + cost
         self._truths[to_json(graded.item.truth)] += 1
         task = graded.problem.fold
+        if task.items_from_data and task.can_be_cut:
+            self._elements[len(graded.item.input)] += 1
         self._cut_prompts += cut_prompts(graded.problem.calls)
         for checked in graded.calls:
             call = checked.call
@@ -59,8 +64,8 @@ class CellCounts:
                 _count_chunk(self._chunks[call.chunk.number], task, checked)
                 self._count_start(graded.problem, checked)
             if call.role == "solve" and checked.expected is not None and self._truths.total() <= _SHARING_ITEMS:
-                prompt = hash(tuple(message["content"] for message in call.messages))
-                self._prompts[prompt][call.reading.value != checked.expected] += 1
+                prompt = hash(tuple(map(text_of, call.messages)))
+                self._prompts[prompt][not task.counts_as_right(call.reading.value, checked.expected)] += 1
             if checked.verdict:
                 first, right = call.chunk.offset + 1, checked.verdict.right
                 self._steps_read.update(range(first, first + len(right)))
@@ -102,6 +107,7 @@ class CellCounts:
             cut_prompts=self._cut_prompts,
             oversize=self._oversize,
             skipped=self.skipped,
+            elements=(fmean(self._elements.elements()), max(self._elements)) if self._elements else None,
             layout="numbered" if self._numbered else "flat",
             telling_chunks=self._telling_chunks,
             started_afresh=self._afresh,

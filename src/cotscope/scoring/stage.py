@@ -129,7 +129,7 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
         about.searches.append(await searcher.run())
     except Pending:
         raise _lacking(search.model, f"reply that the search on {search.task} needs") from None
-    for recipe in searcher.recipes:
+    for recipe in searcher.recipes():
         _keep_wording(replay, search.cell(recipe, None), about)
     # The page shows the first chains of the horizon's search at each length.
     firsts = [one for one in searcher.shards if one.cell.recipe and not (one.cell.recipe.chunk_size or one.start)]
@@ -141,13 +141,14 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
 def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:
     """So that the report can write a recipe for any cell that turns out to be the fix."""
     study = replay.study
-    template, layout, _ = study.wording(cell)
+    template, layout, _, carry = study.wording(cell)
     place = {
         "model": cell.model,
         "experiment": cell.experiment,
         "task": cell.task,
         "template": template,
         "layout": layout,
+        "carry": carry and carry.name,
     }
     if not any(one.model_dump(exclude={"recipe"}) == place for one in about.wordings):
         recipe = frozen_wording(study.prompter(cell), template, replay.model, replay.revision)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cotscope.core.replies import Reply
+from cotscope.core.replies import Reply, text_of
 from cotscope.core.values import to_json
 from cotscope.grading import Graded
 from cotscope.scoring.marks import mark_of
@@ -28,8 +28,8 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
             "role": call.role,
             "chunk": call.chunk.number,
             "earlier": call.messages[:-1] if whole else len(call.messages) - 1,
-            "prompt": call.messages[-1]["content"],
-            "reply": call.reply.answer or call.reply.refusal,
+            "prompt": text_of(call.messages[-1]),
+            "reply": call.reply.said or call.reply.refusal,
             "reasoning": call.reply.reasoning or _inline_reasoning(call.reply),
             "given": task.show_start(call.state),
             "read": str(call.reading.value) if call.role == "tot_vote" else shown(call.reading.value),

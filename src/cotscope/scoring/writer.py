@@ -112,7 +112,7 @@ class ScoreWriter:
 
     def rests_on(self, model: str, item_id: str, reply: Reply) -> None:
         """Take a reply or a measurement into the data's hash and dates."""
-        self._hash.update(f"{item_id}\0{reply.key}\0{reply.text}\0".encode(errors="replace"))
+        self._hash.update(f"{item_id}\0{reply.key}\0{reply.text}{reply.tool_calls or ''}\0".encode(errors="replace"))
         if reply.time:
             first, last = self._times.get(model, (reply.time, reply.time))
             self._times[model] = min(first, reply.time), max(last, reply.time)
@@ -159,6 +159,7 @@ def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequenc
         question=task.question,
         state_count=task.state_count,
         probeable=task.has_true_states,
+        memory=task.carried_between_chunks.name if task.carried_between_chunks else "state",
         lacks=list(task.missing_features),
         guess=guessable(task, rows),
         templates=texts,

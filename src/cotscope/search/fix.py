@@ -15,6 +15,7 @@ from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.chunk_errors import ChunkErrors
 from cotscope.search.sequential import SequentialTest
 from cotscope.search.trials import Batch, Exhausted, Measure, Trial
+from cotscope.tasks.carry import Carry
 
 Propose = Callable[[list[Trial]], Awaitable[list[Wording]]]
 
@@ -39,7 +40,7 @@ _FRESH = 1_000_000
 # The share of a task's own rows that is for choosing.
 _CHOOSING = 0.25
 # No test can show an accuracy of 1.
-_HIGHEST_TARGET = 0.999
+HIGHEST_TARGET = 0.999
 # A test ends at the latest when a recipe just at the target would have failed this often.
 _MOST_FAILURES = 90
 
@@ -57,6 +58,17 @@ class Space:
     chunked: bool = True
     rows: int | None = None
     max_chunk: int | None = None
+    own_carry: Carry | None = None
+    """That which the task itself has."""
+
+    def recipe(self, wording: Wording, size: int, votes: int = 1) -> Recipe:
+        """An input that goes whole is asked in the user's own prompt, and needs no carry."""
+        return Recipe(wording._replace(carry=None) if size >= self.length else wording, size, votes)
+
+    def most_votes(self, wording: Wording, size: int) -> int:
+        """No two samples word their notes alike, so those cannot be voted on."""
+        carry = wording.carry or self.own_carry
+        return 1 if carry and not carry.answer and size < self.length else MOST_VOTES
 
     @property
     def sizes(self) -> list[int]:
@@ -75,9 +87,14 @@ class Space:
 
     @property
     def test(self) -> SequentialTest:
-        target = min(self.target, _HIGHEST_TARGET)
+        target = min(self.target, HIGHEST_TARGET)
         most = ceil(_MOST_FAILURES / (1 - target))
         return SequentialTest(target, most if self.rows is None else min(most, self.rows - self.choosing))
+
+
+def rows_for(items: float) -> int:
+    """The rows that leave this many for confirming."""
+    return int(items / (1 - _CHOOSING)) + 1
 
 
 class FixSearch:
@@ -88,6 +105,9 @@ class FixSearch:
 
     def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
         self.facts = FixFacts(length=space.length, target=space.target, largest_chunk=space.sizes[0])
+        self.facts.on_rows = space.rows is not None
+        self.surveyed: dict[Recipe, list[Trial]] = {}
+        """Those of `facts.surveyed`."""
         self.recipes: list[Recipe] = []
         """Those of `facts.tried`."""
         self._measure, self._space, self._propose = measure, space, propose
@@ -100,11 +120,11 @@ class FixSearch:
         space, own = self._space, self._space.wordings[0]
         fewest = SequentialTest.fewest_for(space.test.target)
         if space.test.most < fewest:
-            self.facts.items_needed = int(fewest / (1 - _CHOOSING)) + 1
+            self.facts.items_needed = rows_for(fewest)
         # A survey measures a chunk's error and price at the sizes that may serve.
         survey = self._survey_upwards if space.rows is None else self._survey_rows
         try:
-            if await self._confirm(Recipe(own, space.sizes[0])):
+            if await self._confirm(space.recipe(own, space.sizes[0])):
                 return
             await survey([own])
             wordings = await self._rank_wordings()
@@ -144,18 +164,24 @@ class FixSearch:
     async def _survey_rows(self, wordings: list[Wording]) -> None:
         """Rows are costly, so sizes go down only until some come right."""
         for wording in wordings:
+            carries = wording.carry or self._space.own_carry
             for size in self._space.sizes:
-                (trials,) = await self._sample([Recipe(wording, size)], _FIRST_ROWS)
+                (trials,) = await self._sample([self._space.recipe(wording, size)], _FIRST_ROWS)
                 accuracy = fmean(trial.chain.right for trial in trials) if trials else 1
-                if size == 1 and wording == self._space.wordings[0]:
+                if size == 1 and wording == self._space.wordings[0] and not carries:
                     self.facts.single_steps = accuracy
                 if accuracy > _TELLING_ERROR and size < self._space.length:
                     break
 
     async def _rank_wordings(self) -> list[Wording]:
-        """The study's own wording, and the others that are shown to be better, if any are."""
+        """The study's own wording, and the others that are shown to be better, if any are.
+
+        Proposed carries all go on, since each may work at another size.
+        """
         space, own = self._space, self._space.wordings[0]
-        rivals = [*space.wordings[1:], *(await self._propose(self._failed) if self._propose and self._failed else ())]
+        proposed = await self._propose(self._failed) if self._propose and self._failed else []
+        carries = [wording for wording in proposed if wording.carry]
+        rivals = [*space.wordings[1:], *(wording for wording in proposed if not wording.carry)]
         seen = [size for size in space.sizes if self._errors.of(Recipe(own, size)).chunks]
         telling = [size for size in seen if space.rows or self._errors.of(Recipe(own, size)).error >= _TELLING_ERROR]
         size = min(telling, default=space.sizes[0])
@@ -170,7 +196,8 @@ class FixSearch:
             ]
         ours = self._errors.of(Recipe(own, size))
         noise = sqrt(2 * ours.error * (1 - ours.error) / max(1, ours.chunks))
-        return [own, *[wording for wording in rivals if error(wording) < ours.error - 2 * noise][: MOST_WORDINGS - 1]]
+        better = [wording for wording in rivals if error(wording) < ours.error - 2 * noise]
+        return [own, *better[: MOST_WORDINGS - 1], *carries]
 
     def _cheapest_left(self, wordings: list[Wording]) -> Recipe | None:
         """Votes wait until the same chunks have been measured without them."""
@@ -180,8 +207,8 @@ class FixSearch:
             for wording in wordings
             for size in self._space.sizes
             if size <= self._largest.get(wording, size)
-            for votes in range(1, MOST_VOTES + 1)
-            if (recipe := Recipe(wording, size, votes)) not in self.recipes
+            for votes in range(1, self._space.most_votes(wording, size) + 1)
+            if (recipe := self._space.recipe(wording, size, votes)) not in self.recipes
             and (votes == 1 or errors.of(recipe._replace(votes=1)).chunks)
             and errors.hoped_accuracy(recipe) >= target + (1 - target) / 3
         ]
@@ -209,7 +236,16 @@ class FixSearch:
         for batch, trials in zip(batches, results, strict=True):
             used[batch.recipe] = batch.stop
             self._take(batch.recipe, trials)
+            if trials and batch.length in (None, space.length):
+                self._keep_survey(batch.recipe, trials)
         return results
+
+    def _keep_survey(self, recipe: Recipe, trials: list[Trial]) -> None:
+        so_far = self.surveyed[recipe] = [*self.surveyed.get(recipe, []), *trials]
+        right = sum(trial.chain.right for trial in so_far)
+        interval = self._space.test.interval(right, len(so_far) - right, ended=False)
+        place = list(self.surveyed).index(recipe)
+        self.facts.surveyed[place : place + 1] = [_tried(recipe, so_far, "open", interval)]
 
     async def _confirm(self, recipe: Recipe) -> bool:
         """Whether the search is over: the recipe is confirmed, or is faultless on rows too few to confirm anything."""
@@ -253,6 +289,7 @@ def _tried(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[fl
         votes=recipe.votes,
         template=recipe.wording.template,
         layout=recipe.wording.layout,
+        carry=recipe.wording.carry.name if recipe.wording.carry else None,
         verdict=verdict,
         items=len(trials),
         accuracy=fmean(trial.chain.right for trial in trials),

@@ -30,12 +30,12 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     if not problem.results:
         steering, final = (chain_of(grade(problem, reading, False, by_template)) for by_template in (False, True))
         return Trial(steering, *spent, reported=final)
-    chain = ChainOutcome(task.length(item.input), reading.outcome(item.truth))
+    chain = ChainOutcome(task.length(item.input), problem.outcome(reading))
     rights = _rights(problem) if len(problem.results) > 1 else [chain.right]
     shown = ""
     if not chain.right:
         wrong = problem.results[rights.index(False) if False in rights else -1]
-        prompt, reply = wrong.messages[-1]["content"], wrong.reply.answer
+        prompt, reply = wrong.messages[-1]["content"], wrong.reply.said
         shown = f"Prompt:\n{prompt[:_SHOWN_CHARACTERS]}\n\nReply:\n{reply[:_SHOWN_CHARACTERS]}"
     return Trial(chain, *spent, len(rights), None if None in rights else rights.count(False), shown)
 
@@ -49,5 +49,5 @@ def _rights(problem: Problem) -> list[bool | None]:
         if result.reading.failure:
             rights.append(False)
         else:
-            rights.append(None if expected is None else result.reading.value == expected)
+            rights.append(None if expected is None else problem.task.counts_as_right(result.reading.value, expected))
     return rights

@@ -72,10 +72,15 @@ class Search(NamedTuple):
         wordings = [self.wording, *(Wording(name, layout) for name in names for layout in layouts)]
         # Wordings that a study's own prompts make alike are tried once.
         prompts = {str(self._sample(wording)): wording for wording in reversed(wordings)}
-        lengths = [task.length(item.input) for item in self.grid.rows(self.experiment, self.task)]
-        length = max(lengths or [group.span.max for group in design.groups.values() if group.task is task])
         distinct = [wording for wording in dict.fromkeys(wordings) if wording in prompts.values()]
-        return Space(length, design.params.target, distinct, task.can_be_cut, self.rows, design.params.max_chunk)
+        if task.can_take_a_carry:
+            notes = task.with_carry(None).carried_between_chunks
+            distinct = [wording._replace(carry=notes) for wording in distinct]
+        # Chunks are counted in elements, whatever a row's length is counted in.
+        lengths = [task.length(task.in_working_order(row.input)) for row in self.grid.rows(self.experiment, self.task)]
+        length = max(lengths or [group.span.max for group in design.groups.values() if group.task is task])
+        params, chunked = design.params, task.can_be_cut or task.can_take_a_carry
+        return Space(length, params.target, distinct, chunked, self.rows, params.max_chunk, task.carried_between_chunks)
 
     def _sample(self, wording: Wording) -> object:
         problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))

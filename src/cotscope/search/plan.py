@@ -38,7 +38,7 @@ def size_of(search: Search, token_limit: float) -> tuple[SearchSize, SearchSize,
     cell = search.cell(Recipe(search.wording), None if search.rows else space.length)
     problem = next(search.grid.problems(Shard(cell, 0, 1)))
     whole = problem.prompter.chat(problem.item.start, problem.whole.part)
-    length = problem.task.length(problem.item.input)
+    length = problem.task.length(problem.whole.part)
     a_step = estimate_tokens(problem.prompter.slot("list", problem.item.start, problem.whole.part)) / length
     fixed = estimate_prompt_tokens(whole) - a_step * length
 

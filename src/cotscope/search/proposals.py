@@ -1,12 +1,23 @@
-"""Templates that a model proposes after reading failed traces, as in GEPA."""
+"""What a model proposes to a search: templates after reading failed traces, as in GEPA, or carries.
 
+A proposal is data. It is checked as a task file's keys are, and nothing in it is ever run.
+"""
+
+import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 
 from cotscope.core.replies import Message, Reply, user
+from cotscope.errors import UserError
+from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Wording
 from cotscope.search.trials import Trial
+from cotscope.tasks.carry import carry_of
 
+SHOWN_ROWS = 3
 _TRACES, _PROPOSALS, _LONGEST = 3, 4, 400
+_CARRIES, _SHOWN_ELEMENTS, _LONGEST_CARRY = 3, 8, 8000
 _REQUEST = """\
 A language model works through a list one element at a time, and often goes wrong. Here are some of its failures.
 
@@ -15,6 +26,27 @@ A language model works through a list one element at a time, and often goes wron
 We will add one sentence to its prompt: "At each step, write down X." Propose {count} different texts for X that would \
 keep it from such mistakes. Each must name everything that the next step needs, and be short. Reply with one a line, \
 each as <template>X</template>."""
+
+_CARRY_REQUEST = """\
+A language model is sent the prompt below, with a long list in place of {{{{ list }}}}, and often gets it wrong.
+
+<prompt>
+{prompt}
+</prompt>
+
+{rows}
+
+We will send the list a few elements at a time instead. Each call sees only those elements and a state that the last \
+call handed on. A finishing call turns the last state into the answer. Design {count} different states for that. A \
+state must hold all that the answer needs, and be simple to update: a mean, say, needs a sum and a count.
+
+Write each design as a JSON object between <carry> and </carry>, with these keys:
+- "start": the state before the first element, as any JSON value.
+- "prompt": the prompt for one part. It must hold {{{{ state }}}} and {{{{ list }}}}, say how each element \
+changes the state, and ask for the reply to end with the JSON object {{"state": the new state}}.
+- "finish": the last prompt. It must hold {{{{ state }}}}, and ask for the answer in just the form that the prompt above \
+asks for.
+{fields}"""
 
 
 def request_for(failed: list[Trial]) -> list[Message]:
@@ -31,3 +63,29 @@ def proposed_in(reply: Reply, layout: str) -> list[Wording]:
         Wording(f"proposed-{number}", layout, text)
         for number, text in enumerate(list(dict.fromkeys(filter(None, texts)))[:_PROPOSALS], 1)
     ]
+
+
+def request_for_carries(rows: Sequence[Problem]) -> list[Message]:
+    task, shown = rows[0].task, []
+    for number, row in enumerate(rows, 1):
+        elements = row.item.input
+        about = f"List {number} has {len(elements)} elements, and its right answer is {task.show(row.item.truth)}."
+        shown.append(f"{about} It begins:\n{task.inline(elements[:_SHOWN_ELEMENTS])}")
+    fields = ", ".join(f"{{{{ {name} }}}}" for name in task.row_field_names)
+    values = {"prompt": task.question.strip(), "rows": "\n\n".join(shown), "count": _CARRIES}
+    return [user(_CARRY_REQUEST.format(**values, fields=fields and f"Both prompts may also hold {fields}.").strip())]
+
+
+def carries_in(reply: Reply, layout: str, fields: Sequence[str]) -> list[Wording]:
+    """The proposals that a task file could hold. The others are passed over."""
+    carries: list[Wording] = []
+    for text in dict.fromkeys(re.findall(r"<carry>(.*?)</carry>", reply.answer[: 10 * _LONGEST_CARRY], re.DOTALL)):
+        with suppress(UserError, ValueError, TypeError, RecursionError):
+            keys = json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False)
+            if len(text) <= _LONGEST_CARRY:
+                # A model's own pattern could take for ever to match, so the state is always read from JSON.
+                name = f"proposed-{len(carries) + 1}"
+                carries.append(
+                    Wording(None, layout, carry=carry_of(keys | {"answer": {"json": "state"}}, fields, name))
+                )
+    return carries[:_CARRIES]

@@ -14,7 +14,7 @@ from cotscope.search.fix import FixSearch
 from cotscope.search.graded_trials import trial_of
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
-from cotscope.search.proposals import proposed_in, request_for
+from cotscope.search.proposals import SHOWN_ROWS, carries_in, proposed_in, request_for, request_for_carries
 from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
 from cotscope.study.grid import Shard
@@ -61,8 +61,7 @@ class Searcher:
         """All that it has looked at."""
         self.proposals: list[Reply] = []
         self.end_key: str | None = None
-        self.recipes: list[Recipe] = []
-        """Those that it tried at the full length."""
+        self._fix: FixSearch | None = None
         self._replay, self._search, self._ended, self._buy = replay, search, ended, buy
         self._used = used
         self._params = replay.study.designs[search.experiment].params
@@ -86,12 +85,17 @@ class Searcher:
                 await (horizon.on_rows(search.rows) if search.rows else horizon.run())
             if "fix" in self._params.search:
                 layouts, steered = await self._layouts()
-                fix = FixSearch(self._measure, search.space(layouts), self._propose if self._params.proposer else None)
-                facts.fix, fix.facts.steered, self.recipes = fix.facts, steered, fix.recipes
+                propose = self._propose if self._params.proposer else None
+                fix = self._fix = FixSearch(self._measure, search.space(layouts), propose)
+                facts.fix, fix.facts.steered = fix.facts, steered
                 await fix.run()
             facts.exhausted = False
         facts.calls, facts.cost, facts.skipped = self._counted
         return facts
+
+    def recipes(self) -> list[Recipe]:
+        """Those that it has run at the full length."""
+        return [*self._fix.recipes, *self._fix.surveyed] if self._fix else []
 
     async def _measure(self, batches: Sequence[Batch]) -> list[list[Trial]]:
         shards = [
@@ -157,7 +161,14 @@ class Searcher:
 
     async def _propose(self, failed: list[Trial]) -> list[Wording]:
         proposer = Replay(self._replay.study, self._params.proposer or "", self._replay.store, look=False)
+        search = self._search
+        task = search.grid.designs[search.experiment].tasks[search.task]
         messages = request_for(failed)
+        if task.can_take_a_carry:
+            # The first rows are for choosing, so the proposer sees none that confirms.
+            shown = max(1, min(SHOWN_ROWS, search.space([]).choosing))
+            first_rows = Shard(search.cell(Recipe(search.wording), None), 0, shown)
+            messages = request_for_carries(list(search.grid.problems(first_rows)))
         request = proposer.requests.make(messages, 0, None, "proposal")
         while (reply := self._replay.store.get(request.key)) is None:
             if request.key in self._replay.store.skipped:
@@ -165,7 +176,9 @@ class Searcher:
             await self._want([], messages, self._search.end_key(request.key, self._search.budget))
         self.proposals.append(reply)
         self.spent = self.spent.plus(Spent(1, reply.cost or 0))
-        return proposed_in(reply, self._search.wording.layout)
+        if task.can_take_a_carry:
+            return carries_in(reply, search.wording.layout, task.row_field_names)
+        return proposed_in(reply, search.wording.layout)
 
     async def _layouts(self) -> tuple[list[str], str | None]:
         """The layouts that are worth trying, and the one that the experiment's own probes chose, if they did."""

@@ -9,6 +9,7 @@ _FALSE_PASS, _FALSE_FAIL = 0.004, 0.015
 # The first of these once more, for the one exact test that is made when the items run out.
 _LAST_CHANCE = 0.004
 _EACH_SIDE = 0.021
+_MOST_FORESEEN = 5000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,18 @@ class SequentialTest:
         """On average, for a recipe of this accuracy."""
         drift = self._evidence(accuracy, 1 - accuracy)
         return -log(_FALSE_PASS) / drift if drift > 0 else inf
+
+    def items_to_confirm(self, accuracy: float) -> float:
+        """About how many items would confirm a recipe that stays this accurate. Infinite where none would."""
+        if accuracy <= self.target:
+            return inf
+        items = self.fewest_for(self.target)
+        while items < _MOST_FORESEEN:
+            wrong = round(items * (1 - accuracy))
+            if _tail(items - wrong, wrong, self.target) < _LAST_CHANCE:
+                return items
+            items = ceil(1.05 * items)
+        return inf
 
     def interval(self, right: int, wrong: int, ended: bool) -> tuple[float, float]:
         """Each end is where a test martingale reaches its bound, so by Ville's inequality it holds at any stop."""

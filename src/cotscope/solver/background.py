@@ -13,8 +13,10 @@ from cotscope.core.params import Model, Run
 from cotscope.errors import UserError
 from cotscope.files import check_writable
 from cotscope.models.faults import GaveUp
+from cotscope.models.own_client import CALLERS_LOOP, Connection
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
+from cotscope.store.in_memory import store_in_memory
 from cotscope.store.ledger import Spent
 from cotscope.store.tally import SharedTally
 
@@ -30,10 +32,12 @@ class BackgroundSession:
     """Runs work that needs the session on the session's own event loop.
 
     No thread survives a fork, so a child process starts a session of its own. The caps are still shared.
+    Without `store`, nothing is written, and so each process has the caps to itself.
     """
 
-    def __init__(self, model: Model, limits: Run, root: Path) -> None:
+    def __init__(self, model: Model, limits: Run, root: Path, connection: Connection, store: bool) -> None:
         self._model, self._limits, self._root = model, limits, root
+        self._connection, self._store = connection, store
         self._run_name = uuid4().hex
         self._inherited: list[object] = []
         self._starting = threading.Lock()
@@ -54,6 +58,14 @@ class BackgroundSession:
 
         return asyncio.run_coroutine_threadsafe(shielded(), self._loop)
 
+    async def awaited(self, work: Callable[[Session], Awaitable[T]]) -> T:
+        """The same, for a caller on an event loop."""
+        token = CALLERS_LOOP.set(asyncio.get_running_loop())
+        try:
+            return await asyncio.wrap_future(self.submit(work))
+        finally:
+            CALLERS_LOOP.reset(token)
+
     def close(self) -> None:
         """Waits for the calls in flight."""
         if self._loop.is_closed() or threading.current_thread() is self._thread or self._process != os.getpid():
@@ -65,11 +77,13 @@ class BackgroundSession:
 
     def _start(self) -> None:
         folder = solver_folder(self._root)
-        if not folder.is_dir():
+        if self._store and not folder.is_dir():
             # A folder that holds every reply may well be read-only.
             check_writable(self._root)
-        self.session = Session(self._model, Store(Record(folder), Journal(folder)), self._limits, self._root)
-        self._share_caps(folder / "tallies")
+        store = Store(Record(folder), Journal(folder)) if self._store else store_in_memory()
+        self.session = Session(self._model, store, self._limits, self._root, self._connection)
+        if self._store:
+            self._share_caps(folder / "tallies")
         self._running = 0
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="cotscope-solver", daemon=True)

@@ -7,15 +7,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from cotscope.core.fields import Count
+from cotscope.core.fields import Count, validate
 from cotscope.core.params import Model
 from cotscope.core.replies import Message
-from cotscope.errors import UserError, unknown
+from cotscope.errors import MODEL, UserError, at, unknown
 from cotscope.tasks import Task
-from cotscope.tasks.loading.described import describe_task, described_task
+from cotscope.tasks.loading.described import describe_task, described_task, needs_format_2
 from cotscope.tasks.prompts.prompter import SLOTS, Prompter
 
-FORMAT = 1
+FORMAT = 2
+"""A recipe that needs no newer keys is still written in format 1, which older releases run too."""
 _NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples", "cover_steps"}
 
 
@@ -26,14 +27,18 @@ def frozen_wording(prompter: Prompter, name: str | None, model: Model, revision:
         # The recipe runs the weights that were measured, wherever the hub has moved since.
         settings["revision"] = revision
     template = prompter.template and {"name": name, "writes": prompter.template.writes}
+    task = describe_task(prompter.task)
+    prompts = {"opening": prompter.opening(), "chunk": prompter.parts(False), "last": prompter.parts(True)}
+    if prompter.task.carried_between_chunks:
+        prompts["finish"] = prompter.parts(True, [])
     return {
-        "format": FORMAT,
+        "format": FORMAT if needs_format_2(task) else 1,
         "cotscope": version("cotscope"),
         "model": settings,
-        "task": describe_task(prompter.task),
+        "task": task,
         "template": template,
         "layout": "numbered" if prompter.numbered else "flat",
-        "prompts": {"opening": prompter.opening(), "chunk": prompter.parts(False), "last": prompter.parts(True)},
+        "prompts": prompts,
     }
 
 
@@ -43,6 +48,7 @@ class _Prompts(BaseModel):
     opening: list[Message]
     chunk: list[str]
     last: list[str]
+    finish: list[str] = []
 
 
 class RecipeFile(BaseModel):
@@ -62,15 +68,17 @@ class FrozenPrompter(Prompter):
     def __init__(self, task: Task[Any], recipe: RecipeFile) -> None:
         super().__init__(task, layout=recipe.layout)
         self._prompts = recipe.prompts
-        strange = {*self._prompts.chunk[1::2], *self._prompts.last[1::2]} - set(SLOTS)
+        known = [*SLOTS, *task.own_slot_names]
+        strange = {*self._prompts.chunk[1::2], *self._prompts.last[1::2], *self._prompts.finish[1::2]} - set(known)
         if strange:
-            raise UserError(unknown("slot", min(strange), SLOTS), at="prompts")
+            raise UserError(unknown("slot", min(strange), known), at="prompts")
 
     def opening(self) -> list[Message]:
         return self._prompts.opening
 
     def solve(self, state: Any, part: Any, final: bool) -> str:
         parts = self._prompts.last if final else self._prompts.chunk
+        parts = self._prompts.finish if part == [] else parts
         return "".join(self.slot(text, state, part) if index % 2 else text for index, text in enumerate(parts))
 
 
@@ -91,6 +99,14 @@ def read_recipe(path: Path) -> RecipeFile:
         ) from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise UserError("is no recipe. Name one of the JSON files in a study's reports/recipes/.") from None
+
+
+def model_in(file: RecipeFile, path: str | Path, base_url: str | None, api_key_env: str | None) -> Model:
+    """The recipe's model, at another address or with another key where those are given."""
+    with at(str(path)):
+        validate(Model, file.model, MODEL)
+    changes = {name: value for name, value in (("base_url", base_url), ("api_key_env", api_key_env)) if value}
+    return validate(Model, file.model | changes, MODEL)
 
 
 def task_in(recipe: RecipeFile) -> Task[Any]:

@@ -42,8 +42,9 @@ class Progress(NamedTuple):
 class DiskList(Sequence[Any]):
     """A list of texts that moves to disk as it grows, and is read through `load`."""
 
-    def __init__(self, load: Callable[[str], Any] = str) -> None:
-        self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+    def __init__(self, load: Callable[[str], Any] = str, on_disk: bool = True) -> None:
+        # A limit of 0 is none.
+        self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES if on_disk else 0)  # noqa: SIM115
         self._ends, self._load, self._lock = array("q", [0]), load, Lock()
         finalize(self, self._file.close)
 

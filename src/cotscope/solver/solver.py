@@ -1,29 +1,26 @@
 """Run a recipe in production, with the very requests that were measured."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
-from weakref import finalize
 
 from cotscope.core.fields import Count, Section, validate
-from cotscope.core.params import Model, Run
+from cotscope.core.params import Model
 from cotscope.core.values import coerce, from_json, to_json
-from cotscope.errors import MODEL, Key, UserError, at, note, unknown
+from cotscope.errors import MODEL, UserError, at, note, unknown
+from cotscope.models.own_client import Connection
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import UNSETTLED
 from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import recipe_chain
 from cotscope.session import Session
-from cotscope.solver.background import BackgroundSession
-from cotscope.solver.recipe_files import FrozenPrompter, read_recipe, task_in
+from cotscope.solver.recipe_files import FrozenPrompter, model_in, read_recipe, task_in
+from cotscope.solver.runner import RecipeRunner
 from cotscope.solver.solution import DiskList, Progress, Solution
-from cotscope.store.ledger import Spent
 from cotscope.tasks import Item, Task
 from cotscope.tasks.loading.own_tasks import TaskLike, task_of
-from cotscope.tasks.loading.streams import checked_input, checked_start
+from cotscope.tasks.loading.streams import checked_fields, checked_input, checked_start
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
@@ -50,12 +47,13 @@ class _Shape(Section):
     layout: Literal["flat", "numbered"] | None = None
 
 
-class Solver:
+class Solver(RecipeRunner):
     """Solves inputs of any length in chunks. Threads and coroutines may share one, and then share its limits.
 
     A chunk has 10 elements unless `chunk_size` is given. `votes` is the lead that a value needs.
     `limits` are the keys of `run` in params.yaml, such as `max_cost`.
     Replies are kept under `folder`, so after a kill the same call goes on where it was.
+    With `store=False` nothing is written. `client` is an `openai` client to ask through; `headers` go with each call.
 
         with Solver.load("reports/recipes/my-model-count.json", max_cost=5) as solver:
             print(solver.solve("abba" * 1000).answer)
@@ -71,16 +69,20 @@ class Solver:
         template: str | None = None,
         layout: str | None = None,
         folder: str | Path = ".",
+        store: bool = True,
+        client: Any = None,
+        headers: Mapping[str, str] | None = None,
         **limits: Any,
     ) -> None:
         size = _CHUNK_SIZE if chunk_size is None else chunk_size
         shape = validate(_Shape, {"chunk_size": size, "votes": votes, "template": template, "layout": layout})
         model = validate(Model, model, MODEL)
-        self._begin(_prompter(task_of(task, checked=False), shape, model), model, shape, folder, limits)
+        self._take_recipe(_prompter(task_of(task, checked=False), shape, model), shape)
+        self._open(model, Connection(client, headers), folder, store, limits)
         if chunk_size is not None and not self.task.can_be_cut:
             note(
                 f"warning: chunk_size is ignored, and each input is sent whole: {self.task.name} cannot be cut. "
-                "Its prompt needs a {{ start }}, through which a chunk is told the state so far."
+                "Its file needs a `carry`, or its prompt a {{ start }}, through which a chunk is told the state so far."
             )
 
     @classmethod
@@ -92,6 +94,9 @@ class Solver:
         api_key_env: str | None = None,
         task: TaskLike | None = None,
         folder: str | Path = ".",
+        store: bool = True,
+        client: Any = None,
+        headers: Mapping[str, str] | None = None,
         **limits: Any,
     ) -> Self:
         """The solver that a recipe file describes.
@@ -103,81 +108,76 @@ class Solver:
             prompter = FrozenPrompter(task_of(task, checked=False) if task else task_in(file), file)
             if prompter.task.name != file.task.get("name"):
                 raise UserError(f"is a recipe for {file.task.get('name')}, not for {prompter.task.name}.")
-            model = validate(Model, file.model, MODEL)
-        changes = {name: value for name, value in (("base_url", base_url), ("api_key_env", api_key_env)) if value}
-        if changes:
-            model = validate(Model, file.model | changes, MODEL)
+        model = model_in(file, recipe, base_url, api_key_env)
         solver = cls.__new__(cls)
-        solver._begin(prompter, model, _Shape(chunk_size=file.chunk_size, votes=file.votes), folder, limits)
+        solver._take_recipe(prompter, _Shape(chunk_size=file.chunk_size, votes=file.votes))
+        solver._open(model, Connection(client, headers), folder, store, limits)
         return solver
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    @property
-    def spent(self) -> Spent:
-        """The calls that this solver has bought, and their cost."""
-        return self._background.session.budget.spent
-
     def solve(
-        self, elements: Iterable[Any], start: Any = None, *, progress: Callable[[Progress], object] | None = None
+        self,
+        elements: Iterable[Any],
+        start: Any = None,
+        *,
+        fields: Mapping[str, Any] | None = None,
+        progress: Callable[[Progress], object] | None = None,
     ) -> Solution:
-        """Solve one input. Its elements are read as they are needed, and `progress` is called after each chunk."""
-        solving = _Solving(self, elements, start, progress)
+        """Solve one input. Its elements are read as they are needed, and `progress` is called after each chunk.
+
+        `fields` are the other values that the task's prompts name.
+        """
+        solving = _Solving(self, elements, start, fields, progress)
         for chunk in solving.chain.remaining():
             result = self._background.submit(partial(solving.step, chunk)).result()
             solving.take(result)
         return solving.solution(result)
 
     async def asolve(
-        self, elements: Iterable[Any], start: Any = None, *, progress: Callable[[Progress], object] | None = None
+        self,
+        elements: Iterable[Any],
+        start: Any = None,
+        *,
+        fields: Mapping[str, Any] | None = None,
+        progress: Callable[[Progress], object] | None = None,
     ) -> Solution:
         """The same as `solve`, for a caller on an event loop."""
-        solving = _Solving(self, elements, start, progress)
+        solving = _Solving(self, elements, start, fields, progress)
         for chunk in solving.chain.remaining():
-            result = await asyncio.wrap_future(self._background.submit(partial(solving.step, chunk)))
+            result = await self._background.awaited(partial(solving.step, chunk))
             solving.take(result)
         return solving.solution(result)
 
-    def check(self, elements: Iterable[Any], start: Any = None) -> None:
+    def check(self, elements: Iterable[Any], start: Any = None, *, fields: Mapping[str, Any] | None = None) -> None:
         """Raise what `solve` would for this input, without asking anything."""
-        for _ in _Solving(self, elements, start, None).chain.remaining():
+        for _ in _Solving(self, elements, start, fields, None).chain.remaining():
             pass
 
-    def close(self) -> None:
-        """Waits for the calls in flight. It happens by itself when the solver is dropped, or the program ends."""
-        self._close()
-
-    def _begin(self, prompter: Prompter, model: Model, shape: _Shape, folder: str | Path, limits: Any) -> None:
-        run = validate(Run, limits, Key("run"))
-        if not isinstance(folder, str | PathLike):
-            raise UserError(f"folder must be a path, not {folder!r}. Replies are kept there, so that none is lost.")
-        if run.dask:
-            raise UserError("dask is for studies; make one with `cotscope init`.")
+    def _take_recipe(self, prompter: Prompter, shape: _Shape) -> None:
         self.task = prompter.task
         self.votes = shape.votes
         self.chunk_size = shape.chunk_size if self.task.can_be_cut else _WHOLE
         self._prompter = prompter
-        self._background = BackgroundSession(model, run, Path(folder).resolve())
-        self._close = finalize(self, self._background.close)
 
 
 class _Solving:
-    """One input on its way through the loop. What it keeps of each chunk goes to disk, so any length fits."""
+    """One input on its way through the loop. Where it may, it keeps each chunk on disk, so any length fits."""
 
     def __init__(
-        self, solver: Solver, elements: Iterable[Any], start: Any, progress: Callable[[Progress], object] | None
+        self,
+        solver: Solver,
+        elements: Iterable[Any],
+        start: Any,
+        fields: Any,
+        progress: Callable[[Progress], object] | None,
     ) -> None:
         given = checked_input(solver.task, elements)
-        self._problem = Problem(solver._prompter, Item("", given, None, checked_start(solver.task, start)))
+        item = Item("", given, None, checked_start(solver.task, start), fields=checked_fields(solver.task, fields))
+        self._problem = Problem(solver._prompter, item)
         self.chain = recipe_chain(self._problem, given, solver.chunk_size, solver.votes)
         self._progress = progress
         self._so_far = Progress(0, 0, 0.0)
-        self._states = DiskList(partial(_state_in, solver.task))
-        self._replies = DiskList()
+        self._states = DiskList(partial(_state_in, solver.task), on_disk=solver._store)
+        self._replies = DiskList(on_disk=solver._store)
 
     async def step(self, chunk: Chunk, session: Session) -> Call:
         """Solve one chunk, on the session's thread."""
@@ -193,7 +193,7 @@ class _Solving:
     def take(self, result: Call) -> None:
         """Keep a chunk's result, on the caller's thread."""
         self._states.append(to_json([result.chunk.final, result.reading.value]))
-        self._replies.append(result.reply.answer)
+        self._replies.append(result.reply.said)
         if self._progress:
             self._progress(self._so_far)
 
@@ -201,6 +201,7 @@ class _Solving:
         chunk, failure = last.chunk, None
         if last.reading.failure:
             where = f"chunk {chunk.number:,} (elements {chunk.offset + 1:,} to {self._so_far.elements:,})"
+            where = "the finishing call" if chunk.is_finish else where
             failure = f"{where} did not settle: {_FAILURES[last.reading.failure]}"
         return Solution(last.reading.value, failure, self._states, self._replies, self._so_far.calls, self._so_far.cost)
 
@@ -214,6 +215,9 @@ def _prompter(task: Task[Any], shape: _Shape, model: Model) -> Prompter:
     templates = (templates_of(task) | derived_templates(task)) if shape.template else {}
     if shape.template and shape.template not in templates:
         raise UserError(unknown("template", shape.template, templates))
+    carry = task.carried_between_chunks
+    if carry and not carry.answer and shape.votes > 1:
+        raise UserError("no two samples word their notes alike, so they cannot be voted on. Use 1.", at="votes")
     template = templates.get(shape.template or "")
     prompter = Prompter(task, template, model.examples, None, shape.layout, model.cover_steps)
     try:

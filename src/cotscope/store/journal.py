@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from cotscope.core.replies import Reply
 from cotscope.errors import UserError, note
-from cotscope.files import atomically
+from cotscope.files import atomically, check_writable
 from cotscope.store.entries import SUFFIX, SUFFIXES, decode, encode, entries
 from cotscope.store.index import Index, Place, set_aside
 from cotscope.store.ledger import Ledger
@@ -42,6 +42,9 @@ class Journal:
     @property
     def empty(self) -> bool:
         return not self._files()
+
+    def check_writable(self) -> None:
+        check_writable(self.folder)
 
     def get(self, key: str) -> Reply | None:
         if not self._loaded:

@@ -10,8 +10,8 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.core.params import OPENVINO_PRECISION, Model
-from cotscope.core.replies import NO_OPTIONS, Message, Options, assistant
+from cotscope.core.params import OPENVINO_PRECISION, OPENVINO_SETTINGS, Model
+from cotscope.core.replies import NO_OPTIONS, Message, Options, assistant, estimate_prompt_tokens, estimate_tokens
 from cotscope.errors import Key, UserError, at
 from cotscope.store.weights import HASHED, revision_of
 
@@ -27,6 +27,11 @@ class Request(NamedTuple):
     @property
     def token_limit(self) -> int | None:
         return self.body.get("max_tokens") or self.body.get("max_completion_tokens")
+
+    def estimate_prompt_tokens(self) -> int:
+        """Tools and schemas are billed as part of the prompt."""
+        schemas = [json.dumps(self.body[name]) for name in ("tools", "response_format") if name in self.body]
+        return estimate_prompt_tokens(self.body["messages"]) + sum(map(estimate_tokens, schemas))
 
 
 class Requests:
@@ -63,7 +68,12 @@ class Requests:
         )
 
     def _settings_for(self, options: Options) -> dict[str, Any]:
-        settings: dict[str, Any] = {}
+        settings = dict(options.request or {})
+        if self._model.engine == "openvino" and (strange := sorted(settings.keys() - OPENVINO_SETTINGS)):
+            raise UserError(
+                f'engine: openvino cannot send "{strange[0]}", which the task\'s `request` sets. '
+                "Remove that, or serve the model with a server that can."
+            )
         if options.prefill:
             settings |= {"continue_final_message": True, "add_generation_prompt": False}
         if options.max_tokens:

@@ -15,9 +15,9 @@ from cotscope.probes.rivals import rivals_of
 from cotscope.protocols import Condition, parse_condition
 from cotscope.tasks import Item, Task, Template, built_in
 from cotscope.tasks.items import shuffled
-from cotscope.tasks.loading.data_files import SUFFIXES, read_task_file
 from cotscope.tasks.loading.inputs import read_items
 from cotscope.tasks.loading.own_tasks import TASK_FILES, blaming, load_task, source_of
+from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.tasks.prompts.wording import check_prompt
 from cotscope.traces.writing import tracer_for
@@ -165,7 +165,9 @@ def _groups(task: Task[Any], experiment: Experiment, items: list[Item] | None) -
     if not spans and "default" in experiment.lengths:
         note(f"{task.name} takes its lengths from its inputs, not from `lengths`.")
     lengths = [task.length(item.input) for item in items]
-    cells: dict[Span, list[Item]] = {span: [] for span in spans or [Span(min=min(lengths), max=max(lengths))]}
+    cells: dict[Span, list[Item]] = {
+        span: [] for span in spans or [Span.model_construct(min=min(lengths), max=max(lengths))]
+    }
     for number, (item, length) in enumerate(zip(items, lengths, strict=True), 1):
         span = next((span for span in cells if span.min <= length <= span.max), None)
         if span is None:
@@ -233,7 +235,14 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
             f'"{condition}" cuts the input into chunks, but {task.name} is not a fold over its input. '
             "Give that task an experiment of its own."
         )
-    if condition.chunks > group.span.min:
+    if protocol.needs_states and task.carried_between_chunks:
+        raise UserError(f'"{condition}" starts chunks from true states, but the chunks of {task.name} hand on a carry.')
+    fewest = min(len(item.input) for item in group.given) if task.items_from_data and group.given else group.span.min
+    if condition.chunks > fewest and fewest != group.span.min:
+        raise UserError(
+            f'"{condition}" needs {condition.chunks} elements, but a row of {task.name} has {fewest}. Lower N.'
+        )
+    if condition.chunks > fewest:
         raise UserError(
             f'"{condition}" needs lengths of {condition.chunks} or more, but {task.name} has {group.span}. '
             "Lower N or raise the lengths."

@@ -186,7 +186,6 @@ class Grid:
         design, template = self.designs[experiment], Template(wording.writes) if wording.writes else None
         if wording.template and not template:
             template = (derived_templates(design.tasks[name]) | design.templates[name])[wording.template]
-        asked = self.models[model]
-        return Prompter(
-            design.tasks[name], template, asked.examples, design.prompts(name), wording.layout, asked.cover_steps
-        )
+        asked, task = self.models[model], design.tasks[name]
+        task = task.with_carry(wording.carry) if wording.carry else task
+        return Prompter(task, template, asked.examples, design.prompts(name), wording.layout, asked.cover_steps)

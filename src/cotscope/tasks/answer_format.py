@@ -12,10 +12,16 @@ from cotscope.core.json_answers import last_at_path
 from cotscope.core.literals import plain
 from cotscope.core.values import Kind, coerce, from_json, shape_of
 
+RESULT_MARKER = "a result marker such as {Result: …}"
+
 
 class AnswerFormat(Section):
-    """The key `answer` of a task file: a path in a JSON object, a pattern, or with neither our own result marker."""
+    """The key `answer` of a task file: a path in a JSON object, a pattern, or with neither our own result marker.
 
+    With `tool`, the answer is in the arguments of the reply's last call of that tool.
+    """
+
+    tool: str | None = Field(None, min_length=1)
     json_path: str | None = Field(None, alias="json", min_length=1)
     regex: str | None = Field(None, min_length=1)
 
@@ -36,9 +42,23 @@ class AnswerFormat(Section):
             raise ValueError("has both json and regex; keep one.")
         return self
 
+    @property
+    def words(self) -> str:
+        """Where a reply must hold its answer, for a message that says it does not."""
+        if self.tool:
+            return f'a call of the tool "{self.tool}"' + (f' with "{self.json_path}"' if self.json_path else "")
+        if self.json_path:
+            return f'a JSON object with "{self.json_path}"'
+        return f"the pattern {self.regex}" if self.regex else RESULT_MARKER
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """As a task file has them."""
+        return self.model_dump(by_alias=True, exclude_none=True)
+
     def read(self, text: str, kind: Kind) -> Any:
         """The last answer in a reply, or None if that is not of the kind."""
-        if not (self.json_path or self.regex):
+        if not (self.json_path or self.regex or self.tool):
             return extract(text, kind)
         with suppress(ValueError, IndexError, RecursionError):
             if self.regex:
@@ -46,8 +66,13 @@ class AnswerFormat(Section):
             else:
                 path = re.findall(r"[^.\[\]]+", (self.json_path or "").removeprefix("$"))
                 value = last_at_path(answer_text(text), path)
+                if value is None:
+                    return None
             if isinstance(value, str):
                 value = value.strip() if shape_of(kind) == "text" else plain(value).strip()
                 value = from_json(value) if shape_of(kind) in ("list", "record") else value
             return coerce(value, kind)
         return None
+
+
+BY_MARKER = AnswerFormat.model_validate({})

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import pairwise
 from random import Random
-from typing import Any, Generic, NamedTuple, TypedDict, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, get_type_hints
 
 from cotscope.core.values import Kind, to_json
+
+if TYPE_CHECKING:
+    from cotscope.tasks.carry import Carry
 
 Input = TypeVar("Input")
 Element = TypeVar("Element")
@@ -24,6 +27,8 @@ class Item(NamedTuple):
     """The state before the first element, where the task has states."""
     states: Sequence[Any] | None = None
     """The state after each element, where data gives them."""
+    fields: Mapping[str, str] | None = None
+    """The other columns of its row that the prompts name."""
 
 
 class Step(NamedTuple):
@@ -62,6 +67,12 @@ class Definition(ABC, Generic[Input]):
     """False where only recorded replies are known of it."""
     can_be_cut = False
     """Whether an input can be sent in chunks, each of which goes on from the result of the last."""
+    carried_between_chunks: "Carry | None" = None
+    """What its chunks hand on, where that is not the answer. A finishing call then follows the last chunk."""
+    can_take_a_carry = False
+    """Whether it says nothing of what chunks hand on, so that a search may find that out."""
+    row_field_names: Sequence[str] = ()
+    """The other columns of a row that its prompts name."""
     has_true_states = False
     """Whether the state after each element is known, so that single steps can be judged and probed."""
     has_update_rule = False
@@ -98,6 +109,13 @@ class Definition(ABC, Generic[Input]):
     def normal(self, value: Any) -> Any:
         """The form in which a value that a model wrote is compared."""
         return value
+
+    def counts_as_right(self, value: Any, truth: Any) -> bool:
+        return bool(value == truth)
+
+    def with_carry(self, carry: "Carry | None") -> Self:
+        """The same task, with chunks that hand this on. None stands for the model's own notes."""
+        raise TypeError(f"{self.name} takes no carry")
 
     def steps(self, given: Input) -> list[Step]:
         """The steps of a worked example."""

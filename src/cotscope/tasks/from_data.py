@@ -2,56 +2,73 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from random import Random
-from typing import Any
+from typing import Any, Self
 
+from cotscope.core.replies import Reply
 from cotscope.core.values import Kind, to_json
 from cotscope.errors import UserError
-from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.base import Fold, Step
+from cotscope.tasks.carry import Carry, notes_for
 from cotscope.tasks.definition import Item
 from cotscope.tasks.items import sample_item
+from cotscope.tasks.own_answers import OwnAnswers
 from cotscope.tasks.prompts.wording import placeholders
 
 _NO_STATES = (
     "The data has no states column, so there are no first wrong steps, no oracle-N and no probes: "
     "they need the true state after each element."
 )
-_NO_START = "The prompt has no {{ start }}, so the input cannot be cut into chunks."
+_NO_START = (
+    "The task has neither {{ start }} in its prompt nor a `carry`, so only a search cuts its input into chunks. "
+    "Add `carry: notes` to its file to run chunks and their controls."
+)
 
 
 class UnknownState(LookupError):
     """Data gives the states of its own rows, and no rule that leads from one state to the next."""
 
 
-class DataTask(Fold[str, Any]):
-    """A task whose items are rows of a file. The model's own answer starts the next chunk.
+class RowInput(list[str]):
+    """The elements of a row, with its fields, and its length where that is not the number of elements."""
+
+    fields: Mapping[str, str] | None = None
+    length: int | None = None
+
+
+class DataTask(OwnAnswers, Fold[str, Any]):
+    """A task whose items are rows of a file. The model's own answer starts the next chunk, unless it has a carry.
 
     `columns` are those of the input and the start, and `start` is the one that all rows share, if they do.
     """
 
     asks = "the answer"
     has_update_rule = False
-    in_own_words = True
     decimal_mark: str | None = None
     """`point` or `comma`, where the task's file says how its rows write numbers."""
 
     def __init__(
-        self, name: str, kind: Kind, prompt: str, answer_format: AnswerFormat, columns: Mapping[str, str], start: Any
+        self, name: str, kind: Kind, prompt: str, columns: Mapping[str, str], start: Any, fields: Sequence[str] = ()
     ) -> None:
         self.name = name
         self.question = prompt
-        self.system = ""
-        self.answer_format = answer_format
-        if answer_format.json_path:
-            self.answer_format_words = f'a JSON object with "{answer_format.json_path}"'
-        elif answer_format.regex:
-            self.answer_format_words = f"the pattern {answer_format.regex}"
+        self.own_prompt_texts = {"system": ""}
         self.columns = columns
         self.start = start
         self.kind = self.state_kind = kind
-        self.can_be_cut = "start" in placeholders(prompt)
+        self.own_slot_names = self.row_field_names = tuple(fields)
+        self.has_start = self.can_be_cut = "start" in map(str.lower, placeholders(prompt))
+        self.can_take_a_carry = not self.has_start
         self.take_rows([])
+
+    def with_carry(self, carry: Carry | None) -> Self:
+        carrying = copy(self)
+        carrying.carried_between_chunks = carry or notes_for(self.question)
+        carrying.can_be_cut, carrying.can_take_a_carry = True, False
+        carrying.own_slot_names = (*self.row_field_names, "state", "start")
+        carrying.missing_features = [sentence for sentence in self.missing_features if sentence != _NO_START]
+        return carrying
 
     def take_rows(self, rows: list[Item]) -> None:
         self.items_from_data = rows
@@ -63,10 +80,17 @@ class DataTask(Fold[str, Any]):
             self._rows_by_input[*row.input].append(row)
 
     def item_of(self, item_id: str, given: list[str]) -> Item:
-        rows = self._rows_by_input.get(tuple(given), [])
+        fields = getattr(given, "fields", None)
+        rows = [row for row in self._rows_by_input.get(tuple(given), []) if fields in (None, row.fields)]
         if len({to_json([row.start, row.truth]) for row in rows}) != 1:
             raise UserError(f"must be that of one row of {self.name}'s data, but {len(rows)} rows have it.", at="input")
         return rows[0]._replace(id=item_id)
+
+    def length(self, given: list[str]) -> int:
+        return getattr(given, "length", None) or len(given)
+
+    def in_working_order(self, given: list[str]) -> list[str]:
+        return list(given)
 
     def truth(self, given: list[str]) -> Any:
         return self.item_of("", given).truth
@@ -89,8 +113,31 @@ class DataTask(Fold[str, Any]):
         """Only the rows' own lengths exist."""
         return sample_item(self, "", length).input
 
-    def show(self, value: Any) -> str:
-        return value if isinstance(value, str) else to_json(value)
+    def kind_of_result(self, final: bool) -> Kind:
+        carry = self.carried_between_chunks
+        return carry.kind if carry and not final else self.kind
+
+    def result_from(self, state: Any, part: Sequence[str], final: bool) -> Any:
+        raise UnknownState(state)
+
+    def agree(self, written: Any, expected: Any) -> bool:
+        return self.counts_as_right(written, expected)
+
+    def own_prompt(self, prompts: Mapping[str, str], part: Any, final: bool) -> str:
+        """The user's prompt for the whole input, and a carry's for a chunk or for the finishing call."""
+        carry = self.carried_between_chunks
+        if carry and not final:
+            return carry.prompt
+        return carry.finish if carry and part == [] else self.question
+
+    def own_slot(self, name: str, state: Any, part: Any, item: Item | None) -> str:
+        carry, row = self.carried_between_chunks, item or self.items_from_data[0]
+        if carry and name == "state":
+            return carry.shown(state)
+        return self.show(row.start) if name == "start" else (row.fields or {})[name]
+
+    def request_fields_for(self, final: bool) -> Mapping[str, Any] | None:
+        return (self.request or None) if final or not self.carried_between_chunks else None
 
     def inline(self, given: list[str]) -> str:
         return "\n".join(given)
@@ -100,5 +147,6 @@ class DataTask(Fold[str, Any]):
             return "\n".join(elements)
         return "\n".join(f"{number}. {element}" for number, element in enumerate(elements, 1))
 
-    def result_in(self, text: str, kind: Kind) -> Any:
-        return self.answer_format.read(text, kind)
+    def result_of_reply(self, reply: Reply, final: bool) -> Any:
+        carry = self.carried_between_chunks
+        return carry.state_in(reply) if carry and not final else self.answer_of(reply)

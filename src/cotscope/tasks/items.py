@@ -46,7 +46,8 @@ def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
     seen: Counter[str] = Counter()
     items = []
     for given in inputs:
-        digest = sha256(to_json(given).encode()).hexdigest()[:12]
+        fields = getattr(given, "fields", None) if task.row_field_names else None
+        digest = sha256(to_json([given, fields] if fields else given).encode()).hexdigest()[:12]
         items.append(task.item_of(f"{task.name}-{digest}-{seen[digest]}", given))
         seen[digest] += 1
     return items

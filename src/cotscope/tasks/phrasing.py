@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cotscope.core.values import to_json
-from cotscope.tasks.definition import Definition, Element, FoldDefinition, Input, State, Step
+from cotscope.tasks.answer_format import RESULT_MARKER
+from cotscope.tasks.definition import Definition, Element, FoldDefinition, Input, Item, State, Step
 
 
 class Template(NamedTuple):
@@ -29,10 +30,14 @@ class Phrasing(Definition[Input]):
     """The instruction that opens every prompt."""
     asks: str = "the answer"
     """Completes "where X is …"."""
-    answer_format_words = "a result marker such as {Result: …}"
+    answer_format_words = RESULT_MARKER
     """Where a reply must hold its answer, for a message that says it does not."""
     example_lengths: Sequence[int] = (3, 2, 4, 1, 5)
     templates: Mapping[str, Template] = {}
+    own_prompt_texts: Mapping[str, str] = {}
+    """Those of our prompts that it words differently."""
+    own_slot_names: Sequence[str] = ()
+    """The placeholders that `own_slot` fills in."""
 
     def show(self, value: Any) -> str:
         """A state or an answer as prompts write it."""
@@ -46,6 +51,21 @@ class Phrasing(Definition[Input]):
 
     def show_start(self, state: Any) -> str | None:
         """The state that a call starts from, or None where the task has no states."""
+        return None
+
+    def laid_out_for(self, state: Any, part: Any, numbered: bool) -> str:
+        """The last lines of a prompt."""
+        return self.present(part)
+
+    def own_prompt(self, prompts: Mapping[str, str], part: Any, final: bool) -> str:
+        """For a task in its own words: the prompt for this part, with its placeholders still in it."""
+        return self.question
+
+    def own_slot(self, name: str, state: Any, part: Any, item: Item | None) -> str:
+        raise KeyError(name)
+
+    def request_fields_for(self, final: bool) -> Mapping[str, Any] | None:
+        """What a request holds besides the messages and the model's settings."""
         return None
 
 
@@ -68,6 +88,9 @@ class FoldPhrasing(FoldDefinition[Element, State], Phrasing[list[Element]]):
 
     def show_element(self, element: Element) -> str:
         return element if isinstance(element, str) else to_json(element)
+
+    def laid_out_for(self, state: State, part: Sequence[Element], numbered: bool) -> str:
+        return self.layout(state, part, numbered=numbered)
 
     def layout(self, state: State, elements: Sequence[Element], numbered: bool) -> str:
         """The last lines of a prompt. Small models need the elements numbered as the worked examples are."""

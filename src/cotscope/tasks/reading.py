@@ -8,6 +8,7 @@ from typing import Any
 
 from cotscope.core.extraction import extract
 from cotscope.core.literals import literals
+from cotscope.core.replies import Reading, Reply
 from cotscope.core.values import Kind, NotOfKind, coerce, shape_of
 from cotscope.tasks.definition import Element, Input, State
 from cotscope.tasks.phrasing import FoldPhrasing, Phrasing
@@ -29,6 +30,19 @@ class TraceReading(Phrasing[Input]):
     def result_in(self, text: str, kind: Kind) -> Any:
         """The value that a reply gives as its result, or None."""
         return extract(text, kind)
+
+    def reading_of(self, reply: Reply, state: Any, part: Any, final: bool) -> Reading:
+        """What a call reports that worked through `part` from this state."""
+        if reply.failure:
+            return Reading(failure=reply.failure)
+        value = self.result_of_reply(reply, final)
+        if value is None:
+            return Reading(failure="unparsed")
+        value = self.normal(value)
+        return Reading(value, None if self.result_can_exist(value, final) else "wrong")
+
+    def result_of_reply(self, reply: Reply, final: bool) -> Any:
+        return self.result_in(reply.text, self.kind_of_result(final))
 
     def tracked(self, given: Input, lines: Sequence[str]) -> int:
         """At how many steps these lines of a trace write a running state. Folds need not say."""

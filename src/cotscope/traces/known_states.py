@@ -19,9 +19,9 @@ def read_against_states(task: Fold[Any, Any], true: Sequence[Any], text: str) ->
     lines, said = list(written), list(written.values())
     if len(said) != len(true):
         return None
-    if said == list(true):
+    wrong = next((index for index, state in enumerate(said) if not task.agree(state, true[index])), None)
+    if wrong is None:
         return Verdict([True] * len(true))
-    wrong = next(index for index, state in enumerate(said) if state != true[index])
     # Values that are wrong from the start are states only if they move as the true ones do.
     moves = 0
     if isinstance(true[0], int | Decimal):

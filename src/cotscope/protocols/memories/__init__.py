@@ -8,11 +8,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from cotscope.core.params import Experiment
 from cotscope.core.replies import Ask
 from cotscope.protocols.chunks import even_chunks
 from cotscope.protocols.loop import Chain, Memory
 from cotscope.protocols.problem import Problem, Reading
-from cotscope.protocols.protocol import Procedure, Protocol
+from cotscope.protocols.protocol import Condition, Procedure, Protocol
 
 
 def chain_protocol(
@@ -30,8 +31,12 @@ def chain_protocol(
     async def run(problem: Problem, ask: Ask, chunks: int) -> Reading:
         return await Chain(memory(problem), even_chunks(problem.whole.part, chunks)).run(ask)
 
-    return Protocol(
-        spelling,
-        lambda one, _: Procedure(partial(run, chunks=one.chunks), calls(one.chunks), rereads(one.chunks)),
-        **facts,
-    )
+    def procedure(condition: Condition, _: Experiment) -> Procedure:
+        chunks = condition.chunks
+
+        def finishing_calls(problem: Problem) -> int:
+            return calls(chunks + 1) - calls(chunks) if problem.task.carried_between_chunks and chunks > 1 else 0
+
+        return Procedure(partial(run, chunks=chunks), calls(chunks), rereads(chunks), further_calls=finishing_calls)
+
+    return Protocol(spelling, procedure, **facts)

@@ -27,7 +27,7 @@ class Filler(History):
         prompter, reply = self.problem.prompter, call.reply
         # The server's own count of the reply is used, unless it includes reasoning.
         counted = None if reply.reasoning_size else reply.completion_tokens
-        tokens = estimate_tokens(call.messages[-1]["content"]) + (counted or estimate_tokens(reply.answer))
+        tokens = estimate_tokens(call.messages[-1]["content"]) + (counted or estimate_tokens(reply.said))
         instruction = prompter.prompts["filler"]
         size = max(1, (tokens - estimate_tokens(fill(instruction, lambda name: ""))) // 2)
         words = " ".join(Random(call.chunk.number).choices(_unrelated(prompter), k=size))

@@ -6,7 +6,7 @@ from itertools import cycle
 from math import comb
 
 from cotscope.core.replies import Ask, Message
-from cotscope.protocols.chunks import Chunk, even_chunks
+from cotscope.protocols.chunks import Chunk, even_chunks, with_finish
 from cotscope.protocols.loop import Chain
 from cotscope.protocols.memories import chain_protocol
 from cotscope.protocols.memories.history import History
@@ -20,7 +20,8 @@ class Foreign(History):
         if self.problem.partner is None:
             raise TypeError("foreign-N needs a second item")
         other = self.problem.partner()
-        earlier = even_chunks(other.whole.part, len(list(chunks)))[:-1]
+        its_chunks = even_chunks(other.whole.part, len(list(chunks)))
+        earlier = list(with_finish(its_chunks) if other.task.carried_between_chunks else its_chunks)[:-1]
         if earlier:
             await Chain(History(other), earlier).run(partial(ask, item=other.item.id))
         self._borrowed = cycle(other.calls)

@@ -18,7 +18,7 @@ class History(Memory):
 
     def turn_for(self, call: Call) -> list[Message]:
         """What later calls see of this one."""
-        return [call.messages[-1], assistant(call.reply.answer)]
+        return [call.messages[-1], assistant(call.reply.said)]
 
 
 HISTORY = chain_protocol(

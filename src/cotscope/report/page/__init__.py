@@ -19,7 +19,7 @@ from cotscope.analysis.scores import Scores
 from cotscope.report.mechanism import mechanisms
 from cotscope.report.sections import PAPERS, Picture, ReportSection
 from cotscope.report.tables.table import Table
-from cotscope.report.words.answers import LEGEND, Summary
+from cotscope.report.words.answers import LEGEND, PASTE, Summary
 from cotscope.report.words.controls import findings
 
 MAX_TRACE_BYTES = 1_000_000
@@ -41,6 +41,7 @@ def render_page(
         about=study.about,
         summary=summary,
         legend=LEGEND,
+        paste=PASTE,
         papers=PAPERS,
         pictures=pictures,
         sections=sections,

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.causes.rules import Cause
-from cotscope.analysis.fixes import Fix
 from cotscope.core.scores import StudyFacts
 from cotscope.report.words.causes import WORDS, advice_for, finding_of
 from cotscope.report.words.controls import unexplained_gain
 from cotscope.report.words.failures import KINDS, what_goes_wrong
 from cotscope.report.words.figures import counted, listed
-from cotscope.report.words.fixes import fix_sentence, search_notes, shortfall
+from cotscope.report.words.fixes import carry_to_paste, fix_sentence, search_notes, shortfall
 from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
 from cotscope.report.words.sources import cannot_tell, where_from
 
 LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
+PASTE = "To keep this carry, put it into the task's file:"
 _NO_CAUSE = "Probing its steps one by one names no cause: they go wrong too seldom, or too few were probed."
 
 
@@ -28,6 +28,8 @@ class WordedAnswer(NamedTuple):
     answer: Answer
     title: str
     rows: list[tuple[str, str]]
+    carry: str | None
+    """Lines for the task's file."""
     command: str | None
     notes: list[str]
     brief: tuple[str, str, str]
@@ -72,7 +74,7 @@ def notes_on(answer: Answer) -> list[str]:
 
 def _is_known(answer: Answer) -> bool:
     why = answer.causes or answer.unexplained_gain or answer.probes
-    return bool(answer.horizon or why or answer.fix or any(shortfall(answer.searches)))
+    return bool(answer.horizon or why or answer.fix or any(shortfall(answer)))
 
 
 def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
@@ -100,18 +102,21 @@ def _worded(answer: Answer) -> WordedAnswer:
         rows.append(("Why", _NO_CAUSE))
     rows.append(("Why", on_old_states(answer)))
     rows.append(("Fix", fix_sentence(fix) if fix else None))
-    rows.append(("Fix", " ".join(shortfall(answer.searches))))
+    rows.append(("Fix", " ".join(shortfall(answer))))
     title, command = f"{answer.model} on {answer.task}", None
     if fix:
         title += f", {fix.length:,} elements"
-    if fix and fix.recipe:
-        command = f"cotscope solve {shlex.quote(fix.recipe)} inputs.jsonl --out answers.jsonl"
+    shipped = fix or answer.best
+    if shipped and shipped.recipe:
+        command = f"cotscope solve {shlex.quote(shipped.recipe)} inputs.jsonl --out answers.jsonl"
+    carry = shipped and carry_to_paste(shipped)
     notes = [how_measured(horizon), *notes_on(answer)] if horizon else notes_on(answer)
-    return WordedAnswer(answer, title, [(label, text) for label, text in rows if text], command, notes, _brief(answer))
+    said = [(label, text) for label, text in rows if text]
+    return WordedAnswer(answer, title, said, carry or None, command, notes, _brief(answer))
 
 
 def _where_measured(cause: Cause, answer: Answer) -> str | None:
-    """The lengths that a cause was measured at, unless the title names them, and its template if several were probed."""
+    """The lengths of a cause, unless the title names them, and its template if several were probed."""
     places = []
     if not answer.fix or cause.length != str(answer.fix.length):
         places.append(f"at length {cause.length.replace('-', ' to ')}")
@@ -139,6 +144,6 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
     if fix:
         calls = "one call" if fix.chunk_size >= fix.length else f"chunks of {fix.chunk_size}"
         way = f"{calls}: {fix.accuracy:.0%} right"
-    elif any(shortfall(answer.searches)):
-        way = "none found"
+    elif any(shortfall(answer)):
+        way = f"none confirmed; best {answer.best.accuracy:.0%} right" if answer.best else "none found"
     return far, why, way

@@ -1,9 +1,16 @@
 """A fix in words, or why a search gave none."""
 
 from collections.abc import Iterator
+from copy import deepcopy
+from io import StringIO
 
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
+
+from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, fix_searches
-from cotscope.core.scores import SearchFacts, Tried
+from cotscope.core.scores import SearchFacts
+from cotscope.core.values import to_json
 from cotscope.report.words.figures import counted, listed
 
 _STEERED = {
@@ -13,7 +20,7 @@ _STEERED = {
 
 
 def fix_sentence(fix: Fix) -> str:
-    way = _how(fix, fix.length)
+    way = _how(fix)
     items = f"{fix.items:,} fresh items" if fix.confirmed else f"{fix.items:,} items"
     price = ""
     if fix.cost:
@@ -26,9 +33,9 @@ def fix_sentence(fix: Fix) -> str:
     return text
 
 
-def shortfall(searches: list[SearchFacts]) -> Iterator[str]:
+def shortfall(answer: Answer) -> Iterator[str]:
     """Why the search on the longest input confirmed no recipe, if it confirmed none."""
-    for search, facts in fix_searches(searches)[:1]:
+    for search, facts in fix_searches(answer.searches)[:1]:
         if any(tried.verdict == "confirmed" for tried in facts.tried):
             return
         target = f"{100 * facts.target:g}%"
@@ -43,16 +50,14 @@ def shortfall(searches: list[SearchFacts]) -> Iterator[str]:
             )
         else:
             yield f"Nothing that was tried reaches your target of {target} at length {facts.length}."
-        best = max(facts.tried, key=lambda tried: (tried.low, tried.accuracy), default=None)
-        if best:
-            short = f", {100 * (facts.target - best.accuracy):.0f} points short" if best.accuracy < facts.target else ""
-            yield f"The best so far is to {_how(best, facts.length)}: {_accuracy(best)} on {best.items:,} items{short}."
+        if answer.best:
+            yield _best_sentence(answer.best, "rows" if facts.on_rows else "items")
         if facts.systematic:
             yield f"Votes cannot mend it: about {facts.systematic:.0%} of its errors come back in sample after sample."
         if facts.single_steps is not None and facts.single_steps < 0.3:
             yield (
                 "Even one element a call fails. The answer may not be a state that the next chunk can go on from: an "
-                "average, say, needs its sum and its count. Ask for the whole state instead."
+                "average, say, needs its sum and its count. Give the task a `carry`."
             )
 
 
@@ -68,20 +73,51 @@ def search_notes(searches: list[SearchFacts]) -> Iterator[str]:
         yield "The search's budget ran out before it had settled the horizon."
 
 
-def _how(recipe: Fix | Tried, length: int) -> str:
+def carry_to_paste(fix: Fix) -> str | None:
+    """The lines that give a task file the carry which a search found."""
+    if not fix.carry:
+        return "carry: notes" if fix.carry_name else None
+    keys, text = {"carry": deepcopy(fix.carry)}, StringIO()
+    walk_tree(keys["carry"], {"\n": LiteralScalarString})
+    YAML().dump(keys, text)
+    return text.getvalue().rstrip("\n")
+
+
+def _best_sentence(best: Fix, unit: str) -> str:
+    short = f", {100 * (best.target - best.accuracy):.0f} points short" if best.accuracy < best.target else ""
+    text = f"The best so far is to {_how(best)}: {_accuracy(best)} on {best.items:,} items{short}. It is not confirmed"
+    if best.rows_needed:
+        return f"{text}; if it stays that accurate, about {best.rows_needed:,} {unit} would confirm it."
+    return f"{text}."
+
+
+def _handed_on(fix: Fix) -> str | None:
+    if fix.memory == "notes":
+        return "let the model hand on notes of its own"
+    if not fix.carry:
+        return "hand on the task's carry" if fix.memory == "carry" else None
+    start = fix.carry["start"]
+    if isinstance(start, dict) and start:
+        return f"hand on a record of {listed(list(start))} (the proposer's design)"
+    return f"hand on a state that starts as {to_json(start)[:60]} (the proposer's design)"
+
+
+def _how(recipe: Fix) -> str:
     """What to do, as the end of a sentence."""
     numbered = recipe.layout == "numbered"
     parts = ["number the elements"] if numbered else []
     if recipe.template:
         parts.append(f'use the step template "{recipe.template}"')
-    if recipe.chunk_size >= length:
+    if recipe.chunk_size >= recipe.length:
         parts.append("send the whole input in one call")
     else:
         parts.append(f"send {recipe.chunk_size if numbered else counted(recipe.chunk_size, 'element')} a call")
+    if handed_on := _handed_on(recipe):
+        parts.append(handed_on)
     if recipe.votes > 1:
         parts.append(f"sample until one result leads by {recipe.votes}")
     return listed(parts)
 
 
-def _accuracy(recipe: Fix | Tried) -> str:
+def _accuracy(recipe: Fix) -> str:
     return f"{recipe.accuracy:.0%} right ({100 * recipe.low:.0f} to {100 * recipe.high:.0f})"

@@ -58,7 +58,7 @@ def _entries(path: Path, columns: Mapping[str, str], requests: Path | None) -> I
     if path.suffix.lower() == ".eval" or _INSPECT_JSON.match(head):
         return _inspect(path)
     response = column_name(columns.get("response", "response").partition(".")[0])
-    rows = read_rows(path, [response], prose=response, unless=("resps", "custom_id"))
+    rows = read_rows(path, [response], prose=response, unless=("resps", "custom_id", "tool_calls"))
     if "resps" in rows[0].values:
         return _lm_eval(path, rows)
     if "custom_id" in rows[0].values and not isinstance(rows[0].values.get("response"), str):
@@ -109,6 +109,10 @@ def _inspect_sample(sample: Any) -> Logged:
     targets = [sample.target] if isinstance(sample.target, str) else sample.target
     values = {
         "response": output.completion,
+        "tool_calls": [
+            {"function": {"name": call.function, "arguments": call.arguments}}
+            for call in (output.message.tool_calls if output.choices else None) or ()
+        ],
         "truth": targets[0] if targets else None,
         # A limit on a sample's tokens, messages or time cuts it off, whatever its last reply says.
         "finish_reason": "length" if sample.limit else _INSPECT_FINISH.get(output.stop_reason, output.stop_reason),
@@ -183,11 +187,12 @@ def _batch(rows: list[Row], requests: Path | None) -> Iterator[Logged]:
             body, request = response["body"], asked[name]["body"]
             usage = body.get("usage") or {}
             counts = usage.get("prompt_tokens"), usage.get("completion_tokens")
-            messages = [{"role": turn["role"], "content": _text(turn["content"])} for turn in request["messages"]]
+            messages = [{"role": turn["role"], "content": _text(turn.get("content"))} for turn in request["messages"]]
             for choice in body["choices"]:
                 said = choice["message"]
                 finish = "content_filter" if said.get("refusal") else choice["finish_reason"]
                 values = {"response": said.get("content") or "", "model": request["model"], "finish_reason": finish}
+                values["tool_calls"] = said.get("tool_calls")
                 yield Logged(row.place, values, row.values | asked[name], messages, counts)
                 answered.add(name)
         except (KeyError, TypeError, AttributeError):

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.core.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, user
+from cotscope.core.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, stored_tool_calls, user
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note, unknown
@@ -25,14 +25,15 @@ from cotscope.study.grid import Cell
 from cotscope.tasks import Item, Task
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.items import name_items
+from cotscope.tasks.loading.inputs import read_value
 from cotscope.tasks.logged import Asked
 from cotscope.tasks.prompts.prompter import Prompter
 
 EXPERIMENT = "recorded"
 # Beyond this many lengths, a task's replies form one cell.
 _MOST_LENGTHS = 10
-_COLUMNS = ("task", "input", "response", "model", "condition", "finish_reason", "truth", "length")
-_FINISHED = ("", "stop", "eos", "end_turn", "stop_sequence", "eos_token", "completed")
+_COLUMNS = ("task", "input", "response", "model", "condition", "finish_reason", "truth", "length", "tool_calls")
+_FINISHED = ("", "stop", "eos", "end_turn", "stop_sequence", "eos_token", "completed", "tool_calls", "tool_use")
 # How JSON's NaN, and a missing value in a CSV file, come out as text.
 _NULLS = ("nan", "NaN", "null", "NULL", "None", "\\N")
 _RESULT = re.compile(r"\{\W*result\b|result\W{0,3}:|\\boxed|<answer>|^[^{]*\}", re.IGNORECASE)
@@ -79,6 +80,7 @@ def score_file(
             with at(line.place):
                 rows.append(_read(line, finder))
     used = {*_COLUMNS, *(dotted.partition(".")[0].lower() for dotted in columns.values())}
+    used |= {name for task in own.values() for name in task.row_field_names}
     unused = sorted({name for line in lines if not line.messages for name in line.values} - used)
     if unused:
         note(f"warning: {path}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
@@ -163,8 +165,9 @@ def _read(row: Logged, finder: RecordedTasks) -> _Recorded:
             "Remove the row, or write stop, length, content_filter or too_long."
         )
     tokens: dict[str, Any] = dict(zip(("prompt_tokens", "completion_tokens"), row.usage, strict=True))
-    reply = Reply(text=text("response"), reasoning=row.reasoning, finish_reason=finish, **tokens)
-    if not reply.failure and (row.values["response"] is None or reply.text.strip() in _NULLS):
+    tool_calls = _tool_calls(row.values.get("tool_calls"))
+    reply = Reply(text=text("response"), reasoning=row.reasoning, finish_reason=finish, tool_calls=tool_calls, **tokens)
+    if not (reply.failure or tool_calls) and (row.values.get("response") is None or reply.text.strip() in _NULLS):
         raise UserError(
             "response: is null, which may mean that the call failed, and a failed call is never scored. Remove the "
             'row, give its finish_reason (length or content_filter), or write "" if the model said nothing.'
@@ -176,6 +179,18 @@ def _read(row: Logged, finder: RecordedTasks) -> _Recorded:
             )
     labels = text("model").strip() or "model", text("condition").strip() or "cot"
     return _Recorded(*labels, *finder.of(row), reply, row.messages, row.place, row.their_score)
+
+
+def _tool_calls(cell: Any) -> str | None:
+    """A table has them as OpenAI's API gives them: as a list, or in a CSV file as its JSON."""
+    if not cell or (isinstance(cell, str) and cell.strip() in ("", *_NULLS)):
+        return None
+    with at("tool_calls"):
+        calls = read_value(cell, list)
+        stored = stored_tool_calls(calls)
+        if calls and not stored:
+            raise UserError('must be a list of calls, each as {"function": {"name": …, "arguments": …}}.')
+    return stored
 
 
 _prompter = cache(Prompter)

@@ -1,10 +1,14 @@
 """Find out within a few calls if the answer format of a task from data matches no reply."""
 
 from collections import defaultdict
+from math import inf
 
 from cotscope.core.values import describe
 from cotscope.errors import UserError
+from cotscope.probes.questions import PROBE
+from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem
+from cotscope.study.grid import Cell
 
 _REPLIES = 8
 
@@ -16,23 +20,41 @@ class AnswerFormats:
     """
 
     def __init__(self) -> None:
-        self.tried: set[str] = set()
-        self._unread: dict[str, list[str]] = defaultdict(list)
+        self._tried: set[tuple[str, bool]] = set()
+        self._unread: dict[tuple[str, bool], list[str]] = defaultdict(list)
 
-    def take(self, problem: Problem) -> None:
+    def is_untried(self, cell: Cell, problem: Problem) -> bool:
+        has_own_format = bool(problem.task.items_from_data) and cell.condition != PROBE
+        return has_own_format and _format_of(cell, problem) not in self._tried
+
+    def take(self, cell: Cell, problem: Problem) -> None:
         """Anything but an unparsed reply ends the trial: a reply that is cut off says nothing against the format."""
-        task = problem.task
+        task, which = problem.task, _format_of(cell, problem)
         if not problem.calls:
             return
         if any(call.reading.failure != "unparsed" for call in problem.calls):
-            self.tried.add(task.name)
+            self._tried.add(which)
             return
-        unread = self._unread[task.name]
-        unread += [call.reply.answer for call in problem.calls]
-        if len(unread) >= _REPLIES:
-            raise UserError(
-                f"none of the first {len(unread)} replies holds {task.answer_format_words} whose value is "
-                f"{describe(task.kind)}. One ends: {unread[-1][-200:]!r}. Change `answer` or `kind` in the task's "
-                "file; the replies are stored, and will be read anew.",
-                at=f"task {task.name}",
-            )
+        unread = self._unread[which]
+        unread += [call.reply.said for call in problem.calls]
+        if len(unread) < _REPLIES:
+            return
+        words, kind, keys = task.answer_format_words, task.kind, "`answer` or `kind`"
+        carry = task.carried_between_chunks
+        if carry and carry.answer and not problem.calls[-1].chunk.final:
+            words, kind, keys = carry.answer.words, carry.kind, "`carry.answer` or `carry.start`"
+        raise UserError(
+            f"none of the first {len(unread)} replies holds {words} whose value is {describe(kind)}. "
+            f"One ends: {unread[-1][-200:]!r}. Change {keys} in the task's file; the replies are stored, and will be "
+            "read anew.",
+            at=f"task {task.name}",
+        )
+
+
+def _format_of(cell: Cell, problem: Problem) -> tuple[str, bool]:
+    """The task, and whether the cell's first call is for the task's own carry. A proposed one may be unreadable."""
+    if not problem.task.carried_between_chunks or (cell.recipe and cell.recipe.wording.carry):
+        return cell.task, False
+    if cell.recipe:
+        return cell.task, (cell.recipe.chunk_size or inf) < len(problem.item.input)
+    return cell.task, parse_condition(cell.condition).chunks > 1

@@ -10,7 +10,6 @@ from typing import Any, Protocol
 from cotscope.core.replies import OUTCOMES, Reply
 from cotscope.errors import UserError
 from cotscope.models.faults import GaveUp
-from cotscope.probes.questions import PROBE
 from cotscope.protocols.problem import Problem, together
 from cotscope.session import Session
 from cotscope.study.grid import Cell, Grid, Shard
@@ -143,7 +142,7 @@ class Sweep:
             item = problem.item
             try:
                 reading = await protocol(problem, session.ask_for(item.id, bought))
-                counts[reading.outcome(item.truth)] += 1
+                counts[problem.outcome(reading)] += 1
             except GaveUp as cause:
                 tally.failed.append(FailedItem(shard.cell, item.id, cause))
             except Exception as error:
@@ -156,10 +155,9 @@ class Sweep:
         try:
             problems = deque(self._grid.problems(shard))
             async with self._trial:
-                has_own_format = bool(problems) and problems[0].task.in_own_words and shard.cell.condition != PROBE
-                while has_own_format and problems and shard.cell.task not in self._formats.tried:
+                while problems and self._formats.is_untried(shard.cell, problems[0]):
                     await solve(problems[0])
-                    self._formats.take(problems.popleft())
+                    self._formats.take(shard.cell, problems.popleft())
             await together(map(solve, problems))
         except Exception as error:
             # Raising would cancel the other shards, and drop replies that are paid for.

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from cotscope.core.params import Price
-from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
+from cotscope.core.replies import Message, estimate_tokens, text_of
 from cotscope.errors import UserError, note
 from cotscope.models.prices import price_of
 from cotscope.probes.questions import PROBE, tracer_of
@@ -172,14 +172,15 @@ def _passes_missing(study: Study, slug: str) -> dict[str, int]:
 def _add(estimate: Estimate, procedure: Procedure, item: Replayed, new: list[Request], usual: float) -> None:
     """The calls that cannot be made yet are taken to be like the first that can."""
     messages = item.missing[0].body["messages"]
-    later = 0 if procedure.all_at_once else procedure.most_calls - len(item.found) - len(item.missing)
+    most_calls = procedure.most_calls + procedure.further_calls(item.problem)
+    later = 0 if procedure.all_at_once else max(0, most_calls - len(item.found) - len(item.missing))
     calls, limit = len(new) + later, item.missing[0].token_limit or inf
     if not calls:
         return
-    usual, known = min(usual, limit), sum(estimate_prompt_tokens(request.body["messages"]) for request in new)
-    prompts = known + (later and later * estimate_prompt_tokens(messages))
-    turn, rereads = estimate_tokens(messages[-1]["content"]), procedure.rereads if later else 0
-    likely = prompts + rereads * (turn + usual) * later / max(1, procedure.most_calls - 1)
+    usual, known = min(usual, limit), sum(request.estimate_prompt_tokens() for request in new)
+    prompts = known + (later and later * item.missing[0].estimate_prompt_tokens())
+    turn, rereads = estimate_tokens(text_of(messages[-1])), procedure.rereads if later else 0
+    likely = prompts + rereads * (turn + usual) * later / max(1, most_calls - 1)
     most = _MORE * (prompts + rereads * (turn + limit) if rereads else prompts)
     grown = later * _state_tokens(item.problem)
     likely, most = likely + grown / 2, most + _MORE * grown

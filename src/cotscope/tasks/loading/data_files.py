@@ -1,81 +1,35 @@
-"""A task from data as its two files have it: a YAML file that describes it, and the rows beside that."""
+"""A task from data, loaded from its file and the rows beside that."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from cotscope.core.fields import Section, Slug, validate
 from cotscope.core.params import MAX_LENGTH
 from cotscope.core.rows import Row, column_name, read_rows
 from cotscope.core.values import Kind, shape_of, to_json
-from cotscope.core.yaml_files import read_yaml
 from cotscope.errors import UserError, at, note
-from cotscope.tasks import RESERVED, Fold, Task
-from cotscope.tasks.answer_format import AnswerFormat
+from cotscope.tasks import Fold, Task
 from cotscope.tasks.definition import Item
-from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.from_data import DataTask, RowInput
 from cotscope.tasks.loading.described import ANY_KEYS, kind_named
-from cotscope.tasks.loading.inputs import read_elements, read_value
+from cotscope.tasks.loading.inputs import fields_in, read_elements, read_value
 from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
-from cotscope.tasks.prompts.wording import check_placeholders, placeholders
-
-SUFFIXES = (".yaml", ".yml")
+from cotscope.tasks.loading.task_files import Columns, FileKeys, TaskFile
 
 
-class Columns(Section):
-    """The columns of the data that a task reads. `start` may also be a constant."""
-
-    input: str = "input"
-    truth: str = "truth"
-    start: Any = None
-    states: str | None = None
-
-
-class TaskFile(Section):
-    """A task's YAML file."""
-
-    name: Slug
-    data: str
-    columns: Columns = Columns()
-    kind: Literal["int", "decimal", "bool", "text", "list", "record"]
-    prompt: str
-    system: str = ""
-    decimal_mark: Literal["point", "comma"] | None = None
-    answer: AnswerFormat = AnswerFormat.model_validate({})
-
-
-def read_task_file(path: Path) -> TaskFile:
-    if not path.is_file():
-        raise UserError("there is no such file.")
-    spec = validate(TaskFile, read_yaml(path))
-    if spec.name in (*RESERVED, "default"):
-        raise UserError(f'"{spec.name}" is the name of a built-in task. Choose another.', at="name")
-    with at("prompt"):
-        check_placeholders(spec.prompt, ("list", "start"))
-        used = placeholders(spec.prompt)
-        if "list" not in used:
-            raise UserError("must hold {{ list }}, or the model would not see the input.")
-        if "start" in used and spec.columns.start is None:
-            raise UserError("holds {{ start }}, but `columns` has no start. Name its column, or give a constant.")
-        if "start" not in used and spec.columns.start is not None:
-            raise UserError(
-                "must hold {{ start }}, or the model would see neither the start nor what a chunk hands on."
-            )
-    return spec
-
-
-def load_data_task(path: Path, with_rows: bool = True) -> DataTask:
+def load_data_task(spec: TaskFile, folder: Path, with_rows: bool = True) -> DataTask:
     """Without `with_rows`, the data is read only where the kind or the start cannot be known otherwise."""
-    spec = read_task_file(path)
     columns, start = spec.columns, spec.columns.start
-    needed = [column_name(name) for name in (columns.input, columns.truth, columns.states) if name]
+    named = columns.input, columns.truth, columns.states, columns.length, *columns.fields
     with at(spec.data):
         unsure = spec.kind in ("list", "record", "text")
-        rows = read_rows(path.parent / spec.data, needed) if with_rows or unsure else []
-        kind = kind_named(_kind_name(spec, rows))
+        needed = [column_name(name) for name in named if name]
+        rows = read_rows(folder / spec.data, needed) if with_rows or unsure else []
+        kind = kind_of_truths(spec, rows, columns.truth)
         in_column = isinstance(start, str) and (
             any(column_name(start) in row.values for row in rows)
             or (spec.kind != "text" and bool(re.match(r"(?!true$|false$)[^\W\d]", start, re.IGNORECASE)))
@@ -83,27 +37,38 @@ def load_data_task(path: Path, with_rows: bool = True) -> DataTask:
     with at("columns.start"):
         constant = None if in_column or start is None else read_value(start, kind)
     names = {"input": columns.input} | ({"start": start} if in_column else {})
-    task = DataTask(spec.name, kind, spec.prompt, spec.answer, names, constant)
-    task.system, task.decimal_mark = spec.system, spec.decimal_mark
-    items, seen = [], Counter[str]()
-    first_with: dict[str, tuple[str, Any]] = {}
+    task = DataTask(spec.name, kind, spec.prompt, names, constant, spec.field_names)
+    task.own_prompt_texts, task.decimal_mark = {"system": spec.system}, spec.decimal_mark
+    task.take_answer_keys(spec.answer, spec.request, spec.tolerance)
+    placed = []
     for row in rows if with_rows else ():
         with at(spec.data), at(row.place):
-            item = _item(row, task, columns)
-        # The id follows the content, so that adding or moving a row changes no other item.
-        digest = sha256(to_json([item.start, item.input]).encode()).hexdigest()[:12]
-        items.append(item._replace(id=f"{task.name}-{digest}-{seen[digest]}"))
+            placed.append((row.place, _item(row, task, columns)))
+    task.take_rows(named_by_content(spec, placed))
+    carry = spec.own_carry()
+    return task.with_carry(carry) if carry else task
+
+
+def named_by_content(spec: FileKeys, placed: Iterable[tuple[str, Item]]) -> list[Item]:
+    """Give each row's item an id that follows its content, so that adding or moving a row changes no other item."""
+    items, seen = [], Counter[str]()
+    first_with: dict[str, tuple[str, Any]] = {}
+    for place, item in placed:
+        content = [item.start, item.input, item.fields] if item.fields else [item.start, item.input]
+        digest = sha256(to_json(content).encode(errors="replace")).hexdigest()[:12]
+        items.append(item._replace(id=f"{spec.name}-{digest}-{seen[digest]}"))
         seen[digest] += 1
-        place, truth = first_with.setdefault(digest, (row.place, item.truth))
+        first, truth = first_with.setdefault(digest, (place, item.truth))
         if truth != item.truth:
-            note(f"warning: {spec.data}: {place} and {row.place} ask the same, but have different truths.")
-    task.take_rows(items)
-    return task
+            note(f"warning: {spec.data}: {first} and {place} ask the same, but have different truths.")
+    return items
 
 
 def input_columns(task: Task[Any]) -> list[str]:
     """The columns that a file of new inputs to a task must have."""
-    return [column_name(name) for name in task.columns.values()] if isinstance(task, DataTask) else ["input"]
+    if isinstance(task, DataTask):
+        return [*map(column_name, task.columns.values()), *task.row_field_names]
+    return ["input"]
 
 
 def input_and_start(row: Row, task: Task[Any]) -> tuple[Any, Any]:
@@ -135,7 +100,13 @@ def _item(row: Row, task: DataTask, columns: Columns) -> Item:
     elements, start = input_and_start(row, task)
     if not 1 <= len(elements) <= MAX_LENGTH:
         raise UserError(f"has {len(elements):,} elements, but must have 1 to {MAX_LENGTH:,}.", at=columns.input)
-    item = Item("", elements, truth, task.start if start is None else start)
+    given = RowInput(elements)
+    given.fields = fields_in(row.values, task)
+    if columns.length:
+        given.length = value_in(row, columns.length, int, task.decimal_mark)
+        if given.length < 1:
+            raise UserError("must be 1 or more.", at=columns.length)
+    item = Item("", given, truth, task.start if start is None else start, fields=given.fields)
     if not columns.states:
         return item
     states = value_in(row, columns.states, list.__class_getitem__(task.kind))
@@ -147,15 +118,15 @@ def _item(row: Row, task: DataTask, columns: Columns) -> Item:
     return item._replace(states=states)
 
 
-def _kind_name(spec: TaskFile, rows: list[Row]) -> Any:
+def kind_of_truths(spec: FileKeys, rows: list[Row], column: str) -> Kind:
     """What a list or a record holds is taken from the truths."""
     if spec.kind not in ("list", "record"):
-        return spec.kind
+        return kind_named(spec.kind)
     truths = []
     for row in rows:
         with at(row.place):
-            truths.append(value_in(row, spec.columns.truth, list if spec.kind == "list" else dict))
-    return _name_of(truths)
+            truths.append(value_in(row, column, list if spec.kind == "list" else dict))
+    return kind_named(_name_of(truths))
 
 
 def _name_of(values: list[Any]) -> Any:

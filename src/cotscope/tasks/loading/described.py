@@ -1,15 +1,18 @@
 """A task as plain data: enough to write its prompts and read its replies, and nothing that could be run."""
 
+import json
 from decimal import Decimal
 from typing import Any, TypedDict, get_args
 
 from cotscope.core.values import Kind, coerce, fields_of, from_json, shape_of, to_json
 from cotscope.tasks import Fold, Task, built_in, is_built_in
 from cotscope.tasks.answer_format import AnswerFormat
+from cotscope.tasks.carry import Carry
 from cotscope.tasks.from_data import DataTask
 
 ANY_KEYS = "any keys"
 """Stands before the kind of the values, in the name of a record whose keys vary."""
+_OF_FORMAT_2 = {"decimal_mark", "fields", "request", "tolerance", "carry"}
 _SCALARS: dict[str, Kind] = {"int": int, "decimal": Decimal, "bool": bool, "text": str}
 # A task that overrides one of these words or reads things in a way that only its code knows.
 _NEED_CODE = (
@@ -46,16 +49,7 @@ def describe_task(task: Task[Any]) -> dict[str, Any]:
     if is_built_in(task):
         return {"name": task.name, "from": "built-in"}
     if isinstance(task, DataTask):
-        answer = task.answer_format.model_dump(by_alias=True, exclude_none=True)
-        facts: dict[str, Any] = {
-            "kind": _name(task.kind),
-            "answer": answer,
-            "columns": dict(task.columns),
-            "start": to_json(task.start),
-        }
-        if task.decimal_mark:
-            facts["decimal_mark"] = task.decimal_mark
-        return {"name": task.name, "from": "data", "prompt": task.question} | facts
+        return _describe_data_task(task)
     needs_code = {"name": task.name, "from": "code"}
     if not isinstance(task, Fold) or any(getattr(type(task), hook) is not getattr(Fold, hook) for hook in _NEED_CODE):
         return needs_code
@@ -72,16 +66,55 @@ def described_task(facts: dict[str, Any]) -> Task[Any] | None:
     if facts["from"] == "built-in":
         return built_in(facts["name"])
     if facts["from"] == "data":
-        kind, start, answer = (
-            kind_named(facts["kind"]),
-            from_json(facts["start"]),
-            AnswerFormat.model_validate(facts["answer"]),
-        )
-        start = None if start is None else coerce(start, kind)
-        task = DataTask(facts["name"], kind, facts["prompt"], answer, facts["columns"], start)
-        task.decimal_mark = facts.get("decimal_mark")
-        return task
+        return _described_data_task(facts)
     return DescribedFold(facts) if facts["from"] == "description" else None
+
+
+def needs_format_2(facts: dict[str, Any]) -> bool:
+    """Whether a description has keys that a reader of format 1 would pass over, and so ask or read wrongly."""
+    return bool(facts.keys() & _OF_FORMAT_2 or "tool" in facts.get("answer", ()))
+
+
+def describe_carry(carry: Carry) -> dict[str, Any]:
+    """As a task file has it, but for notes, which have no `answer`."""
+    answer = {"answer": carry.answer.keys} if carry.answer else {}
+    return {"start": json.loads(carry.start_json), "prompt": carry.prompt, **answer, "finish": carry.finish}
+
+
+def _describe_data_task(task: DataTask) -> dict[str, Any]:
+    carry = task.carried_between_chunks
+    where_set = {
+        "decimal_mark": task.decimal_mark,
+        "fields": list(task.row_field_names),
+        "request": dict(task.request),
+        "tolerance": task.tolerance and to_json(task.tolerance),
+        "carry": carry and describe_carry(carry),
+    }
+    facts = {
+        "name": task.name,
+        "from": "data",
+        "prompt": task.question,
+        "kind": _name(task.kind),
+        "answer": task.answer_format.keys,
+        "columns": dict(task.columns),
+        "start": to_json(task.start),
+    }
+    return facts | {key: value for key, value in where_set.items() if value}
+
+
+def _described_data_task(facts: dict[str, Any]) -> DataTask:
+    kind, start = kind_named(facts["kind"]), from_json(facts["start"])
+    start = None if start is None else coerce(start, kind)
+    task = DataTask(facts["name"], kind, facts["prompt"], facts["columns"], start, facts.get("fields", ()))
+    task.take_answer_keys(
+        AnswerFormat.model_validate(facts["answer"]), facts.get("request", {}), facts.get("tolerance")
+    )
+    task.decimal_mark = facts.get("decimal_mark")
+    if "carry" not in facts:
+        return task
+    keys = facts["carry"]
+    answer = AnswerFormat.model_validate(keys["answer"]) if "answer" in keys else None
+    return task.with_carry(Carry("carry", to_json(keys["start"]), keys["prompt"], answer, keys["finish"]))
 
 
 def _name(kind: Kind) -> Any:

@@ -14,6 +14,7 @@ from cotscope.core.values import Kind, NotOfKind, coerce, from_json, shape_of, t
 from cotscope.errors import UserError, at
 from cotscope.tasks import Task
 from cotscope.tasks.definition import Item
+from cotscope.tasks.from_data import RowInput
 from cotscope.tasks.items import name_items
 from cotscope.tasks.loading.numbers import check_not_rounded
 
@@ -36,12 +37,31 @@ def read_items(path: Path, task: Task[Any]) -> list[Item]:
 def read_stated(values: Mapping[str, Any], task: Task[Any]) -> Any:
     """The input of a row. If the row states a truth as well, that must be the task's."""
     given, stated = read_input(values["input"], task), values.get("truth")
+    if task.row_field_names and values.keys() >= set(task.row_field_names):
+        given = RowInput(given)
+        given.fields = fields_in(values, task)
     truth = task.item_of("", given).truth
     if stated is not None and str(stated).strip():
         with at("truth"):
             if read_value(stated, task.kind) != truth:
                 raise UserError(f"is {stated}, but {task.name} gives {to_json(truth)}. Mend one of them.")
     return given
+
+
+def fields_in(values: Mapping[str, Any], task: Task[Any]) -> dict[str, str] | None:
+    """The fields that the task's prompts name, each as the text that the row holds."""
+    fields = {}
+    for name in task.row_field_names:
+        if name not in values:
+            raise UserError(f'has no "{name}", which the prompt of {task.name} names.')
+        value = values[name]
+        is_missing = value is None or (isinstance(value, float) and isnan(value))
+        try:
+            fields[name] = "" if is_missing else as_text(value)
+        except TypeError:
+            # Parquet has dates.
+            fields[name] = str(value)
+    return fields or None
 
 
 def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:

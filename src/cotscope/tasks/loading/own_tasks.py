@@ -17,7 +17,8 @@ from cotscope.core.extraction import extract
 from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks import RESERVED, Fold, Task, built_in, is_built_in, tasks_in
-from cotscope.tasks.loading.data_files import SUFFIXES, load_data_task
+from cotscope.tasks.loading.data_files import load_data_task
+from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 
@@ -46,7 +47,7 @@ def task_of(task: TaskLike, checked: bool = True) -> Task[Any]:
 
 def load_task(path: Path, checked: bool = True) -> Task[Any]:
     if path.suffix.lower() in SUFFIXES:
-        return load_data_task(path, with_rows=checked)
+        return load_data_task(read_task_file(path), path.parent, with_rows=checked)
     if not path.is_file():
         raise UserError("there is no such file.")
     return _load(path.resolve(), path.read_bytes(), checked)

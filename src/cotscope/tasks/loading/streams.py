@@ -1,17 +1,19 @@
 """An input as a program hands it to the solver: of any length, and read only as far as it is needed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from cotscope.core.rows import column_name
 from cotscope.core.values import NotOfKind, coerce, to_json
-from cotscope.errors import UserError, at
+from cotscope.errors import UserError, at, unknown
 from cotscope.tasks import Fold, Task
-from cotscope.tasks.loading.inputs import as_text, read_value
+from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.loading.inputs import as_text, fields_in, read_value
 
 
 def checked_start(task: Task[Any], start: Any) -> Any:
     """The first state: that which the caller gives, or else the task's own."""
-    if not (isinstance(task, Fold) and task.can_be_cut):
+    if not isinstance(task, Fold) or (isinstance(task, DataTask) and not task.has_start):
         if start is not None:
             raise UserError(f"{task.name} takes none.", at="start")
         return None
@@ -19,6 +21,17 @@ def checked_start(task: Task[Any], start: Any) -> Any:
         raise UserError(f"{task.name} has one for each input; give it.", at="start")
     with at("start"):
         return task.start if start is None else read_value(start, task.state_kind)
+
+
+def checked_fields(task: Task[Any], fields: Mapping[str, Any] | None) -> dict[str, str] | None:
+    with at("fields"):
+        if not isinstance(fields, Mapping | None):
+            raise UserError('must be a mapping, such as {"product": "kettle"}.')
+        values = {column_name(name): value for name, value in (fields or {}).items()}
+        strange = sorted(values.keys() - set(task.row_field_names))
+        if strange:
+            raise UserError(unknown("field", strange[0], task.row_field_names))
+        return fields_in(values, task)
 
 
 def checked_input(task: Task[Any], elements: Iterable[Any]) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cotscope.core.replies import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
-from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.definition import Item
 from cotscope.tasks.prompts.examples import example_inputs
 from cotscope.tasks.prompts.templates import worked_lines
 from cotscope.tasks.prompts.wording import PROMPTS, fill, with_overrides
@@ -36,8 +36,8 @@ class Prompter:
         self.template = template
         self.examples = examples if template and template.line and not task.in_own_words else 0
         self.numbered = layout == "numbered" if layout else self.examples > 0
-        own_system = {"system": task.system} if isinstance(task, DataTask) else {}
-        self.prompts = with_overrides({**own_system, **(overrides or {})})
+        self.prompts = with_overrides({**task.own_prompt_texts, **(overrides or {})})
+        self._item: Item | None = None
         self.question = self.prompts.get("question", task.question)
         self._fixed_values: dict[bool, dict[str, str]] = {}
         self._one_ending = not isinstance(task, Fold) or task.carries_answer
@@ -45,7 +45,17 @@ class Prompter:
 
     @cached_property
     def with_numbers(self) -> "Prompter":
-        return Prompter(self.task, self.template, self.examples, self.prompts, "numbered", self._cover_steps)
+        numbered = Prompter(self.task, self.template, self.examples, self.prompts, "numbered", self._cover_steps)
+        return numbered.for_item(self._item) if self._item else numbered
+
+    def for_item(self, item: Item) -> "Prompter":
+        """The prompter that knows this item's fields, where the task's prompts name any."""
+        if not self.task.own_slot_names:
+            return self
+        bound = copy(self)
+        bound._item = item
+        vars(bound).pop("with_numbers", None)
+        return bound
 
     def chat(self, state: Any, part: Any, final: bool = True) -> list[Message]:
         """The whole of a call that sees no earlier chunk."""
@@ -58,7 +68,7 @@ class Prompter:
     def solve(self, state: Any, part: Any, final: bool) -> str:
         """The user's turn that asks for a chunk, or for the whole input."""
         if self.task.in_own_words:
-            return self._in_own_words(state, part)
+            return self._in_own_words(state, part, final)
         # Worked examples need the instruction only once, unless it is the study's own.
         if not self.examples or self.prompts["solve"] != PROMPTS["solve"]:
             return self.render("solve", state, part, final)
@@ -75,6 +85,8 @@ class Prompter:
 
     def slot(self, name: str, state: Any, part: Any) -> str:
         """What stands in a prompt for the problem itself."""
+        if name in self.task.own_slot_names:
+            return self.task.own_slot(name, state, part, self._item)
         if name == "input":
             return self.laid_out(state, part)
         if name == "list":
@@ -88,11 +100,11 @@ class Prompter:
             self._fixed(False)
             self._fixed(True)
 
-    def parts(self, final: bool) -> list[str]:
+    def parts(self, final: bool, part: Any = None) -> list[str]:
         """The prompt for a chunk, as its text and the names of slots in turn."""
         marking: Any = copy(self)
         marking.slot = lambda name, *_: f"\0{name}\0"
-        return marking.solve(None, None, final).split("\0")
+        return marking.solve(None, part, final).split("\0")
 
     def worked(self, state: Any, part: Any, final: bool = True) -> str:
         """The reply that follows the template without fault."""
@@ -106,14 +118,17 @@ class Prompter:
         return "\n".join([*lines, f"{{Result: {task.show(result)}}}"])
 
     def laid_out(self, state: Any, part: Any) -> str:
-        if isinstance(self.task, Fold):
-            return self.task.layout(state, part, numbered=self.numbered)
-        return self.task.present(part)
+        return self.task.laid_out_for(state, part, self.numbered)
 
-    def _in_own_words(self, state: Any, part: Any) -> str:
+    def _in_own_words(self, state: Any, part: Any, final: bool) -> str:
         """The user's prompt word for word. A template adds one sentence at the end."""
-        text = fill(self.task.question, lambda name: self.slot("input" if name == "list" else name, state, part))
-        if self.template is None:
+
+        def value_of(name: str) -> str:
+            return self.slot("input" if name.lower() == "list" else name.lower(), state, part)
+
+        text = fill(self.task.own_prompt(self.prompts, part, final), value_of)
+        # A finishing call has no steps.
+        if self.template is None or part == []:
             return text
         return f"{text.rstrip()}\n\n{fill(self.prompts['template'], {'writes': self.template.writes}.get)}"
 

@@ -73,6 +73,15 @@ def check_placeholders(text: str, allowed: Collection[str]) -> None:
         raise UserError(unknown("placeholder", strange[0], sorted(allowed)))
 
 
+def check_own_prompt(text: str, needed: Collection[str], allowed: Collection[str]) -> None:
+    """For a prompt in a task file. A placeholder is a column's name there, so its letter case plays no part."""
+    check_placeholders(fill(text, lambda name: f"{{{{ {name.lower()} }}}}"), [*needed, *allowed])
+    missing = [name for name in needed if name not in map(str.lower, placeholders(text))]
+    if missing:
+        what = "the input" if missing[0] == "list" else "it"
+        raise UserError(f"must hold {{{{ {missing[0]} }}}}, or the model would not see {what}.")
+
+
 def check_prompt(name: str, text: str) -> None:
     """Refuse an override that could not be filled in, or that would hide from the model what it must work on."""
     if name not in PROMPTS and name != "question":

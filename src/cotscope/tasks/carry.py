@@ -1,0 +1,99 @@
+"""What a chunk hands on, where that is not the answer: a start, a chunk's prompt and a finishing prompt."""
+
+import re
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from pydantic import JsonValue
+
+from cotscope.core.fields import Section, validate
+from cotscope.core.replies import Reply
+from cotscope.core.values import Kind, from_json, to_json
+from cotscope.errors import UserError, at
+from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
+from cotscope.tasks.prompts.wording import check_own_prompt, fill
+
+NOTES = "notes"
+_NO_NOTES = "(none yet: this is the first part)"
+_KEEP_NOTES = """\
+The task below is about a long list, which you are shown one part at a time. Do not answer it yet.
+
+<task>
+{task}
+</task>
+
+Your notes on the earlier parts:
+{{{{ state }}}}
+
+The next part:
+{{{{ list }}}}
+
+Bring your notes up to date. They must hold all that the answer needs from this part and the earlier ones, such as \
+running totals, since you will not see those parts again. Keep them short, and put them between <notes> and </notes>."""
+_LIST_FOLLOWS = "(the list)"
+_NOTES_FOR_THE_LIST = "(You have read the list in parts. These are your notes on all of it.)\n{{ state }}"
+_TAGGED_NOTES = re.compile(r".*<notes>(.*?)(?:</notes>|\Z)", re.DOTALL | re.IGNORECASE)
+
+
+class CarryKeys(Section):
+    """The key `carry` of a task file."""
+
+    start: JsonValue
+    prompt: str
+    answer: AnswerFormat = BY_MARKER
+    finish: str
+
+
+class Carry(NamedTuple):
+    """A carry. `start_json` is its first state, and without an `answer` the state is the model's own notes."""
+
+    name: str
+    start_json: str
+    prompt: str
+    answer: AnswerFormat | None
+    finish: str
+
+    @property
+    def start(self) -> Any:
+        return from_json(self.start_json)
+
+    @property
+    def kind(self) -> Kind:
+        """A state must be what the start is: a record, a list, a number, a truth value or text."""
+        kinds: dict[type, Kind] = {int: Decimal, type(None): Any}
+        return kinds.get(type(self.start), type(self.start))
+
+    def shown(self, state: Any) -> str:
+        return to_json(state) if self.answer else state
+
+    def state_in(self, reply: Reply) -> Any:
+        """Notes without their tags are the whole reply."""
+        if self.answer:
+            return self.answer.read(reply.text, self.kind)
+        tagged = _TAGGED_NOTES.match(reply.answer)
+        return (tagged[1].strip() if tagged else reply.answer) or None
+
+
+def notes_for(prompt: str) -> Carry:
+    """The model keeps its own summary. The finishing call is the user's prompt, with the notes in the list's place."""
+
+    def with_list(text: str) -> str:
+        return fill(prompt, lambda name: text if name.lower() == "list" else f"{{{{ {name} }}}}")
+
+    keep = _KEEP_NOTES.format(task=with_list(_LIST_FOLLOWS).strip())
+    return Carry(NOTES, to_json(_NO_NOTES), keep, None, with_list(_NOTES_FOR_THE_LIST))
+
+
+def carry_of(keys: Any, names: Collection[str], name: str = "carry") -> Carry:
+    """A carry from a task file or a proposal. Its prompts may hold these `names` besides the list and the state."""
+    if not isinstance(keys, dict):
+        raise UserError("must be `notes`, or have the keys start, prompt, answer and finish under it.")
+    spec = validate(CarryKeys, keys)
+    with at("prompt"):
+        check_own_prompt(spec.prompt, needed=("list", "state"), allowed=names)
+    with at("finish"):
+        check_own_prompt(spec.finish, needed=("state",), allowed=names)
+    if spec.answer.tool:
+        raise UserError("only the finishing call is sent the task's tools. Use `json` or `regex`.", at="answer.tool")
+    return Carry(name, to_json(spec.start), spec.prompt, spec.answer, spec.finish)

@@ -1,0 +1,48 @@
+"""How a task from a file asks for its answer, reads it and compares it."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from cotscope.core.replies import Reply
+from cotscope.core.values import Kind, to_json
+from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
+
+
+class OwnAnswers:
+    """The keys `answer`, `request` and `tolerance`, for both kinds of task that a file can describe."""
+
+    in_own_words = True
+    kind: Kind
+    answer_format: AnswerFormat = BY_MARKER
+    request: Mapping[str, Any] = {}
+    tolerance: Decimal | None = None
+
+    def take_answer_keys(self, answer: AnswerFormat, request: Mapping[str, Any], tolerance: object) -> None:
+        self.answer_format, self.answer_format_words, self.request = answer, answer.words, request
+        self.tolerance = None if tolerance is None else Decimal(str(tolerance))
+
+    def show(self, value: Any) -> str:
+        return value if isinstance(value, str) else to_json(value)
+
+    def result_in(self, text: str, kind: Kind) -> Any:
+        return self.answer_format.read(text, kind)
+
+    def answer_of(self, reply: Reply) -> Any:
+        tool = self.answer_format.tool
+        text = reply.arguments_for(tool) if tool else reply.text
+        return None if text is None else self.result_in(text, self.kind)
+
+    def counts_as_right(self, value: Any, truth: Any) -> bool:
+        return _is_near(value, truth, self.tolerance) if self.tolerance else bool(value == truth)
+
+
+def _is_near(value: Any, truth: Any, tolerance: Decimal) -> bool:
+    """Each number of a list or a record may be off by the tolerance."""
+    if isinstance(value, dict) and isinstance(truth, dict):
+        return value.keys() == truth.keys() and all(_is_near(value[key], truth[key], tolerance) for key in truth)
+    if isinstance(value, list) and isinstance(truth, list):
+        return len(value) == len(truth) and all(map(_is_near, value, truth, [tolerance] * len(truth)))
+    if {type(value), type(truth)} <= {int, Decimal}:
+        return bool(abs(value - truth) <= tolerance)
+    return bool(value == truth)
