@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from cotscope.core.extraction import extract
     from cotscope.core.params import Model
     from cotscope.errors import UserError
+    from cotscope.solver.compactor import Compactor
     from cotscope.solver.solution import Solution
     from cotscope.solver.solver import Solver
     from cotscope.tasks import Fold, Step, Task, Template
     from cotscope.traces.one_reply import read_trace
 
 __all__ = [
+    "Compactor",
     "Fold",
     "Model",
     "Solution",
@@ -35,6 +37,7 @@ __all__ = [
 
 _HOMES = {"extract": "core.extraction", "Model": "core.params", "UserError": "errors"}
 _HOMES |= {"read_trace": "traces.one_reply", "Solution": "solver.solution", "Solver": "solver.solver"}
+_HOMES |= {"Compactor": "solver.compactor"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
 
 sys.meta_path.append(OldPaths())

@@ -79,6 +79,8 @@ def solve(
     if chunk_size < 1:
         raise UserError("chunk_size must be 1 or more.")
     chosen = task_of(task)
+    if chosen.is_conversation:
+        raise UserError("a conversation is measured by cotscope.run, and shortened by cotscope.Compactor.")
     if chosen.in_own_words:
         raise UserError("a task from data is solved by cotscope.Solver, which also takes its start.")
     given = read_input(input, chosen, solvable=False)

@@ -72,7 +72,7 @@ def diagnose(
     max_cost: Annotated[float | None, Option(min=0, help="Dollars, for all runs together.")] = None,
     max_calls: Annotated[int | None, Option(min=0, help="Calls, for all runs together.")] = None,
     price: Annotated[
-        str | None, Option(metavar="IN/OUT", help="Dollars per million tokens, if no list has them.")
+        str | None, Option(metavar="IN/OUT[/CACHED]", help="Dollars per million tokens, if no list has them.")
     ] = None,
     prefill: Annotated[bool, Option("--prefill", help="The server continues a last assistant message.")] = False,
     inputs: Annotated[
@@ -82,6 +82,10 @@ def diagnose(
     max_tokens: Annotated[int | None, Option(min=1, help="The token limit of a reply.")] = None,
     proposer: Annotated[
         str | None, Option(metavar="NAME", help="A model at the same address that proposes carries or templates.")
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        Option(metavar="CONDITION", help="What you run today, such as compact-8. By default one plain call."),
     ] = None,
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
@@ -102,6 +106,7 @@ def diagnose(
         engine,
         max_tokens,
         proposer,
+        baseline,
     )
     command.diagnose(folder, asked)
 

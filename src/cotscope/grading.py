@@ -1,14 +1,16 @@
 """One item under one condition: its outcome, its calls against the true states, and its first wrong step."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
+from cotscope.core.scores import Slip
 from cotscope.core.values import to_json
+from cotscope.protocols.policies.facts import Fate, fate_of
 from cotscope.protocols.problem import Call, Problem, Reading
 from cotscope.tasks import Fold, Item, Task, Template
 from cotscope.tasks.reading import values_in
@@ -18,6 +20,7 @@ from cotscope.traces.in_template import template_reader
 from cotscope.traces.known_states import read_against_states
 from cotscope.traces.reader import carries_state, reader_for
 from cotscope.traces.sources import WrongValue, wrong_value
+from cotscope.traces.statements import pattern_for
 from cotscope.traces.verdicts import Verdict
 
 # Calls whose reply reports the state at the end of their chunk, or the answer.
@@ -25,6 +28,7 @@ _REPORTING = ("solve", "summary", "sample", "finish", "direct", "tot_finish", "g
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _TAIL = 2000
+_MOST_COMPARED = 50
 
 
 class Checked(NamedTuple):
@@ -63,6 +67,8 @@ class Graded:
     carries_state: bool | None
     source: str | None = None
     """Where a reply that was recorded elsewhere stands in its file."""
+    stale_slip: Slip | None = None
+    """For a wrong answer in a conversation, once `trace_wrong_answers` has set it against the others."""
 
     @property
     def item(self) -> Item:
@@ -77,6 +83,11 @@ class Graded:
         """The first thing that went wrong in a failed item, as one of `FAILURE_KINDS`."""
         if self.outcome == "correct":
             return None
+        if self.fate and self.outcome == "wrong":
+            return "overlooked" if self.fate.was_sent else "dropped"
+        # A model that was not sent the fact may well say that it does not know.
+        if self.fate and self.outcome == "unparsed" and not self.fate.was_sent:
+            return "dropped"
         if self.first_wrong:
             return _kind_of_step(self.first_wrong.kind, self.first_wrong.past_end)
         task, call = self.problem.task, self.calls[-1].call
@@ -95,6 +106,11 @@ class Graded:
         if task.has_update_rule:
             verdict = read_maybe_cut_off(self.problem.fold, call.state, call.chunk.part, written)
         return _kind_of_step(verdict.kind, verdict.past_end) if verdict and verdict.kind else "stopped_early"
+
+    @cached_property
+    def fate(self) -> Fate | None:
+        """For a conversation: what became of the fact that is asked for."""
+        return fate_of(self.problem.policy) if self.problem.policy else None
 
     @cached_property
     def wrong_value(self) -> WrongValue | None:
@@ -123,6 +139,7 @@ class Graded:
         billed = [reply for reply in replies if reply.finish_reason != "too_long"]
         unread = not self.trace_read if task.in_own_words else self.trace_read is False
         hidden = unread and any(map(_mostly_reasoning, replies))
+        slip = self.wrong_value.slip if self.wrong_value else self.stale_slip
         return {
             "item_id": self.item.id,
             "length": task.length(self.item.input),
@@ -141,7 +158,7 @@ class Graded:
             "truth_in_prose": self.truth_in_prose,
             "source": self.source,
             "failure": self.failure,
-            "slip": self.wrong_value and to_json(self.wrong_value.slip),
+            "slip": slip and to_json(slip),
         }
 
     def step_rows(self) -> list[dict[str, Any]]:
@@ -187,6 +204,19 @@ def grade(problem: Problem, reading: Reading, single_trace: bool, by_template: b
         followed = first.step if first else followed + len(checked.verdict.right)
     carries = _carries_state(problem, calls[0], first) if single_trace and not task.in_own_words else None
     return Graded(problem, reading, calls, read, followed, first, carries)
+
+
+def trace_wrong_answers(items: Sequence[Graded]) -> None:
+    """In conversations: note whether each wrong answer is stated before the truth, and how often the others' are."""
+    wrong = [one for one in items if one.outcome == "wrong" and one.fate and pattern_for(one.reading.value)]
+    for one in wrong:
+        if one.fate:
+            answer = to_json(one.reading.value)
+            fits = {"stale_state": [answer]} if one.fate.turn_with(one.reading.value) is not None else {}
+            others = [other.reading.value for other in wrong if other is not one][:_MOST_COMPARED]
+            one.stale_slip = Slip(
+                "answer", to_json(one.item.truth), answer, fits, chance=one.fate.chance_of_stating(others)
+            )
 
 
 def check_call(problem: Problem, call: Call, states: Mapping[int, Any]) -> Checked:

@@ -8,7 +8,7 @@ from cotscope.core.replies import Reply
 from cotscope.probes.questions import judged, questions, tracer_of
 from cotscope.probes.views import positions_of
 from cotscope.protocols.problem import Problem
-from cotscope.tasks import BUILT_IN, Fold, built_in
+from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
 from cotscope.tasks.loading.own_tasks import load_task
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
@@ -21,7 +21,7 @@ OWN = {
     "backwards": "{{ after }} after {{ element }}, from {{ before }}",
     "bare": "now {{ after }}",
 }
-FOLDS = [(task, "correct") for task in map(built_in, BUILT_IN) if isinstance(task, Fold)]
+FOLDS = [(task, "correct") for task in map(built_in, WITH_ONE_INPUT) if isinstance(task, Fold)]
 FOLDS += [(BALANCE, name) for name in ("correct", *OWN)] + [(built_in("count"), name) for name in ("backwards", "bare")]
 
 

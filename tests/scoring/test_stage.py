@@ -4,7 +4,7 @@ import pytest
 
 from cotscope import UserError
 from cotscope.scoring import score_study
-from cotscope.tasks import BUILT_IN, Fold, built_in
+from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
 from tests.support.server import completion
 from tests.support.solvers import counting, problem, solve
 
@@ -21,8 +21,10 @@ def own_inputs(folder, url, inputs, **design):
 @pytest.mark.parametrize("examples", [0, 3])
 @pytest.mark.lengthy
 def test_a_perfect_solver_is_right_under_every_condition(serve, folder, examples):
-    study = folder(serve().url, {"examples": examples}, tasks=list(BUILT_IN), lengths=[21], items=3, conditions=WHOLE)
-    folds = [name for name in BUILT_IN if isinstance(built_in(name), Fold)]
+    study = folder(
+        serve().url, {"examples": examples}, tasks=list(WITH_ONE_INPUT), lengths=[21], items=3, conditions=WHOLE
+    )
+    folds = [name for name in WITH_ONE_INPUT if isinstance(built_in(name), Fold)]
     study.params["experiments"]["folds"] = study.experiment | {
         "tasks": folds,
         "conditions": [*CHUNKED, "ssq-5+correct"],

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from cotscope.core.params import Span
 from cotscope.core.values import to_json
-from cotscope.tasks import BUILT_IN, Fold, built_in
+from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 from tests.support import solvers
 
-SECOND_PAPER = [name for name in BUILT_IN if built_in(name).level]
+SECOND_PAPER = [name for name in WITH_ONE_INPUT if built_in(name).level]
 
 
 def independently(name, given):
@@ -33,7 +33,7 @@ def independently(name, given):
     return solvers.solve(name, start, list(map(str, given)))
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", WITH_ONE_INPUT)
 @given(seed=st.integers(0, 10**6), length=st.integers(1, 35), index=st.integers(0, 999))
 @example(seed=0, length=1, index=0)
 @example(seed=0, length=35, index=0)
@@ -71,7 +71,7 @@ def test_neighbouring_seeds_share_no_items():
     assert len(first | second) == 200
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", WITH_ONE_INPUT)
 @pytest.mark.parametrize("template", ["correct", "incorrect", "neutral"])
 def test_worked_examples_are_right_and_vary_in_length(name, template):
     task = built_in(name)
@@ -82,7 +82,7 @@ def test_worked_examples_are_right_and_vary_in_length(name, template):
     assert len({turn["content"].count("\n") for turn in turns[1::2]}) > 1
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", WITH_ONE_INPUT)
 def test_the_example_inside_a_prompt_is_right(name):
     task = built_in(name)
     sample = draw_item(task, 0, Span(min=3, max=3), 0).input
@@ -101,7 +101,7 @@ def test_prompts_end_in_the_papers_form():
     assert ["True" in one.solve(0, [], True) for one in (count, parity, cycle)] == [False, True, False]
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", WITH_ONE_INPUT)
 def test_neutral_is_as_long_as_the_correct_template(name):
     neutral, correct = (len(templates_of(built_in(name))[one].writes.split()) for one in ("neutral", "correct"))
     assert abs(neutral - correct) <= 1

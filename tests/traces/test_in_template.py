@@ -7,7 +7,7 @@ import pytest
 from cotscope import Fold, Template
 from cotscope.core.params import StepTemplate
 from cotscope.probes.views import Histories
-from cotscope.tasks import BUILT_IN, built_in
+from cotscope.tasks import WITH_ONE_INPUT, built_in
 from cotscope.tasks.loading.own_tasks import task_of
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.traces.in_template import template_reader
@@ -26,7 +26,7 @@ class Shelf(Fold[str, dict[str, int]]):
 
 ONE_FIELD = StepTemplate(writes="it", line="{{ element }}, so {{ changed.name }} = {{ changed.after }}")
 SHELF, COUNTERS = Shelf(), built_in("counters")
-CASES = [(task, templates_of(task)["correct"]) for task in map(built_in, BUILT_IN) if isinstance(task, Fold)]
+CASES = [(task, templates_of(task)["correct"]) for task in map(built_in, WITH_ONE_INPUT) if isinstance(task, Fold)]
 CASES += [(COUNTERS, COUNTERS.templates[name]) for name in ("bare", "recall")]
 CASES += [(SHELF, templates_of(SHELF, {"one": ONE_FIELD})["one"])]
 

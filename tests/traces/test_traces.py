@@ -7,7 +7,7 @@ import pytest
 
 from cotscope import read_trace
 from cotscope.core.params import Span
-from cotscope.tasks import BUILT_IN, Fold, built_in
+from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
@@ -21,8 +21,8 @@ WORDINGS = {
     "blocks": ("\n\n", "**Step {n}:**\n  - Element: '{element}'\n  - New {name}: {state}"),
     "prose": (" ", "Then comes '{element}'. That makes the {name} {state}."),
 }
-FOLDS = [name for name in BUILT_IN if isinstance(built_in(name), Fold)]
-SECOND_PAPER = [name for name in BUILT_IN if built_in(name).level]
+FOLDS = [name for name in WITH_ONE_INPUT if isinstance(built_in(name), Fold)]
+SECOND_PAPER = [name for name in WITH_ONE_INPUT if built_in(name).level]
 LETTERS = list("abbabaababbaabab")
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from cotscope.analysis.scores import CellScores, Scores, middle
 from cotscope.core.statistics import Gap, Share, gap_of_means, holm, mean_share
-from cotscope.protocols import COT
 
 
 class Accuracy(NamedTuple):
@@ -22,7 +21,7 @@ class Accuracy(NamedTuple):
 def accuracies_of(scores: Scores, model: str, task: str) -> tuple[list[Accuracy], dict[tuple[str, str], Gap] | None]:
     cells = [cell for one in scores.experiments for cell in one.cells if cell.place[:2] == (model, task)]
     if scores.about.seed is not None:
-        chains = [one for one in cells if one.parsed.protocol is COT and one.parsed.template in (None, "correct")]
+        chains = [one for one in cells if one.parsed.protocol.plain and one.parsed.template in (None, "correct")]
         longest = max(chains, key=lambda cell: (middle(cell.length), cell.n), default=None)
         return [_accuracy(None, [longest])] if longest else [], None
     by_label = defaultdict(list)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cotscope.analysis.accuracies import Accuracy, accuracies_of
+from cotscope.analysis.baselines import baseline_cells, chains_in
 from cotscope.analysis.causes.controls import Diagnosis, controls_in
 from cotscope.analysis.causes.explanation import explain
 from cotscope.analysis.causes.pooling import pooled
@@ -13,7 +14,7 @@ from cotscope.analysis.failures import Failures, failures_of
 from cotscope.analysis.fixes import Fix, best_of, fix_of
 from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
 from cotscope.analysis.probes import Probes, probes_in
-from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores, middle
+from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, Scores, middle
 from cotscope.analysis.sources import Source, sources_of
 from cotscope.core.scores import SearchFacts, TaskFacts
 from cotscope.core.statistics import Gap
@@ -31,6 +32,8 @@ class Answer:
     causes: list[Cause]
     view_tests: list[ViewTest]
     unexplained_gain: Diagnosis | None
+    baseline: CellScores | None
+    """The longest cell of what the failures, sources and causes are about, unless those are single chains."""
     failures: Failures | None
     sources: list[Source]
     """Those that were tested, whether or not they beat chance."""
@@ -50,10 +53,16 @@ class Answer:
     """How many replies are unparsed, though they end on the right answer."""
 
     @property
+    def about_task(self) -> TaskFacts:
+        return self.task_facts[0]
+
+    @property
     def faultless(self) -> bool:
         """Whether single chains are shown to reach the target at the longest length, so that nothing needs a cause."""
         fix = self.fix
-        return bool(fix and fix.meets_target and fix.chunk_size >= fix.length and fix.votes == 1 and not self.causes)
+        if self.baseline and not self.baseline.parsed.protocol.plain:
+            return not self.failures
+        return bool(fix and fix.meets_target and fix.is_one_call and not self.causes)
 
 
 def answers_of(scores: Scores, diagnoses: list[Diagnosis]) -> list[Answer]:
@@ -83,6 +92,10 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     ]
     controls += sorted(across_lengths, key=lambda one: -one.base.n)
     baseline = chains or next(iter(single), None)
+    named = baseline_cells(scores, model, task)
+    if named:
+        baseline, own_setting = chains_in([cell for _, cell in named]), named[0][1].parsed
+        controls.sort(key=lambda one: one.base.parsed.template != own_setting.template)
     searched = {search.experiment for search in searches}
     fix = fix_of(scores, model, task, searches)
     return Answer(
@@ -90,7 +103,8 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         task,
         horizon,
         chains,
-        *explain(controls, probes),
+        *explain(controls, probes, named[0] if named else None),
+        named[0][1] if named else None,
         failures_of(baseline) if baseline else None,
         sources_of([chain.slip for chain in baseline.chains if chain.slip]) if baseline else [],
         fix,

@@ -10,7 +10,6 @@ from cotscope.analysis.scores import CellScores, ExperimentScores, Scores, cheap
 from cotscope.analysis.sharing import allowing_for_sharing
 from cotscope.core.scores import FixFacts, SearchFacts, Tried
 from cotscope.core.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
-from cotscope.protocols import COT, SSQ
 from cotscope.search.fix import HIGHEST_TARGET, rows_for
 from cotscope.search.sequential import SequentialTest
 from cotscope.tasks.carry import NOTES
@@ -50,6 +49,10 @@ class Fix:
     """About how many rows, or drawn items, would confirm it, where it is not confirmed and more could."""
     carry_name: str | None = None
 
+    @property
+    def is_one_call(self) -> bool:
+        return self.memory in (None, "whole") and self.votes == 1
+
 
 def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any] | None:
     """The content of its file. Replies that were recorded elsewhere have no prompts to ship."""
@@ -59,7 +62,8 @@ def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any]
             measured = {
                 name: getattr(fix, name) for name in ("length", "items", "accuracy", "low", "high", "confirmed")
             }
-            return one.recipe | {"chunk_size": fix.chunk_size, "votes": fix.votes, "measured": measured}
+            policy = {"policy": fix.condition} if one.recipe["task"]["from"] == "conversation" else {}
+            return one.recipe | policy | {"chunk_size": fix.chunk_size, "votes": fix.votes, "measured": measured}
     return None
 
 
@@ -94,9 +98,11 @@ def best_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) 
 
 def _with_its_file(scores: Scores, model: str, task: str, fix: Fix, suffix: str) -> Fix:
     recipe = recipe_of(scores, model, task, fix)
-    if fix.chunk_size < fix.length:
-        own = scores.about.experiments[fix.experiment].tasks[task].memory
-        fix = replace(fix, memory={None: own, NOTES: NOTES}.get(fix.carry_name, "carry"))
+    facts = scores.about.experiments[fix.experiment].tasks[task]
+    if facts.is_conversation:
+        fix = replace(fix, memory=fix.condition)
+    elif fix.chunk_size < fix.length:
+        fix = replace(fix, memory={None: facts.memory, NOTES: NOTES}.get(fix.carry_name, "carry"))
     if not recipe:
         return fix
     proposed = recipe["task"]["carry"] if fix.carry_name not in (None, NOTES) else None
@@ -149,7 +155,7 @@ def _from_grids(scores: Scores, model: str, task: str) -> Fix | None:
     candidates: dict[tuple[str, str, str], _Candidate] = defaultdict(_Candidate)
     for experiment in scores.experiments:
         for cells in (cells for cells in experiment.places() if cells[0].place[:2] == (model, task)):
-            for cell in (cell for cell in cells if cell.parsed.protocol in (COT, SSQ)):
+            for cell in (cell for cell in cells if cell.parsed.protocol.ships):
                 one = candidates[cell.condition, cell.facts.layout, scores.pool_of(experiment.name)]
                 if cell.length not in one.cells or cell.n > one.cells[cell.length][1].n:
                     one.cells[cell.length] = experiment, cell
@@ -192,7 +198,7 @@ def _tests(one: _Candidate) -> list[Gap]:
 
 def _plain(cell: CellScores, cells: list[CellScores]) -> CellScores | None:
     """The single chain that a condition must beat: in its own template, or else in none."""
-    chains = {other.parsed.template: other for other in cells if other.parsed.protocol is COT and other is not cell}
+    chains = {other.parsed.template: other for other in cells if other.parsed.protocol.plain and other is not cell}
     return chains.get(cell.parsed.template) or chains.get(None)
 
 
@@ -202,7 +208,7 @@ def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: boo
     size = length if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Fix(
         recipe=None,
-        chunk_size=size,
+        chunk_size=cell.parsed.turns or size,
         votes=1,
         template=cell.parsed.template,
         layout=cell.facts.layout,

@@ -9,7 +9,6 @@ from scipy.stats import binom
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores
 from cotscope.core.scores import ChainOutcome
-from cotscope.protocols import COT
 from cotscope.search.survival import Luck, fit_horizon
 
 # An interval whose ends lie further apart than this says nothing.
@@ -80,7 +79,7 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
                 seen[chain.length] += 1
     for experiment in scores.experiments:
         for cell in experiment.cells:
-            if cell.place[:2] == (model, task) and cell.parsed.protocol is COT and not cell.spoilt:
+            if cell.place[:2] == (model, task) and cell.parsed.protocol.plain and not cell.spoilt:
                 chains = found.setdefault(
                     (cell.parsed.template, cell.facts.layout, scores.pool_of(experiment.name)), {}
                 )

@@ -105,7 +105,9 @@ class CellScores:
 
     @property
     def tokens(self) -> float | None:
-        """For each item, prompts and replies together."""
+        """For each item, prompts and replies together; for a conversation, over all of its turns."""
+        if self.facts.tokens:
+            return self.facts.tokens
         prompts, replies = self.mean("prompt_tokens"), self.mean("completion_tokens")
         return None if prompts is None or replies is None else prompts + replies
 

@@ -36,6 +36,8 @@ def sources_of(slips: Sequence[Slip]) -> list[Source]:
     The chance is how often it would fit if the errors of all these steps were dealt out anew. They are dealt once by
     their size and once by the value that was written, and a source must beat both.
     """
+    if any(slip.chance is not None for slip in slips):
+        return [_in_conversations(slips)]
     deals = [_Deal(slips, _by_size), _Deal(slips, _by_value)]
     found, ps = [], []
     for source in SOURCES:
@@ -46,6 +48,12 @@ def sources_of(slips: Sequence[Slip]) -> list[Source]:
             ps.append(max(_at_least(hits, its) for its in chances))
     tested = [one._replace(p_holm=p) for one, p in zip(found, holm_corrected(ps), strict=True)]
     return sorted(tested, key=lambda one: one.chance - one.share)
+
+
+def _in_conversations(slips: Sequence[Slip]) -> Source:
+    """A wrong answer brings its own chance, since only its transcript could tell that."""
+    hits, chances = sum(bool(slip.fits) for slip in slips), [slip.chance or 0.0 for slip in slips]
+    return Source("stale_state", hits / len(slips), fmean(chances), len(slips), _at_least(hits, chances))
 
 
 class _Deal:

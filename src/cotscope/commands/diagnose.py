@@ -18,6 +18,7 @@ from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import CUSTOM, Layout, atomically
 from cotscope.models.budget import Budget, CallSize
 from cotscope.models.prices import price_of
+from cotscope.protocols import parse_condition
 from cotscope.store.opening import read_store
 from cotscope.study import Study, load_study
 from cotscope.study.params_file import read_params
@@ -26,6 +27,7 @@ from cotscope.sweep.live.searches import replayed_searches
 from cotscope.sweep.plan.estimates import Range, plan
 from cotscope.tasks import Task
 from cotscope.tasks.loading.inputs import read_items
+from cotscope.tasks.loading.own_code import load_policy
 from cotscope.tasks.loading.own_tasks import TASK_FILES, task_of
 from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
 
@@ -33,7 +35,7 @@ HOW, WHY = "how", "why"
 # The defaults for an endpoint, and for a local engine, which is a thousand times slower.
 _LENGTH, _ITEMS, _MOST_CALLS = (100, 12), (120, 6), (None, 400)
 _PROPOSER_TOKENS = 8192, 1536
-_TARGET, _CHUNKS = 0.9, 4
+_TARGET, _CHUNKS, _TURNS = 0.9, 4, 8
 # Of a cap: the search's share, and what the causes may likely take, which leaves room for replies that run long.
 _SEARCH_SHARE, _CAUSES_SHARE = 0.7, 0.15
 _FEWEST_ITEMS = 5
@@ -57,6 +59,7 @@ class DiagnoseOptions:
     engine: str | None = None
     max_tokens: int | None = None
     proposer: str | None = None
+    baseline: str | None = None
 
 
 def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
@@ -76,8 +79,9 @@ def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
     if is_new:
         init_study(folder, "diagnose", asked.model, asked.base_url, asked.api_key_env, quiet=True, engine=asked.engine)
     _copy_task(asked.task, layout)
-    if asked.inputs and asked.inputs.resolve().parent != layout.root / CUSTOM:
-        shutil.copyfile(asked.inputs, layout.root / CUSTOM / asked.inputs.name)
+    for file in (asked.inputs, _file_of(asked.baseline)):
+        if file and file.resolve().parent != layout.root / CUSTOM:
+            shutil.copyfile(file, layout.root / CUSTOM / file.name)
     study = _fitted_to_caps(params, layout, slug)
     _confirm(study)
     status = run_study(study)
@@ -119,11 +123,13 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
     }
     if asked.price:
         prices = asked.price.split("/")
-        if len(prices) != 2:
+        if len(prices) not in (2, 3):
             raise UserError("--price takes dollars per million input and output tokens, such as 0.1/0.5.")
-        changes["price"] = dict(zip(("input", "output"), map(_number, prices), strict=True))
+        changes["price"] = dict(zip(("input", "output", "cached_input"), map(_number, prices), strict=False))
     changes["max_completion_tokens" if "max_completion_tokens" in model else "max_tokens"] = asked.max_tokens
     model.update({name: value for name, value in changes.items() if value is not None})
+    if task.is_conversation and not local:
+        _write_list_price(model)
     caps = {"max_total_cost": asked.max_cost, "max_total_calls": asked.max_calls}
     run.update({name: value for name, value in caps.items() if value is not None})
     if local:
@@ -131,10 +137,16 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
     how, file = experiments[HOW], asked.task.lower().endswith(TASK_FILES)
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
-    lengths = _set_inputs(asked, task, how, experiments.get(WHY, {}).get("lengths", [_LENGTH[local]]))
+    lengths = _set_inputs(
+        asked, task, how, experiments.get(WHY, {}).get("lengths", [task.diagnosed_length or _LENGTH[local]])
+    )
     if asked.proposer:
         _add_proposer(asked.proposer, params, model)
-    causes = _causes(task, lengths, local)
+    if asked.baseline:
+        with at("--baseline"):
+            own_file = _file_of(asked.baseline)
+        how["baseline"] = f"{CUSTOM}/{Path(asked.baseline).name}" if own_file else asked.baseline
+    causes = _causes(task, lengths, local, how.get("baseline"))
     if causes:
         items = min(_ITEMS[local], len(task.items_from_data) or _ITEMS[local])
         experiments[WHY] = {
@@ -147,6 +159,24 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
         }
     else:
         experiments.pop(WHY, None)
+
+
+def _file_of(condition: str | None) -> Path | None:
+    """The file of a policy of the user's own."""
+    if not (condition and parse_condition(condition).function):
+        return None
+    file, _, function = condition.rpartition(":")
+    with at(file):
+        load_policy(Path(file), function)
+    return Path(file)
+
+
+def _write_list_price(model: Any) -> None:
+    """A whole conversation is priced when it is scored, and scoring knows only the prices in params.yaml."""
+    with at("the options"):
+        price = price_of(validate(Model, model))
+    if price and "price" not in model:
+        model["price"] = price.model_dump(exclude_none=True)
 
 
 def _add_proposer(name: str, params: Any, model: Any) -> None:
@@ -187,14 +217,22 @@ def _number(text: str) -> float:
         raise UserError(f'--price: "{text}" is no number. Write it such as 0.1/0.5.') from None
 
 
-def _causes(task: Task[Any], lengths: list[int], local: bool) -> dict[str, Any]:
+def _causes(task: Task[Any], lengths: list[int], local: bool, baseline: str | None) -> dict[str, Any]:
     """The evidence that a task allows: probes where its true states are known, and controls where it can be cut."""
     evidence: dict[str, Any] = {"layout": "flat", "probe": True} if task.has_true_states else {}
+    named = {"baseline": baseline} if baseline else {}
+    if task.is_conversation:
+        # With a summary among the cells, `cotscope check` sees a change to its prompt.
+        longest = max([*lengths, *(len(item.input) for item in task.items_from_data)])
+        return {"conditions": ["whole", "padded", "fact-only", f"compact-{max(1, min(_TURNS, longest // 3))}"]} | named
+    today = parse_condition(baseline or "cot")
     chunks = min(_CHUNKS, *lengths, *(len(item.input) for item in task.items_from_data)) if task.can_be_cut else 1
+    chunks = today.chunks if today.chunks > 1 else chunks
     # A local engine gets too few items for the controls to show anything.
-    if chunks > 1 and not (local and evidence):
-        evidence["conditions"] = ["cot", *(f"{name}-{chunks}" for name in ("history", "filler", "ssq"))]
-    return evidence
+    if chunks > 1 and task.can_be_cut and not (local and evidence):
+        names = ["cot", *(f"{name}-{chunks}" for name in ("history", "filler", "ssq"))]
+        evidence["conditions"] = [f"{name}+{today.template}" if today.template else name for name in names]
+    return evidence | named
 
 
 def _copy_task(task: str, layout: Layout) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from cotscope.core.replies import text_of
 from cotscope.errors import UserError, printable, unknown
 from cotscope.grading import grade
 from cotscope.probes.questions import PROBE, Probed, tracer_of
@@ -82,6 +83,8 @@ def _print_view(title: str, item: dict[str, Any], condition: str, full: bool) ->
     _say(f"Input: {item['input']}\nTruth: {item['truth']}\nAnswer: {view['answer'] or 'none'}")
     if view["trace_read"] is False:
         _say("Its steps are unreadable.")
+    if "conversation" in view:
+        _say(view["conversation"]["text"], "bold yellow")
     for number, call in enumerate(view["calls"]):
         for text, style in _call_lines(call, number, view.get("first_wrong", {}), full):
             _say(text, style)
@@ -127,7 +130,7 @@ def _call_lines(call: dict[str, Any], number: int, wrong: dict[str, Any], full: 
     states = [f"{name} {call[name]}" for name in ("given", "read", "true") if call[name] is not None]
     lines = [(" · ".join(filter(None, [f"\n-- call {number + 1} ({call['role']})", *states, call["failure"]])), "cyan")]
     if full:
-        lines += [(f"[{message['role']}]\n{message['content']}", "dim") for message in call["earlier"]]
+        lines += [(f"[{message['role']}]\n{text_of(message)}", "dim") for message in call["earlier"]]
     elif call["earlier"]:
         lines.append((f"[{len(call['earlier'])} earlier messages; --full shows them]", "dim"))
     lines.append((f"[user]\n{call['prompt']}", "dim"))

@@ -319,6 +319,7 @@ class Experiment(Section):
     lengths: dict[str, Spans] = {}
     items: Annotated[Count, Field(le=MAX_ITEMS)] | None = None
     conditions: Names | None = None
+    baseline: str | None = None
     only: dict[str, Scope] = {}
     tokens_per_element: dict[str, Positive] = {}
     target: Annotated[Positive, Field(le=1)] = 0.95

@@ -23,6 +23,8 @@ FAILURE_KINDS = (
     "wrong_result",
     "format",
     "refused",
+    "dropped",
+    "overlooked",
     "wrong_answer",
 )
 """The first thing that went wrong in a failed chain."""

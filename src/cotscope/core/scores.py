@@ -64,6 +64,12 @@ class CellFacts(CellLabels):
     sharing: Sharing = Sharing()
     cost: float | None = None
     """For one item."""
+    tokens: float | None = None
+    """For one whole conversation, as `cost` then is."""
+    lost_by: dict[int, int] = {}
+    """How many facts each summary lost."""
+    forgotten: int = 0
+    """Those of them that an earlier summary had kept."""
     skipped: list[str] = []
     """The items that are left out, because a request keeps failing."""
     chunks: list[ChunkResults] = []
@@ -108,6 +114,9 @@ class TaskFacts(BaseModel):
     diagnose: list[str] = []
     """For recorded replies: the options with which `cotscope diagnose` makes a study of their items."""
     probeable: bool = True
+    is_conversation: bool = False
+    length_unit: str = "element"
+    step_unit: str = "step"
     memory: str = "state"
     """What its chunks hand on: `state`, `carry` or `notes`."""
     lacks: list[str] = []
@@ -122,6 +131,7 @@ class ExperimentFacts(BaseModel):
 
     target: float
     report: str | None = None
+    baseline: str | None = None
     tasks: dict[str, TaskFacts] = {}
     tot: Tree = Tree()
     got: Graph = Graph()
@@ -167,6 +177,8 @@ class Slip(NamedTuple):
     value: str | None = None
     """The number that the step should have written."""
     modulus: int | None = None
+    chance: float | None = None
+    """Of a wrong `answer` in a conversation: how often other items' wrong answers would fit its source."""
 
 
 class ChainOutcome(NamedTuple):
@@ -198,6 +210,8 @@ class Tried(BaseModel):
     layout: str
     carry: str | None = None
     """The name of the carry that the search gave it: `notes`, or that of a proposal."""
+    condition: str | None = None
+    """For a conversation: its policy."""
     verdict: str
     """`confirmed`, `rejected`, or `open` where the items or the budget ran out."""
     items: int

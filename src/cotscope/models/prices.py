@@ -25,9 +25,11 @@ def price_of(model: Model) -> Price | None:
 
 def price_at_length(price: Price, model: Model, prompt_tokens: float) -> Price:
     """Some list prices rise with a long prompt. This raises `price` by as much."""
-    if prompt_tokens < _LONG_PROMPT or model.price or model.is_local:
+    if prompt_tokens < _LONG_PROMPT or model.is_local:
         return price
-    usual = price_of(model)
+    usual = price_of(model.model_copy(update={"price": None}))
+    if model.price not in (None, usual):
+        return price
     long = usual and _list_price(model.name, model.base_url[0], ceil(prompt_tokens / _TOKENS) * _TOKENS)
     if not usual or not long:
         return price

@@ -7,7 +7,7 @@ from typing import Any
 from cotscope.core.params import Probe
 from cotscope.errors import UserError, unknown
 from cotscope.tasks import Task, Template
-from cotscope.tasks.loading.own_tasks import blaming, source_of
+from cotscope.tasks.loading.own_code import blaming, source_of
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.traces.writing import tracer_for
 

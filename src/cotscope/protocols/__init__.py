@@ -14,6 +14,10 @@ from cotscope.protocols.memories.history import HISTORY
 from cotscope.protocols.memories.oracle import ORACLE
 from cotscope.protocols.memories.state import SSQ
 from cotscope.protocols.memories.summary import SUMMARY
+from cotscope.protocols.policies.compact import COMPACT
+from cotscope.protocols.policies.controls import FACT_ONLY, PADDED
+from cotscope.protocols.policies.function import FUNCTION
+from cotscope.protocols.policies.shortening import TRIM, WHOLE, WINDOW
 from cotscope.protocols.protocol import Condition, Procedure, Protocol
 from cotscope.protocols.single import COT
 from cotscope.protocols.tree import TOT
@@ -21,7 +25,9 @@ from cotscope.protocols.vote import VOTE
 
 __all__ = ["COT", "PROTOCOLS", "SSQ", "VOTE", "Condition", "Procedure", "Protocol", "condition_of", "parse_condition"]
 
-PROTOCOLS = {one.name: one for one in (DIRECT, COT, TOT, GOT, SSQ, SUMMARY, ORACLE, HISTORY, FILLER, FOREIGN, VOTE)}
+_FOR_INPUTS = DIRECT, COT, TOT, GOT, SSQ, SUMMARY, ORACLE, HISTORY, FILLER, FOREIGN, VOTE
+_FOR_CONVERSATIONS = WHOLE, WINDOW, TRIM, COMPACT, FUNCTION, PADDED, FACT_ONLY
+PROTOCOLS = {one.name: one for one in (*_FOR_INPUTS, *_FOR_CONVERSATIONS)}
 MAX_VOTES = 100
 
 
@@ -35,7 +41,8 @@ def parse_condition(name: str) -> Condition:
         spellings = [one.spelling for one in PROTOCOLS.values()]
         raise UserError(f"{unknown('condition', name, spellings)} N and K are 1 or more, as in ssq-5 or ssq-5+correct.")
     found = match.groupdict()
-    condition = Condition(protocol, int(found.get("chunks", 1)), int(found.get("votes", 1)), found["template"])
+    chunks, votes, turns = int(found.get("chunks", 1)), int(found.get("votes", 1)), int(found.get("turns", 0))
+    condition = Condition(protocol, chunks, votes, found.get("template"), turns, found.get("function"))
     if condition.template and protocol.no_template:
         raise UserError(
             f'"{name}": {protocol.name} takes no template, since {protocol.no_template}. Use "{protocol.name}".'

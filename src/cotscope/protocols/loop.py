@@ -27,13 +27,15 @@ class Memory:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.turns: list[Message] = []
-        """The messages that come before the next chunk's prompt."""
         carry = problem.task.carried_between_chunks
         self._state = carry.start if carry else problem.item.start
 
     async def start(self, ask: Ask, chunks: Iterable[Chunk]) -> None:
         """Make whatever calls must come before the first chunk."""
+
+    def context_for(self, chunk: Chunk) -> list[Message]:
+        """The messages that come before a chunk's prompt."""
+        return []
 
     def state_for(self, chunk: Chunk) -> Any:
         return self._state
@@ -61,6 +63,10 @@ class Chain:
 
     async def run(self, ask: Ask) -> Reading:
         """Solve every chunk, and give the last one's result."""
+        await self.work_through(ask)
+        return self._problem.results[-1].reading
+
+    async def work_through(self, ask: Ask) -> None:
         await self._memory.start(ask, self._chunks)
         results = self._problem.results
         if self._memory.needs_replies:
@@ -68,7 +74,6 @@ class Chain:
                 results.append(await self.step(ask, chunk))
         else:
             results += await together(self.step(ask, chunk) for chunk in self._chunks)
-        return results[-1].reading
 
     def remaining(self) -> Iterator[Chunk]:
         """Yields each chunk for `step` to solve. Stops after the first that gives no result."""
@@ -81,7 +86,7 @@ class Chain:
         """Solve one chunk, and give the call that holds its result."""
         state = self._memory.state_for(chunk)
         if self._votes is None:
-            call = await self._problem.solve(ask, state, chunk, self._memory.turns)
+            call = await self._problem.solve(ask, state, chunk, self._memory.context_for(chunk))
         else:
             call = await self._vote(ask, state, chunk, self._votes)
         call = await self._memory.update(ask, call)
@@ -94,12 +99,13 @@ class Chain:
         A reply that is cut off, unparsed or impossible is discarded. No more samples are asked at once than must be.
         """
         usable: list[Call] = []
+        context = self._memory.context_for(chunk)
         asked, lead, most = 0, 0, most_samples(votes)
         while asked < most:
             wanted = min(votes - lead, most - asked)
             samples = range(asked, asked + wanted)
             asked += wanted
-            calls = await together(self._problem.solve(ask, state, chunk, self._memory.turns, n) for n in samples)
+            calls = await together(self._problem.solve(ask, state, chunk, context, n) for n in samples)
             usable += [call for call in calls if not call.reading.failure]
             if usable:
                 leader, lead = _leader(usable, self._problem.task.counts_as_right if chunk.final else eq)

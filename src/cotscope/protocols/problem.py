@@ -4,14 +4,17 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from cotscope.core.replies import Ask, Message, Options, Reading, Reply, user
+from cotscope.core.replies import Ask, Message, Options, Reading, Reply, estimate_prompt_tokens, estimate_tokens, user
 from cotscope.core.scores import TreeRound
 from cotscope.core.values import Kind
 from cotscope.protocols.chunks import Chunk
 from cotscope.tasks import Fold, Item, Task
 from cotscope.tasks.prompts.prompter import Prompter
+
+if TYPE_CHECKING:
+    from cotscope.protocols.policies.policy import Policy
 
 __all__ = ["Call", "Problem", "Reading", "numbered", "together"]
 
@@ -45,6 +48,8 @@ class Problem:
     results: list[Call] = field(default_factory=list)
     """For each chunk of a chain, the call that its result rests on."""
     rounds: list[TreeRound] = field(default_factory=list)
+    policy: "Policy | None" = None
+    """For a conversation: what shortened it."""
 
     def __post_init__(self) -> None:
         self.prompter = self.prompter.for_item(self.item)
@@ -67,6 +72,22 @@ class Problem:
         """How many elements come before each cut that its calls have made in the input."""
         return {call.chunk.offset + len(call.chunk.part) for call in self.calls if not call.chunk.final}
 
+    @property
+    def bills(self) -> list[Reply]:
+        """What it would cost to run in earnest: its replies and, for a conversation, a call at each turn besides."""
+        replies = [call.reply for call in self.calls]
+        return [*replies, self.policy.bill] if self.policy else replies
+
+    @property
+    def tokens(self) -> int:
+        """Of the same bills, prompts and replies together. They are estimated where the server gave no count."""
+        prompts = sum(call.reply.prompt_tokens or estimate_prompt_tokens(call.messages) for call in self.calls)
+        replies = sum(
+            call.reply.completion_tokens or estimate_tokens(call.reply.reasoning + call.reply.text)
+            for call in self.calls
+        )
+        return prompts + replies + ((self.policy and self.policy.bill.prompt_tokens) or 0)
+
     def outcome(self, reading: Reading) -> str:
         return reading.outcome(self.item.truth, self.task.counts_as_right)
 
@@ -74,7 +95,8 @@ class Problem:
         """Ask for a chunk to be worked through, after the turns of `context`."""
         messages = [*self.prompter.opening(), *context, user(self.prompter.solve(state, chunk.part, chunk.final))]
         reply = await ask(messages, sample, options=self._options(chunk))
-        return self.note(self._role(chunk, sample), messages, reply, state, chunk)
+        role = self.task.role_of_call(chunk.part, chunk.final) or ("sample" if sample else "solve")
+        return self.note(role, messages, reply, state, chunk)
 
     async def prompt(
         self, ask: Ask, name: str, sample: int = 0, about: Call | None = None, kind: Kind = None, **values: Any
@@ -98,12 +120,6 @@ class Problem:
         if self.tokens_per_element and not chunk.is_finish:
             limit = ceil(self.tokens_per_element * (self.task.length(chunk.part) + _ELEMENTS_FOR_THE_RESULT))
         return Options(max_tokens=limit, request=self.task.request_fields_for(chunk.final))
-
-    def _role(self, chunk: Chunk, sample: int) -> str:
-        """A call that hands on a carry has no true state to be set against."""
-        if self.task.carried_between_chunks and (chunk.is_finish or not chunk.final):
-            return "finish" if chunk.final else "carry"
-        return "sample" if sample else "solve"
 
     def _read(self, reply: Reply, state: Any, chunk: Chunk, kind: Kind) -> Reading:
         if reply.failure or not kind:

@@ -3,11 +3,16 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cotscope.core.params import Experiment
 from cotscope.core.replies import Ask
 from cotscope.protocols.problem import Problem, Reading
+
+if TYPE_CHECKING:
+    from cotscope.protocols.policies.policy import Policy
+
+OWN_FUNCTION = "FILE.py:FUNCTION"
 
 
 class Procedure(NamedTuple):
@@ -50,6 +55,12 @@ class Protocol:
     """The protocol that it is compared with, at the same N, besides `cot`."""
     against_votes: bool = False
     """Whether `vote-K` is its control for spending more tokens."""
+    plain: bool = False
+    """Whether it is the one plain call that the others must beat, and that a horizon is measured on."""
+    ships: bool = False
+    """Whether a recipe can run it."""
+    policy: "type[Policy] | None" = None
+    """For a conversation: the memory that shortens it. Its K counts turns."""
 
     @property
     def name(self) -> str:
@@ -61,12 +72,19 @@ class Protocol:
 
     @property
     def voted(self) -> bool:
-        return "-K" in self.spelling[len(self.name) :]
+        return "-K" in self.spelling[len(self.name) :] and not self.policy
+
+    @property
+    def counts_turns(self) -> bool:
+        return self.spelling.endswith("-K") and bool(self.policy)
 
     def match(self, text: str) -> re.Match[str] | None:
+        if self.spelling == OWN_FUNCTION:
+            return re.fullmatch(r"(?P<function>.+\.py:[^\W\d]\w*)", text)
+        turns = r"-(?P<turns>[1-9]\d{0,5})" if self.counts_turns else ""
         chunks = r"-(?P<chunks>[1-9]\d{0,5})" if self.chunked else ""
         votes = r"-(?P<votes>[1-9]\d{0,5})" if self.voted else ""
-        return re.fullmatch(rf"{self.name}{chunks}{votes}(?:\+(?P<template>[\w-]+))?", text, re.ASCII)
+        return re.fullmatch(rf"{self.name}{chunks}{votes}{turns}(?:\+(?P<template>[\w-]+))?", text, re.ASCII)
 
 
 class Condition(NamedTuple):
@@ -76,9 +94,16 @@ class Condition(NamedTuple):
     chunks: int = 1
     votes: int = 1
     template: str | None = None
+    turns: int = 0
+    function: str | None = None
+    """The file and the name of a policy of the user's own."""
+    loaded: Callable[..., object] | None = None
+    """That function, once a study has loaded it."""
 
     def __str__(self) -> str:
-        name = self.protocol.name
+        name = self.function or self.protocol.name
+        if self.protocol.counts_turns:
+            name += f"-{self.turns}"
         if self.protocol.chunked:
             name += f"-{self.chunks}"
         if self.protocol.voted:

@@ -37,8 +37,12 @@ class Recipe(NamedTuple):
     wording: Wording
     chunk_size: int | None = None
     votes: int = 1
+    condition: str | None = None
+    """For a conversation: the policy that it stands for."""
 
     def __str__(self) -> str:
+        if self.condition:
+            return self.condition
         chunks = f"{self.chunk_size} a call" if self.chunk_size else "one chain"
         if self.votes > 1:
             return f"{chunks}, lead {self.votes}, {self.wording}"

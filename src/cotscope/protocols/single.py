@@ -14,5 +14,7 @@ COT = Protocol(
     "cot",
     lambda *_: Procedure(chain_of_thought, 1),
     single_trace=True,
+    plain=True,
+    ships=True,
     words="one chain of thought: the whole input in one call, worked step by step",
 )

@@ -54,7 +54,8 @@ class ReportSection:
     def terms(self) -> list[tuple[str, str]]:
         """Those that its tables and figures use."""
         conditions, probes = self.experiment.conditions.values(), self.experiment.probes
-        terms = {"L": "the length of the input, in elements"}
+        units = dict.fromkeys(f"{task.length_unit}s" for task in self.experiment.about.tasks.values())
+        terms = {"L": f"the length of the input, in {' or '.join(units)}"}
         terms |= {one.protocol.spelling: one.protocol.words for one in conditions if one.protocol.words}
         if any(one.template for one in conditions):
             terms["+name"] = "with the step template of that name, which says what each step writes down"

@@ -35,6 +35,9 @@ class CellCounts:
         self._keys: set[str] | None = set() if merged else None
         self._truths: Counter[str] = Counter()
         self._elements: Counter[int] = Counter()
+        self._tokens: list[int] = []
+        self._lost_by: Counter[int] = Counter()
+        self._forgotten = 0
         self._served: set[str] = set()
         self._cut_prompts = self._oversize = self._truth_in_prose = 0
         self._chunks: dict[int, ChunkResults] = defaultdict(ChunkResults)
@@ -47,9 +50,11 @@ class CellCounts:
         self._truth_in_prose += graded.truth_in_prose
         self._requests.update("".join(call.reply.key for call in calls).encode())
         self._asked |= bool(calls[0].reply.key)
-        cost = dollars_for([call.reply for call in calls], price)
+        cost = dollars_for(graded.problem.bills, price)
         self._cost = None if cost is None or self._cost is None else self._cost + cost
         self._truths[to_json(graded.item.truth)] += 1
+        if graded.problem.policy:
+            self._count_conversation(graded)
         task = graded.problem.fold
         if task.items_from_data and task.can_be_cut:
             self._elements[len(graded.item.input)] += 1
@@ -71,6 +76,12 @@ class CellCounts:
                 self._steps_read.update(range(first, first + len(right)))
                 if checked.verdict.step:
                     self._steps_wrong.update(first + index for index, good in enumerate(right) if not good)
+
+    def _count_conversation(self, graded: Graded) -> None:
+        self._tokens.append(graded.problem.tokens)
+        if graded.failure == "dropped" and graded.fate and graded.fate.lost_by:
+            self._lost_by[graded.fate.lost_by] += 1
+            self._forgotten += graded.fate.had_been_kept
 
     def _count_start(self, problem: Problem, checked: Checked) -> None:
         """Count whether a later chunk gives what it would from the item's start, where that is another result."""
@@ -107,6 +118,9 @@ class CellCounts:
             cut_prompts=self._cut_prompts,
             oversize=self._oversize,
             skipped=self.skipped,
+            tokens=fmean(self._tokens) if self._tokens else None,
+            lost_by=dict(sorted(self._lost_by.items())),
+            forgotten=self._forgotten,
             elements=(fmean(self._elements.elements()), max(self._elements)) if self._elements else None,
             layout="numbered" if self._numbered else "flat",
             telling_chunks=self._telling_chunks,

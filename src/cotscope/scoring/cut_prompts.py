@@ -24,7 +24,7 @@ def cut_prompts(calls: Sequence[Call]) -> int:
         least, rate = _ESTIMATED * min(1, counts[0] / sizes[0]), None
         for index in range(1, len(calls)):
             added, counted = sizes[index] - sizes[index - 1], counts[index] - counts[index - 1]
-            if counted < least * added and counts[index - 1] + added > _SMALLEST_CONTEXT:
+            if added > 0 and counted < least * added and counts[index - 1] + added > _SMALLEST_CONTEXT:
                 cut.add(index)
             elif added > 0:
                 rate = min(rate or counted / added, counted / added)

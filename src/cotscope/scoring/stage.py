@@ -9,9 +9,9 @@ from pathlib import Path
 from cotscope.core.measurements import Measurement, WeightsFacts
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.errors import UserError
-from cotscope.grading import Graded, grade
+from cotscope.grading import Graded, grade, trace_wrong_answers
 from cotscope.probes.questions import PROBE
-from cotscope.protocols import COT, SSQ, parse_condition
+from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.scoring.probes import AttentionMeans, first_trace, labels_of, measured_rows, replied_rows
 from cotscope.scoring.writer import ScoreWriter, about_task
@@ -39,7 +39,9 @@ async def graded_items(replay: Replay, shard: Shard) -> tuple[list[tuple[int, Gr
     """The shard's items with their indices, and the ids of those that were skipped."""
     single_trace = parse_condition(shard.cell.condition).protocol.single_trace
     finished, skipped = await _finished(replay, shard)
-    return [(index, grade(*one, single_trace)) for index, one in finished.items()], skipped
+    graded = {index: grade(*one, single_trace) for index, one in finished.items()}
+    trace_wrong_answers(list(graded.values()))
+    return list(graded.items()), skipped
 
 
 async def _finished(replay: Replay, shard: Shard) -> tuple[dict[int, tuple[Problem, Reading]], list[str]]:
@@ -119,7 +121,7 @@ async def _score(study: Study, folder: Path) -> None:
             for search in searches_of(study, model):
                 await _score_search(replay, search, writer, about)
             for cell in study.cells(model):
-                if cell.condition != PROBE and parse_condition(cell.condition).protocol in (COT, SSQ):
+                if cell.condition != PROBE and parse_condition(cell.condition).protocol.ships:
                     _keep_wording(replay, cell, about)
 
 
@@ -135,7 +137,8 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
     firsts = [one for one in searcher.shards if one.cell.recipe and not (one.cell.recipe.chunk_size or one.start)]
     for shard in sorted(firsts, key=lambda one: (len(one.cell.length), one.cell.length)):
         done = [(one.problem, one.reading) for one in await replay.items(shard) if one.reading]
-        writer.sample.take_from(shard.cell, [{"cot": grade(*one, single_trace=False)} for one in done])
+        label = search.grid.designs[search.experiment].tasks[search.task].usual_condition
+        writer.sample.take_from(shard.cell, [{label: grade(*one, single_trace=False)} for one in done])
 
 
 def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:
@@ -174,7 +177,9 @@ def _about(study: Study) -> StudyFacts:
             },
             stands_apart=bool(design.params.prompts or design.params.templates or design.params.inputs),
             own_prompts=bool(design.params.prompts),
-            **design.params.model_dump(include={"report", "target", "tot", "got", "layout", "tokens_per_element"}),
+            **design.params.model_dump(
+                include={"report", "baseline", "target", "tot", "got", "layout", "tokens_per_element"}
+            ),
         )
         for slug, design in study.designs.items()
     }

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cotscope.core.replies import Reply, text_of
-from cotscope.core.values import to_json
 from cotscope.grading import Graded
+from cotscope.scoring.conversation_views import conversation_view, turns_of
 from cotscope.scoring.marks import mark_of
 from cotscope.study.grid import Cell
 
 # In a folder that `cotscope score` wrote, which has no reply store to show items from.
 ALL_VIEWS = "replies.jsonl.gz"
+_LONGEST_STATE = 120
 PAGE_BYTES = 8_000_000
 PAGE_ITEMS_PER_CELL = 40
 
@@ -38,6 +39,10 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
         }
         for call, true, _, _ in graded.calls
     ]
+    for call in calls:
+        # A summary or notes would be shown twice.
+        if call["read"] and len(call["read"]) > _LONGEST_STATE and call["read"] in call["reply"]:
+            call["read"] = None
     view: dict[str, Any] = {
         "outcome": graded.outcome,
         "answer": shown(graded.reading.value),
@@ -45,6 +50,8 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
     }
     if graded.first_wrong:
         view["first_wrong"] = mark_of(graded, graded.first_wrong)
+    if graded.problem.policy:
+        view["conversation"] = conversation_view(graded, graded.problem.policy)
     return view | {"calls": calls}
 
 
@@ -56,7 +63,8 @@ def item_view(by_condition: Mapping[str, Graded], whole: bool = False) -> dict[s
     graded = next(iter(by_condition.values()))
     return {
         "item_id": graded.item.id,
-        "input": to_json(graded.item.input),
+        "input": graded.problem.task.in_brief(graded.item.input),
+        **({"turns": turns_of(graded.problem.policy)} if graded.problem.policy else {}),
         "truth": graded.problem.task.show(graded.item.truth),
         "conditions": {condition: view_of(graded, whole) for condition, graded in by_condition.items()},
     }

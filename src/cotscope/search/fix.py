@@ -60,6 +60,8 @@ class Space:
     max_chunk: int | None = None
     own_carry: Carry | None = None
     """That which the task itself has."""
+    policies: Sequence[str] = ()
+    """For a conversation, these take the place of all other recipes."""
 
     def recipe(self, wording: Wording, size: int, votes: int = 1) -> Recipe:
         """An input that goes whole is asked in the user's own prompt, and needs no carry."""
@@ -117,34 +119,42 @@ class FixSearch:
         self._largest: dict[Wording, int] = {}
 
     async def run(self) -> None:
-        space, own = self._space, self._space.wordings[0]
+        space = self._space
         fewest = SequentialTest.fewest_for(space.test.target)
         if space.test.most < fewest:
             self.facts.items_needed = rows_for(fewest)
-        # A survey measures a chunk's error and price at the sizes that may serve.
-        survey = self._survey_upwards if space.rows is None else self._survey_rows
         try:
-            if await self._confirm(space.recipe(own, space.sizes[0])):
-                return
-            await survey([own])
-            wordings = await self._rank_wordings()
-            await survey([wording for wording in wordings if wording != own])
-            while recipe := self._cheapest_left(wordings):
-                single = recipe._replace(votes=1)
-                if (
-                    (recipe.votes > 1 or self._errors.calls(recipe) >= _MANY_CALLS)
-                    and not space.rows
-                    and self._errors.of(single).chunks < _MORE_ITEMS
-                    and self._used[single] < _MORE_ITEMS
-                ):
-                    await self._sample([single], _MORE_ITEMS)
-                elif await self._confirm(recipe):
-                    return
+            await self._search()
         except Exhausted:
             self.facts.exhausted = True
-            chunks = -(-space.length // (self.recipes[-1].chunk_size or 1)) * self.recipes[-1].votes
-            self.facts.further_calls = 4 * fewest * chunks
+            last = self.recipes[-1] if self.recipes else Recipe(space.wordings[0], space.length)
+            self.facts.further_calls = 4 * fewest * -(-space.length // (last.chunk_size or 1)) * last.votes
             raise
+
+    async def _search(self) -> None:
+        space, own = self._space, self._space.wordings[0]
+        # A survey measures a chunk's error and price at the sizes that may serve.
+        survey = self._survey_upwards if space.rows is None else self._survey_rows
+        if await self._confirm(space.recipe(own, space.sizes[0])):
+            return
+        await survey([own])
+        wordings = await self._rank_wordings()
+        await survey([wording for wording in wordings if wording != own])
+        while recipe := self._cheapest_left(wordings):
+            single = recipe._replace(votes=1)
+            if (
+                (recipe.votes > 1 or self._errors.calls(recipe) >= _MANY_CALLS)
+                and not space.rows
+                and self._errors.of(single).chunks < _MORE_ITEMS
+                and self._used[single] < _MORE_ITEMS
+            ):
+                await self._sample([single], _MORE_ITEMS)
+            elif await self._confirm(recipe):
+                return
+
+    def _sampled_length(self, recipe: Recipe) -> int | None:
+        """That of the drawn items on which a recipe is measured for choosing."""
+        return recipe.chunk_size
 
     async def _survey_upwards(self, wordings: list[Wording]) -> None:
         """Until most chunks fail. Past that size replies tend to run on to the token limit, and cost the most."""
@@ -226,7 +236,7 @@ class FixSearch:
         batches = [
             Batch(
                 recipe,
-                None if space.rows else recipe.chunk_size,
+                None if space.rows else self._sampled_length(recipe),
                 used[recipe],
                 min(space.choosing, used[recipe] + items),
             )
@@ -290,6 +300,7 @@ def _tried(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[fl
         template=recipe.wording.template,
         layout=recipe.wording.layout,
         carry=recipe.wording.carry.name if recipe.wording.carry else None,
+        condition=recipe.condition,
         verdict=verdict,
         items=len(trials),
         accuracy=fmean(trial.chain.right for trial in trials),

@@ -2,7 +2,6 @@
 
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Price
-from cotscope.core.replies import estimate_prompt_tokens, estimate_tokens
 from cotscope.core.scores import ChainOutcome
 from cotscope.grading import Graded, check_call, grade
 from cotscope.protocols.problem import Problem, Reading
@@ -20,14 +19,9 @@ def chain_of(graded: Graded) -> ChainOutcome:
 
 
 def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
-    task, item, calls = problem.task, problem.item, problem.calls
-    tokens = sum(
-        (call.reply.prompt_tokens or estimate_prompt_tokens(call.messages))
-        + (call.reply.completion_tokens or estimate_tokens(call.reply.reasoning + call.reply.text))
-        for call in calls
-    )
-    spent = len(calls), tokens, dollars_for([call.reply for call in calls], price)
-    if not problem.results:
+    task, item = problem.task, problem.item
+    spent = len(problem.calls), problem.tokens, dollars_for(problem.bills, price)
+    if problem.policy or not problem.results:
         steering, final = (chain_of(grade(problem, reading, False, by_template)) for by_template in (False, True))
         return Trial(steering, *spent, reported=final)
     chain = ChainOutcome(task.length(item.input), problem.outcome(reading))

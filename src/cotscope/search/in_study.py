@@ -1,10 +1,12 @@
 """What a search of a study is free to try."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from cotscope.core.params import SearchBudget
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import Space
+from cotscope.search.policies import policies_for
 from cotscope.search.survival import Luck
 from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
@@ -36,6 +38,12 @@ class Search(NamedTuple):
         shown = Prompter(design.tasks[self.task], correct, self.grid.models[self.model].examples).examples
         template = "correct" if shown else None
         return self.grid.usual_wording(self.model, self.experiment, self.task, template)
+
+    @property
+    def plain(self) -> Recipe:
+        """One plain call in that wording."""
+        task = self.grid.designs[self.experiment].tasks[self.task]
+        return Recipe(self.wording, condition=task.usual_condition if task.is_conversation else None)
 
     @property
     def luck(self) -> Luck:
@@ -80,7 +88,16 @@ class Search(NamedTuple):
         lengths = [task.length(task.in_working_order(row.input)) for row in self.grid.rows(self.experiment, self.task)]
         length = max(lengths or [group.span.max for group in design.groups.values() if group.task is task])
         params, chunked = design.params, task.can_be_cut or task.can_take_a_carry
-        return Space(length, params.target, distinct, chunked, self.rows, params.max_chunk, task.carried_between_chunks)
+        space = Space(
+            length, params.target, distinct, chunked, self.rows, params.max_chunk, task.carried_between_chunks
+        )
+        return replace(space, policies=self._policies(length)) if task.is_conversation else space
+
+    def _policies(self, length: int) -> list[str]:
+        design, rows = self.grid.designs[self.experiment], self.grid.rows(self.experiment, self.task)
+        has_tools = not rows or any(message["role"] == "tool" for row in rows for message in row.input.messages)
+        own = [str(one) for one in (*design.conditions, design.baseline) if one and one.protocol.ships]
+        return policies_for(length, has_tools, own)
 
     def _sample(self, wording: Wording) -> object:
         problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))

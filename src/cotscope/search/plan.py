@@ -40,12 +40,13 @@ def size_of(search: Search, token_limit: float) -> tuple[SearchSize, SearchSize,
     whole = problem.prompter.chat(problem.item.start, problem.whole.part)
     length = problem.task.length(problem.whole.part)
     a_step = estimate_tokens(problem.prompter.slot("list", problem.item.start, problem.whole.part)) / length
-    fixed = estimate_prompt_tokens(whole) - a_step * length
+    fixed = max(0, estimate_prompt_tokens(whole) - a_step * length)
 
     def sized(*parts: tuple[float, float], at_limit: bool = False) -> SearchSize:
         """Each part is a number of calls, and their steps all together."""
         calls, steps = (sum(column) for column in zip((0, 0), *parts, strict=True))
-        replies = calls * token_limit if at_limit else min(calls * token_limit, _TOKENS_A_STEP * steps)
+        usual = calls * (problem.task.likely_reply_tokens or 0) or _TOKENS_A_STEP * steps
+        replies = calls * token_limit if at_limit else min(calls * token_limit, usual)
         return SearchSize(calls, fixed * calls + (a_step + 3 * at_limit) * steps, replies)
 
     likely, most, length = [], [], space.length

@@ -44,8 +44,8 @@ Write each design as a JSON object between <carry> and </carry>, with these keys
 - "start": the state before the first element, as any JSON value.
 - "prompt": the prompt for one part. It must hold {{{{ state }}}} and {{{{ list }}}}, say how each element \
 changes the state, and ask for the reply to end with the JSON object {{"state": the new state}}.
-- "finish": the last prompt. It must hold {{{{ state }}}}, and ask for the answer in just the form that the prompt above \
-asks for.
+- "finish": the last prompt. It must hold {{{{ state }}}}, and ask for the answer in just the form that the \
+prompt above asks for.
 {fields}"""
 
 

@@ -14,6 +14,7 @@ from cotscope.search.fix import FixSearch
 from cotscope.search.graded_trials import trial_of
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
+from cotscope.search.policies import PolicySearch
 from cotscope.search.proposals import SHOWN_ROWS, carries_in, proposed_in, request_for, request_for_carries
 from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
@@ -80,13 +81,14 @@ class Searcher:
         facts.exhausted = True
         with suppress(Exhausted):
             if "horizon" in self._params.search:
-                horizon = HorizonSearch(self._measure, Recipe(own), search.luck, self._params.max_length)
+                horizon = HorizonSearch(self._measure, search.plain, search.luck, self._params.max_length)
                 facts.chains = horizon.reported
                 await (horizon.on_rows(search.rows) if search.rows else horizon.run())
             if "fix" in self._params.search:
                 layouts, steered = await self._layouts()
                 propose = self._propose if self._params.proposer else None
-                fix = self._fix = FixSearch(self._measure, search.space(layouts), propose)
+                space = search.space(layouts)
+                fix = self._fix = (PolicySearch if space.policies else FixSearch)(self._measure, space, propose)
                 facts.fix, fix.facts.steered = fix.facts, steered
                 await fix.run()
             facts.exhausted = False

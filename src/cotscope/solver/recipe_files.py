@@ -60,6 +60,7 @@ class RecipeFile(BaseModel):
     prompts: _Prompts
     chunk_size: Count
     votes: Count
+    policy: str | None = None
 
 
 class FrozenPrompter(Prompter):

@@ -153,6 +153,8 @@ class Solver(RecipeRunner):
             pass
 
     def _take_recipe(self, prompter: Prompter, shape: _Shape) -> None:
+        if prompter.task.is_conversation:
+            raise UserError(f"{prompter.task.name} is a conversation. Run its recipe with cotscope.Compactor.")
         self.task = prompter.task
         self.votes = shape.votes
         self.chunk_size = shape.chunk_size if self.task.can_be_cut else _WHOLE

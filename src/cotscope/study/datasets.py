@@ -14,7 +14,8 @@ from cotscope.files import atomically
 from cotscope.study.experiments import Design, Group
 from cotscope.tasks import Item, is_built_in
 from cotscope.tasks.items import draw_item
-from cotscope.tasks.loading.own_tasks import blaming, check_inputs, source_of
+from cotscope.tasks.loading.own_code import blaming, source_of
+from cotscope.tasks.loading.own_tasks import check_inputs
 
 # Even, so that an item and its partner share a block.
 BLOCK = 250

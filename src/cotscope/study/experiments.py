@@ -12,11 +12,12 @@ from cotscope.core.params import Experiment, Model, Probe, Scope, Span
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.probes.rivals import rivals_of
-from cotscope.protocols import Condition, parse_condition
+from cotscope.protocols import PROTOCOLS, Condition, parse_condition
 from cotscope.tasks import Item, Task, Template, built_in
 from cotscope.tasks.items import shuffled
 from cotscope.tasks.loading.inputs import read_items
-from cotscope.tasks.loading.own_tasks import TASK_FILES, blaming, load_task, source_of
+from cotscope.tasks.loading.own_code import blaming, load_policy, source_of
+from cotscope.tasks.loading.own_tasks import TASK_FILES, load_task
 from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.tasks.prompts.wording import check_prompt
@@ -24,7 +25,6 @@ from cotscope.traces.writing import tracer_for
 
 DEFAULT_ITEMS = 100
 DEFAULT_CONDITIONS = {
-    None: ["cot"],
     "sui": ["cot", "ssq-2", "ssq-5", "ssq-10"],
     "scot": ["direct", "cot", "cot+correct", "cot+incorrect", "tot", "got"],
 }
@@ -50,6 +50,12 @@ class Design:
     groups: dict[tuple[str, str], Group]
     conditions: list[Condition]
     templates: dict[str, dict[str, Template]]
+    baseline: Condition | None = None
+
+    def condition(self, name: str) -> Condition:
+        """With its function loaded, if it names one."""
+        own = (one for one in (*self.conditions, self.baseline) if one and one.function == name)
+        return next(own, None) or parse_condition(name)
 
     def prompts(self, task: str) -> dict[str, str]:
         """The study's overrides for this task."""
@@ -92,6 +98,7 @@ def design_of(
         items = given
         if task.in_own_words:
             _check_own_words(task, experiment)
+        if task.items_from_data:
             # A search takes all the rows, and conditions and probes as many as `items` says.
             rows = list(task.items_from_data)
             items = shuffled(rows, 0)[: experiment.items] if experiment.items else rows
@@ -110,15 +117,40 @@ def design_of(
                     experiment.probe, group, templates[group.task.name], {slug: models[slug] for slug in slugs}
                 )
     with at(_key("conditions")):
-        defaults = [] if experiment.probe or experiment.search else DEFAULT_CONDITIONS[experiment.report]
-        conditions = [parse_condition(name) for name in experiment.conditions or defaults]
-    design = Design(experiment, slugs, tasks, groups, conditions, templates)
+        defaults = DEFAULT_CONDITIONS.get(experiment.report or "", [listed[0].usual_condition])
+        defaults = [] if experiment.probe or experiment.search else defaults
+        conditions = [_condition(name, root, anywhere=bool(own)) for name in experiment.conditions or defaults]
+    with at(_key("baseline")):
+        baseline = _condition(experiment.baseline, root, anywhere=bool(own)) if experiment.baseline else None
+        if baseline:
+            _check_baseline(baseline, list(groups.values()), templates)
+    # A search alone has no cells. It tries a conversation's baseline among its policies.
+    if baseline and baseline not in conditions and (conditions or not experiment.search):
+        conditions.append(baseline)
+    design = Design(experiment, slugs, tasks, groups, conditions, templates, baseline)
     _check_scopes(design)
     with at(_key("conditions")):
         for condition, group, slug in product(conditions, groups.values(), slugs):
             if condition in design.conditions_for(slug, group.span):
                 _check_fit(condition, group, templates[group.task.name], slug if models[slug].examples else None)
     return design
+
+
+def _condition(name: str, root: Path, anywhere: bool) -> Condition:
+    """Outside a study, a function's file may lie `anywhere`."""
+    condition = parse_condition(name)
+    if not condition.function:
+        return condition
+    file, _, function = name.rpartition(":")
+    with at(name):
+        return condition._replace(loaded=load_policy(root / file if anywhere else _in_custom(file, root), function))
+
+
+def _check_baseline(baseline: Condition, groups: list[Group], templates: Mapping[str, Mapping[str, Template]]) -> None:
+    if not baseline.protocol.advisable:
+        raise UserError(f'"{baseline}" is a control, which nobody could run in earnest. Name what you run today.')
+    for group in groups:
+        _check_fit(baseline, group, templates[group.task.name], None)
 
 
 def _check_scopes(design: Design) -> None:
@@ -192,7 +224,9 @@ def _check_own_words(task: Task[Any], experiment: Experiment) -> None:
     if task.name in experiment.inputs:
         raise UserError(f"{task.name} has its rows in its own data file; remove this.", at=_key(f"inputs.{task.name}"))
     for name, texts in experiment.prompts.items():
-        if name not in ("system", "template", "filler", "probe") and (isinstance(texts, str) or task.name in texts):
+        if name not in (task.overridable_prompts or ()) and (isinstance(texts, str) or task.name in texts):
+            if task.is_conversation:
+                raise UserError(f"of our prompts, {task.name} sends only `compact`.", at=_key(f"prompts.{name}"))
             raise UserError(f"{task.name} has its prompt in its own file; change it there.", at=_key(f"prompts.{name}"))
 
 
@@ -226,6 +260,14 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
     """`taught` is the model's slug, if it is shown worked examples."""
     task = group.task
     protocol = condition.protocol
+    if task.is_conversation != bool(protocol.policy):
+        names = ", ".join(one.spelling for one in PROTOCOLS.values() if one.policy)
+        fault = f"is not for a conversation such as {task.name}. Choose from: {names}"
+        if protocol.policy:
+            fault = (
+                f"shortens a transcript, but {task.name} is no conversation. Give that task an experiment of its own"
+            )
+        raise UserError(f'"{condition}" {fault}.')
     if protocol.own_prompts and task.in_own_words:
         raise UserError(f'"{condition}" needs prompts of ours, but {task.name} is asked in its own words only.')
     if (protocol.chunked and not task.can_be_cut) or (protocol.needs_states and not task.has_true_states):

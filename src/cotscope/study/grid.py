@@ -17,7 +17,7 @@ from cotscope.study.datasets import BLOCK, Datasets, draw_block
 from cotscope.study.experiments import Design, Group
 from cotscope.tasks import Item, Template
 from cotscope.tasks.items import draw_item, shuffled
-from cotscope.tasks.loading.own_tasks import blaming, source_of
+from cotscope.tasks.loading.own_code import blaming, source_of
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 
@@ -98,12 +98,13 @@ class Grid:
                     yield Shard(cell, index, index + 1)
 
     def procedure(self, cell: Cell) -> Procedure:
-        if cell.recipe:
+        design = self.designs[cell.experiment]
+        if cell.recipe and not cell.recipe.condition:
             return cell.recipe.procedure(MAX_LENGTH if cell.length == ROWS else int(cell.length))
         if cell.condition == PROBE:
             model, longest = self.models[cell.model], self.group(cell).span.max
             return probing(self.probe(cell), self.prompter(cell), longest, model.prefills, model.is_local)
-        return parse_condition(cell.condition).procedure(self.designs[cell.experiment].params)
+        return design.condition(cell.condition).procedure(design.params)
 
     def probe(self, cell: Cell) -> Probe:
         probe = self.designs[cell.experiment].params.probe

@@ -10,7 +10,19 @@ from cotscope.errors import UserError, unknown
 from cotscope.tasks.base import Fold, Step, Task, Template
 from cotscope.tasks.definition import Item
 
-__all__ = ["BUILT_IN", "RESERVED", "Fold", "Item", "Step", "Task", "Template", "built_in", "is_built_in", "tasks_in"]
+__all__ = [
+    "BUILT_IN",
+    "RESERVED",
+    "WITH_ONE_INPUT",
+    "Fold",
+    "Item",
+    "Step",
+    "Task",
+    "Template",
+    "built_in",
+    "is_built_in",
+    "tasks_in",
+]
 
 # A task of one's own may have a later built-in's name, since it may be the older of the two.
 RESERVED = (
@@ -28,7 +40,9 @@ RESERVED = (
     "multiplication",
     "sort",
 )
-BUILT_IN = (*RESERVED, "counters")
+WITH_ONE_INPUT = (*RESERVED, "counters")
+"""Those that give a model an input, and expect one true answer."""
+BUILT_IN = (*WITH_ONE_INPUT, "orders")
 
 
 @cache

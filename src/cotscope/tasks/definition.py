@@ -77,6 +77,12 @@ class Definition(ABC, Generic[Input]):
     """Whether the state after each element is known, so that single steps can be judged and probed."""
     has_update_rule = False
     """Whether a step can be worked out from any state, and not only from the true one."""
+    is_conversation = False
+    """Whether an input is a transcript, which a policy shortens and no chunk cuts."""
+    usual_condition = "cot"
+    """The one that sends it in one plain call."""
+    diagnosed_length: int | None = None
+    """The length that `cotscope diagnose` takes by default, where its usual one does not suit."""
     in_own_words = False
     """Whether the user's prompt is sent as it is, so that no prompt or worked example of ours may be."""
     items_from_data: Sequence[Item] = ()

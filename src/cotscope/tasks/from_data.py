@@ -45,6 +45,7 @@ class DataTask(OwnAnswers, Fold[str, Any]):
 
     asks = "the answer"
     has_update_rule = False
+    overridable_prompts = ("system", "template", "filler", "probe")
     decimal_mark: str | None = None
     """`point` or `comma`, where the task's file says how its rows write numbers."""
 
@@ -135,6 +136,11 @@ class DataTask(OwnAnswers, Fold[str, Any]):
         if carry and name == "state":
             return carry.shown(state)
         return self.show(row.start) if name == "start" else (row.fields or {})[name]
+
+    def role_of_call(self, part: Any, final: bool) -> str | None:
+        if self.carried_between_chunks and (part == [] or not final):
+            return "finish" if final else "carry"
+        return None
 
     def request_fields_for(self, final: bool) -> Mapping[str, Any] | None:
         return (self.request or None) if final or not self.carried_between_chunks else None

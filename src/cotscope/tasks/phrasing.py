@@ -34,6 +34,13 @@ class Phrasing(Definition[Input]):
     """Where a reply must hold its answer, for a message that says it does not."""
     example_lengths: Sequence[int] = (3, 2, 4, 1, 5)
     templates: Mapping[str, Template] = {}
+    length_unit = "element"
+    step_unit = "step"
+    """What its lengths, and its horizon, are counted in."""
+    likely_reply_tokens: int | None = None
+    """For a plan, where a reply does not grow with the input."""
+    overridable_prompts: Sequence[str] | None = None
+    """Those of our prompts that a study may replace for it, where not all are sent."""
     own_prompt_texts: Mapping[str, str] = {}
     """Those of our prompts that it words differently."""
     own_slot_names: Sequence[str] = ()
@@ -44,6 +51,10 @@ class Phrasing(Definition[Input]):
         return str(value) if type(value) in (bool, int) else to_json(value)
 
     def inline(self, given: Input) -> str:
+        return to_json(given)
+
+    def in_brief(self, given: Input) -> str:
+        """An input as a report shows it."""
         return to_json(given)
 
     def present(self, given: Input) -> str:
@@ -63,6 +74,10 @@ class Phrasing(Definition[Input]):
 
     def own_slot(self, name: str, state: Any, part: Any, item: Item | None) -> str:
         raise KeyError(name)
+
+    def role_of_call(self, part: Any, final: bool) -> str | None:
+        """The name for a call that does not work through steps towards the task's own kind of result."""
+        return None
 
     def request_fields_for(self, final: bool) -> Mapping[str, Any] | None:
         """What a request holds besides the messages and the model's settings."""

@@ -97,7 +97,7 @@ def _failing_chains(controls: Diagnosis) -> Iterator[tuple[str, Gap | Share, str
     base = controls.base
     kinds, explained = base.failures, 0.0
     for name, kind in (("truncation", "cut_off"), ("format", "format")):
-        if _mostly(kinds[kind], kinds.total()):
+        if mostly(kinds[kind], kinds.total()):
             explained = kinds[kind] / kinds.total()
             yield name, mean_share([Share(kinds[kind] / base.replies, 0, 1, base.n)]), "failure rate", explained
     if _why_not_comparable(controls) or _has_few_failures(controls):
@@ -235,6 +235,6 @@ def _non_answers_differ(controls: Diagnosis) -> bool:
     return any(gap.p_holm < ALPHA / 5 for gap in holm([gap for gap in gaps if gap]))
 
 
-def _mostly(some: int, failures: int) -> bool:
+def mostly(some: int, failures: int) -> bool:
     """Over half; but of a few failures, only where that is no accident."""
     return some > failures / 2 and (failures >= _FEW_FAILURES or exceeds(share(some, failures), 0.5, ALPHA))

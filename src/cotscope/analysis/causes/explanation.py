@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from cotscope.analysis.causes.controls import Diagnosis, controls_in, obstacle_of, shown_by_controls
+from cotscope.analysis.causes.controls import Diagnosis, controls_in, mostly, obstacle_of, shown_by_controls
+from cotscope.analysis.causes.conversations import shown_in_conversations
 from cotscope.analysis.causes.rules import CONTROLS, PARTS, Cause
 from cotscope.analysis.causes.views import ViewTest, shown_by_views, tests_of
 from cotscope.analysis.probes import Probes
-from cotscope.analysis.scores import ExperimentScores
+from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.statistics import items_needed
 
 # These hide all that the steps would show, and these explain no chain's first error.
@@ -23,10 +24,13 @@ class Explanation(NamedTuple):
     """Controls in which chunks beat a single chain, where no control shows what the gain is due to."""
 
 
-def explain(controls: Sequence[Diagnosis], probes: Sequence[Probes]) -> Explanation:
+def explain(
+    controls: Sequence[Diagnosis], probes: Sequence[Probes], baseline: tuple[ExperimentScores, CellScores] | None = None
+) -> Explanation:
     """Rank the causes that this evidence on one model and task shows, by the share of the failures that each explains.
 
     A cause is listed once: from the probes if they show it, and otherwise from the first controls that do.
+    With a `baseline`, only what can be a cause of its failures is listed.
     """
     usable = [one for one in probes if not one.ignores_prefill]
     tests = tests_of(usable)
@@ -34,7 +38,10 @@ def explain(controls: Sequence[Diagnosis], probes: Sequence[Probes]) -> Explanat
     controlled = [cause for one in controls for cause in shown_by_controls(one)]
     causes: dict[str, Cause] = {}
     for cause in (*probed, *controlled):
-        causes.setdefault(cause.cause, cause)
+        if not (baseline and _is_ruled_out(cause, baseline[1])):
+            causes.setdefault(cause.cause, cause)
+    if baseline and baseline[1].parsed.protocol.policy:
+        causes = {cause.cause: cause for cause in shown_in_conversations(*baseline)}
     gains = [one for one in controls if (gap := one.gaps.get("delta_sui")) and gap.significant and gap.value > 0]
     is_split = any(cause.cause in PARTS for cause in controlled)
     gain = gains[0] if gains and not is_split else None
@@ -49,6 +56,18 @@ def explain(controls: Sequence[Diagnosis], probes: Sequence[Probes]) -> Explanat
         return cause.cause not in _FIRST, later, -cause.share
 
     return Explanation(sorted(causes.values(), key=rank), tests, gain)
+
+
+def _is_ruled_out(cause: Cause, baseline: CellScores) -> bool:
+    """A baseline may already have the remedy for what makes a single chain fail."""
+    name, kinds = baseline.parsed.protocol.name, baseline.failures
+    if not kinds:
+        return True
+    if cause.cause in _FIRST:
+        return not mostly(kinds["cut_off" if cause.cause == "truncation" else "format"], kinds.total())
+    if cause.controls and cause.cause in PARTS and name in CONTROLS:
+        return CONTROLS.index(PARTS[cause.cause][0]) <= CONTROLS.index(name)
+    return False
 
 
 def diagnose(experiment: ExperimentScores) -> list[Diagnosis]:

@@ -1,13 +1,15 @@
 """The causes that an intervention can show, and what a cause is once it is shown.
 
-Four more causes need no rule. Replies that are cut off (`truncation`) or unreadable (`format`) are counted, as are
-chunks that start afresh (`ignores_state`). `step_errors` is what is left when no intervention helps.
+Five more causes need no rule. Replies that are cut off (`truncation`) or unreadable (`format`) are counted, as are
+chunks that start afresh (`ignores_state`) and facts that a policy leaves out (`dropped`). `step_errors` is what is left
+when no intervention helps.
 """
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from cotscope.analysis.probes import Comparison
+from cotscope.analysis.scores import CellScores
 from cotscope.core.statistics import Gap, Share
 
 if TYPE_CHECKING:
@@ -62,3 +64,5 @@ class Cause:
     length: str
     controls: "Diagnosis | None" = None
     """The controls that show it, unless probes do."""
+    baseline: CellScores | None = None
+    """For a conversation: the cell whose failures it explains."""

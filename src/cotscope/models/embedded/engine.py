@@ -12,7 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from cotscope.core.params import CALLS_AT_ONCE, Model
-from cotscope.core.replies import Message, Reply
+from cotscope.core.replies import Message, Reply, content_of
 from cotscope.models.faults import PassingFault
 from cotscope.models.server_process import ServerProcess
 from cotscope.store.keys import Request
@@ -84,5 +84,5 @@ class Embedded:
 
 def _opening(messages: list[Message]) -> str:
     """Calls with the same first line have the same task and template, and so the same worked examples."""
-    first = next(message["content"] for message in messages if message["role"] == "user")
+    first = next((content_of(message) for message in messages if message["role"] == "user"), "")
     return sha256(first.partition("\n")[0].encode()).hexdigest()[:16]

@@ -13,7 +13,7 @@ from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.wording import fill
 
 # Common enough to be one token each in any English vocabulary, so that words can stand for tokens.
-_WORDS = """
+UNRELATED_WORDS = """
     river window garden music paper winter silver morning forest bridge village summer castle ocean market
     mountain kitchen yellow gentle quiet bright island valley street chair cloud stone glass field light water house
     green road table door wind rain snow
@@ -48,4 +48,4 @@ def _unrelated(prompter: Prompter) -> list[str]:
     """The words that occur neither in the task's prompt nor among its elements."""
     task = prompter.task
     used = f"{prompter.question} {task.asks} {task.inline(task.instance(Random(0), 200))}".lower()
-    return sorted(set(_WORDS) - set(re.findall(r"[a-z]+", used))) or _WORDS
+    return sorted(set(UNRELATED_WORDS) - set(re.findall(r"[a-z]+", used))) or UNRELATED_WORDS

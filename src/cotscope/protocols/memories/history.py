@@ -3,17 +3,25 @@
 from math import comb
 
 from cotscope.core.replies import Ask, Message, assistant
+from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import Memory
 from cotscope.protocols.memories import chain_protocol
-from cotscope.protocols.problem import Call
+from cotscope.protocols.problem import Call, Problem
 
 
 class History(Memory):
     """A call also sees the item's earlier prompts and replies."""
 
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._turns: list[Message] = []
+
+    def context_for(self, chunk: Chunk) -> list[Message]:
+        return self._turns
+
     async def update(self, ask: Ask, call: Call) -> Call:
         if not call.chunk.final:
-            self.turns += self.turn_for(call)
+            self._turns += self.turn_for(call)
         return await super().update(ask, call)
 
     def turn_for(self, call: Call) -> list[Message]:

@@ -7,5 +7,6 @@ SSQ = chain_protocol(
     "ssq-N",
     Memory,
     against_votes=True,
+    ships=True,
     words="the input in N chunks, each in a call of its own that is handed only the state so far",
 )

@@ -77,7 +77,7 @@ def recipes(searches: Sequence[SearchFacts]) -> Drawing | None:
                 Share(tried.accuracy, tried.low, tried.high, tried.items),
             )
             canvas.plot_shares(axes, [x], [accuracy], _VERDICTS.index(tried.verdict), linestyle="")
-            label = (
+            label = tried.condition or (
                 f"{tried.chunk_size}"
                 + (f"×{tried.votes}" if tried.votes > 1 else "")
                 + ("" if (tried.template, tried.layout) == (search.template, search.layout) else "*")

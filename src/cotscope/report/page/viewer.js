@@ -34,13 +34,34 @@ function drawCall(call, number, view) {
   const facts = states.filter(([, state]) => state !== null).map((pair) => pair.join(" "));
   const title = [`Call ${number + 1}`, call.role === "solve" ? null : call.role, ...facts, call.failure];
   const whole = folded(title.filter(Boolean).join(" · "));
+  const lostIt = view.conversation?.lost_by === number + 1;
   whole.className = "call";
-  whole.open = view.calls.length <= 2 || Boolean(wrong) || (!view.first_wrong && number === view.calls.length - 1);
+  whole.open = view.calls.length <= 2 || Boolean(wrong) || lostIt || (!view.first_wrong && number === view.calls.length - 1);
   whole.append(folded(call.earlier ? `prompt, after ${call.earlier} earlier messages` : "prompt", box(call.prompt)));
   if (call.reasoning) whole.append(folded("reasoning", box(call.reasoning)));
   if (wrong) whole.append(element("p", wrong.text, "fault"));
+  if (lostIt) whole.append(element("p", "This summary lost the fact.", "fault"));
   whole.append(drawReply(call.reply, wrong));
   return whole;
+}
+
+// Lines of which some are marked: the fact in orange, and where a wrong answer stands in blue.
+function drawLines(title, lines, facts, origin) {
+  const list = box("");
+  lines.forEach((line, index) => {
+    if (facts.includes(index)) list.append(element("mark", line));
+    else list.append(element("span", line, index === origin ? "origin" : "message"));
+  });
+  const column = element("div");
+  column.append(element("h4", title), list);
+  return column;
+}
+
+function drawConversation(turns, { sent, holding, fact, origin, text }) {
+  const pair = element("div", "", "pair");
+  const numbered = turns.map((turn, index) => `Turn ${index + 1}\n${turn}`);
+  pair.append(drawLines("The transcript", numbered, [fact - 1], origin - 1), drawLines("What the model was sent", sent, holding));
+  return [element("p", text, "fault"), pair];
 }
 
 function drawSide(id, item, condition) {
@@ -50,9 +71,11 @@ function drawSide(id, item, condition) {
   const unread = view.trace_read === false ? " Not all of its steps could be read." : "";
   side.append(element("h3", `${item.model}, ${condition}: ${view.outcome}`));
   side.append(element("p", `Its answer is ${view.answer ?? "missing"}.${unread}`));
+  if (view.conversation) side.append(...drawConversation(item.turns, view.conversation));
   side.append(...view.calls.map((call, number) => drawCall(call, number, view)));
-  const mark = side.querySelector("mark");
-  if (mark) mark.parentElement.scrollTop = mark.offsetTop - mark.parentElement.clientHeight / 2;
+  for (const mark of side.querySelectorAll("mark")) {
+    mark.parentElement.scrollTop = mark.offsetTop - mark.parentElement.clientHeight / 2;
+  }
 }
 
 function draw(sample, wanted) {
@@ -73,7 +96,7 @@ function draw(sample, wanted) {
   const id = choose("item", items.map((item) => item.item_id));
   const item = items.find((candidate) => candidate.item_id === id);
   const beside = choose("beside", Object.keys(item?.conditions ?? {}).filter((other) => other !== condition));
-  byId("about-item").textContent = item ? `The right answer is ${item.truth}. The input is ${item.input}.` : "";
+  byId("about-item").textContent = item ? `The right answer is ${item.truth}. The ${item.turns ? "question" : "input"} is: ${item.input}` : "";
   drawSide("left", item, condition);
   drawSide("right", item, beside);
 }

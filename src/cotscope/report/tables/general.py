@@ -79,7 +79,8 @@ def _accuracy(experiment: ExperimentScores) -> Table:
         rows.append(row | {"tokens": cell.tokens and round(cell.tokens)})
     caption = (
         'Chance is always giving the commonest answer. "Independent chunks" is the accuracy that the error rates of '
-        f"the single chunks predict, allowing for errors that cancel. Tokens are for one item. {notes.INTERVALS}"
+        "the single chunks predict, allowing for errors that cancel. Tokens are for one item, or for one whole "
+        f"conversation. {notes.INTERVALS}"
     )
     return listing("accuracy", "Every cell", caption, rows)
 
@@ -105,7 +106,7 @@ def _baselines(cell: CellScores, cells: list[CellScores]) -> list[CellScores]:
     by_name = {other.condition: other for other in cells}
     condition = cell.parsed
     protocol, template = condition.protocol, condition.template
-    plain = by_name.get("cot") or next((other for other in cells if other.parsed.protocol is COT), cells[0])
+    plain = by_name.get("cot") or next((other for other in cells if other.parsed.protocol.plain), cells[0])
     found = [plain if protocol is COT else by_name.get(str(Condition(COT, template=template)), plain)]
     if protocol.control_for:
         found += [one for one in cells if one.parsed == condition._replace(protocol=PROTOCOLS[protocol.control_for])]

@@ -73,7 +73,7 @@ def notes_on(answer: Answer) -> list[str]:
 
 
 def _is_known(answer: Answer) -> bool:
-    why = answer.causes or answer.unexplained_gain or answer.probes
+    why = answer.causes or answer.unexplained_gain or answer.probes or answer.baseline
     return bool(answer.horizon or why or answer.fix or any(shortfall(answer)))
 
 
@@ -84,14 +84,16 @@ def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
 
 
 def _worded(answer: Answer) -> WordedAnswer:
-    horizon, fix = answer.horizon, answer.fix
-    rows: list[tuple[str, str | None]] = [("How far", how_far(horizon))] if horizon else []
+    horizon, fix, task = answer.horizon, answer.fix, answer.about_task
+    rows: list[tuple[str, str | None]] = [("How far", how_far(horizon, task))] if horizon else []
     if answer.accuracies and (not horizon or answer.accuracies[0].label):
-        sentences = [how_often_right(answer.accuracies), labels_compared(answer.label_gaps)]
+        sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
     if answer.failures and not answer.faultless:
-        rows.append(("Failures", what_goes_wrong(answer.failures)))
-    rows.append(("Source", where_from(answer.sources)))
+        noun = "question" if task.is_conversation else "chain"
+        baseline = answer.baseline.condition if answer.baseline else None
+        rows.append(("Failures", what_goes_wrong(answer.failures, noun, baseline)))
+    rows.append(("Source", where_from(answer.sources, task.is_conversation)))
     for cause in answer.causes:
         # A confirmed fix is better than any advice.
         advice = None if fix and fix.confirmed else advice_for(cause)
@@ -101,16 +103,19 @@ def _worded(answer: Answer) -> WordedAnswer:
     if answer.probes and not (answer.causes or answer.unexplained_gain):
         rows.append(("Why", _NO_CAUSE))
     rows.append(("Why", on_old_states(answer)))
-    rows.append(("Fix", fix_sentence(fix) if fix else None))
+    rows.append(("Fix", fix_sentence(fix, task) if fix else None))
     rows.append(("Fix", " ".join(shortfall(answer))))
     title, command = f"{answer.model} on {answer.task}", None
     if fix:
-        title += f", {fix.length:,} elements"
+        title += f", {counted(fix.length, task.length_unit)}"
     shipped = fix or answer.best
     if shipped and shipped.recipe:
         command = f"cotscope solve {shlex.quote(shipped.recipe)} inputs.jsonl --out answers.jsonl"
+        if task.is_conversation:
+            function = ", function=…" if ":" in (shipped.condition or "") else ""
+            command = f'cotscope.Compactor.load("{shipped.recipe}"{function}).compact(messages)'
     carry = shipped and carry_to_paste(shipped)
-    notes = [how_measured(horizon), *notes_on(answer)] if horizon else notes_on(answer)
+    notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
     said = [(label, text) for label, text in rows if text]
     return WordedAnswer(answer, title, said, carry or None, command, notes, _brief(answer))
 
@@ -129,7 +134,7 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
     far = why = way = ""
     horizon = answer.horizon
     if horizon:
-        far = f"{'over' if horizon.over else 'about'} {counted(horizon.length, 'step')}"
+        far = f"{'over' if horizon.over else 'about'} {counted(horizon.length, answer.about_task.step_unit)}"
     elif answer.accuracies:
         far = f"{answer.accuracies[0].share.value:.0%} right"
     if answer.causes:
@@ -143,6 +148,7 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
     fix = answer.fix
     if fix:
         calls = "one call" if fix.chunk_size >= fix.length else f"chunks of {fix.chunk_size}"
+        calls = fix.condition or "" if answer.about_task.is_conversation else calls
         way = f"{calls}: {fix.accuracy:.0%} right"
     elif any(shortfall(answer)):
         way = f"none confirmed; best {answer.best.accuracy:.0%} right" if answer.best else "none found"

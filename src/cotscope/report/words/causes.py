@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cotscope.analysis.causes.rules import PARTS, Cause
+from cotscope.core.scores import CellFacts
 from cotscope.report.words.figures import about, percent, points
 
 
@@ -13,6 +14,7 @@ class CauseWords(NamedTuple):
     title: str = ""
     by_controls: tuple[str, str] = ("", "")
     by_views: tuple[str, str] = ("", "")
+    in_conversations: tuple[str, str] = ("", "")
 
 
 WORDS = {
@@ -24,6 +26,10 @@ WORDS = {
             "to be seen, which is over half of their failures.",
             "Raise max_tokens or the context size, and run again before looking for another cause.",
         ),
+        in_conversations=(
+            "Under {baseline}, {size} of its questions overflow the context or hit the token limit.",
+            "Shorten the transcript with a policy, or raise the context size or max_tokens.",
+        ),
     ),
     "format": CauseWords(
         "no readable result",
@@ -32,6 +38,18 @@ WORDS = {
             "It does not write its result in the form asked for: {size} of single chains have none that can be read, "
             "which is over half of their failures.",
             "Show more worked examples, with a template, or reword the prompt's ending, and run again.",
+        ),
+        in_conversations=(
+            "Under {baseline}, {size} of its replies hold no answer that can be read.",
+            "Say in the question how to answer, as the task's `answer` expects it.",
+        ),
+    ),
+    "dropped": CauseWords(
+        "the fact is dropped",
+        in_conversations=(
+            "The policy loses facts: under {baseline}, {size} of its questions fail with the answer no longer in what "
+            "the model was sent. That is {share} of the failures.",
+            "Keep more turns, or have the summarising prompt keep such facts word for word.",
         ),
     ),
     "lost_place": CauseWords(
@@ -66,6 +84,11 @@ WORDS = {
             "wrong steps.",
             "Solve in chunks, and pass on nothing but the state.",
         ),
+        in_conversations=(
+            "Other values in the transcript interfere: with as much unrelated text in place of all turns but the one "
+            "that holds the answer, the model gains {size} on the whole transcript. That is {share} of the failures.",
+            "Compact the transcript into a summary that keeps only the latest values.",
+        ),
     ),
     "context_length": CauseWords(
         "a long context harms",
@@ -79,6 +102,11 @@ WORDS = {
             "A long history harms, whatever it holds: with the older lines dropped, its updates go wrong {size} less "
             "often. That is {share} of its wrong steps.",
             "Keep the context short: solve in chunks, and pass on nothing but the state.",
+        ),
+        in_conversations=(
+            "A long context harms, whatever it holds: with the unrelated text around the answer's turn taken out, the "
+            "model gains {size}. That is {share} of the failures.",
+            "Keep the context short: compact the transcript, or trim its tool results.",
         ),
     ),
     "self_conditioning": CauseWords(
@@ -118,6 +146,10 @@ WORDS = {
 
 def finding_of(cause: Cause) -> str:
     words, controls, share = WORDS[cause.cause], cause.controls, about(cause.share)
+    if cause.baseline:
+        size = points(cause.size) if cause.cause in PARTS else percent(cause.size)
+        text = words.in_conversations[0].format(size=size, share=share, baseline=cause.baseline.condition)
+        return text + _which_summaries(cause.baseline.facts) if cause.cause == "dropped" else text
     if controls is None:
         size = percent(cause.size) if cause.cause == "step_errors" else points(cause.size, sign="")
         return words.by_views[0].format(size=size, share=share)
@@ -135,8 +167,21 @@ def finding_of(cause: Cause) -> str:
     return text
 
 
+def _which_summaries(facts: CellFacts) -> str:
+    if not facts.lost_by:
+        return ""
+    lost, worst = sum(facts.lost_by.values()), max(facts.lost_by, key=lambda number: facts.lost_by[number])
+    return (
+        f" Of the {lost:,} facts that summaries lost, {lost - facts.forgotten:,} never got into one, and "
+        f"{facts.forgotten:,} were kept by one and forgotten by a later one. Summary {worst} lost most: "
+        f"{facts.lost_by[worst]:,}."
+    )
+
+
 def advice_for(cause: Cause) -> str:
     words, controls = WORDS[cause.cause], cause.controls
+    if cause.baseline:
+        return words.in_conversations[1]
     if controls is None:
         return words.by_views[1]
     base = controls.base

@@ -13,12 +13,14 @@ KINDS = {
     "wrong_result": ("give another result than their steps", "misstates its result"),
     "format": ("hold no result that can be read", "no readable result"),
     "refused": ("are refused", "refuses"),
-    "wrong_answer": ("are wrong in a way that their steps do not show", ""),
+    "dropped": ("were no longer sent the fact", "the fact is dropped"),
+    "overlooked": ("were sent the fact, and missed it", "overlooks the fact"),
+    "wrong_answer": ("are wrong in a way that cannot be placed", ""),
 }
 _MOST_KINDS = 3
 
 
-def what_goes_wrong(failures: Failures) -> str:
+def what_goes_wrong(failures: Failures, noun: str, baseline: str | None) -> str:
     shares = list(failures.shares.items())
     parts = [
         f"{share.value:.0%} ({100 * share.low:.0f} to {100 * share.high:.0f}) {KINDS[kind][0]}"
@@ -27,8 +29,9 @@ def what_goes_wrong(failures: Failures) -> str:
     if rest := shares[_MOST_KINDS:]:
         parts.append(f"{sum(share.value for _, share in rest):.0%} fail in other ways")
     shortest, longest = failures.lengths
-    chains = counted(shares[0][1].n, "failed chain")
+    chains = counted(shares[0][1].n, f"failed {noun}")
     # A log may give no lengths.
     if longest:
         chains += f" of length {longest}" if shortest == longest else f" of lengths {shortest} to {longest}"
+    chains += f" under {baseline}" if baseline else ""
     return f"Of {chains}, by what goes wrong first, {listed(parts)}."

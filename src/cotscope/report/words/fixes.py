@@ -9,8 +9,9 @@ from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, fix_searches
-from cotscope.core.scores import SearchFacts
+from cotscope.core.scores import SearchFacts, TaskFacts
 from cotscope.core.values import to_json
+from cotscope.protocols import condition_of
 from cotscope.report.words.figures import counted, listed
 
 _STEERED = {
@@ -19,17 +20,17 @@ _STEERED = {
 }
 
 
-def fix_sentence(fix: Fix) -> str:
-    way = _how(fix)
+def fix_sentence(fix: Fix, task: TaskFacts) -> str:
+    way, each = _how(fix, task), "over a whole conversation" if task.is_conversation else "an item"
     items = f"{fix.items:,} fresh items" if fix.confirmed else f"{fix.items:,} items"
     price = ""
     if fix.cost:
-        price = f", ${fix.cost:.2g} an item"
+        price = f", ${fix.cost:.2g} {each}"
     elif fix.tokens:
-        price = f", {fix.tokens:,.0f} tokens an item"
+        price = f", {fix.tokens:,.0f} tokens {each}"
     text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {items}{price}."
     if not fix.meets_target:
-        text += f" That beats a plain chain of thought, but is not shown to reach your target of {100 * fix.target:g}%."
+        text += f" That beats one plain call, but is not shown to reach your target of {100 * fix.target:g}%."
     return text
 
 
@@ -51,7 +52,7 @@ def shortfall(answer: Answer) -> Iterator[str]:
         else:
             yield f"Nothing that was tried reaches your target of {target} at length {facts.length}."
         if answer.best:
-            yield _best_sentence(answer.best, "rows" if facts.on_rows else "items")
+            yield _best_sentence(answer.best, answer.about_task, "rows" if facts.on_rows else "items")
         if facts.systematic:
             yield f"Votes cannot mend it: about {facts.systematic:.0%} of its errors come back in sample after sample."
         if facts.single_steps is not None and facts.single_steps < 0.3:
@@ -83,12 +84,12 @@ def carry_to_paste(fix: Fix) -> str | None:
     return text.getvalue().rstrip("\n")
 
 
-def _best_sentence(best: Fix, unit: str) -> str:
+def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
     short = f", {100 * (best.target - best.accuracy):.0f} points short" if best.accuracy < best.target else ""
-    text = f"The best so far is to {_how(best)}: {_accuracy(best)} on {best.items:,} items{short}. It is not confirmed"
+    text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {best.items:,} items{short}."
     if best.rows_needed:
-        return f"{text}; if it stays that accurate, about {best.rows_needed:,} {unit} would confirm it."
-    return f"{text}."
+        return f"{text} It is not confirmed; if it stays that accurate, about {best.rows_needed:,} {unit} would confirm it."
+    return f"{text} It is not confirmed."
 
 
 def _handed_on(fix: Fix) -> str | None:
@@ -102,8 +103,11 @@ def _handed_on(fix: Fix) -> str | None:
     return f"hand on a state that starts as {to_json(start)[:60]} (the proposer's design)"
 
 
-def _how(recipe: Fix) -> str:
+def _how(recipe: Fix, task: TaskFacts) -> str:
     """What to do, as the end of a sentence."""
+    if task.is_conversation:
+        policy = condition_of(recipe.condition or "")
+        return f"use {policy}, which sends {policy.protocol.words.replace(' K', f' {policy.turns}')}"
     numbered = recipe.layout == "numbered"
     parts = ["number the elements"] if numbered else []
     if recipe.template:

@@ -2,6 +2,7 @@
 
 from cotscope.analysis.accuracies import Accuracy
 from cotscope.analysis.horizons import Horizon
+from cotscope.core.scores import TaskFacts
 from cotscope.core.statistics import Gap, opposite
 from cotscope.report.words.figures import counted, points
 
@@ -20,31 +21,36 @@ _SET_BY = {
 _MOST_LABELS, _MOST_GAPS = 4, 3
 
 
-def how_far(horizon: Horizon) -> str:
-    steps = counted(horizon.length, "step")
+def how_far(horizon: Horizon, task: TaskFacts) -> str:
+    steps = counted(horizon.length, task.step_unit)
+    keeps = "It keeps half of its chains faultless"
+    if task.is_conversation:
+        keeps = "Sent the whole transcript, it answers half of the questions rightly"
     if horizon.basis == "weights":
         least = f" (at least {horizon.low:,.0f})" if horizon.low else ""
-        text = f"It keeps half of its chains faultless for about {steps} or more{least}."
+        text = f"{keeps} for about {steps} or more{least}."
     elif horizon.over:
-        text = f"It keeps half of its chains faultless for over {steps}."
+        text = f"{keeps} for over {steps}."
     elif horizon.length < 1:
-        text = "Most of its chains go wrong at the very first step."
+        text = f"Most of its attempts go wrong at the very first {task.step_unit}."
     else:
-        text = f"It keeps half of its chains faultless up to about {steps} ({horizon.low:,.0f} to {horizon.high:,.0f})."
+        text = f"{keeps} up to about {steps} ({horizon.low:,.0f} to {horizon.high:,.0f})."
     if horizon.set_by and not horizon.over:
         text += f" That is set by {_SET_BY[horizon.set_by]}."
     return text
 
 
-def how_measured(horizon: Horizon) -> str:
+def how_measured(horizon: Horizon, task: TaskFacts) -> str:
+    if task.is_conversation:
+        return f"The horizon was measured on {horizon.chains:,} transcripts, by the answers to their questions."
     template = f'step template "{horizon.template}"' if horizon.template else "no step template"
     return f"Measured on {horizon.chains:,} chains ({template}, {horizon.layout} input), {_BASES[horizon.basis]}."
 
 
-def how_often_right(accuracies: list[Accuracy]) -> str:
+def how_often_right(accuracies: list[Accuracy], task: TaskFacts) -> str:
     sentences = []
     for label, share, (shortest, longest) in accuracies[:_MOST_LABELS]:
-        who = "One chain of thought"
+        who = "Sent the whole transcript, it" if task.is_conversation else "One chain of thought"
         if label is not None:
             who = "It" if len(accuracies) == 1 else f'Under "{label}" it'
         items = counted(share.n, "item")

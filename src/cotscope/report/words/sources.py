@@ -14,10 +14,16 @@ _WORDS = {
 _FITS_ANYWAY = 0.75
 
 
-def where_from(sources: list[Source]) -> str | None:
+def where_from(sources: list[Source], is_conversation: bool) -> str | None:
     shown = [one for one in sources if one.shown]
     if not shown:
         return None
+    if is_conversation:
+        return (
+            f"Of {counted(shown[0].steps, 'wrong answer')}, {shown[0].share:.0%} are values that the transcript states "
+            f"before the right one (by chance {shown[0].chance:.0%}): older values of the same thing, or values of "
+            "another."
+        )
     parts = [f"{_WORDS[one.source]} in {one.share:.0%} (by chance {one.chance:.0%})" for one in shown]
     return (
         f"Of {counted(shown[0].steps, 'first wrong step')}, the very value that it wrote follows from {listed(parts)}."

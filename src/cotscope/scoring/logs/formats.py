@@ -9,11 +9,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cotscope.core.inspect_logs import in_chat_format, is_inspect_log, read_inspect_log
 from cotscope.core.replies import Message, user
 from cotscope.core.rows import Row, column_name, read_rows
 from cotscope.errors import UserError, at, note
 
-_INSPECT_JSON = re.compile(rb'\s*\{\s*"version":\s*\d+,\s*"status"')
 _LM_EVAL_NO_MATCH = "[invalid]"
 _INSPECT_FINISH = {"max_tokens": "length", "model_length": "length", "unknown": "stop", "tool_calls": "stop"}
 
@@ -53,9 +53,7 @@ def read_log(path: Path, columns: Mapping[str, str], requests: Path | None = Non
 def _entries(path: Path, columns: Mapping[str, str], requests: Path | None) -> Iterator[Logged]:
     if not path.is_file():
         raise UserError("there is no such file.")
-    with path.open("rb") as file:
-        head = file.read(200)
-    if path.suffix.lower() == ".eval" or _INSPECT_JSON.match(head):
+    if is_inspect_log(path):
         return _inspect(path)
     response = column_name(columns.get("response", "response").partition(".")[0])
     rows = read_rows(path, [response], prose=response, unless=("resps", "custom_id", "tool_calls"))
@@ -80,16 +78,7 @@ def _follow(source: Any, name: str, dotted: str) -> Any:
 
 
 def _inspect(path: Path) -> Iterator[Logged]:
-    try:
-        from inspect_ai.log import read_eval_log
-    except ImportError:
-        raise UserError("is a log of inspect_ai, whose reader comes with the extra cotscope[inspect].") from None
-    try:
-        form: Any = "eval" if path.suffix.lower() == ".eval" else "json"
-        log = read_eval_log(path.resolve(), resolve_attachments=True, format=form)
-    except Exception as error:
-        # Its reader lets through the errors of zip, zstd, JSON and pydantic.
-        raise UserError(f"is no whole log of inspect_ai ({str(error).partition(chr(10))[0][:120]}).") from None
+    log = read_inspect_log(path)
     samples = log.samples or []
     answered = [one for one in samples if not one.error and (one.output.choices or one.limit)]
     _say_failed(len(samples) - len(answered))
@@ -109,10 +98,7 @@ def _inspect_sample(sample: Any) -> Logged:
     targets = [sample.target] if isinstance(sample.target, str) else sample.target
     values = {
         "response": output.completion,
-        "tool_calls": [
-            {"function": {"name": call.function, "arguments": call.arguments}}
-            for call in (output.message.tool_calls if output.choices else None) or ()
-        ],
+        "tool_calls": in_chat_format(output.message).get("tool_calls") if output.choices else None,
         "truth": targets[0] if targets else None,
         # A limit on a sample's tokens, messages or time cuts it off, whatever its last reply says.
         "finish_reason": "length" if sample.limit else _INSPECT_FINISH.get(output.stop_reason, output.stop_reason),

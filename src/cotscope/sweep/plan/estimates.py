@@ -204,6 +204,8 @@ def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:
         tracer = tracer_of(problem.prompter)
         return 2 * _WORDINESS * estimate_tokens(tracer.text(tracer.samples[-1])) + _BARE_ANSWER_TOKENS
     condition, task = parse_condition(shard.cell.condition), problem.task
+    if task.likely_reply_tokens:
+        return task.likely_reply_tokens
     if task.in_own_words:
         # With a prompt of the user's own, a model is taken to go through the elements once.
         return _BARE_ANSWER_TOKENS + estimate_tokens(task.inline(problem.item.input)) / condition.chunks

@@ -8,6 +8,7 @@ from cotscope.core.values import Kind, coerce, fields_of, from_json, shape_of, t
 from cotscope.tasks import Fold, Task, built_in, is_built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.carry import Carry
+from cotscope.tasks.conversations import RecordedConversations
 from cotscope.tasks.from_data import DataTask
 
 ANY_KEYS = "any keys"
@@ -46,6 +47,8 @@ class DescribedFold(Fold[Any, Any]):
 
 
 def describe_task(task: Task[Any]) -> dict[str, Any]:
+    if task.is_conversation:
+        return {"name": task.name, "from": "conversation"}
     if is_built_in(task):
         return {"name": task.name, "from": "built-in"}
     if isinstance(task, DataTask):
@@ -65,6 +68,8 @@ def described_task(facts: dict[str, Any]) -> Task[Any] | None:
     """None where the task's own code is needed."""
     if facts["from"] == "built-in":
         return built_in(facts["name"])
+    if facts["from"] == "conversation":
+        return RecordedConversations(facts["name"], str)
     if facts["from"] == "data":
         return _described_data_task(facts)
     return DescribedFold(facts) if facts["from"] == "description" else None
@@ -72,7 +77,9 @@ def described_task(facts: dict[str, Any]) -> Task[Any] | None:
 
 def needs_format_2(facts: dict[str, Any]) -> bool:
     """Whether a description has keys that a reader of format 1 would pass over, and so ask or read wrongly."""
-    return bool(facts.keys() & _OF_FORMAT_2 or "tool" in facts.get("answer", ()))
+    if facts["from"] == "data":
+        return bool(facts.keys() & _OF_FORMAT_2) or "tool" in facts["answer"]
+    return bool(facts["from"] == "conversation")
 
 
 def describe_carry(carry: Carry) -> dict[str, Any]:

@@ -67,6 +67,8 @@ def fields_in(values: Mapping[str, Any], task: Task[Any]) -> dict[str, str] | No
 def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
     """An input of the task, from a cell or a Python value. With `solvable`, the task must find its truth as well."""
     with at("input"):
+        if task.is_conversation:
+            raise UserError(f"{task.name} is a conversation. Transcripts are read through a task file, and asked anew.")
         if task.in_own_words:
             return read_elements(cell)
         if cell is None or (isinstance(cell, str) and not cell.strip()):

@@ -1,13 +1,9 @@
 """Load a study's own task, and catch its faults before any call."""
 
 import re
-import sys
-import traceback
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from copy import deepcopy
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from random import Random
 from types import ModuleType
@@ -17,8 +13,10 @@ from cotscope.core.extraction import extract
 from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks import RESERVED, Fold, Task, built_in, is_built_in, tasks_in
+from cotscope.tasks.loading.conversation_files import load_conversations
 from cotscope.tasks.loading.data_files import load_data_task
-from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
+from cotscope.tasks.loading.own_code import blaming, load_module, source_of
+from cotscope.tasks.loading.task_files import SUFFIXES, ConversationFile, read_task_file
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 
@@ -47,19 +45,16 @@ def task_of(task: TaskLike, checked: bool = True) -> Task[Any]:
 
 def load_task(path: Path, checked: bool = True) -> Task[Any]:
     if path.suffix.lower() in SUFFIXES:
-        return load_data_task(read_task_file(path), path.parent, with_rows=checked)
-    if not path.is_file():
-        raise UserError("there is no such file.")
-    return _load(path.resolve(), path.read_bytes(), checked)
+        spec = read_task_file(path)
+        if isinstance(spec, ConversationFile):
+            return load_conversations(spec, path.parent)
+        return load_data_task(spec, path.parent, with_rows=checked)
+    return _task_in(load_module(path), checked)
 
 
 @cache
-def _load(path: Path, source: bytes, checked: bool) -> Task[Any]:
-    module = ModuleType(f"cotscope_task_{sha256(bytes(path) + source).hexdigest()[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
+def _task_in(module: ModuleType, checked: bool) -> Task[Any]:
     with blaming(module.__file__):
-        exec(compile(source, path, "exec"), vars(module))
         classes = tasks_in(module)
         if len(classes) != 1:
             raise UserError(f"must define one class derived from cotscope.Fold or cotscope.Task, not {len(classes)}.")
@@ -67,22 +62,6 @@ def _load(path: Path, source: bytes, checked: bool) -> Task[Any]:
     if checked:
         check_task(task)
     return task
-
-
-@contextmanager
-def blaming(file: str | None) -> Iterator[None]:
-    """Turn an exception in a task's code into a message that gives the line."""
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-        raise UserError(f"{f'line {lines[-1]}: ' if lines else ''}{type(error).__name__}: {error}") from None
-
-
-def source_of(task: Task[Any]) -> str | None:
-    return getattr(sys.modules.get(type(task).__module__), "__file__", None)
 
 
 def check_task(task: Task[Any]) -> None:

@@ -116,9 +116,33 @@ class TaskFile(FileKeys):
             )
 
 
-def read_task_file(path: Path) -> TaskFile:
+class ConversationColumns(Section):
+    """The columns of recorded conversations. Without a `question`, that is a transcript's last user message."""
+
+    messages: str
+    question: str | None = None
+    truth: str = "truth"
+
+
+class ConversationFile(FileKeys):
+    """The file of a task whose input is a transcript."""
+
+    columns: ConversationColumns
+    compact: str | None = None
+
+    def check(self) -> None:
+        super().check()
+        if self.compact is not None:
+            with at("compact"):
+                check_own_prompt(self.compact, needed=["summary", "messages"], allowed=[])
+
+
+def read_task_file(path: Path) -> TaskFile | ConversationFile:
     if not path.is_file():
         raise UserError("there is no such file.")
-    spec = validate(TaskFile, read_yaml(path))
+    keys = read_yaml(path)
+    columns = keys.get("columns") if isinstance(keys, dict) else None
+    has_messages = isinstance(columns, dict) and "messages" in columns
+    spec = validate(ConversationFile, keys) if has_messages else validate(TaskFile, keys)
     spec.check()
     return spec

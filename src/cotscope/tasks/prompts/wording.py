@@ -26,6 +26,12 @@ PROMPTS = {
         "{{ problem }}\n\nThe work so far:\n{{ work }}\n\n"
         "Write only the next line, number {{ number }}, in the form of the last ones. Do not start again or go further."
     ),
+    "compact": (
+        "You keep the summary of a conversation, which will stand in for its earlier messages.\n\n"
+        "The summary so far:\n{{ summary }}\n\nThe new messages:\n{{ messages }}\n\n"
+        "Write the new summary, and nothing else. Keep every name, number and decision that may be needed later, word "
+        "for word. Where something has changed, keep only its latest value."
+    ),
     "filler": "Copy these words exactly: {{ words }}",
     "tot_step": (
         "{{ question }} The work is done in {{ rounds }} parts of about equal size.\n\nWork so far:\n{{ work }}\n\n"
@@ -88,7 +94,7 @@ def check_prompt(name: str, text: str) -> None:
         raise UserError(unknown("prompt", name, ["question", *PROMPTS]))
     ours, theirs = placeholders(PROMPTS.get(name, "")), placeholders(text)
     check_placeholders(text, ours | (_PROBLEM_NAMES if "input" in ours else set()))
-    needed = ours & {"problem", "work", "candidates", "words", "writes"} - theirs
+    needed = ours & {"problem", "work", "candidates", "words", "writes", "summary", "messages"} - theirs
     if "input" in ours and name != "summary" and not theirs & _INPUT_NAMES:
         needed.add("input")
     if name == "ending" and not re.search(r"result|\\boxed|<answer>", text, re.IGNORECASE):

@@ -1,0 +1,43 @@
+"""Evidence on a conversation: what became of the facts under its baseline, and its two controls."""
+
+from collections.abc import Iterator
+
+from cotscope.analysis.causes.controls import mostly
+from cotscope.analysis.causes.rules import Cause
+from cotscope.analysis.scores import CellScores, ExperimentScores
+from cotscope.core.statistics import ALPHA, Gap, Share, holm, share
+
+POLICIES = "policies"
+"""The method of a cause that is shown in this way."""
+# By cause: the control that removes it, and the condition before that.
+_CONTROLS = {"interference": ("padded", "whole"), "context_length": ("fact-only", "padded")}
+_COUNTED = {"truncation": "cut_off", "format": "format", "dropped": "dropped"}
+
+
+def shown_in_conversations(experiment: ExperimentScores, base: CellScores) -> list[Cause]:
+    """Why the baseline fails. The controls explain only failures in which the fact was sent."""
+    kinds, found = base.failures, list[tuple[str, Gap | Share, str, float]]()
+    if base.spoilt or base.accuracy.low >= experiment.about.target or not kinds:
+        return []
+    for name, kind in _COUNTED.items():
+        if mostly(kinds[kind], kinds.total()):
+            found.append((name, share(kinds[kind], base.replies), "failure rate", kinds[kind] / kinds.total()))
+    if mostly(kinds["overlooked"], kinds.total()):
+        sent = kinds["overlooked"] / kinds.total()
+        found += [(name, gap, "accuracy", part * sent) for name, gap, part in _by_controls(experiment, base)]
+    return [Cause(*one, POLICIES, None, base.facts.layout, base.length, baseline=base) for one in found]
+
+
+def _by_controls(experiment: ExperimentScores, base: CellScores) -> Iterator[tuple[str, Gap, float]]:
+    """A control must gain on the one before it and on the whole transcript, however non-answers are scored."""
+    cells = {name: cell for name in ("whole", "padded", "fact-only") if (cell := experiment.get(*base.place, name))}
+    if len(cells) < 3 or any(cell.spoilt for cell in cells.values()):
+        return
+    gaps = {name: gap for name, (upper, lower) in _CONTROLS.items() if (gap := cells[upper].gap_over(cells[lower]))}
+    whole = cells["whole"]
+    for name, gap in zip(gaps, holm(list(gaps.values())), strict=True):
+        upper, lower = (cells[one] for one in _CONTROLS[name])
+        others = upper.gap_over(whole), upper.gap_over(lower, lambda cell: cell.right | ~cell.answered)
+        if gap.significant and all(one and one.value > 0 and one.p < ALPHA for one in others):
+            own = upper.accuracy.value - max(lower.accuracy.value, whole.accuracy.value)
+            yield name, gap, own / (1 - whole.accuracy.value)

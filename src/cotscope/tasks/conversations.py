@@ -1,0 +1,80 @@
+"""A conversation as a task: a recorded transcript, a question about it, and its answer."""
+
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+from cotscope.core.replies import Reading, Reply
+from cotscope.core.values import Kind
+from cotscope.errors import UserError
+from cotscope.tasks.base import Task
+from cotscope.tasks.definition import Item
+from cotscope.tasks.items import sample_item
+from cotscope.tasks.own_answers import OwnAnswers
+from cotscope.tasks.transcripts import Transcript, as_lines, messages_of
+
+NO_SUMMARY = "(none yet)"
+_MARK_THE_ANSWER = "End your reply with {Result: X}, where X is the answer alone."
+
+
+class Conversation(OwnAnswers, Task[Transcript]):
+    """A transcript is replayed, never continued. A chunk is some turns to summarise; the last call is the question."""
+
+    question = "Answer a question at the end of a conversation."
+    is_conversation = True
+    usual_condition = "whole"
+    length_unit = step_unit = "turn"
+    own_slot_names = ("summary", "messages", "question")
+    overridable_prompts = ("compact",)
+    likely_reply_tokens = 100
+
+    def inline(self, given: Transcript) -> str:
+        return as_lines(given.messages)
+
+    def in_brief(self, given: Transcript) -> str:
+        return given.question
+
+    def own_prompt(self, prompts: Mapping[str, str], part: Any, final: bool) -> str:
+        return "{{ question }}" if final else prompts["compact"]
+
+    def own_slot(self, name: str, state: Any, part: Any, item: Item | None) -> str:
+        if name == "question":
+            return self._asked(part.question)
+        return state if name == "summary" else as_lines(messages_of(part))
+
+    def request_fields_for(self, final: bool) -> Mapping[str, Any] | None:
+        return (self.request or None) if final else None
+
+    def role_of_call(self, part: Any, final: bool) -> str | None:
+        return None if final else "compact"
+
+    def reading_of(self, reply: Reply, state: Any, part: Any, final: bool) -> Reading:
+        """A conversation must go on, so a summary that is cut off is used. Without any, the turns are kept as text."""
+        if final:
+            return super().reading_of(reply, state, part, final)
+        summary = reply.answer if reply.failure in (None, "truncated") and not reply.oversize else ""
+        earlier = "" if state == NO_SUMMARY else f"{state}\n"
+        return Reading(summary or earlier + as_lines(messages_of(part)))
+
+    def result_of_reply(self, reply: Reply, final: bool) -> Any:
+        return self.answer_of(reply)
+
+    def _asked(self, question: str) -> str:
+        """Word for word, unless nothing would say where the reply holds its answer."""
+        if self.answer_format.keys or "result:" in question.lower():
+            return question
+        return f"{question}\n\n{_MARK_THE_ANSWER}"
+
+
+class RecordedConversations(Conversation):
+    """Conversations whose transcripts are rows of a file."""
+
+    def __init__(self, name: str, kind: Kind) -> None:
+        self.name, self.kind = name, kind
+
+    def instance(self, rng: Random, length: int) -> Transcript:
+        """Only the rows' own lengths exist."""
+        return sample_item(self, "", length).input
+
+    def truth(self, given: Transcript) -> Any:
+        raise UserError(f"{self.name} knows the answers to its own rows only.")
