@@ -20,6 +20,10 @@ models:
     examples: 2
     cover_steps: true   # the examples show every kind of step, such as a cycle that wraps
     merge: true
+  smol-3b-openvino:
+    name: HuggingFaceTB/SmolLM3-3B
+    engine: openvino
+    max_tokens: 768
   olmo-1b:   # only its weights are read
     name: allenai/OLMo-2-0425-1B-Instruct
     weights: allenai/OLMo-2-0425-1B-Instruct
@@ -96,6 +100,13 @@ experiments:
     tasks: [count]
     layout: flat
     search: [horizon]
+  conversations:
+    models: [smol-3b-openvino]
+    tasks: [orders]
+    lengths: [24]
+    items: 30
+    target: 0.8
+    conditions: [whole, window-8, trim-2, compact-8, padded, fact-only]
   sui:
     report: sui
     models: [smol-360m, smol-1-7b]
