@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from cotscope.solver.solution import Solution
     from cotscope.solver.solver import Solver
     from cotscope.tasks import Fold, Step, Task, Template
+    from cotscope.tasks.puzzles import Puzzle
     from cotscope.traces.one_reply import read_trace
 
 __all__ = [
     "Compactor",
     "Fold",
     "Model",
+    "Puzzle",
     "Solution",
     "Solver",
     "Step",
@@ -37,7 +39,7 @@ __all__ = [
 
 _HOMES = {"extract": "core.extraction", "Model": "core.params", "UserError": "errors"}
 _HOMES |= {"read_trace": "traces.one_reply", "Solution": "solver.solution", "Solver": "solver.solver"}
-_HOMES |= {"Compactor": "solver.compactor"}
+_HOMES |= {"Compactor": "solver.compactor", "Puzzle": "tasks.puzzles"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
 
 sys.meta_path.append(OldPaths())

@@ -81,6 +81,8 @@ def solve(
     chosen = task_of(task)
     if chosen.is_conversation:
         raise UserError("a conversation is measured by cotscope.run, and shortened by cotscope.Compactor.")
+    if chosen.has_checker:
+        raise UserError("a puzzle is solved by cotscope.Solver, which samples again after an illegal move.")
     if chosen.in_own_words:
         raise UserError("a task from data is solved by cotscope.Solver, which also takes its start.")
     given = read_input(input, chosen, solvable=False)

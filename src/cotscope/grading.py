@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
@@ -13,11 +13,13 @@ from cotscope.core.values import to_json
 from cotscope.protocols.policies.facts import Fate, fate_of
 from cotscope.protocols.problem import Call, Problem, Reading
 from cotscope.tasks import Fold, Item, Task, Template
+from cotscope.tasks.puzzles import Puzzle
 from cotscope.tasks.reading import values_in
 from cotscope.traces.cut_off import read_cut_off, read_maybe_cut_off
 from cotscope.traces.endings import before_the_gap, runs_on
 from cotscope.traces.in_template import template_reader
 from cotscope.traces.known_states import read_against_states
+from cotscope.traces.played import MovesVerdict, judge_moves
 from cotscope.traces.reader import carries_state, reader_for
 from cotscope.traces.sources import WrongValue, wrong_value
 from cotscope.traces.statements import pattern_for
@@ -67,6 +69,8 @@ class Graded:
     carries_state: bool | None
     source: str | None = None
     """Where a reply that was recorded elsewhere stands in its file."""
+    moves: MovesVerdict | None = None
+    """For a puzzle: on the moves of its last call."""
     stale_slip: Slip | None = None
     """For a wrong answer in a conversation, once `trace_wrong_answers` has set it against the others."""
 
@@ -83,6 +87,9 @@ class Graded:
         """The first thing that went wrong in a failed item, as one of `FAILURE_KINDS`."""
         if self.outcome == "correct":
             return None
+        if self.moves:
+            # A chain of legal moves fails only by going round in circles.
+            return self.moves.failure or "ran_on"
         if self.fate and self.outcome == "wrong":
             return "overlooked" if self.fate.was_sent else "dropped"
         # A model that was not sent the fact may well say that it does not know.
@@ -107,6 +114,11 @@ class Graded:
             verdict = read_maybe_cut_off(self.problem.fold, call.state, call.chunk.part, written)
         return _kind_of_step(verdict.kind, verdict.past_end) if verdict and verdict.kind else "stopped_early"
 
+    @property
+    def steps(self) -> int:
+        """Its length in the unit of the horizon. Where a puzzle cannot tell that, the moves that were written."""
+        return self.problem.task.steps_needed(self.item.input) or max(1, self.moves.written if self.moves else 0)
+
     @cached_property
     def fate(self) -> Fate | None:
         """For a conversation: what became of the fact that is asked for."""
@@ -129,7 +141,7 @@ class Graded:
     @property
     def truth_in_prose(self) -> bool:
         """Whether it is unparsed, though the last sentence of its last reply ends on the truth."""
-        if self.outcome != "unparsed" or not self.calls or not self.calls[-1].call.chunk.final:
+        if self.outcome != "unparsed" or self.moves or not self.calls or not self.calls[-1].call.chunk.final:
             return False
         sentences = _SENTENCE_END.split(plain(self.calls[-1].call.reply.answer[-_TAIL:]).strip())
         return values_in(sentences[-1], self.problem.task.kind)[-1:] == [self.item.truth]
@@ -158,6 +170,7 @@ class Graded:
             "truth_in_prose": self.truth_in_prose,
             "source": self.source,
             "failure": self.failure,
+            "steps": self.steps,
             "slip": slip and to_json(slip),
         }
 
@@ -187,6 +200,8 @@ def grade(problem: Problem, reading: Reading, single_trace: bool, by_template: b
     """
     template = problem.prompter.template if by_template else None
     task = problem.task
+    if task.has_checker:
+        return _graded_puzzle(problem, reading)
     states = task.true_states_of(problem.item, problem.cuts)
     calls = [_with_verdict(problem, check_call(problem, call, states), states, template) for call in problem.calls]
     # After a chunk has gone wrong, data says nothing of the later ones.
@@ -204,6 +219,17 @@ def grade(problem: Problem, reading: Reading, single_trace: bool, by_template: b
         followed = first.step if first else followed + len(checked.verdict.right)
     carries = _carries_state(problem, calls[0], first) if single_trace and not task.in_own_words else None
     return Graded(problem, reading, calls, read, followed, first, carries)
+
+
+def _graded_puzzle(problem: Problem, reading: Reading) -> Graded:
+    """Of several calls, the one that the outcome rests on is judged."""
+    calls = [Checked(call, None, None, None) for call in problem.calls]
+    deciding = [number for number, call in enumerate(problem.calls) if call.reading == reading]
+    number = deciding[-1] if deciding and not problem.results else len(calls) - 1
+    call, puzzle = problem.calls[number], cast(Puzzle[Any, Any], problem.task)
+    moves = judge_moves(puzzle, call.state, call.reply, call.chunk.part, call.chunk.offset)
+    first = FirstWrong(moves.legal + 1, "illegal_move", number, moves.line) if moves.failure == "illegal_move" else None
+    return Graded(problem, reading, calls, True, first.step if first else moves.legal, first, None, moves=moves)
 
 
 def trace_wrong_answers(items: Sequence[Graded]) -> None:

@@ -10,6 +10,7 @@ from cotscope.analysis.scores import CellScores, ExperimentScores, Scores, cheap
 from cotscope.analysis.sharing import allowing_for_sharing
 from cotscope.core.scores import FixFacts, SearchFacts, Tried
 from cotscope.core.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
+from cotscope.protocols import condition_of
 from cotscope.search.fix import HIGHEST_TARGET, rows_for
 from cotscope.search.sequential import SequentialTest
 from cotscope.tasks.carry import NOTES
@@ -101,6 +102,11 @@ def _with_its_file(scores: Scores, model: str, task: str, fix: Fix, suffix: str)
     facts = scores.about.experiments[fix.experiment].tasks[task]
     if facts.is_conversation:
         fix = replace(fix, memory=fix.condition)
+    elif facts.has_checker:
+        # A solver always has the checker, so one plain call is no recipe for it.
+        if fix.condition and condition_of(fix.condition).protocol.plain:
+            return fix
+        fix = replace(fix, memory="state")
     elif fix.chunk_size < fix.length:
         fix = replace(fix, memory={None: facts.memory, NOTES: NOTES}.get(fix.carry_name, "carry"))
     if not recipe:
@@ -204,8 +210,9 @@ def _plain(cell: CellScores, cells: list[CellScores]) -> CellScores | None:
 
 def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: bool) -> Fix:
     length, accuracy = int(cell.columns["length"].max()), cell.accuracy
-    length = cell.facts.elements[1] if cell.facts.elements else length
-    size = length if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
+    elements = cell.facts.elements[1] if cell.facts.elements else length
+    length = length if experiment.about.tasks[cell.task].has_checker else elements
+    size = elements if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Fix(
         recipe=None,
         chunk_size=cell.parsed.turns or size,

@@ -83,8 +83,11 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
                 chains = found.setdefault(
                     (cell.parsed.template, cell.facts.layout, scores.pool_of(experiment.name)), {}
                 )
-                for index, chain in zip(cell.by_unit()[0], cell.chains(), strict=True):
-                    chains.setdefault((cell.length, int(index)), chain)
+                indices = range(cell.replies) if cell.facts.one_instance else cell.by_unit()[0]
+                for index, chain in zip(indices, cell.chains(), strict=True):
+                    # A search knows a puzzle's chains by their moves.
+                    length = str(chain.length) if cell.facts.one_instance else cell.length
+                    chains.setdefault((length, int(index)), chain)
     for facts in (one.tasks[task] for one in experiments.values() if task in one.tasks):
         luck = Luck(facts.state_count, facts.guess)
     usable = {key: chains for key, chains in found.items() if key[0] not in NO_WAY_OF_WORKING}

@@ -24,7 +24,8 @@ from cotscope.errors import UserError
 from cotscope.protocols import COT, SSQ, Condition, condition_of
 
 _LABELS = ["experiment", "model", "task", "lengths", "condition"]
-_NUMBERS = ["item_index", "length", "calls", "prompt_tokens", "completion_tokens", "steps_followed", "first_wrong_step"]
+_NUMBERS = ["item_index", "length", "steps", "calls", "prompt_tokens", "completion_tokens"]
+_NUMBERS += ["steps_followed", "first_wrong_step"]
 NO_WAY_OF_WORKING = ("incorrect", "neutral")
 """The templates that are controls."""
 _STRAY_CUTS = 0.02
@@ -146,9 +147,10 @@ class CellScores:
         return mine[here] - theirs[there]
 
     def chains(self) -> list[ChainOutcome]:
-        """One for each unit."""
+        """One for each unit; but where a length has only one input, one for each sample of it."""
         firsts = np.unique(self.columns["item_index"], return_index=True)[1]
-        names = "length", "outcome", "trace_read", "first_wrong_step", "off_by", "failure", "slip"
+        firsts = np.arange(self.replies) if self.facts.one_instance else firsts
+        names = "steps", "outcome", "trace_read", "first_wrong_step", "off_by", "failure", "slip"
         rows = zip(*(self.columns[name][firsts].tolist() for name in names), strict=True)
         return [
             ChainOutcome(

@@ -225,6 +225,8 @@ def _causes(task: Task[Any], lengths: list[int], local: bool, baseline: str | No
         # With a summary among the cells, `cotscope check` sees a change to its prompt.
         longest = max([*lengths, *(len(item.input) for item in task.items_from_data)])
         return {"conditions": ["whole", "padded", "fact-only", f"compact-{max(1, min(_TURNS, longest // 3))}"]} | named
+    if task.has_checker:
+        return {"conditions": ["cot", "cot+moves", "cot+states", f"ssq-{_CHUNKS}"]} | named
     today = parse_condition(baseline or "cot")
     chunks = min(_CHUNKS, *lengths, *(len(item.input) for item in task.items_from_data)) if task.can_be_cut else 1
     chunks = today.chunks if today.chunks > 1 else chunks

@@ -14,6 +14,7 @@ Message = dict[str, Any]
 
 OUTCOMES = ("correct", "wrong", "unparsed", "truncated", "refused", "too_long")
 ERROR_KINDS = ("misread", "wrong_update", "skipped", "repeated", "wrong_result", "unclear")
+"""Those of a fold. A puzzle has one more, `illegal_move`."""
 FAILURE_KINDS = (
     "misread",
     "wrong_update",
@@ -23,6 +24,7 @@ FAILURE_KINDS = (
     "wrong_result",
     "format",
     "refused",
+    "illegal_move",
     "dropped",
     "overlooked",
     "wrong_answer",

@@ -52,7 +52,9 @@ class CellFacts(CellLabels):
     oversize: int = 0
     layout: str = "flat"
     elements: tuple[float, int] | None = None
-    """The mean and the most elements of rows, whose lengths may be in another unit."""
+    """The mean and the most of what chunks are counted in, where lengths may be in another unit."""
+    one_instance: bool = False
+    """Whether its replies to one input are all that there can be of that length."""
     telling_chunks: int = 0
     """Later chunks whose result shows whether the model went on from the state that it was handed."""
     started_afresh: int = 0
@@ -115,6 +117,8 @@ class TaskFacts(BaseModel):
     """For recorded replies: the options with which `cotscope diagnose` makes a study of their items."""
     probeable: bool = True
     is_conversation: bool = False
+    has_checker: bool = False
+    has_one_instance: bool = False
     length_unit: str = "element"
     step_unit: str = "step"
     memory: str = "state"

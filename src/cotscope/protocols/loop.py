@@ -24,6 +24,8 @@ class Memory:
 
     needs_replies = True
     """False where no chunk depends on the reply to an earlier one, so that all may be asked at once."""
+    least_tries = 0
+    """How often a chunk may be sampled under votes, however few those are."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -36,6 +38,9 @@ class Memory:
     def context_for(self, chunk: Chunk) -> list[Message]:
         """The messages that come before a chunk's prompt."""
         return []
+
+    def first_sample(self) -> int:
+        return 0
 
     def state_for(self, chunk: Chunk) -> Any:
         return self._state
@@ -100,10 +105,11 @@ class Chain:
         """
         usable: list[Call] = []
         context = self._memory.context_for(chunk)
-        asked, lead, most = 0, 0, most_samples(votes)
+        asked, lead, most = 0, 0, max(most_samples(votes), self._memory.least_tries)
+        first = self._memory.first_sample()
         while asked < most:
             wanted = min(votes - lead, most - asked)
-            samples = range(asked, asked + wanted)
+            samples = range(first + asked, first + asked + wanted)
             asked += wanted
             calls = await together(self._problem.solve(ask, state, chunk, context, n) for n in samples)
             usable += [call for call in calls if not call.reading.failure]

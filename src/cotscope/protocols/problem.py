@@ -70,7 +70,7 @@ class Problem:
     @property
     def cuts(self) -> set[int]:
         """How many elements come before each cut that its calls have made in the input."""
-        return {call.chunk.offset + len(call.chunk.part) for call in self.calls if not call.chunk.final}
+        return {call.chunk.offset + self.task.length(call.chunk.part) for call in self.calls if not call.chunk.final}
 
     @property
     def bills(self) -> list[Reply]:
@@ -94,7 +94,7 @@ class Problem:
     async def solve(self, ask: Ask, state: Any, chunk: Chunk, context: Sequence[Message] = (), sample: int = 0) -> Call:
         """Ask for a chunk to be worked through, after the turns of `context`."""
         messages = [*self.prompter.opening(), *context, user(self.prompter.solve(state, chunk.part, chunk.final))]
-        reply = await ask(messages, sample, options=self._options(chunk))
+        reply = await self._ask(ask, messages, sample, chunk)
         role = self.task.role_of_call(chunk.part, chunk.final) or ("sample" if sample else "solve")
         return self.note(role, messages, reply, state, chunk)
 
@@ -104,7 +104,7 @@ class Problem:
         """Ask one of the other prompts, about the whole input or about the chunk of an earlier call."""
         state, chunk = (about.state, about.chunk) if about else (self.item.start, self.whole)
         messages = [*self.prompter.system, user(self.prompter.render(name, state, chunk.part, chunk.final, **values))]
-        reply = await ask(messages, sample, options=self._options(chunk))
+        reply = await self._ask(ask, messages, sample, chunk)
         return self.note(name, messages, reply, state, chunk, kind)
 
     def note(
@@ -114,6 +114,10 @@ class Problem:
         call = Call(role, messages, reply, self._read(reply, state, chunk, kind), state, chunk)
         self.calls.append(call)
         return call
+
+    async def _ask(self, ask: Ask, messages: list[Message], sample: int, chunk: Chunk) -> Reply:
+        """Where all items are one instance, they are sampled: greedy replies would be copies of each other."""
+        return await ask(messages, sample + 1 if self.task.has_one_instance else sample, options=self._options(chunk))
 
     def _options(self, chunk: Chunk) -> Options:
         limit = None

@@ -26,6 +26,8 @@ class Procedure(NamedTuple):
     """Whether it makes every call before it awaits any, so that none is left to guess at."""
     further_calls: Callable[[Problem], int] = lambda problem: 0
     """Those beyond `most_calls`, which only the item can tell."""
+    most_tries: Callable[[Problem], int] = lambda problem: 1
+    """How often each call may be made again, where that is seldom needed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,8 @@ class Protocol:
     """Whether it is the one plain call that the others must beat, and that a horizon is measured on."""
     ships: bool = False
     """Whether a recipe can run it."""
+    takes_puzzles: bool = False
+    """Whether its chunks may be moves that a checker judges."""
     policy: "type[Policy] | None" = None
     """For a conversation: the memory that shortens it. Its K counts turns."""
 

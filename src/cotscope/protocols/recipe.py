@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from cotscope.protocols.chunks import chunks_of_size
 from cotscope.protocols.loop import Chain, Memory, most_samples
+from cotscope.protocols.memories.checked import puzzle_chain
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.protocol import Procedure
 from cotscope.protocols.single import chain_of_thought
@@ -61,5 +62,7 @@ class Recipe(NamedTuple):
 
 def recipe_chain(problem: Problem, elements: Iterable[Any], chunk_size: int, votes: int) -> Chain:
     """The chain that a recipe makes of these elements. A task that cannot be cut gets them in one call."""
+    if problem.task.has_checker:
+        return puzzle_chain(problem, chunk_size, votes)
     chunks = chunks_of_size(elements, chunk_size if problem.task.can_be_cut else None)
     return Chain(Memory(problem), chunks, votes)

@@ -24,6 +24,7 @@ def for_terminal(summary: Summary) -> str:
         lines += [f"{_INDENT}{one.command}"] if one.command else []
         lines += [*row("Carry", PASTE), indent(one.carry, _INDENT)] if one.carry else []
         lines += [*row("Notes", " ".join(one.notes)), ""]
+    lines += [*_aligned(summary.table), ""] if summary.table else []
     lines += wrap(" ".join(filter(None, [LEGEND, summary.unknown])), _WIDTH, break_on_hyphens=False)
     step = summary.next
     if step:
@@ -33,8 +34,16 @@ def for_terminal(summary: Summary) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+
+
 def as_markdown(summary: Summary, sections: list[ReportSection]) -> str:
     blocks = ["# Diagnosis", LEGEND]
+    if summary.table:
+        heading, *rows = ([*map(markdown, row)] for row in summary.table)
+        blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows)))
     for one in summary.answers:
         blocks += [
             f"## {markdown(one.title)}",

@@ -26,7 +26,7 @@ class CellCounts:
     def __init__(self, cell: Cell, merged: bool) -> None:
         self.skipped: list[str] = []
         self._cell = cell
-        self._numbered = self._asked = False
+        self._numbered = self._asked = self._is_puzzle = self._one_instance = False
         self._telling_chunks = self._afresh = 0
         self._requests = sha256()
         self._cost: float | None = 0.0
@@ -58,6 +58,9 @@ class CellCounts:
         task = graded.problem.fold
         if task.items_from_data and task.can_be_cut:
             self._elements[len(graded.item.input)] += 1
+        if task.has_checker:
+            self._elements[task.steps_needed(graded.item.input) or task.length(graded.item.input)] += 1
+            self._is_puzzle, self._one_instance = True, task.has_one_instance
         self._cut_prompts += cut_prompts(graded.problem.calls)
         for checked in graded.calls:
             call = checked.call
@@ -112,7 +115,8 @@ class CellCounts:
         positions = range(1, max(self._steps_read, default=0) + 1)
         return CellFacts(
             **self._cell._asdict(),
-            chance=max(self._truths.values(), default=0) / max(1, self._truths.total()),
+            chance=0 if self._is_puzzle else max(self._truths.values(), default=0) / max(1, self._truths.total()),
+            one_instance=self._one_instance,
             distinct_calls=None if self._keys is None else len(self._keys),
             served_models=sorted(self._served - {""}),
             cut_prompts=self._cut_prompts,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cotscope.grading import FirstWrong, Graded
+from cotscope.traces.played import MovesVerdict
 from cotscope.traces.segments import numbered_runs
 
 _ORIGINS = {
@@ -56,6 +57,19 @@ def mark_of(graded: Graded, first: FirstWrong) -> dict[str, Any]:
         mark["text"] = f"{text} What it wrote fits {_ORIGINS[origin.source].format(place)}, though that may be chance."
         mark["origin"] = None if origin.source == "example" else _line_of(origin.step, call.reply.answer, line)
     return mark
+
+
+def mark_of_moves(graded: Graded, moves: MovesVerdict) -> dict[str, Any]:
+    """The mark for a puzzle's illegal move, or for the last move before it stops."""
+    call = graded.first_wrong.call if graded.first_wrong else len(graded.calls) - 1
+    return {
+        "step": moves.legal + 1,
+        "kind": moves.failure,
+        "call": call,
+        "line": moves.line,
+        "gap": None,
+        "text": moves.text,
+    }
 
 
 def _line_of(step: int, reply: str, marked: int) -> int | None:

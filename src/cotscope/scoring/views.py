@@ -7,7 +7,7 @@ from typing import Any
 from cotscope.core.replies import Reply, text_of
 from cotscope.grading import Graded
 from cotscope.scoring.conversation_views import conversation_view, turns_of
-from cotscope.scoring.marks import mark_of
+from cotscope.scoring.marks import mark_of, mark_of_moves
 from cotscope.study.grid import Cell
 
 # In a folder that `cotscope score` wrote, which has no reply store to show items from.
@@ -48,7 +48,9 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
         "answer": shown(graded.reading.value),
         "trace_read": graded.trace_read,
     }
-    if graded.first_wrong:
+    if graded.moves and graded.moves.text:
+        view["first_wrong"] = mark_of_moves(graded, graded.moves)
+    elif graded.first_wrong:
         view["first_wrong"] = mark_of(graded, graded.first_wrong)
     if graded.problem.policy:
         view["conversation"] = conversation_view(graded, graded.problem.policy)

@@ -33,7 +33,7 @@ ITEMS = pa.schema(
     | _TOKENS
     | {"trace_read": _TRUTH, "steps_followed": _WHOLE, "first_wrong_step": _WHOLE, "error_kind": _TEXT}
     | {"carries_state": _TRUTH, "steps_in_reasoning": _TRUTH, "truth_in_prose": _TRUTH, "source": _TEXT}
-    | {"failure": _TEXT, "slip": _TEXT}
+    | {"failure": _TEXT, "steps": _WHOLE, "slip": _TEXT}
 )
 STEPS = pa.schema(
     _CELL
@@ -159,6 +159,8 @@ def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequenc
         question=task.question,
         state_count=task.state_count,
         is_conversation=task.is_conversation,
+        has_checker=task.has_checker,
+        has_one_instance=task.has_one_instance,
         length_unit=task.length_unit,
         step_unit=task.step_unit,
         probeable=task.has_true_states,

@@ -60,8 +60,8 @@ class Space:
     max_chunk: int | None = None
     own_carry: Carry | None = None
     """That which the task itself has."""
-    policies: Sequence[str] = ()
-    """For a conversation, these take the place of all other recipes."""
+    listed: Sequence[list[Recipe]] = ()
+    """For a conversation or a puzzle: all the recipes that there are to try, in stages."""
 
     def recipe(self, wording: Wording, size: int, votes: int = 1) -> Recipe:
         """An input that goes whole is asked in the user's own prompt, and needs no carry."""

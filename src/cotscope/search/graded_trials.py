@@ -13,14 +13,17 @@ _SHOWN_CHARACTERS = 3000
 def chain_of(graded: Graded) -> ChainOutcome:
     first, answer, truth = graded.first_wrong, graded.reading.value, graded.item.truth
     off_by = (answer - truth) * (abs(answer - truth) == 1) if type(answer) is type(truth) is int else None
-    length = graded.problem.task.length(graded.item.input)
     step, slip = first.step if first else None, graded.wrong_value.slip if graded.wrong_value else None
-    return ChainOutcome(length, graded.outcome, bool(graded.trace_read), step, off_by, graded.failure, slip)
+    return ChainOutcome(graded.steps, graded.outcome, bool(graded.trace_read), step, off_by, graded.failure, slip)
 
 
 def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     task, item = problem.task, problem.item
     spent = len(problem.calls), problem.tokens, dollars_for(problem.bills, price)
+    if task.has_checker:
+        # A search chooses sizes, so it must steer by those, while the report counts moves.
+        steering = ChainOutcome(task.length(item.input), problem.outcome(reading))
+        return Trial(steering, *spent, reported=chain_of(grade(problem, reading, False)))
     if problem.policy or not problem.results:
         steering, final = (chain_of(grade(problem, reading, False, by_template)) for by_template in (False, True))
         return Trial(steering, *spent, reported=final)

@@ -9,7 +9,7 @@ from cotscope.protocols.recipe import Recipe
 from cotscope.search.survival import Fit, Luck, basis_of, fit_horizon, has_failed
 from cotscope.search.trials import Batch, Measure, Trial
 
-_FIRST_LENGTH, _FIRST_CHAINS, _FIRST_FAILURES = 8, 4, 3
+_FIRST_CHAINS, _FIRST_FAILURES = 4, 3
 _ROUNDS = (10, 16, 24)
 _LATER_ROUNDS = 30
 _FEWEST_CHAINS = {"steps": 80, "traces": 140, "answers": 200}
@@ -48,8 +48,8 @@ class HorizonSearch:
             ):
                 return
 
-    async def run(self) -> None:
-        length = min(_FIRST_LENGTH, self._longest)
+    async def run(self, first_length: int = 8) -> None:
+        length = min(first_length, self._longest)
         while True:
             await self._at(Counter({length: _FIRST_CHAINS}))
             basis = basis_of(self.chains, self._luck)

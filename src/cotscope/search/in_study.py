@@ -6,11 +6,11 @@ from typing import NamedTuple
 from cotscope.core.params import SearchBudget
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import Space
-from cotscope.search.policies import policies_for
+from cotscope.search.listed import moves_for, policies_for
 from cotscope.search.survival import Luck
 from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
-from cotscope.tasks.items import guessable
+from cotscope.tasks.items import guessable, sample_item
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 
@@ -91,13 +91,20 @@ class Search(NamedTuple):
         space = Space(
             length, params.target, distinct, chunked, self.rows, params.max_chunk, task.carried_between_chunks
         )
-        return replace(space, policies=self._policies(length)) if task.is_conversation else space
+        return replace(space, listed=self._listed(space))
 
-    def _policies(self, length: int) -> list[str]:
+    def _listed(self, space: Space) -> list[list[Recipe]]:
         design, rows = self.grid.designs[self.experiment], self.grid.rows(self.experiment, self.task)
-        has_tools = not rows or any(message["role"] == "tool" for row in rows for message in row.input.messages)
-        own = [str(one) for one in (*design.conditions, design.baseline) if one and one.protocol.ships]
-        return policies_for(length, has_tools, own)
+        task = design.tasks[self.task]
+        if task.is_conversation:
+            has_tools = not rows or any(message["role"] == "tool" for row in rows for message in row.input.messages)
+            own = [str(one) for one in (*design.conditions, design.baseline) if one and one.protocol.ships]
+            return policies_for(self.wording, space.length, has_tools, own)
+        if not task.has_checker:
+            return []
+        inputs = [row.input for row in rows] or [sample_item(task, "sizes", space.length).input]
+        needed = max(task.steps_needed(given) or space.length for given in inputs)
+        return moves_for(space.wordings, min(needed, space.max_chunk or needed))
 
     def _sample(self, wording: Wording) -> object:
         problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))

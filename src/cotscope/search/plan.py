@@ -15,7 +15,7 @@ from cotscope.study import Shard
 # What searches took in simulation: chains for a horizon; and for a fix, calls on short inputs, and whole items in
 # chunks of ten as a multiple of the fewest that can confirm the target.
 _CHAINS, _SHORT_CALLS, _CONFIRMATIONS, _CHUNK = 170, 1200, 10, 10
-_TOKENS_A_STEP = 12
+_TOKENS_A_STEP, _TOKENS_AN_ANSWER = 12, 100
 
 
 class SearchSize(NamedTuple):
@@ -45,11 +45,13 @@ def size_of(search: Search, token_limit: float) -> tuple[SearchSize, SearchSize,
     def sized(*parts: tuple[float, float], at_limit: bool = False) -> SearchSize:
         """Each part is a number of calls, and their steps all together."""
         calls, steps = (sum(column) for column in zip((0, 0), *parts, strict=True))
-        usual = calls * (problem.task.likely_reply_tokens or 0) or _TOKENS_A_STEP * steps
+        usual = calls * _TOKENS_AN_ANSWER if problem.task.is_conversation else _TOKENS_A_STEP * steps
         replies = calls * token_limit if at_limit else min(calls * token_limit, usual)
         return SearchSize(calls, fixed * calls + (a_step + 3 * at_limit) * steps, replies)
 
     likely, most, length = [], [], space.length
+    if problem.task.has_checker:
+        length = problem.task.steps_needed(problem.item.input) or length
     if "horizon" in params.search:
         chains = min(horizon.MOST_CHAINS + 100, search.rows or inf)
         likely.append((min(_CHAINS, chains), min(_CHAINS, chains) * length))
@@ -57,7 +59,10 @@ def size_of(search: Search, token_limit: float) -> tuple[SearchSize, SearchSize,
     if "fix" in params.search:
         items = min(_CONFIRMATIONS * SequentialTest.fewest_for(space.test.target), 2 * (search.rows or inf))
         likely += [
-            (items * -(-length // min(_CHUNK, space.sizes[0])) if space.chunked else items, items * length),
+            (
+                items * -(-length // min(_CHUNK, space.sizes[0])) if space.chunked or space.listed else items,
+                items * length,
+            ),
             (_SHORT_CALLS, 20 * _SHORT_CALLS),
         ]
         each = (

@@ -14,7 +14,7 @@ from cotscope.search.fix import FixSearch
 from cotscope.search.graded_trials import trial_of
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
-from cotscope.search.policies import PolicySearch
+from cotscope.search.listed import ListedSearch
 from cotscope.search.proposals import SHOWN_ROWS, carries_in, proposed_in, request_for, request_for_carries
 from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
@@ -81,14 +81,16 @@ class Searcher:
         facts.exhausted = True
         with suppress(Exhausted):
             if "horizon" in self._params.search:
-                horizon = HorizonSearch(self._measure, search.plain, search.luck, self._params.max_length)
+                task = search.grid.designs[search.experiment].tasks[search.task]
+                longest = min(self._params.max_length, task.longest_length or self._params.max_length)
+                horizon = HorizonSearch(self._measure, search.plain, search.luck, longest)
                 facts.chains = horizon.reported
-                await (horizon.on_rows(search.rows) if search.rows else horizon.run())
+                await (horizon.on_rows(search.rows) if search.rows else horizon.run(task.first_searched_length))
             if "fix" in self._params.search:
                 layouts, steered = await self._layouts()
                 propose = self._propose if self._params.proposer else None
                 space = search.space(layouts)
-                fix = self._fix = (PolicySearch if space.policies else FixSearch)(self._measure, space, propose)
+                fix = self._fix = (ListedSearch if space.listed else FixSearch)(self._measure, space, propose)
                 facts.fix, fix.facts.steered = fix.facts, steered
                 await fix.run()
             facts.exhausted = False

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from cotscope.core.fields import Count, Section, validate
 from cotscope.core.params import Model
@@ -24,6 +24,7 @@ from cotscope.tasks.loading.streams import checked_fields, checked_input, checke
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
+from cotscope.tasks.puzzles import Puzzle
 
 _WHOLE = 2**62
 _CHUNK_SIZE = 10
@@ -51,6 +52,7 @@ class Solver(RecipeRunner):
     """Solves inputs of any length in chunks. Threads and coroutines may share one, and then share its limits.
 
     A chunk has 10 elements unless `chunk_size` is given. `votes` is the lead that a value needs.
+    For a puzzle, a chunk is that many moves, and the answer is the list of all of them.
     `limits` are the keys of `run` in params.yaml, such as `max_cost`.
     Replies are kept under `folder`, so after a kill the same call goes on where it was.
     With `store=False` nothing is written. `client` is an `openai` client to ask through; `headers` go with each call.
@@ -79,7 +81,7 @@ class Solver(RecipeRunner):
         model = validate(Model, model, MODEL)
         self._take_recipe(_prompter(task_of(task, checked=False), shape, model), shape)
         self._open(model, Connection(client, headers), folder, store, limits)
-        if chunk_size is not None and not self.task.can_be_cut:
+        if chunk_size is not None and self.chunk_size == _WHOLE:
             note(
                 f"warning: chunk_size is ignored, and each input is sent whole: {self.task.name} cannot be cut. "
                 "Its file needs a `carry`, or its prompt a {{ start }}, through which a chunk is told the state so far."
@@ -116,7 +118,7 @@ class Solver(RecipeRunner):
 
     def solve(
         self,
-        elements: Iterable[Any],
+        elements: Any,
         start: Any = None,
         *,
         fields: Mapping[str, Any] | None = None,
@@ -134,7 +136,7 @@ class Solver(RecipeRunner):
 
     async def asolve(
         self,
-        elements: Iterable[Any],
+        elements: Any,
         start: Any = None,
         *,
         fields: Mapping[str, Any] | None = None,
@@ -149,7 +151,9 @@ class Solver(RecipeRunner):
 
     def check(self, elements: Iterable[Any], start: Any = None, *, fields: Mapping[str, Any] | None = None) -> None:
         """Raise what `solve` would for this input, without asking anything."""
-        for _ in _Solving(self, elements, start, fields, None).chain.remaining():
+        chain = _Solving(self, elements, start, fields, None).chain
+        # A puzzle's chunks go on until it is solved.
+        for _ in () if self.task.has_checker else chain.remaining():
             pass
 
     def _take_recipe(self, prompter: Prompter, shape: _Shape) -> None:
@@ -157,7 +161,7 @@ class Solver(RecipeRunner):
             raise UserError(f"{prompter.task.name} is a conversation. Run its recipe with cotscope.Compactor.")
         self.task = prompter.task
         self.votes = shape.votes
-        self.chunk_size = shape.chunk_size if self.task.can_be_cut else _WHOLE
+        self.chunk_size = shape.chunk_size if self.task.can_be_cut or self.task.has_checker else _WHOLE
         self._prompter = prompter
 
 
@@ -167,16 +171,19 @@ class _Solving:
     def __init__(
         self,
         solver: Solver,
-        elements: Iterable[Any],
+        elements: Any,
         start: Any,
         fields: Any,
         progress: Callable[[Progress], object] | None,
     ) -> None:
         given = checked_input(solver.task, elements)
-        item = Item("", given, None, checked_start(solver.task, start), fields=checked_fields(solver.task, fields))
+        start = checked_start(solver.task, start)
+        start = solver.task.start_of(given) if solver.task.has_checker else start
+        item = Item("", given, None, start, fields=checked_fields(solver.task, fields))
         self._problem = Problem(solver._prompter, item)
         self.chain = recipe_chain(self._problem, given, solver.chunk_size, solver.votes)
         self._progress = progress
+        self._moves: list[list[Any]] = []
         self._so_far = Progress(0, 0, 0.0)
         self._states = DiskList(partial(_state_in, solver.task), on_disk=solver._store)
         self._replies = DiskList(on_disk=solver._store)
@@ -189,8 +196,18 @@ class _Solving:
         self._problem.calls.clear()
         is_priced = session.budget.price or all(reply.cost is not None for reply in replies)
         cost = (self._so_far.cost or 0.0) + sum(map(session.budget.cost_of, replies)) if is_priced else None
-        self._so_far = Progress(chunk.offset + len(chunk.part), self._so_far.calls + len(replies), cost)
+        self._so_far = Progress(chunk.offset + self._steps_in(result), self._so_far.calls + len(replies), cost)
         return result
+
+    def _steps_in(self, result: Call) -> int:
+        """Its elements; or a puzzle's moves, which are kept, since they are the answer."""
+        task, part = self._problem.task, result.chunk.part
+        if not task.has_checker:
+            return len(part)
+        played = cast(Puzzle[Any, Any], task).play(result.state, result.reply.answer, part)
+        moves = [] if played.fault else [move.values for move in played.written]
+        self._moves += moves
+        return len(moves)
 
     def take(self, result: Call) -> None:
         """Keep a chunk's result, on the caller's thread."""
@@ -200,12 +217,20 @@ class _Solving:
             self._progress(self._so_far)
 
     def solution(self, last: Call) -> Solution:
-        chunk, failure = last.chunk, None
-        if last.reading.failure:
+        chunk, failure, answer = last.chunk, None, last.reading.value
+        if self._problem.task.has_checker:
+            answer, failure = (None, _puzzle_failure(last)) if last.reading.failure else (self._moves, None)
+        elif last.reading.failure:
             where = f"chunk {chunk.number:,} (elements {chunk.offset + 1:,} to {self._so_far.elements:,})"
             where = "the finishing call" if chunk.is_finish else where
             failure = f"{where} did not settle: {_FAILURES[last.reading.failure]}"
-        return Solution(last.reading.value, failure, self._states, self._replies, self._so_far.calls, self._so_far.cost)
+        return Solution(answer, failure, self._states, self._replies, self._so_far.calls, self._so_far.cost)
+
+
+def _puzzle_failure(last: Call) -> str:
+    reasons = _FAILURES | {"wrong": "no reply was legal"}
+    reason = reasons[last.reading.failure or ""] if last.reading.value is None else "the moves go round in circles"
+    return f"chunk {last.chunk.number:,} (after {last.chunk.offset:,} moves) did not settle: {reason}"
 
 
 def _state_in(task: Task[Any], text: str) -> Any:

@@ -193,6 +193,8 @@ def _groups(task: Task[Any], experiment: Experiment, items: list[Item] | None) -
     spans = experiment.lengths.get(task.name)
     if items is None:
         spans = spans or experiment.lengths.get("default") or [Span.model_validate(span) for span in task.lengths]
+        if task.longest_length and max(span.max for span in spans) > task.longest_length:
+            raise UserError(f"{task.name} has at most {task.longest_length} {task.length_unit}s. Lower the lengths.")
         return [Group(task, span, experiment.items or DEFAULT_ITEMS) for span in sorted(spans, key=_order)]
     if not spans and "default" in experiment.lengths:
         note(f"{task.name} takes its lengths from its inputs, not from `lengths`.")
@@ -270,6 +272,11 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
         raise UserError(f'"{condition}" {fault}.')
     if protocol.own_prompts and task.in_own_words:
         raise UserError(f'"{condition}" needs prompts of ours, but {task.name} is asked in its own words only.')
+    if task.has_checker and protocol.chunked and not protocol.takes_puzzles:
+        raise UserError(f'"{condition}" cuts a list, but {task.name} is a puzzle. Its chunks are those of ssq-N.')
+    if task.has_checker:
+        _check_template(condition, task, templates)
+        return
     if (protocol.chunked and not task.can_be_cut) or (protocol.needs_states and not task.has_true_states):
         if task.missing_features:
             raise UserError(f'"{condition}" on {task.name}: {" ".join(task.missing_features)}')
@@ -291,12 +298,10 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
         )
     if condition.protocol.needs_partner and group.given and group.size < 2:
         raise UserError(f'"{condition}" needs two inputs of {task.name} or more at length {group.span}.')
-    if not condition.template:
-        return
-    if condition.template not in templates:
-        raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')
+    _check_template(condition, task, templates)
     if (
         taught
+        and condition.template
         and not task.in_own_words
         and not (templates[condition.template].line and task.steps(task.instance(Random(0), 2)))
     ):
@@ -304,3 +309,8 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
             f'"{condition}": {taught} is shown worked examples, but this template has no `line` to write them '
             f"with for {task.name}. Add one, or set examples: 0."
         )
+
+
+def _check_template(condition: Condition, task: Task[Any], templates: Mapping[str, Template]) -> None:
+    if condition.template and condition.template not in templates:
+        raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')

@@ -42,7 +42,7 @@ RESERVED = (
 )
 WITH_ONE_INPUT = (*RESERVED, "counters")
 """Those that give a model an input, and expect one true answer."""
-BUILT_IN = (*WITH_ONE_INPUT, "orders")
+BUILT_IN = (*WITH_ONE_INPUT, "orders", "hanoi")
 
 
 @cache

@@ -14,6 +14,7 @@ from cotscope.tasks.own_answers import OwnAnswers
 from cotscope.tasks.transcripts import Transcript, as_lines, messages_of
 
 NO_SUMMARY = "(none yet)"
+_REPLY_TOKENS = 100
 _MARK_THE_ANSWER = "End your reply with {Result: X}, where X is the answer alone."
 
 
@@ -26,7 +27,9 @@ class Conversation(OwnAnswers, Task[Transcript]):
     length_unit = step_unit = "turn"
     own_slot_names = ("summary", "messages", "question")
     overridable_prompts = ("compact",)
-    likely_reply_tokens = 100
+
+    def likely_reply_tokens(self, given: Transcript) -> int:
+        return _REPLY_TOKENS
 
     def inline(self, given: Transcript) -> str:
         return as_lines(given.messages)

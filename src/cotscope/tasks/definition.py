@@ -79,6 +79,12 @@ class Definition(ABC, Generic[Input]):
     """Whether a step can be worked out from any state, and not only from the true one."""
     is_conversation = False
     """Whether an input is a transcript, which a policy shortens and no chunk cuts."""
+    has_checker = False
+    """Whether the model chooses the steps, and the task judges each."""
+    has_one_instance = False
+    """Whether it has just one input of each length, so that items differ only as samples do."""
+    longest_length: int | None = None
+    first_searched_length = 8
     usual_condition = "cot"
     """The one that sends it in one plain call."""
     diagnosed_length: int | None = None
@@ -107,6 +113,10 @@ class Definition(ABC, Generic[Input]):
 
     def length(self, given: Any) -> int:
         return len(given)
+
+    def steps_needed(self, given: Input) -> int | None:
+        """In the unit of its horizon. None where only a solution can tell."""
+        return self.length(given)
 
     def validate(self, given: Input) -> None:
         """Raise ValueError, saying why, for an input from a file that is not a problem of this task."""

@@ -37,8 +37,6 @@ class Phrasing(Definition[Input]):
     length_unit = "element"
     step_unit = "step"
     """What its lengths, and its horizon, are counted in."""
-    likely_reply_tokens: int | None = None
-    """For a plan, where a reply does not grow with the input."""
     overridable_prompts: Sequence[str] | None = None
     """Those of our prompts that a study may replace for it, where not all are sent."""
     own_prompt_texts: Mapping[str, str] = {}
@@ -52,6 +50,10 @@ class Phrasing(Definition[Input]):
 
     def inline(self, given: Input) -> str:
         return to_json(given)
+
+    def likely_reply_tokens(self, given: Input) -> int | None:
+        """For a plan, where no faultless trace can be written to tell."""
+        return None
 
     def in_brief(self, given: Input) -> str:
         """An input as a report shows it."""

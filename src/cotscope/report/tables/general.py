@@ -187,7 +187,7 @@ def _steps(experiment: ExperimentScores) -> Table:
     rows = []
     for cell in experiment.cells:
         summary = summarise_steps(cell)
-        if summary:
+        if summary and not experiment.about.tasks[cell.task].has_checker:
             half = None if summary.half_length is None else round(summary.half_length)
             row = {"n": cell.n, "traces read": summary.read, "step accuracy": summary.step_accuracy}
             row |= {"right by right steps": summary.sound, "half length": half}

@@ -15,6 +15,7 @@ from cotscope.report.words.fixes import carry_to_paste, fix_sentence, search_not
 from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
+from cotscope.report.words.side_by_side import side_by_side
 from cotscope.report.words.sources import cannot_tell, where_from
 
 LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
@@ -41,6 +42,8 @@ class Summary(NamedTuple):
     answers: list[WordedAnswer]
     unknown: str | None
     next: NextStep | None
+    table: list[list[str]]
+    """For recorded replies of several models or tasks: a heading, and a row for each."""
 
 
 def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
@@ -56,7 +59,9 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     text = f"No horizon, cause or fix is known for {places}." if places else None
     if not shown:
         shown, text = ranked, "No horizon, cause or fix can be named from these results."
-    return Summary(list(map(_worded, shown)), text, next_step(ranked, about))
+    return Summary(
+        list(map(_worded, shown)), text, next_step(ranked, about), side_by_side(shown) if about.seed is None else []
+    )
 
 
 def notes_on(answer: Answer) -> list[str]:
@@ -64,6 +69,11 @@ def notes_on(answer: Answer) -> list[str]:
     notes = [*probe_notes(answer.probes, answer.view_tests), *search_notes(answer.searches)]
     notes += cannot_tell(answer.sources)
     notes += [sentence for facts in answer.task_facts for sentence in facts.lacks]
+    if answer.about_task.has_one_instance:
+        notes.append(
+            f"{answer.task} has one instance of each size, so repeats are samples of one item. The intervals cover how "
+            "the model's replies to those instances vary, and say nothing of other instances."
+        )
     if answer.truth_in_prose:
         notes.append(
             f"In {answer.truth_in_prose:,} of its replies no result could be read, though the last sentence ends on "
@@ -147,7 +157,7 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
         why = KINDS[next(iter(answer.failures.shares))][1]
     fix = answer.fix
     if fix:
-        calls = "one call" if fix.chunk_size >= fix.length else f"chunks of {fix.chunk_size}"
+        calls = "one call" if fix.memory is None else f"chunks of {fix.chunk_size}"
         calls = fix.condition or "" if answer.about_task.is_conversation else calls
         way = f"{calls}: {fix.accuracy:.0%} right"
     elif any(shortfall(answer)):

@@ -88,7 +88,8 @@ def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
     short = f", {100 * (best.target - best.accuracy):.0f} points short" if best.accuracy < best.target else ""
     text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {best.items:,} items{short}."
     if best.rows_needed:
-        return f"{text} It is not confirmed; if it stays that accurate, about {best.rows_needed:,} {unit} would confirm it."
+        needed = f"about {best.rows_needed:,} {unit}"
+        return f"{text} It is not confirmed; if it stays that accurate, {needed} would confirm it."
     return f"{text} It is not confirmed."
 
 
@@ -112,7 +113,10 @@ def _how(recipe: Fix, task: TaskFacts) -> str:
     parts = ["number the elements"] if numbered else []
     if recipe.template:
         parts.append(f'use the step template "{recipe.template}"')
-    if recipe.chunk_size >= recipe.length:
+    if task.has_checker and recipe.memory:
+        parts.append(f"ask for {counted(recipe.chunk_size, 'move')} a call")
+        parts.append("let the puzzle's checker discard illegal replies (the fix needs that checker)")
+    elif task.has_checker or recipe.chunk_size >= recipe.length:
         parts.append("send the whole input in one call")
     else:
         parts.append(f"send {recipe.chunk_size if numbered else counted(recipe.chunk_size, 'element')} a call")

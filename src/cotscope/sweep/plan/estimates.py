@@ -185,7 +185,9 @@ def _add(estimate: Estimate, procedure: Procedure, item: Replayed, new: list[Req
     grown = later * _state_tokens(item.problem)
     likely, most = likely + grown / 2, most + _MORE * grown
     longest = sum(request.token_limit or inf for request in new) + (later and later * limit)
-    estimate.calls = Range.total([estimate.calls, Range(len(new), calls, calls)])
+    tries = procedure.most_tries(item.problem)
+    most, longest = tries * most, tries * longest
+    estimate.calls = Range.total([estimate.calls, Range(len(new), calls, tries * calls)])
     estimate.prompt_tokens = Range.total([estimate.prompt_tokens, Range(_FEWER * known, likely, most)])
     estimate.completion_tokens = Range.total([estimate.completion_tokens, Range(len(new), calls * usual, longest)])
     estimate.sample_prompt = estimate.sample_prompt or messages
@@ -204,8 +206,8 @@ def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:
         tracer = tracer_of(problem.prompter)
         return 2 * _WORDINESS * estimate_tokens(tracer.text(tracer.samples[-1])) + _BARE_ANSWER_TOKENS
     condition, task = parse_condition(shard.cell.condition), problem.task
-    if task.likely_reply_tokens:
-        return task.likely_reply_tokens
+    if tokens := task.likely_reply_tokens(problem.item.input):
+        return tokens / condition.chunks
     if task.in_own_words:
         # With a prompt of the user's own, a model is taken to go through the elements once.
         return _BARE_ANSWER_TOKENS + estimate_tokens(task.inline(problem.item.input)) / condition.chunks

@@ -77,8 +77,9 @@ def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
         _check_parted(cell, given, task)
         try:
             length = task.length(given)
-            if not 1 <= length <= MAX_LENGTH:
-                raise UserError(f"has length {length:,}, but must have 1 to {MAX_LENGTH:,}.")
+            longest = task.longest_length or MAX_LENGTH
+            if not 1 <= length <= longest:
+                raise UserError(f"has length {length:,}, but must have 1 to {longest:,}.")
             task.validate(given)
             if solvable:
                 task.truth(given)

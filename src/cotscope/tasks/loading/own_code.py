@@ -55,7 +55,8 @@ def blaming(file: str | None) -> Iterator[None]:
         raise
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-        raise UserError(f"{f'line {lines[-1]}: ' if lines else ''}{type(error).__name__}: {error}") from None
+        words = ", ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
+        raise UserError(words, at=f"line {lines[-1]}" if lines else None) from None
 
 
 def source_of(task: object) -> str | None:

@@ -16,9 +16,11 @@ from cotscope.tasks import RESERVED, Fold, Task, built_in, is_built_in, tasks_in
 from cotscope.tasks.loading.conversation_files import load_conversations
 from cotscope.tasks.loading.data_files import load_data_task
 from cotscope.tasks.loading.own_code import blaming, load_module, source_of
+from cotscope.tasks.loading.puzzle_checks import check_checker, check_example_move
 from cotscope.tasks.loading.task_files import SUFFIXES, ConversationFile, read_task_file
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
+from cotscope.tasks.puzzles import Puzzle
 
 _DRAWS = 20
 _MOST_BALANCED = 5
@@ -37,7 +39,7 @@ def task_of(task: TaskLike, checked: bool = True) -> Task[Any]:
         with at(str(task)):
             return load_task(Path(task), checked)
     made = task() if isinstance(task, type) else task
-    if checked and not made.in_own_words and not is_built_in(made):
+    if (checked or made.has_checker) and not made.in_own_words and not is_built_in(made):
         with at(type(made).__name__):
             check_task(made)
     return made
@@ -57,9 +59,10 @@ def _task_in(module: ModuleType, checked: bool) -> Task[Any]:
     with blaming(module.__file__):
         classes = tasks_in(module)
         if len(classes) != 1:
-            raise UserError(f"must define one class derived from cotscope.Fold or cotscope.Task, not {len(classes)}.")
+            raise UserError(f"must define one class derived from cotscope.Fold, Puzzle or Task, not {len(classes)}.")
         task = classes[0]()
-    if checked:
+    # A solver runs a puzzle's checker, so that must always be sound.
+    if checked or task.has_checker:
         check_task(task)
     return task
 
@@ -70,21 +73,26 @@ def check_task(task: Task[Any]) -> None:
             raise UserError(f"the task needs a `{needed}`.")
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", str(task.name), re.ASCII) or task.name in (*RESERVED, "default"):
         raise UserError(f'"{task.name}" cannot name the task: use letters, digits and "-", and no built-in name.')
-    for text in ("question", "asks"):
+    for text in ("question",) if isinstance(task, Puzzle) else ("question", "asks"):
         if not isinstance(getattr(task, text), str):
             raise UserError(f"`{text}` must be text. Is there a stray comma after it?")
+    if isinstance(task, Puzzle):
+        check_example_move(task)
     with blaming(source_of(task)):
         if any(map(_has_float, (task.kind, getattr(task, "state_kind", None)))):
             raise UserError("has a float in its state or answer, so 0.1 + 0.2 would not equal 0.3. Use Decimal.")
         inputs = []
         for seed in range(_DRAWS):
-            length = 1 + seed
+            length = 2 + seed % 4 if isinstance(task, Puzzle) else 1 + seed
             inputs.append(task.instance(Random(seed), length))
             if task.instance(Random(seed), length) != inputs[-1]:
                 raise UserError("is not deterministic: one seed drew two inputs. Draw only from the `rng` given.")
             if task.length(inputs[-1]) != length:
                 raise UserError(f"`instance` was asked for length {length}, but gave {task.length(inputs[-1])}.")
         check_inputs(task, inputs)
+        if isinstance(task, Puzzle):
+            for given in inputs:
+                check_checker(task, given)
         if task.balanced and len({to_json(task.truth(given)) for given in inputs}) > _MOST_BALANCED:
             raise UserError(f"sets `balanced`, but has more than {_MOST_BALANCED} answers.")
         for template in (None, *templates_of(task).values()):

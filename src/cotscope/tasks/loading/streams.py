@@ -8,7 +8,7 @@ from cotscope.core.values import NotOfKind, coerce, to_json
 from cotscope.errors import UserError, at, unknown
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.loading.inputs import as_text, fields_in, read_value
+from cotscope.tasks.loading.inputs import as_text, fields_in, read_input, read_value
 
 
 def checked_start(task: Task[Any], start: Any) -> Any:
@@ -34,8 +34,10 @@ def checked_fields(task: Task[Any], fields: Mapping[str, Any] | None) -> dict[st
         return fields_in(values, task)
 
 
-def checked_input(task: Task[Any], elements: Iterable[Any]) -> Any:
+def checked_input(task: Task[Any], elements: Any) -> Any:
     """The input in working order. Where the task can be cut, its elements are checked as they are taken."""
+    if task.has_checker:
+        return read_input(elements, task)
     if not isinstance(task, Fold):
         with at("input"):
             return read_value(elements if isinstance(elements, str) else list(elements), task.input_kind)

@@ -1,0 +1,95 @@
+"""Read a list of moves as models write it: nested, as lines of CSV, with comments, and after a draft.
+
+The list is chosen by where it stands, and never by whether its moves are legal.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+_NUMBER = r"-?\d{1,9}"
+_WORD = r"""["']?[^\W\d][\w-]{0,40}["']?"""
+_COMMENT = re.compile(r"(?:(?<!#)#(?!#)|//)[^\n]*")
+# All that may stand between two moves of one list, once comments are blanked: signs, and the number of a step.
+_BETWEEN = re.compile(r"(?:[\s,;.…*-]|(?<!`)`(?!`)|\d{1,6}[.):])*+")
+_LEFT_OUT = re.compile(r"\.\.\.|…|continu|omit|truncat|and so on|more moves|remaining moves|rest of", re.IGNORECASE)
+_INTRODUCED = re.compile(
+    r"(?:moves[\"']? *[=:]|result\W{0,3}:|answer\W{0,3}:|boxed\{|<answer>)[\s*`]*+\[\s*+\Z", re.IGNORECASE
+)
+_ANOTHER_PART = re.compile(r", ?\[[^\n\[\]]*+\]")
+_STEP_LINE = re.compile(r"[\s*#`-]*+(?:\d+[.):]|move\b|step\b)", re.IGNORECASE)
+_THE_END_ALONE = re.compile(r"(?:(?:last|final) (?:\d+|few) moves[^\[]{0,60}|\.\.\.|…)[\s\[,]*+\Z", re.IGNORECASE)
+# As a part of a state is: "Peg 2: [3, 2, 1]".
+_LABELLED = re.compile(r"\d[*`]*:[ *`]*\Z")
+_LEAD_CHARACTERS = 400
+
+
+class WrittenMove(NamedTuple):
+    """A move, and where it stands in the reply. `after_a_gap` says that moves seem to be left out before it."""
+
+    values: list[Any]
+    start: int
+    after_a_gap: bool = False
+
+
+def moves_in(text: str, example: Sequence[Any]) -> list[WrittenMove]:
+    """The reply's final list of moves, each of which has the form of the example.
+
+    That is the last one that is introduced as the answer, or else the last one of several moves.
+    """
+    bare = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
+    found = list(_pattern(tuple(map(type, example))).finditer(bare))
+    lists: list[list[re.Match[str]]] = []
+    for move in found:
+        if lists and _BETWEEN.fullmatch(bare, lists[-1][-1].end(), move.start()):
+            lists[-1].append(move)
+        else:
+            lists.append([move])
+    # A state may hold something that looks like a move, beside parts that do not.
+    lists = [one for one in lists if not _is_part_of_more(bare, one)]
+    lists = [one for one in lists if not _is_the_end_alone(text, one)] or lists
+    introduced = [
+        one for one in lists if _INTRODUCED.search(bare, max(0, one[0].start() - _LEAD_CHARACTERS), one[0].start())
+    ]
+    several = [one for one in lists if len(one) > 1]
+    steps = [one[0] for one in lists if _STEP_LINE.match(bare, bare.rfind("\n", 0, one[0].start()) + 1)]
+    alone = [one for one in lists if not _LABELLED.search(bare, max(0, one[0].start() - 20), one[0].start())]
+    chosen = next((some[-1] for some in (introduced, several, [steps] if steps else alone) if some), [])
+    moves, end = [], None
+    for move in chosen:
+        parts = (part.strip("\"'") for part in move.groups() if part is not None)
+        values = [type(like)(part) for like, part in zip(example, parts, strict=True)]
+        moves.append(WrittenMove(values, move.start(), bool(end and _LEFT_OUT.search(text, end, move.start()))))
+        end = move.end()
+    return moves
+
+
+def evades(text: str) -> bool:
+    """Whether a reply without moves has code, or a sign that they are left out, in their place."""
+    return bool(re.search(r"\bdef \w+\(|\bfunction \w+\(|\.\.\.|…", text))
+
+
+@cache
+def _pattern(kinds: tuple[type, ...]) -> re.Pattern[str]:
+    parts = r"\s{0,3},\s{0,20}".join(f"({_NUMBER if kind is int else _WORD})" for kind in kinds)
+    in_a_line = parts.replace(r"\s", "[ \\t]")
+    return re.compile(rf"[\[(]\s{{0,20}}{parts}\s{{0,20}}[\])]|^[ \t]*+{in_a_line}[ \t,\r]*+$", re.MULTILINE)
+
+
+def _is_the_end_alone(text: str, moves: list[re.Match[str]]) -> bool:
+    """Whether they are shown as the last few of a solution, so that they do not begin at the start."""
+    lead = text[max(0, moves[0].start() - _LEAD_CHARACTERS) : moves[0].start()]
+    ending = _THE_END_ALONE.search(lead)
+    if not ending:
+        return False
+    before = lead[: ending.start()]
+    if ending[0][0].isalpha():
+        return "first" not in before.rpartition("\n")[2].lower()
+    # An ellipsis outside the list may just end a sentence.
+    return before.rstrip().endswith("[")
+
+
+def _is_part_of_more(text: str, moves: list[re.Match[str]]) -> bool:
+    before = text[max(0, moves[0].start() - 4) : moves[0].start()]
+    return len(moves) == 1 and bool(_ANOTHER_PART.match(text, moves[0].end()) or re.search(r"\], ?$", before))

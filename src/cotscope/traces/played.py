@@ -1,0 +1,45 @@
+"""What first went wrong in a reply to a puzzle."""
+
+from typing import Any, NamedTuple
+
+from cotscope.core.moves import evades
+from cotscope.core.replies import Reply
+from cotscope.core.values import to_json
+from cotscope.tasks.puzzles import NextMoves, Puzzle
+
+
+class MovesVerdict(NamedTuple):
+    """Moves count from the start of the puzzle, and lines of the reply from 0. `failure` is None if nothing did."""
+
+    legal: int
+    written: int
+    failure: str | None
+    line: int | None = None
+    text: str = ""
+
+
+def judge_moves(puzzle: Puzzle[Any, Any], state: Any, reply: Reply, part: Any, offset: int) -> MovesVerdict:
+    if reply.failure not in (None, "truncated") or reply.oversize:
+        return MovesVerdict(offset, offset, "refused" if reply.failure == "refused" else "cut_off")
+    text = reply.answer
+    played = puzzle.play(state, text, part)
+    verdict = MovesVerdict(offset + played.legal, offset + len(played.written), None)
+
+    def line_of(move: int) -> int:
+        return text.count("\n", 0, played.written[move].start)
+
+    if played.fault and played.gap is None:
+        move = to_json(played.written[played.legal].values)
+        words = (
+            f"Move {verdict.legal + 1:,}, {move}, is illegal: {played.fault}. The state is {puzzle.show(played.state)}."
+        )
+        return verdict._replace(failure="illegal_move", line=line_of(played.legal), text=words)
+    if reply.failure:
+        return verdict._replace(failure="cut_off")
+    if not played.written:
+        return verdict._replace(failure="stopped_early" if evades(text) else "format")
+    if not played.fault and (puzzle.is_solved(played.state) or isinstance(part, NextMoves)):
+        return verdict
+    made = played.gap or played.legal
+    words = f"After {offset + made:,} legal moves it {'leaves some out' if played.gap else 'stops, short of the goal'}."
+    return verdict._replace(legal=offset + made, failure="stopped_early", line=line_of(made - 1), text=words)
