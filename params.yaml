@@ -107,6 +107,18 @@ experiments:
     items: 30
     target: 0.8
     conditions: [whole, window-8, trim-2, compact-8, padded, fact-only]
+  puzzle:
+    models: [smol-3b-openvino]
+    tasks: [hanoi]
+    lengths: [1, 2, 3]
+    items: 16
+    conditions: [cot, cot+moves, cot+states]
+  notes:   # its answer is not its state
+    models: [smol-3b-openvino]
+    tasks: [custom/customers.yaml]
+    target: 0.8
+    search: [fix]
+    budget: {max_calls: 200}
   sui:
     report: sui
     models: [smol-360m, smol-1-7b]

@@ -1,4 +1,4 @@
-"""Print made-up rows for customers.yaml: python make_rows.py COUNT SEED"""
+"""Print made-up rows for custom/customers.yaml: python make_customers.py COUNT SEED"""
 
 import json
 import sys
