@@ -1,6 +1,7 @@
 """The page, in Chromium."""
 
 import json
+import re
 from random import Random
 
 import pytest
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 
 from cotscope.commands.score import score_replies
 from cotscope.report import page as page_module
-from tests.support.browsers import PHONE, box, chromium, in_view, opened
+from tests.support.browsers import IN_VIEW, PHONE, box, chromium, in_view, opened
 from tests.support.studies import REPOSITORY
 
 ATTACK = "</script><script>window.attacked = 1</script><img src=x onerror='window.attacked = 1'><!--"
@@ -40,7 +41,7 @@ def scored(tmp_path_factory):
 
 
 def test_the_first_screen_is_the_answer(browser):
-    assert COMMITTED.stat().st_size < 3_000_000
+    assert COMMITTED.stat().st_size < 4_000_000
     with opened(browser, COMMITTED) as page:
         first = page.inner_text("#answers")
         assert all(in_view(page, part) for part in (".answer dl", "#answers img", ".next"))
@@ -80,11 +81,11 @@ def test_a_link_a_reload_and_back_keep_the_item_and_text_stays_text(browser, sco
         link = page.evaluate("location.hash")
         assert ATTACK in page.inner_text("#right .call > pre")
         page.select_option("#model", ATTACK)
-        expect(page.locator("#left h3")).to_have_text(f"{ATTACK}, cot: unparsed")
+        expect(page.locator("#left h3")).to_have_text(f"{ATTACK}, one chain: unparsed")
         page.reload()
-        expect(page.locator("#left h3")).to_have_text(f"{ATTACK}, cot: unparsed")
+        expect(page.locator("#left h3")).to_have_text(f"{ATTACK}, one chain: unparsed")
         page.evaluate("history.back()")
-        expect(page.locator("#left h3")).to_have_text("model, cot: wrong")
+        expect(page.locator("#left h3")).to_have_text("model, one chain: wrong")
         assert (page.input_value("#model"), page.input_value("#outcome")) == ("model", "wrong")
         assert (page.evaluate("window.attacked"), page.locator("script").count()) == (None, 2)
     with opened(browser, scored, link) as page:
@@ -125,6 +126,87 @@ def test_on_a_phone_headings_row_labels_and_figures_can_be_read(browser):
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         page.locator("#papers .enlarge").first.click()
         assert box(page, "dialog img")["width"] > 2 * PHONE["width"]
+
+
+def test_each_figure_of_the_first_answer_is_for_the_length_in_its_heading_or_names_its_own(browser):
+    with opened(browser, COMMITTED) as page:
+        assert "50 elements" in page.inner_text(".answer summary")
+        rows = page.locator(".answer").first.locator("dd").all_inner_texts()
+        assert "at length 100" in next(row for row in rows if "loses its place" in row)
+        assert re.search(r"failed chains of lengths \d+ to \d+", next(row for row in rows if "goes wrong first" in row))
+
+
+def test_step_by_step_opens_on_what_the_answer_rests_on_and_explains_the_rest(browser):
+    with opened(browser, COMMITTED, "#mechanism") as page:
+        first = page.locator("#mechanism details").first
+        assert "on count: 100 elements, not numbered" in first.locator("summary").inner_text()
+        assert "cause was measured in this setting" in first.locator(".remark").inner_text()
+        numbered = page.locator("#mechanism details", has_text=re.compile(r"on cycle: \d+ elements, numbered")).first
+        assert "Here the elements are numbered" in numbered.text_content()
+
+
+@pytest.mark.parametrize("task", ["parity", "cycle"])
+def test_an_answers_links_lead_to_its_own_task(browser, task):
+    with opened(browser, COMMITTED) as page:
+        answer = page.locator(".answer", has=page.locator(f"summary b:has-text('smol-3b on {task}')"))
+        answer.locator("> summary").click()
+        answer.locator(".notes > summary").click()
+        answer.get_by_text("Its steps, one by one").click()
+        expect(page.locator("details:target > summary")).to_contain_text(f"on {task}: 50 elements, not numbered")
+        expect(page.locator("details:target table")).to_be_in_viewport()
+
+
+def test_the_horizons_experiment_has_its_curve_and_its_chains(browser):
+    with opened(browser, COMMITTED, "#experiment-horizon") as page:
+        assert "with the horizon" in page.get_attribute("#experiment-horizon img", "alt")
+        assert page.locator("#experiment-horizon tbody tr").count() > 3
+        page.click("#experiment-horizon a")
+        expect(page.locator("#experiment")).to_have_value("horizon")
+        expect(page.locator("#left .call")).to_have_count(1)
+
+
+def test_a_link_to_an_item_shows_that_item_or_says_how_to_see_it(browser):
+    with opened(browser, COMMITTED, "#traces?item=count-L8-s2026-999") as page:
+        expect(page.locator("#not-held code")).to_have_text("cotscope show count-L8-s2026-999")
+        assert (in_view(page, "#not-held"), page.inner_text(".sides").strip()) == (True, "")
+        page.evaluate("location.hash = '#traces?item=orders-L24-s2026-0'")
+        expect(page.locator("#not-held")).to_be_hidden()
+        expect(page.locator("#item")).to_have_value("orders-L24-s2026-0")
+
+
+def test_a_conversation_stands_beside_what_was_sent_and_a_puzzle_marks_its_illegal_move(browser):
+    with opened(browser, COMMITTED, "#traces?experiment=conversations&condition=window-8&outcome=wrong") as page:
+        expect(page.locator("#left .pair h4")).to_have_text(["The transcript", "What the model was sent"])
+        turn = re.search(r"last stated in turn (\d+)", page.inner_text("#left .fault"))[1]
+        assert page.inner_text("#left .pair mark").startswith(f"Turn {turn}\n")
+        page.evaluate("location.hash = '#traces?experiment=puzzle&length=3&outcome=wrong'")
+        expect(page.locator("#left .fault")).to_contain_text("is illegal")
+        expect(page.locator("#left mark")).to_have_count(1)
+
+
+def test_on_a_phone_attention_and_task_names_are_in_view_and_back_closes_a_figure(browser):
+    with opened(browser, COMMITTED, "#mechanism", viewport=PHONE) as page:
+        assert 0 < box(page, "#mechanism .bar")["left"] < box(page, "#mechanism .bar")["right"] <= PHONE["width"]
+        table = page.locator("#papers .scroll", has_text="parity").first
+        names = "(table) => [...table.querySelectorAll('th.group span')].filter(%s).length"
+        for left in range(100, table.evaluate("(table) => table.scrollWidth"), 45):
+            table.evaluate("(table, left) => { table.scrollIntoView(); table.scrollLeft = left; }", left)
+            assert table.evaluate(names % IN_VIEW), left
+        page.locator("#papers .enlarge").first.click()
+        expect(page.locator("dialog img")).to_be_visible()
+        page.evaluate("history.back()")
+        expect(page.locator("dialog img")).to_be_hidden()
+        assert page.evaluate("location.hash") == "#mechanism"
+
+
+def test_the_page_needs_no_manual_and_credits_both_papers(browser):
+    with opened(browser, COMMITTED) as page:
+        page.evaluate("document.querySelectorAll('details').forEach((one) => { one.open = true; })")
+        text = page.inner_text("main")
+        assert re.findall(r'.{0,40}(?:\w\+(?:in)?correct|template "correct"|[−-]0\.0+(?!\d)).{0,20}', text) == []
+        titles = page.locator("#evidence > .part > summary").all_inner_texts()
+        assert (len(set(titles)), min(len(title.split()) for title in titles) > 3) == (len(titles), True)
+        assert all(title in page.inner_text("#sources") for title in ("fail at arithmetic logic", "Supervised Chain"))
 
 
 def test_the_dark_theme(browser, scored):

@@ -1,15 +1,17 @@
 """A faultless trace whose steps carry their probed chance of error, and where attention went at each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import ceil, isnan
 from typing import NamedTuple
 
 import pandas as pd
 
+from cotscope.analysis.answers import Answer
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import Scores
 from cotscope.core.measurements import SHARES
 from cotscope.core.scores import ProbedTrace
+from cotscope.report.words.conditions import template_in_words
 
 _COLUMNS = {
     "misread": ("full", "read"),
@@ -35,9 +37,39 @@ class Mechanism(NamedTuple):
     sampled: bool
     columns: list[str]
     steps: list[ShadedStep]
+    probes: Probes
+    remark: str = ""
+    """How it bears on the answer."""
+
+    @property
+    def anchor(self) -> str:
+        return f"steps-{self.trace.experiment}-{self.trace.model}-{self.trace.task}-{self.trace.length}"
 
 
-def mechanisms(scores: Scores) -> Iterator[Mechanism]:
+def mechanisms(scores: Scores, answers: Sequence[Answer]) -> list[Mechanism]:
+    """In the order of the answers, and for each first the setting that its cause was measured in."""
+    found, ordered = list(_mechanisms(scores)), []
+    for answer in answers:
+        own = [one for one in found if (one.trace.model, one.trace.task) == (answer.model, answer.task)]
+        settings = {(cause.template, cause.layout) for cause in answer.causes if not cause.controls}
+        resting = [one for one in own if (one.probes.template, one.probes.layout) in settings]
+        ordered += [one._replace(remark="The answer's cause was measured in this setting.") for one in resting]
+        ordered += [one._replace(remark=_beside(one, resting)) for one in own if not any(one is its for its in resting)]
+    return ordered
+
+
+def _beside(other: Mechanism, resting: list[Mechanism]) -> str:
+    if not resting:
+        return ""
+    if other.probes.layout == "numbered" != resting[0].probes.layout:
+        return (
+            "Here the elements are numbered, unlike in the setting that the answer is about. So this shows the errors "
+            "that are left once the model can find its place."
+        )
+    return f"The answer's cause was measured in another setting, with {template_in_words(resting[0].probes.template)}."
+
+
+def _mechanisms(scores: Scores) -> Iterator[Mechanism]:
     by_cell = {(one.model, part.name, one.task, one.length): one for part in scores.experiments for one in part.probes}
     for trace in scores.about.probed:
         place = trace.model, trace.experiment, trace.task, trace.length
@@ -58,7 +90,7 @@ def mechanisms(scores: Scores) -> Iterator[Mechanism]:
                 zip(trace.lines, _chances(probes, trace, "full", "step"), strict=True)
             )
         ]
-        yield Mechanism(trace, probes.sampled, list(columns), steps)
+        yield Mechanism(trace, probes.sampled, list(columns), steps, probes)
 
 
 def _chances(probes: Probes, trace: ProbedTrace, view: str, part: str) -> list[float | None]:

@@ -5,6 +5,7 @@ from itertools import combinations
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
+from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.probes import WAYS
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
@@ -41,7 +42,7 @@ def provenance(experiment: ExperimentScores) -> str:
 
 def probing(experiment: ExperimentScores) -> str:
     ways = dict.fromkeys(WAYS[probes.method] for probes in experiment.probes)
-    settings = dict.fromkeys(f"the {one.template} template and a {one.layout} input" for one in experiment.probes)
+    settings = dict.fromkeys(f"{template_in_words(one.template)} and a {one.layout} input" for one in experiment.probes)
     return f"Steps were probed {' or '.join(ways)}, with {' or '.join(settings)}."
 
 

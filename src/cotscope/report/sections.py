@@ -8,6 +8,7 @@ from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.protocols import SSQ
 from cotscope.report.tables.table import Table
+from cotscope.report.words.figures import listed
 
 PAPERS = {"sui": "the paper on old states", "scot": "the paper on step templates"}
 _OF_THE_PAPER = re.compile(r"table\d|figure\d|quoted")
@@ -39,6 +40,7 @@ class ReportSection:
     experiment: ExperimentScores
     diagnoses: list[Diagnosis]
     warnings: list[str]
+    title: str
     tables: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
 
@@ -48,7 +50,8 @@ class ReportSection:
     def heading(self, part: Table | Picture) -> str:
         """Both papers have a Table 1 and a Figure 3, and several experiments may run one paper."""
         paper = PAPERS.get(self.experiment.about.report or "")
-        return re.sub(r"^(\w+ \d)\.", rf"\1 of {paper}, as run in {self.experiment.name}.", part.title)
+        models = listed(list(self.experiment.models))
+        return re.sub(r"^(\w+ \d)\.", lambda number: f"{number[1]} of {paper}, on {models}.", part.title)
 
     @property
     def terms(self) -> list[tuple[str, str]]:
@@ -58,7 +61,7 @@ class ReportSection:
         terms = {"L": f"the length of the input, in {' or '.join(units)}"}
         terms |= {one.protocol.spelling: one.protocol.words for one in conditions if one.protocol.words}
         if any(one.template for one in conditions):
-            terms["+name"] = "with the step template of that name, which says what each step writes down"
+            terms["template"] = "what each step is to write down; the right one is the task's own, and holds its state"
         if any(one.protocol is SSQ for one in conditions):
             terms["Δ_SUI"] = "the accuracy of ssq-N minus that of cot: what taking old states out of view gains"
         if probes:

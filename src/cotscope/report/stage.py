@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cotscope.analysis.answers import answers_of
+from cotscope.analysis.answers import Answer, answers_of
 from cotscope.analysis.causes.explanation import diagnose, link_controls
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.errors import note, printable
@@ -22,6 +22,7 @@ from cotscope.report.page import render_page
 from cotscope.report.sections import Picture, ReportSection
 from cotscope.report.tables import general, probes, scot, searches, sui
 from cotscope.report.words.answers import summarise
+from cotscope.report.words.conditions import title_of
 
 _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
 
@@ -39,6 +40,8 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     with house_style():
         drawings = answer_figure.drawing([one.answer for one in summary.answers]), search_figures.horizons(answers)
         pictures = {drawing.name: _saved(drawing, reports, "") for drawing in drawings if drawing}
+        for section in sections:
+            _add_horizons(section, answers, reports / section.experiment.name)
     formats.write_json(reports / "diagnosis.json", [diagnosis_record(diagnosis) for diagnosis in diagnoses])
     write_text(reports / "diagnosis.md", printable(texts.as_markdown(summary, sections)))
     formats.write_json(reports / "metrics.json", metrics.all_metrics(study, answers))
@@ -49,8 +52,10 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
 
 
 def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> ReportSection:
-    section = ReportSection(experiment, diagnose(experiment), notes.warnings(experiment))
     searched = [search for search in study.about.searches if search.experiment == experiment.name]
+    section = ReportSection(
+        experiment, diagnose(experiment), notes.warnings(experiment), title_of(experiment, searched)
+    )
     attention = study.attention[study.attention["experiment"] == experiment.name].drop(columns="experiment")
     cells = [general.cell_record(experiment, cell) for cell in experiment.cells] + skipped.empty_cells(experiment)
     files = {
@@ -78,6 +83,15 @@ def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> Repor
     for warning in section.warnings:
         note(f"warning: {warning}")
     return section
+
+
+def _add_horizons(section: ReportSection, answers: list[Answer], folder: Path) -> None:
+    """Where an experiment searched for a horizon, it shows the very curve that the answer gives."""
+    name = section.experiment.name
+    searched = [one for one in answers if any(search.chains and search.experiment == name for search in one.searches)]
+    drawing = search_figures.horizons(searched)
+    if drawing:
+        section.pictures.insert(0, _saved(drawing, folder, ""))
 
 
 def _saved(drawing: Drawing, folder: Path, provenance: str) -> Picture:

@@ -16,6 +16,7 @@ from matplotlib.lines import Line2D
 
 from cotscope.core.statistics import Share
 from cotscope.files import atomically
+from cotscope.report.words.conditions import with_conditions_in_words
 
 CHANCE: dict[str, Any] = {"color": "0.45", "linestyle": (0, (1, 2)), "linewidth": 1, "marker": "_"}
 _COLOURS = [sns.color_palette("colorblind")[index] for index in (0, 3, 2, 4, 1, 9, 5, 7)]
@@ -95,7 +96,7 @@ def dodge(index: int, count: int, width: float) -> float:
 def finish(figure: Figure, labels: Sequence[str], note: str, lines: bool = True, chance: bool = False) -> None:
     """The legend, and a line that keeps the figure honest when it travels without its caption."""
     handles = [Line2D([], [], **look(index, **({} if lines else {"linestyle": ""}))) for index in range(len(labels))]
-    names = [label[:40] for label in labels]
+    names = [with_conditions_in_words(label, [label.removesuffix(" †")])[:50] for label in labels]
     if chance:
         handles.append(Line2D([], [], **CHANCE))
         names.append("chance")

@@ -41,7 +41,7 @@ def _controls(diagnoses: list[Diagnosis]) -> Drawing:
         axes.set_yticks(range(len(GAP_LABELS)), list(GAP_LABELS.values()))
         axes.set(xlabel="gain in accuracy (points)", xlim=(-reach, reach), ylim=(len(GAP_LABELS) - 0.5, -0.5))
         model, task, length = diagnosis.base.place
-        canvas.name_panel(axes, model, task, f"L={length}", diagnosis.cells["ssq"].condition, width=24)
+        canvas.name_panel(axes, model, task, f"L={length}", f"{diagnosis.chunks} chunks", width=24)
     note = (
         f"Measured, {canvas.sizes([one.base.n for one in diagnoses])}. Bars are paired 95% intervals; a filled mark is "
         "significant after Holm's correction. The three lower gaps add up to the first."

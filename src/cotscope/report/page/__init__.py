@@ -17,9 +17,11 @@ from PIL import Image
 
 from cotscope.analysis.scores import Scores
 from cotscope.report.mechanism import mechanisms
+from cotscope.report.quoted import TITLES
 from cotscope.report.sections import PAPERS, Picture, ReportSection
 from cotscope.report.tables.table import Table
 from cotscope.report.words.answers import LEGEND, PASTE, Summary
+from cotscope.report.words.conditions import condition_in_words, template_in_words, with_conditions_in_words
 from cotscope.report.words.controls import findings
 
 MAX_TRACE_BYTES = 1_000_000
@@ -45,7 +47,14 @@ def render_page(
         papers=PAPERS,
         pictures=pictures,
         sections=sections,
-        mechanisms=list(mechanisms(study)),
+        mechanisms=mechanisms(study, [one.answer for one in summary.answers]),
+        titles={section.experiment.name: section.title for section in sections},
+        labels={
+            "experiment": {section.experiment.name: section.title for section in sections},
+            "condition": {name: condition_in_words(name) for trace in traces for name in trace["conditions"]},
+        },
+        paper_titles=TITLES,
+        traced_experiments={trace["experiment"] for trace in traces},
         questions={name: task.question for one in study.about.experiments.values() for name, task in one.tasks.items()},
         traces=packed,
         traced={(trace["model"], trace["task"]): trace["experiment"] for trace in reversed(traces)},
@@ -68,7 +77,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"image": _image, "findings": findings, "average_first": _average_first, "code": _code}
-    environment.filters["query"] = urlencode
+    environment.filters |= {"query": urlencode, "in_words": with_conditions_in_words, "template": template_in_words}
     return environment
 
 

@@ -8,7 +8,7 @@ function address() {
 }
 
 function reveal() {
-  const target = byId(address().id);
+  const target = byId(decodeURIComponent(address().id));
   for (let part = target; part; part = part.parentElement) if (part.tagName === "DETAILS") part.open = true;
   target?.scrollIntoView();
 }
@@ -16,6 +16,8 @@ function reveal() {
 function enlarge(button) {
   byId("enlarged").lastElementChild.replaceChildren(button.firstElementChild.cloneNode());
   byId("enlarged").showModal();
+  // On a phone, Back is how one leaves a dialog.
+  history.pushState("enlarged", "");
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -23,5 +25,7 @@ document.addEventListener("click", ({ target }) => {
   else if (target === byId("enlarged")) target.close();
   else if (target.closest("a")?.hash === location.hash) reveal();
 });
+addEventListener("popstate", () => byId("enlarged").close());
+byId("enlarged").addEventListener("close", () => history.state === "enlarged" && history.back());
 addEventListener("hashchange", reveal);
 reveal();

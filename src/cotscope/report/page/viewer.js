@@ -1,6 +1,12 @@
 // Text from a model only ever goes through textContent or Option, never through HTML.
 const ANY = "(any)";
+const LABELS = JSON.parse(document.querySelector(".filters").dataset.labels);
 const selects = [...document.querySelectorAll(".filters select")];
+
+function label(id, value) {
+  const labels = LABELS[id === "beside" ? "condition" : id] ?? {};
+  return Object.hasOwn(labels, value) ? labels[value] : value;
+}
 
 function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -69,7 +75,7 @@ function drawSide(id, item, condition) {
   side.replaceChildren();
   if (!view) return;
   const unread = view.trace_read === false ? " Not all of its steps could be read." : "";
-  side.append(element("h3", `${item.model}, ${condition}: ${view.outcome}`));
+  side.append(element("h3", `${item.model}, ${label("condition", condition)}: ${view.outcome}`));
   side.append(element("p", `Its answer is ${view.answer ?? "missing"}.${unread}`));
   if (view.conversation) side.append(...drawConversation(item.turns, view.conversation));
   side.append(...view.calls.map((call, number) => drawCall(call, number, view)));
@@ -81,9 +87,10 @@ function drawSide(id, item, condition) {
 function draw(sample, wanted) {
   function choose(id, values) {
     const choices = [...new Set(values)];
-    byId(id).replaceChildren(...choices.map((value) => new Option(value, value)));
+    byId(id).replaceChildren(...choices.map((value) => new Option(label(id, value), value)));
     return (byId(id).value = choices.includes(wanted.get(id)) ? wanted.get(id) : choices[0] ?? "");
   }
+  byId("not-held").hidden = true;
   let items = sample;
   for (const name of ["experiment", "model", "task", "length"]) {
     const chosen = choose(name, items.map((item) => item[name]));
@@ -101,6 +108,21 @@ function draw(sample, wanted) {
   drawSide("right", item, beside);
 }
 
+// A link may name an item alone. One that the page does not hold must not show another in its place.
+function follow(sample, wanted) {
+  const id = wanted.get("item"), labels = ["experiment", "model", "task", "length"], condition = wanted.get("condition");
+  const linked = sample.find((item) => item.item_id === id && labels.every((name) => [null, item[name]].includes(wanted.get(name)))
+    && (condition === null || Object.hasOwn(item.conditions, condition)));
+  if (linked) labels.forEach((name) => wanted.set(name, linked[name]));
+  if (linked && condition === null) wanted.set("condition", Object.keys(linked.conditions)[0]);
+  draw(sample, wanted);
+  if (!id || linked) return;
+  byId("not-held").hidden = false;
+  byId("not-held").lastElementChild.textContent = `cotscope show ${/^\w[\w-]*$/.test(id) ? id : "ITEM_ID"}`;
+  byId("item").value = "";
+  for (const part of ["about-item", "left", "right"]) byId(part).replaceChildren();
+}
+
 async function startViewer() {
   const bytes = Uint8Array.from(atob(byId("sample").textContent), (sign) => sign.charCodeAt(0));
   const sample = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
@@ -109,8 +131,8 @@ async function startViewer() {
     draw(sample, chosen());
     history.pushState(null, "", `#traces?${chosen()}`);
   });
-  addEventListener("hashchange", () => draw(sample, address().choices));
-  draw(sample, address().choices);
+  addEventListener("hashchange", () => follow(sample, address().choices));
+  follow(sample, address().choices);
   if (address().id === "traces") reveal();
 }
 

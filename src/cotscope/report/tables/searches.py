@@ -1,13 +1,30 @@
-"""The recipes that an experiment's searches tried."""
+"""The chains and the recipes that an experiment's searches tried."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from cotscope.core.scores import SearchFacts
-from cotscope.core.statistics import Share
+from cotscope.core.statistics import Share, share
 from cotscope.report.tables.table import Table, listing
 
 
 def tables(searches: Sequence[SearchFacts]) -> list[Table]:
+    return [table for table in (_chains(searches), _recipes(searches)) if table.rows]
+
+
+def _chains(searches: Sequence[SearchFacts]) -> Table:
+    rows = []
+    for search in searches:
+        for length, same in groupby(sorted(search.chains or (), key=attrgetter("length")), attrgetter("length")):
+            chains = list(same)
+            row = {"model": search.model, "task": search.task, "length": str(length), "n": len(chains)}
+            rows.append(row | {"accuracy": share(sum(chain.right for chain in chains), len(chains))})
+    caption = "The search chose these lengths as it went. Brackets hold 95% Wilson intervals."
+    return listing("chains", "The chains that the horizon rests on", caption, rows, stub=3)
+
+
+def _recipes(searches: Sequence[SearchFacts]) -> Table:
     has_memories = any(one.carry or one.condition for search in searches if search.fix for one in search.fix.tried)
     rows = [
         {"model": search.model, "task": search.task, "length": str(search.fix.length), "chunk size": one.chunk_size}
@@ -28,4 +45,4 @@ def tables(searches: Sequence[SearchFacts]) -> list[Table]:
         "In the order tried, each on items that no choice had seen. Brackets hold 95% intervals that hold wherever the "
         f"sequential test stops. Calls, tokens and dollars are for one item. The search took {'; '.join(spent)}."
     )
-    return [listing("recipes", "The recipes tried", caption, rows, stub=8 if has_memories else 7)] if rows else []
+    return listing("recipes", "The recipes tried", caption, rows, stub=8 if has_memories else 7)

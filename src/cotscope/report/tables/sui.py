@@ -11,6 +11,7 @@ from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
 from cotscope.report.tables.papers import decimals, number, precision_note, widest, with_interval
 from cotscope.report.tables.table import Entry, Table, corrected, entry, fields, signed
+from cotscope.report.words.conditions import template_in_words
 
 Place = tuple[str, str]
 """A task and a length."""
@@ -60,7 +61,7 @@ def _comparison(experiment: ExperimentScores, which: int, title: str, places: li
         "Chance is always giving the commonest answer.",
     ]
     if len(templates) == 1 and (template := templates.pop()):
-        caption.append(f'Every call asks for the step template "{template}".')
+        caption.append(f"Every call asks for {template_in_words(template)}.")
     caption.append(notes.provenance(experiment))
     table = Table(name, title, " ".join(filter(None, caption)), _columns([*places, AVERAGE]), stub=2, grouped=True)
     for row in rows:

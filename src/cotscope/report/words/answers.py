@@ -8,6 +8,7 @@ from cotscope.analysis.answers import Answer
 from cotscope.analysis.causes.rules import Cause
 from cotscope.core.scores import StudyFacts
 from cotscope.report.words.causes import WORDS, advice_for, finding_of
+from cotscope.report.words.conditions import condition_in_words, template_in_words
 from cotscope.report.words.controls import unexplained_gain
 from cotscope.report.words.failures import KINDS, what_goes_wrong
 from cotscope.report.words.figures import counted, listed
@@ -101,7 +102,7 @@ def _worded(answer: Answer) -> WordedAnswer:
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
     if answer.failures and not answer.faultless:
         noun = "question" if task.is_conversation else "chain"
-        baseline = answer.baseline.condition if answer.baseline else None
+        baseline = condition_in_words(answer.baseline.condition) if answer.baseline else None
         rows.append(("Failures", what_goes_wrong(answer.failures, noun, baseline)))
     rows.append(("Source", where_from(answer.sources, task.is_conversation)))
     for cause in answer.causes:
@@ -136,7 +137,7 @@ def _where_measured(cause: Cause, answer: Answer) -> str | None:
     if not answer.fix or cause.length != str(answer.fix.length):
         places.append(f"at length {cause.length.replace('-', ' to ')}")
     if cause.template and len({probes.template for probes in answer.probes}) > 1:
-        places.append(f'with the template "{cause.template}"')
+        places.append(f"with {template_in_words(cause.template)}")
     return f"That was measured {', '.join(places)}." if places else None
 
 

@@ -6,6 +6,7 @@ from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.core.statistics import Gap
 from cotscope.report.words.causes import WORDS, advice_for, finding_of
+from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.figures import percent, points
 
 GAP_LABELS = {"delta_sui": "Δ_SUI"} | {name: name.replace("_", " ") for name in PARTS}
@@ -39,7 +40,7 @@ def findings(diagnoses: list[Diagnosis]) -> list[Finding]:
         if one.chunks:
             where += f", N = {one.chunks}"
         if one.base.parsed.template:
-            where += f", {one.base.parsed.template} template"
+            where += f", with {template_in_words(one.base.parsed.template)}"
         paragraphs = [finding(one), f"{remedy(one)} {choice(one)}"]
         gaps = [_gap(label, one.gaps[name]) for name, label in GAP_LABELS.items() if name in one.gaps]
         if gaps:

@@ -6,12 +6,12 @@ from cotscope.core.statistics import Gap, Share
 
 
 def percent(share: Share | Gap) -> str:
-    return f"{share.value:.1%} (95% interval {share.low:.1%} to {share.high:.1%})"
+    return f"{share.value:z.1%} (95% interval {share.low:z.1%} to {share.high:.1%})"
 
 
 def points(gap: Share | Gap, sign: str = "+") -> str:
     """A difference in percentage points. With no `sign`, only a negative one has any."""
-    value, low, high = (f"{100 * figure:{sign}.1f}" for figure in (gap.value, gap.low, gap.high))
+    value, low, high = (f"{100 * figure:{sign}z.1f}" for figure in (gap.value, gap.low, gap.high))
     return f"{value} points (95% interval {low} to {high})"
 
 

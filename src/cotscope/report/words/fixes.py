@@ -12,6 +12,7 @@ from cotscope.analysis.fixes import Fix, fix_searches
 from cotscope.core.scores import SearchFacts, TaskFacts
 from cotscope.core.values import to_json
 from cotscope.protocols import condition_of
+from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.figures import counted, listed
 
 _STEERED = {
@@ -112,7 +113,7 @@ def _how(recipe: Fix, task: TaskFacts) -> str:
     numbered = recipe.layout == "numbered"
     parts = ["number the elements"] if numbered else []
     if recipe.template:
-        parts.append(f'use the step template "{recipe.template}"')
+        parts.append(f"use {template_in_words(recipe.template)}")
     if task.has_checker and recipe.memory:
         parts.append(f"ask for {counted(recipe.chunk_size, 'move')} a call")
         parts.append("let the puzzle's checker discard illegal replies (the fix needs that checker)")

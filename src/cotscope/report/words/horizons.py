@@ -4,6 +4,7 @@ from cotscope.analysis.accuracies import Accuracy
 from cotscope.analysis.horizons import Horizon
 from cotscope.core.scores import TaskFacts
 from cotscope.core.statistics import Gap, opposite
+from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.figures import counted, points
 
 _BASES = {
@@ -43,8 +44,10 @@ def how_far(horizon: Horizon, task: TaskFacts) -> str:
 def how_measured(horizon: Horizon, task: TaskFacts) -> str:
     if task.is_conversation:
         return f"The horizon was measured on {horizon.chains:,} transcripts, by the answers to their questions."
-    template = f'step template "{horizon.template}"' if horizon.template else "no step template"
-    return f"Measured on {horizon.chains:,} chains ({template}, {horizon.layout} input), {_BASES[horizon.basis]}."
+    setting = template_in_words(horizon.template)
+    if not task.has_checker:
+        setting += " and the elements numbered" if horizon.layout == "numbered" else " and the elements not numbered"
+    return f"The horizon was measured on {horizon.chains:,} chains, with {setting}, {_BASES[horizon.basis]}."
 
 
 def how_often_right(accuracies: list[Accuracy], task: TaskFacts) -> str:
