@@ -1,4 +1,4 @@
-# Outputs are kept in git (`cache: false`), so that a clone needs no remote. docs/data.md says how a large study
+# Outputs are kept in git (`cache: false`), so that a clone needs no remote. docs/reference/data.md says how a large study
 # moves its replies to DVC's cache.
 stages:
   datasets:

@@ -1,4 +1,4 @@
-# What to run. docs/params.md has every key.
+# What to run. docs/reference/params.md has every key.
 seed: 2026
 models:
   smol-360m:
@@ -30,7 +30,7 @@ models:
     engine: openvino
     examples: 1
 experiments:
-  inside:   # docs/findings.md has the questions that this answers
+  inside:   # docs/method/findings.md has the questions that this answers
     models: [smol-3b]
     tasks: [count]
     lengths: [100]

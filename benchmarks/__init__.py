@@ -1,1 +1,1 @@
-"""Speed, as ratios within one run. docs/benchmarks.md has the commands and the figures."""
+"""Speed, as ratios within one run. docs/method/benchmarks.md has the commands and the figures."""

@@ -1,4 +1,4 @@
-"""Writes the page of tasks: uv run python -m docs.gallery > docs/tasks.md"""
+"""Writes the page of tasks: uv run python -m docs.gallery > docs/reference/tasks.md"""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ Every built-in task, with an instance, its `cot` prompt and a faultless trace in
 sentence to the prompt: "At each step, write down …". † marks our reconstructions. Only a fold can be cut into chunks.
 The length is the number of elements, operations or digits.
 
-`uv run python -m docs.gallery > docs/tasks.md` writes this page."""
+`uv run python -m docs.gallery > docs/reference/tasks.md` writes this page."""
 
 
 def paragraphs() -> Iterator[str]:

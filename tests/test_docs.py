@@ -3,7 +3,6 @@
 import doctest
 import inspect
 import json
-import os
 import re
 import sys
 
@@ -17,7 +16,7 @@ from tests.support.solvers import perfect, problem
 from tests.support.studies import REPOSITORY, read_csv, sh
 
 DOCS = REPOSITORY / "docs"
-PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted(DOCS.rglob("*.md"))]
 ADDRESS = "http://localhost:8000/v1"
 
 
@@ -35,7 +34,7 @@ def keeps_stock(body):
 
 
 def test_three_commands_lead_from_an_endpoint_to_a_diagnosis(serve, tmp_path, prefect):
-    commands, server = blocks("own-study.md", "sh")[0], serve()
+    commands, server = blocks("guides/own-study.md", "sh")[0], serve()
     assert len(commands.splitlines()) == 3
     sh(tmp_path, "sh", "-ec", commands.replace(ADDRESS, server.url))
     (diagnosis,) = json.loads((tmp_path / "my-study/reports/diagnosis.json").read_text("utf-8"))
@@ -45,10 +44,10 @@ def test_three_commands_lead_from_an_endpoint_to_a_diagnosis(serve, tmp_path, pr
 
 def test_own_task_wording_and_items(serve, folder):
     study = folder(serve(keeps_stock).url)
-    (study.root / "custom/stock.py").write_text(blocks("own-study.md", "python")[0])
-    (study.root / "custom/lists.csv").write_text(blocks("own-study.md", "csv")[0])
+    (study.root / "custom/stock.py").write_text(blocks("guides/own-study.md", "python")[0])
+    (study.root / "custom/lists.csv").write_text(blocks("guides/own-study.md", "csv")[0])
     study.params["experiments"] = {}
-    for block in blocks("own-study.md", "yaml"):
+    for block in blocks("guides/own-study.md", "yaml"):
         for name, experiment in YAML(typ="safe").load(block)["experiments"].items():
             study.params["experiments"][name] = experiment | ({} if "inputs" in experiment else {"items": 3})
     study.params["experiments"]["wording"]["tasks"] = ["count"]
@@ -63,14 +62,14 @@ def test_a_task_that_is_no_fold(serve, folder):
         return f"{{Result: {numbers[3]}}}"
 
     study = folder(serve(median).url, tasks=["custom/median.py"])
-    (study.root / "custom/median.py").write_text(blocks("own-study.md", "python")[1])
+    (study.root / "custom/median.py").write_text(blocks("guides/own-study.md", "python")[1])
     assert {row[3] for row in study.outcomes()} == {"correct"}
 
 
 @pytest.mark.lengthy
 def test_replies_recorded_elsewhere(tmp_path):
-    (tmp_path / "replies.jsonl").write_text(blocks("own-study.md", "jsonl")[0])
-    sh(tmp_path, "sh", "-ec", blocks("own-study.md", "sh")[1])
+    (tmp_path / "replies.jsonl").write_text(blocks("guides/own-study.md", "jsonl")[0])
+    sh(tmp_path, "sh", "-ec", blocks("guides/own-study.md", "sh")[1])
     assert [row["accuracy"] for row in read_csv(tmp_path / "scored/cells.csv")] == ["0.0", "1.0"]
 
 
@@ -78,12 +77,19 @@ def test_replies_recorded_elsewhere(tmp_path):
 def test_the_python_page(serve, folder, tmp_path):
     server = serve()
     folder(server.url, name="my-study").score()
-    said = sh(tmp_path, sys.executable, "-c", "\n".join(blocks("python.md", "python")).replace(ADDRESS, server.url))
+    said = sh(
+        tmp_path, sys.executable, "-c", "\n".join(blocks("guides/python.md", "python")).replace(ADDRESS, server.url)
+    )
     assert "[4, 5, 9, 15, 26, 31] [[4, 31], " in said
 
 
 @pytest.mark.parametrize(
-    "block", [b for page in ("params", "endpoints", "engines", "monitoring") for b in blocks(f"{page}.md", "yaml")]
+    "block",
+    [
+        b
+        for page in ("reference/params", "reference/endpoints", "reference/engines", "guides/monitoring")
+        for b in blocks(f"{page}.md", "yaml")
+    ],
 )
 def test_the_settings_shown_take_effect(folder, block):
     study, shown = folder(), YAML(typ="safe").load(block)
@@ -101,7 +107,7 @@ def is_part(shown, loaded):
 
 
 def test_every_key_and_prompt_is_documented():
-    keys, wording = ((DOCS / page).read_text("utf-8") for page in ("params.md", "own-study.md"))
+    keys, wording = ((DOCS / page).read_text("utf-8") for page in ("reference/params.md", "guides/own-study.md"))
     assert not [key for section in (Model, Experiment, Run) for key in section.model_fields if f"`{key}`" not in keys]
     assert not [name for name in PROMPTS if f"`{name}`" not in wording]
 
@@ -114,14 +120,14 @@ def measured():
                 name = low[:-4] or next(name for name in ("accuracy", "gap") if row.get(name))
                 figures = [float(row[one]) for one in (name, low, low.replace("low", "high"))]
                 yield "{:.1f}% ({:.1f} to {:.1f})".format(*(100 * one for one in figures))
-                yield "{:+.1f} points ({:+.1f} to {:+.1f})".format(*(100 * one for one in figures)).replace("-", "−")
+                yield "{:+z.1f} points ({:+z.1f} to {:+z.1f})".format(*(100 * one for one in figures)).replace("-", "−")
     for answer in json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8")):
         if horizon := answer["horizon"]:
             yield f"{horizon['length']} steps ({horizon['low']} to {horizon['high']})"
             yield f"{horizon['length']} steps or more (at least {horizon['low']})"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/findings.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/method/findings.md"])
 def test_every_finding_is_a_figure_of_the_reports(page):
     text = " ".join((REPOSITORY / page).read_text("utf-8").partition("## Limits")[0].split())
     figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more) \(.*?\)"
@@ -131,14 +137,14 @@ def test_every_finding_is_a_figure_of_the_reports(page):
 
 
 def test_the_findings_count_the_single_chains_as_the_reports_do():
-    text = " ".join((DOCS / "findings.md").read_text("utf-8").split())
+    text = " ".join((DOCS / "method/findings.md").read_text("utf-8").split())
     steps, cells = (read_csv(REPOSITORY / f"reports/chunks/{name}.csv")[0] for name in ("steps", "cells"))
     assert f"in {steps['misread']} of the {steps['n']} single chains" in text
     assert f"{cells['truncated']} single chains run on" in text
 
 
 def test_the_fix_is_told_as_it_was_confirmed_and_run():
-    readme, findings = (" ".join(page.read_text("utf-8").split()) for page in (PAGES[0], DOCS / "findings.md"))
+    readme, findings = (" ".join(page.read_text("utf-8").split()) for page in (PAGES[0], DOCS / "method/findings.md"))
     answers = json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8"))
     (answer,) = (one for one in answers if (one["model"], one["task"]) == ("smol-3b", "count"))
     fix = answer["fix"]
@@ -159,12 +165,14 @@ def test_the_answer_that_leads_and_is_drawn_is_the_one_that_the_readme_tells():
 def test_the_readmes_speeds_and_prices_are_those_of_the_benchmarks():
     section = PAGES[0].read_text("utf-8").partition("## Speed and price")[2].partition("## Docs")[0]
     assert (headlines := set(re.findall(r"\d[\d,.]*\d", section)))
-    assert headlines <= set(re.findall(r"\d[\d,.]*\d", (DOCS / "benchmarks.md").read_text("utf-8")))
+    assert headlines <= set(re.findall(r"\d[\d,.]*\d", (DOCS / "method/benchmarks.md").read_text("utf-8")))
 
 
 @pytest.mark.parametrize("name", cotscope.__all__)
 def test_the_reference_has_every_public_name_with_its_arguments(name):
-    (shown,) = re.findall(rf"^### `{name}(?:\((.*)\))?`$", (DOCS / "reference.md").read_text("utf-8"), re.MULTILINE)
+    (shown,) = re.findall(
+        rf"^### `{name}(?:\((.*)\))?`$", (DOCS / "reference/python.md").read_text("utf-8"), re.MULTILINE
+    )
     if name not in ("Fold", "Task", "Model", "UserError"):
         assert re.findall(r"\w+", shown) == list(inspect.signature(getattr(cotscope, name)).parameters)
 
@@ -178,10 +186,10 @@ def test_the_example_on_a_public_class_runs(name):
 
 
 def test_the_gallery_is_current():
-    assert sh(REPOSITORY, sys.executable, "-m", "docs.gallery") == (DOCS / "tasks.md").read_text("utf-8")
+    assert sh(REPOSITORY, sys.executable, "-m", "docs.gallery") == (DOCS / "reference/tasks.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=os.path.basename)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / (target or page.name)

@@ -24,8 +24,8 @@ def answer_in(study):
 
 
 def test_the_tutorial(serve, tmp_path):
-    server, (diagnose, solve) = serve(bookkeeper), blocks("tutorial.md", "sh")
-    assert blocks("tutorial.md", "yaml") == [(EXAMPLE / "ledger.yaml").read_text()]
+    server, (diagnose, solve) = serve(bookkeeper), blocks("guides/tutorial.md", "sh")
+    assert blocks("guides/tutorial.md", "yaml") == [(EXAMPLE / "ledger.yaml").read_text()]
     assert sh(EXAMPLE, sys.executable, "make_rows.py", 600, 0) == (EXAMPLE / "ledger.jsonl").read_text()
     said = sh(example_in(tmp_path), "sh", "-ec", diagnose := diagnose.replace(ADDRESS, server.url))
     answer, measured = answer_in(tmp_path / "ledger-study"), list(map(json.dumps, server.requests))

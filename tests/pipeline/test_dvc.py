@@ -115,7 +115,7 @@ def test_two_branches_merge_as_the_docs_say(serve, folder):
         study.sh("dvc", "repro")
         tips.append(study.commit())
     shutil.rmtree(study.root / ".cotscope")
-    merge, *rest = re.search(r"```sh\n(git merge.*?)```", (REPOSITORY / "docs/data.md").read_text(), re.S)[
+    merge, *rest = re.search(r"```sh\n(git merge.*?)```", (REPOSITORY / "docs/reference/data.md").read_text(), re.S)[
         1
     ].splitlines()
     sh(study.root, "sh", "-c", merge.replace("OTHER", tips[0]), fails=True)

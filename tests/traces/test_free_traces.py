@@ -66,7 +66,7 @@ def test_real_prose_gets_no_mark_on_a_right_step_and_the_figures_that_the_docs_g
     for row in map(json.loads, TRACES.read_text("utf-8").splitlines()):
         verdict = read_trace(row["task"], row["input"], row["response"])
         assert verdict is None or verdict.first_wrong_step == row["first_wrong_step"], row["response"]
-    assert table() in (REPOSITORY / "docs/benchmarks.md").read_text("utf-8")
+    assert table() in (REPOSITORY / "docs/method/benchmarks.md").read_text("utf-8")
 
 
 def test_subtotals_of_groups_are_no_slips():

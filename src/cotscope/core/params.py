@@ -108,7 +108,7 @@ class Price(Section):
 
 
 class Model(Section):
-    """A model and how to ask it. docs/params.md has every key.
+    """A model and how to ask it. docs/reference/params.md has every key.
 
     >>> Model(name="my-model", base_url="http://localhost:8000/v1", max_tokens=500).token_limit
     500

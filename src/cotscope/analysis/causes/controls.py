@@ -1,4 +1,4 @@
-"""Evidence from the controls: conditions that each change one thing. docs/diagnosis.md lists the rules."""
+"""Evidence from the controls: conditions that each change one thing. docs/method/diagnosis.md lists the rules."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace

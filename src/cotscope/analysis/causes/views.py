@@ -1,4 +1,4 @@
-"""Evidence from the probes: views of a trace that each change one thing. docs/probes.md lists the rules."""
+"""Evidence from the probes: views of a trace that each change one thing. docs/method/probes.md lists the rules."""
 
 from collections.abc import Sequence
 from dataclasses import replace
