@@ -36,6 +36,14 @@ def paragraphs() -> Iterator[str]:
         for name, template in templates_of(task).items():
             yield f"`{name}`{' †' * template.reconstructed}: {template.writes}"
             yield f"```text\n{Prompter(task, template).worked(start, part)}\n```"
+    orders, hanoi = built_in("orders"), built_in("hanoi")
+    item = draw_item(orders, 1, Span(min=5, max=5), 0)
+    yield "## orders"
+    yield f"[A conversation](../guides/conversations.md), whose length is in turns. The truth here is {item.truth}."
+    yield f"```text\n{orders.inline(item.input)}\nuser: {Prompter(orders).solve(None, item.input, final=True)}\n```"
+    yield "## hanoi"
+    yield "[A puzzle](../guides/puzzles.md), whose length is in disks."
+    yield f"```text\n{Prompter(hanoi).solve(hanoi.start_of(3), 3, final=True)}\n```"
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ import inspect
 import json
 import re
 import sys
+from decimal import Decimal
+from random import Random
 
 import pytest
 from ruamel.yaml import YAML
@@ -12,6 +14,9 @@ from ruamel.yaml import YAML
 import cotscope
 from cotscope.core.params import Experiment, Model, Run
 from cotscope.tasks.prompts.wording import PROMPTS
+from cotscope.tasks import built_in
+from tests.support.agents import clerk, strict
+from tests.support.applications import model as rater
 from tests.support.solvers import perfect, problem
 from tests.support.studies import REPOSITORY, read_csv, sh
 
@@ -68,8 +73,8 @@ def test_a_task_that_is_no_fold(serve, folder):
 
 @pytest.mark.lengthy
 def test_replies_recorded_elsewhere(tmp_path):
-    (tmp_path / "replies.jsonl").write_text(blocks("guides/own-study.md", "jsonl")[0])
-    sh(tmp_path, "sh", "-ec", blocks("guides/own-study.md", "sh")[1])
+    (tmp_path / "replies.jsonl").write_text(blocks("guides/logs.md", "jsonl")[0])
+    sh(tmp_path, "sh", "-ec", blocks("guides/logs.md", "sh")[0])
     assert [row["accuracy"] for row in read_csv(tmp_path / "scored/cells.csv")] == ["0.0", "1.0"]
 
 
@@ -95,6 +100,34 @@ def test_the_settings_shown_take_effect(folder, block):
     study, shown = folder(), YAML(typ="safe").load(block)
     study.params |= shown
     assert is_part(shown, study.load().params.model_dump())
+
+
+@pytest.mark.lengthy
+def test_the_page_for_agent_builders(serve, tmp_path):
+    page, server, orders, rng = "guides/conversations.md", serve(strict(clerk)), built_in("orders"), Random(0)
+    chats = [orders.instance(rng, 20) for _ in range(80)]
+    rows = [{"transcript": one.messages, "ask": one.question, "expected": orders.truth(one)} for one in chats]
+    (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "support.yaml").write_text(blocks(page, "yaml")[0])
+    said = " ".join(sh(tmp_path, "sh", "-ec", blocks(page, "sh")[0].replace(ADDRESS, server.url)).split())
+    assert "The policy loses facts: under window-8" in said
+    loop, policy = blocks(page, "python")
+    assert sh(tmp_path, sys.executable, "-c", loop.replace(ADDRESS, server.url)) == "{Result: 4120}\n"
+    (tmp_path / "policies.py").write_text(policy)
+    model = {"name": "m", "base_url": server.url}
+    items = cotscope.run(tmp_path / "support.yaml", "policies.py:trimmed", model, folder=tmp_path)
+    assert set(items["failure"].fillna("none")) == {"none", "dropped"}
+
+
+def test_the_carry_that_is_shown(serve, tmp_path):
+    (tmp_path / "rating.yaml").write_text(blocks("reference/task-files.md", "yaml")[0])
+    with cotscope.Solver(tmp_path / "rating.yaml", {"name": "m", "base_url": serve(rater).url}, store=False) as solver:
+        assert solver.solve(["- 2 stars", "- 5 stars"] * 8, fields={"product": "a kettle"}).answer == Decimal("3.5")
+
+
+def test_the_manual_is_short():
+    pages = [page for page in PAGES[1:] if page.name != "tasks.md"]
+    assert sum(len(page.read_text("utf-8").split()) for page in pages) <= 22_000
 
 
 def is_part(shown, loaded):
@@ -173,11 +206,11 @@ def test_the_reference_has_every_public_name_with_its_arguments(name):
     (shown,) = re.findall(
         rf"^### `{name}(?:\((.*)\))?`$", (DOCS / "reference/python.md").read_text("utf-8"), re.MULTILINE
     )
-    if name not in ("Fold", "Task", "Model", "UserError"):
+    if name not in ("Compactor", "Fold", "Puzzle", "Task", "Model", "UserError"):
         assert re.findall(r"\w+", shown) == list(inspect.signature(getattr(cotscope, name)).parameters)
 
 
-@pytest.mark.parametrize("name", ["Fold", "Model", "Solution", "Step", "Task", "Template", "UserError"])
+@pytest.mark.parametrize("name", ["Fold", "Model", "Puzzle", "Solution", "Step", "Task", "Template", "UserError"])
 def test_the_example_on_a_public_class_runs(name):
     public = getattr(cotscope, name)
     example = doctest.DocTestParser().get_doctest(public.__doc__, dict(vars(inspect.getmodule(public))), name, None, 0)

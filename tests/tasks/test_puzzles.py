@@ -18,6 +18,7 @@ from cotscope.tasks.loading.own_tasks import load_task
 from cotscope.traces.played import judge_moves
 from tests.support.server import completion
 from tests.support.studies import REPOSITORY, read_csv, sh
+from tests.test_docs import ADDRESS, blocks
 
 SWAPS = REPOSITORY / "examples/swaps/swaps.py"
 TWO = [[1, 0, 1], [2, 0, 2], [1, 1, 2]]
@@ -117,11 +118,12 @@ def test_a_chain_that_gets_nowhere_ends(serve, reply, calls, reason):
 
 
 @pytest.mark.lengthy
-@pytest.mark.parametrize(("task", "length"), [("hanoi", 8), (SWAPS, 22)])
+@pytest.mark.parametrize(("task", "length"), [("hanoi", 7), (SWAPS, 18)])
 def test_diagnose_gives_a_horizon_in_moves_and_a_fix_that_needs_the_checker(serve, tmp_path, task, length):
     server = serve(partial(player, rng=Random(0), error=1 / 50))
-    options = "--task", task, "--length", length, "--model", "m", "--base-url", server.url, "--target", 0.8
-    said = " ".join(sh(tmp_path, "cotscope", "diagnose", "study", *options).split())
+    command = blocks("guides/puzzles.md", "sh")[0].replace(ADDRESS, server.url).replace("hanoi-study", "study")
+    command = command.replace("hanoi --length 5", f"{task} --length {length} --target 0.8")
+    said = " ".join(sh(tmp_path, "sh", "-ec", command).split())
     (answer,) = json.loads((tmp_path / "study/reports/answers.json").read_text())
     # 0.98 ** 34 is one half.
     assert 25 <= answer["horizon"]["length"] <= 45

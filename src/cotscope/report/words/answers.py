@@ -101,9 +101,8 @@ def _worded(answer: Answer) -> WordedAnswer:
         sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
     if answer.failures and not answer.faultless:
-        noun = "question" if task.is_conversation else "chain"
         baseline = condition_in_words(answer.baseline.condition) if answer.baseline else None
-        rows.append(("Failures", what_goes_wrong(answer.failures, noun, baseline)))
+        rows.append(("Failures", what_goes_wrong(answer.failures, task, baseline)))
     rows.append(("Source", where_from(answer.sources, task.is_conversation)))
     for cause in answer.causes:
         # A confirmed fix is better than any advice.

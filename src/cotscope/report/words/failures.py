@@ -1,6 +1,7 @@
 """What goes wrong in a model's failed chains, in words."""
 
 from cotscope.analysis.failures import Failures
+from cotscope.core.scores import TaskFacts
 from cotscope.report.words.figures import counted, listed
 
 # Each ends a sentence about some chains, and has a few words for a table.
@@ -21,7 +22,7 @@ KINDS = {
 _MOST_KINDS = 3
 
 
-def what_goes_wrong(failures: Failures, noun: str, baseline: str | None) -> str:
+def what_goes_wrong(failures: Failures, task: TaskFacts, baseline: str | None) -> str:
     shares = list(failures.shares.items())
     parts = [
         f"{share.value:.0%} ({100 * share.low:.0f} to {100 * share.high:.0f}) {KINDS[kind][0]}"
@@ -30,9 +31,11 @@ def what_goes_wrong(failures: Failures, noun: str, baseline: str | None) -> str:
     if rest := shares[_MOST_KINDS:]:
         parts.append(f"{sum(share.value for _, share in rest):.0%} fail in other ways")
     shortest, longest = failures.lengths
-    chains = counted(shares[0][1].n, f"failed {noun}")
+    chains = counted(shares[0][1].n, "failed question" if task.is_conversation else "failed chain")
     # A log may give no lengths.
-    if longest:
+    if task.has_checker:
+        chains += f" on puzzles of {shortest:,} {'' if shortest == longest else f'to {longest:,} '}moves"
+    elif longest:
         chains += f" of length {longest}" if shortest == longest else f" of lengths {shortest} to {longest}"
     chains += f" under {baseline}" if baseline else ""
     return f"Of {chains}, by what goes wrong first, {listed(parts)}."

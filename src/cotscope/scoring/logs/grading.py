@@ -144,7 +144,7 @@ def _as_a_study(task: Task[Any], inputs: list[Any], spelling: str, folder: Path,
     """Writes the inputs for `cotscope diagnose`, and gives its options. A bare prompt has no list to cut or probe."""
     if not task.can_be_asked:
         return []
-    if task.items_from_data:
+    if task.items_from_data or task.has_one_instance:
         return ["--task", spelling]
     name = f"{task.name}-inputs.jsonl"
     write_text(folder / name, "".join(f'{{"input": {one}}}\n' for one in dict.fromkeys(map(to_json, inputs))))
