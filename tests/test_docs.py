@@ -13,8 +13,8 @@ from ruamel.yaml import YAML
 
 import cotscope
 from cotscope.core.params import Experiment, Model, Run
-from cotscope.tasks.prompts.wording import PROMPTS
 from cotscope.tasks import built_in
+from cotscope.tasks.prompts.wording import PROMPTS
 from tests.support.agents import clerk, strict
 from tests.support.applications import model as rater
 from tests.support.solvers import perfect, problem

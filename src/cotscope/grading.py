@@ -12,7 +12,7 @@ from cotscope.core.scores import Slip
 from cotscope.core.values import to_json
 from cotscope.protocols.policies.facts import Fate, fate_of
 from cotscope.protocols.problem import Call, Problem, Reading
-from cotscope.tasks import Fold, Item, Task, Template
+from cotscope.tasks import Fold, Item, Task
 from cotscope.tasks.puzzles import Puzzle
 from cotscope.tasks.reading import values_in
 from cotscope.traces.cut_off import read_cut_off, read_maybe_cut_off
@@ -198,12 +198,11 @@ def grade(problem: Problem, reading: Reading, single_trace: bool, by_template: b
 
     Without `by_template`, a trace is read as prose alone.
     """
-    template = problem.prompter.template if by_template else None
     task = problem.task
     if task.has_checker:
         return _graded_puzzle(problem, reading)
     states = task.true_states_of(problem.item, problem.cuts)
-    calls = [_with_verdict(problem, check_call(problem, call, states), states, template) for call in problem.calls]
+    calls = [_with_verdict(problem, check_call(problem, call, states), states, by_template) for call in problem.calls]
     # After a chunk has gone wrong, data says nothing of the later ones.
     traced = {
         number: checked
@@ -263,25 +262,23 @@ def check_call(problem: Problem, call: Call, states: Mapping[int, Any]) -> Check
     return Checked(call, true, expected, None)
 
 
-def _with_verdict(problem: Problem, checked: Checked, states: Mapping[int, Any], template: Template | None) -> Checked:
+def _with_verdict(problem: Problem, checked: Checked, states: Mapping[int, Any], by_template: bool) -> Checked:
     has_steps = states and checked.call.role == "solve" and checked.expected is not None
-    return checked._replace(verdict=_verdict(problem.fold, checked, states, template)) if has_steps else checked
+    return checked._replace(verdict=_verdict(problem, checked, states, by_template)) if has_steps else checked
 
 
-def _verdict(
-    task: Fold[Any, Any], checked: Checked, states: Mapping[int, Any], template: Template | None
-) -> Verdict | None:
-    call = checked.call
+def _verdict(problem: Problem, checked: Checked, states: Mapping[int, Any], by_template: bool) -> Verdict | None:
+    task, call = problem.fold, checked.call
     reply, chunk = call.reply, call.chunk
     if not task.has_update_rule:
         after = [states[chunk.offset + number] for number in range(1, len(chunk.part) + 1)]
-        return None if reply.failure else read_against_states(task, after, reply.answer)
+        return None if reply.failure else read_against_states(task, after, reply.answer, answers_too=by_template)
     if reply.failure not in (None, "truncated") or reply.oversize:
         return None
     in_prose = _read_as_prose(task, call)
     if in_prose and not in_prose.step:
         return in_prose
-    reader = template_reader(task, template)
+    reader = template_reader(task, problem.prompter.template if by_template else None)
     exact = reader and reader.read(call.state, chunk.part, reply.answer, cut_off=bool(reply.failure))
     # A trace may count from the task's own start, and add the state that it was given at the end.
     if not exact or (exact.step == 1 and call.state != task.start and call.reading.value == checked.expected):

@@ -2,8 +2,12 @@
 
 import json
 import os
+import pty
+import re
 import signal
+import subprocess
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -11,8 +15,9 @@ import pytest
 from tests.support.ledgers import EXAMPLE, bookkeeper, example_in, rows_of, with_ledger
 from tests.support.probed import stepper
 from tests.support.processes import start, wait_for
+from tests.support.server import completion
 from tests.support.solvers import growing
-from tests.support.studies import sh
+from tests.support.studies import environment, sh
 from tests.test_docs import ADDRESS, blocks
 
 pytestmark = pytest.mark.lengthy
@@ -108,3 +113,20 @@ def test_an_answer_that_is_no_state_is_pointed_out(serve, folder):
         folder(serve(lambda _: '{"balance": 1}').url, conditions=None, search="fix", target=0.5), rows=40
     )
     assert "may not be a state" in " ".join(answer_in(study.report().root)["notes"])
+
+
+def test_at_a_terminal_it_asks_again_before_it_spends_twice_its_quote(serve, tmp_path):
+    server, (ours, theirs) = serve(lambda body: completion("{Result: 1}", usage=(500, 4000))), pty.openpty()
+    options = "--task", "count", "--length", "10", "--model", "m", "--base-url", server.url, "--price", "1/1"
+    command = ["cotscope", "diagnose", "study", *options]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment(), stdin=theirs, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        os.write(ours, b"y\nn\n")
+        said = ""
+        with suppress(OSError):
+            while piece := os.read(ours, 65536):
+                said += piece.decode(errors="replace")
+    first, second = map(float, re.findall(r"ask again before it spends more than \$([\d.]+\d)", said))
+    assert first / 2 < len(server.requests) * 0.0045 <= first
+    assert (second > first, "Every reply is stored; run this again" in said) == (True, True)
+    assert "max_cost" not in (tmp_path / "study/params.yaml").read_text()

@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 from cotscope import UserError
+from cotscope.search.in_study import searches_of
 from cotscope.sweep.batch.rounds import export_round, import_results
 from cotscope.sweep.plan.estimates import plan
 from tests.support.probed import stepper
@@ -224,3 +225,11 @@ def test_a_search_can_skip_a_request_that_keeps_failing(serve, folder):
 def test_plan_says_when_the_items_cannot_reach_the_target(folder):
     assert "takes 73 items a cell" in folder(items=50).sh("cotscope", "plan")
     assert "warning" not in folder(items=73).sh("cotscope", "plan")
+
+
+@pytest.mark.parametrize(
+    ("model", "votes"), [({}, 7), ({"sample_temperature": 0}, 1), ({"extra_body": {"seed": 1}}, 1)]
+)
+def test_no_votes_are_tried_where_samples_are_copies(folder, model, votes):
+    (search,) = searches_of(folder(model=model, search=["fix"]).load(), "m")
+    assert search.space(["flat"]).most_votes(search.wording, 2) == votes

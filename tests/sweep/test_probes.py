@@ -147,3 +147,15 @@ def test_a_numbered_input_has_no_numbered_view_and_the_answer_says_so(serve, fol
 def test_what_cannot_be_probed_is_refused_with_the_params(folder, design, words):
     with pytest.raises(UserError, match=f"experiments.e.probe: .*{words}"):
         folder(**DESIGN | design).load()
+
+
+def test_mistral_is_told_of_a_prefill_by_its_prefix():
+    turn = {"role": "assistant", "content": "1."}
+    body = {"messages": [turn], "continue_final_message": True, "add_generation_prompt": False}
+    assert in_dialect("https://api.mistral.ai/v1", body) == {"messages": [turn | {"prefix": True}]}
+
+
+def test_a_continuation_that_comes_back_as_reasoning_names_the_servers_setting(serve, folder):
+    server = serve(lambda _: completion(None, reasoning_content=" a -> count 3"))
+    with pytest.raises(UserError, match="under --reasoning-parser"):
+        folder(server.url, {"prefill": True}, probe=True, conditions=None, lengths=[12]).generate()

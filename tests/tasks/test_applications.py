@@ -162,3 +162,37 @@ def test_score_reads_tool_calls_and_tells_rows_apart_by_their_fields(tmp_path):
     assert [(row["n"], row["correct"], row["wrong"]) for row in read_csv(tmp_path / "out/cells.csv")] == [
         ("2", "1", "1")
     ]
+
+
+PLACES = """\
+name: places
+data: rows.jsonl
+columns: {input: moves, truth: end, start: shed, states: after}
+kind: text
+prompt: "It is in the {{ start }}.\\n{{ list }}\\nWhere is it now?"
+answer: {json: place}
+"""
+
+
+def with_places(folder, server, conditions):
+    study = folder(server.url, tasks=["custom/task.yaml"], lengths=None, items=None, conditions=conditions)
+    (study.root / "custom/task.yaml").write_text(PLACES)
+    rows = [
+        {"moves": [f"rain {n}", "wind", "to barn", "hail"], "after": ["shed", "shed", "barn", "barn"], "end": "barn"}
+        for n in range(3)
+    ]
+    (study.root / "custom/rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return study
+
+
+def test_a_state_that_no_row_has_gets_a_warning_that_names_its_chunk(serve, folder):
+    server = serve(lambda body: json.dumps({"place": "barn" if "barn" in str(body) else "unchanged"}))
+    report = (with_places(folder, server, ["ssq-2"]).report().root / "reports/diagnosis.md").read_text()
+    assert '3 of the chunks handed on a state that no row has, such as "unchanged" from chunk 1 of places-' in report
+
+
+def test_steps_that_are_bare_records_are_read(serve, folder):
+    server = serve(
+        lambda _: "\n".join(json.dumps({"place": place}) for place in ("shed", "shed", "shed", "shed", "shed"))
+    )
+    assert set(with_places(folder, server, ["cot"]).score().items()["first_wrong_step"]) == {3}

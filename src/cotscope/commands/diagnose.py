@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from typer import confirm
 
 from cotscope.commands.init import DEFAULT_MODEL, init_study, model_settings, slug_of
 from cotscope.commands.launch import run_study
+from cotscope.commands.quotes import agree_on_price, budget_so_far, dearest_call
 from cotscope.core.fields import validate
 from cotscope.core.params import Model, Params
-from cotscope.errors import UserError, at, model_in_params, naming, note
+from cotscope.errors import UserError, at, note
 from cotscope.files import CUSTOM, Layout, atomically
-from cotscope.models.budget import Budget, CallSize
 from cotscope.models.prices import price_of
 from cotscope.protocols import parse_condition
 from cotscope.store.opening import read_store
@@ -24,7 +23,7 @@ from cotscope.study import Study, load_study
 from cotscope.study.params_file import read_params
 from cotscope.study.replay import Replay
 from cotscope.sweep.live.searches import replayed_searches
-from cotscope.sweep.plan.estimates import Range, plan
+from cotscope.sweep.plan.estimates import plan
 from cotscope.tasks import Task
 from cotscope.tasks.loading.inputs import read_items
 from cotscope.tasks.loading.own_code import load_policy
@@ -83,8 +82,7 @@ def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
         if file and file.resolve().parent != layout.root / CUSTOM:
             shutil.copyfile(file, layout.root / CUSTOM / file.name)
     study = _fitted_to_caps(params, layout, slug)
-    _confirm(study)
-    status = run_study(study)
+    status = _run_as_agreed(params, study, slug)
     if status and _is_at_its_cap(study, slug):
         note("The cap is reached. Reporting what is known so far; run again with a higher one to go on.")
         _settle_for_what_is_bought(params, study, slug)
@@ -287,30 +285,27 @@ def _fitted_to_caps(params: Any, layout: Layout, slug: str) -> Study:
     return _saved(params, layout)
 
 
-def _confirm(study: Study) -> None:
-    estimates, cap = plan(study), study.params.run.max_total_cost
-    calls = Range.total(one.calls for one in estimates)
-    if not calls.high:
-        return
-    costs = [one.cost for one in estimates if one.cost]
-    price = (
-        f"about ${Range.total(costs).likely:,.2f}" if len(costs) == len(estimates) else "an unknown price (see --price)"
-    )
-    limit = f"It will not spend more than ${cap:g}." if cap is not None else "--max-cost or --max-calls sets a cap."
-    most = study.params.run.max_total_calls
-    if most is not None and cap is None:
-        limit = f"It will not make more than {most:,} calls."
-    note(f"This will likely take {calls.likely:,.0f} calls, for {price}. {limit}")
-    if sys.stdin.isatty() and sys.stderr.isatty() and not confirm("Go on?", err=True):
-        raise UserError("nothing was asked. The study is made; run this again to start it.")
+def _run_as_agreed(params: Any, study: Study, slug: str) -> int:
+    """Gives the exit status. A pause is kept by `run.max_cost`, which holds for one run."""
+    is_first = True
+    while (pause := agree_on_price(study, is_first)) is not None:
+        before, is_first = budget_so_far(study, slug).earlier.cost, False
+        params["run"]["max_cost"] = pause
+        try:
+            status = run_study(_saved(params, study.layout))
+        finally:
+            del params["run"]["max_cost"]
+            _saved(params, study.layout)
+        budget = budget_so_far(study, slug)
+        spent = budget.earlier.cost - before
+        if not (status and spent and spent + dearest_call(study, slug, budget) > pause):
+            return status
+    return run_study(study)
 
 
 def _is_at_its_cap(study: Study, slug: str) -> bool:
-    model, store = study.params.models[slug], read_store(study.layout, slug)
-    with naming(**model_in_params(slug)):
-        budget = Budget(model, study.params.run, price_of(model), store.journal)
-    budget.earlier = budget.total_of(store.bought())
-    return bool(budget.exceeded(budget.worst(CallSize(model.token_limit or 0, model.token_limit or 0))))
+    budget = budget_so_far(study, slug)
+    return bool(budget.exceeded(dearest_call(study, slug, budget)))
 
 
 def _settle_for_what_is_bought(params: Any, study: Study, slug: str) -> None:

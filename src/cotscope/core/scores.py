@@ -32,6 +32,14 @@ class Sharing(BaseModel):
     wrong_repeats: int = 0
 
 
+class StrangeState(NamedTuple):
+    """A text that a chunk handed on, and that no row of the data has as a state."""
+
+    item_id: str
+    chunk: int
+    text: str
+
+
 class CellLabels(BaseModel):
     """What names a cell."""
 
@@ -72,6 +80,8 @@ class CellFacts(CellLabels):
     """How many facts each summary lost."""
     forgotten: int = 0
     """Those of them that an earlier summary had kept."""
+    strange_states: int = 0
+    first_strange_state: StrangeState | None = None
     skipped: list[str] = []
     """The items that are left out, because a request keeps failing."""
     chunks: list[ChunkResults] = []

@@ -11,8 +11,8 @@ def in_dialect(address: str, body: dict[str, Any]) -> dict[str, Any]:
     if not body.get(_FLAGS[0]):
         return body
     parts, bare = urlsplit(address), {name: value for name, value in body.items() if name not in _FLAGS}
-    if parts.path.endswith("/beta"):
-        # DeepSeek.
+    # The first is DeepSeek's.
+    if parts.path.endswith("/beta") or (parts.hostname or "").endswith(".mistral.ai"):
         return bare | {"messages": [*body["messages"][:-1], body["messages"][-1] | {"prefix": True}]}
     # Groq continues by itself, and refuses fields that it does not know.
     return bare if parts.hostname == "api.groq.com" else body

@@ -1,8 +1,10 @@
 """Start the engine that a model names."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from cotscope.core.params import CALLS_AT_ONCE, Model, Run
+from cotscope.errors import Key, UserError
 from cotscope.extras import full_package
 from cotscope.models.endpoint import Endpoint, Engine
 from cotscope.models.own_client import OUR_OWN, Connection, OwnClient
@@ -25,6 +27,10 @@ def start_engine(
         from cotscope.models.openvino.engine import openvino_server
 
     if model.engine == "embedded":
+        if find_spec("xllamacpp") is None:
+            raise UserError(
+                "needs xllamacpp, which has no build for this platform. Use an endpoint.", at=Key("model", "engine")
+            )
         return Embedded(model, gguf_file(model, root), timeout)
     return openvino_server(model, revision or "", root, timeout)
 

@@ -24,7 +24,7 @@ _FILTERED = {"content_filter", "content_policy_violation", "invalid_prompt"}
 _BAD_KEY = re.compile(r"valid API key|API key (?:not valid|not found|expired)|API_KEY_INVALID|incorrect API key", re.I)
 _WAIT = re.compile(r"(?:retry|try again) in ((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)|retryDelay\W+(\d+(?:\.\d+)?s)", re.I)
 _NO_PREFILL = re.compile(
-    r"prefill|continue_final_message|add_generation_prompt|end with a user|with a model turn", re.I
+    r"prefill|continue_final_message|add_generation_prompt|end with a user|with a model turn|with prefix true", re.I
 )
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 # Groq's 498 says that it has no capacity now.
@@ -114,6 +114,10 @@ class ErrorResponse:
                 return self._stop("", f"the server refuses the API key in {key_variable}. Set that to a valid key.")
             return self._stop(
                 "api_key_env", "the server wants an API key. Name the environment variable that holds it."
+            )
+        if "v1/responses" in message or "not a chat model" in message:
+            return self._stop(
+                "name", "this model is not served as chat completions, which cotscope needs. Name another."
             )
         if status in (404, 410) or self._codes & {"model_not_found", "model_decommissioned"}:
             check = "Check name, that the model is not retired, and that base_url ends where the API begins (/v1)."

@@ -16,6 +16,9 @@ from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
 from cotscope.store.keys import Request
 
+# SIGILL, and its status on Windows.
+_ILLEGAL_INSTRUCTION = (-4, 128 + 4, 0xC000001D)
+
 
 class ServerProcess:
     """An OpenAI-compatible server on loopback, in a process of its own.
@@ -73,14 +76,18 @@ class ServerProcess:
         raise self._ended()
 
     def _ended(self) -> UserError:
-        cause = cause_of_end(self._process.wait(), self._log.read_text(errors="replace"))
-        return UserError(f"{self._program} cannot run {self._name} ({cause}). {self._advice}", at=MODEL)
+        status = self._process.wait()
+        cause = cause_of_end(status, self._log.read_text(errors="replace"))
+        advice = "Use another machine, or an endpoint." if status in _ILLEGAL_INSTRUCTION else self._advice
+        return UserError(f"{self._program} cannot run {self._name} ({cause}). {advice}", at=MODEL)
 
 
 def cause_of_end(status: int, log: str) -> str:
     """Why a process ended, in a few words, from its exit status and what it printed."""
     if status in (-9, 128 + 9):
         return "it was killed, as happens when memory runs out"
+    if status in _ILLEGAL_INSTRUCTION:
+        return "it needs instructions that this processor lacks, such as AVX2"
     # Python ends a traceback with the cause, and llama.cpp gives it in its first error.
     _, traceback, after = log.rpartition("Traceback (most recent call last):\n")
     lines = [line for line in after.splitlines() if line.strip()]

@@ -79,6 +79,12 @@ def warnings(experiment: ExperimentScores) -> list[str]:
     for cell in experiment.cells:
         cut[cell.model] += cell.facts.cut_prompts * cell.seems_cut
         too_long[cell.model] += cell.outcomes["too_long"]
+        if strange := cell.facts.first_strange_state:
+            found.append(
+                f"{cell.model}, {cell.task}, {cell.condition}: {cell.facts.strange_states:,} of the chunks handed on a "
+                f'state that no row has, such as "{strange.text}" from chunk {strange.chunk} of {strange.item_id}. '
+                "Have the prompt ask for the state itself, even where nothing changes."
+            )
         served = cell.facts.served_models
         if len(served) > 1:
             where = f"{cell.model}, {cell.task}, L = {cell.length}, {cell.condition}"

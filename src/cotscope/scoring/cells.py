@@ -9,7 +9,7 @@ from typing import Any
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Price
 from cotscope.core.replies import text_of
-from cotscope.core.scores import CellFacts, ChunkResults, Sharing
+from cotscope.core.scores import CellFacts, ChunkResults, Sharing, StrangeState
 from cotscope.core.values import to_json
 from cotscope.grading import Checked, Graded
 from cotscope.protocols.problem import Problem
@@ -38,6 +38,7 @@ class CellCounts:
         self._tokens: list[int] = []
         self._lost_by: Counter[int] = Counter()
         self._forgotten = 0
+        self._strange: list[StrangeState] = []
         self._served: set[str] = set()
         self._cut_prompts = self._oversize = self._truth_in_prose = 0
         self._chunks: dict[int, ChunkResults] = defaultdict(ChunkResults)
@@ -74,6 +75,9 @@ class CellCounts:
             if call.role == "solve" and checked.expected is not None and self._truths.total() <= _SHARING_ITEMS:
                 prompt = hash(tuple(map(text_of, call.messages)))
                 self._prompts[prompt][not task.counts_as_right(call.reading.value, checked.expected)] += 1
+            is_handed_on = call.role == "solve" and not (call.chunk.final or call.reading.failure)
+            if is_handed_on and task.is_strange_state(call.reading.value):
+                self._strange.append(StrangeState(graded.item.id, call.chunk.number, str(call.reading.value)[:60]))
             if checked.verdict:
                 first, right = call.chunk.offset + 1, checked.verdict.right
                 self._steps_read.update(range(first, first + len(right)))
@@ -125,6 +129,8 @@ class CellCounts:
             tokens=fmean(self._tokens) if self._tokens else None,
             lost_by=dict(sorted(self._lost_by.items())),
             forgotten=self._forgotten,
+            strange_states=len(self._strange),
+            first_strange_state=next(iter(self._strange), None),
             elements=(fmean(self._elements.elements()), max(self._elements)) if self._elements else None,
             layout="numbered" if self._numbered else "flat",
             telling_chunks=self._telling_chunks,

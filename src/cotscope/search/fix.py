@@ -60,6 +60,8 @@ class Space:
     max_chunk: int | None = None
     own_carry: Carry | None = None
     """That which the task itself has."""
+    samples_differ: bool = True
+    """False where a seed, or a temperature of 0, makes votes copies of each other."""
     listed: Sequence[list[Recipe]] = ()
     """For a conversation or a puzzle: all the recipes that there are to try, in stages."""
 
@@ -70,7 +72,8 @@ class Space:
     def most_votes(self, wording: Wording, size: int) -> int:
         """No two samples word their notes alike, so those cannot be voted on."""
         carry = wording.carry or self.own_carry
-        return 1 if carry and not carry.answer and size < self.length else MOST_VOTES
+        keeps_notes = carry and not carry.answer and size < self.length
+        return MOST_VOTES if self.samples_differ and not keeps_notes else 1
 
     @property
     def sizes(self) -> list[int]:

@@ -91,7 +91,9 @@ class Search(NamedTuple):
         space = Space(
             length, params.target, distinct, chunked, self.rows, params.max_chunk, task.carried_between_chunks
         )
-        return replace(space, listed=self._listed(space))
+        model = self.grid.models[self.model]
+        samples_differ = model.sample_temperature != 0 and model.extra_body.get("seed") is None
+        return replace(space, samples_differ=samples_differ, listed=self._listed(space))
 
     def _listed(self, space: Space) -> list[list[Recipe]]:
         design, rows = self.grid.designs[self.experiment], self.grid.rows(self.experiment, self.task)

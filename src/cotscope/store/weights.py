@@ -73,9 +73,14 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     with full_package("a local engine"):
         from huggingface_hub import snapshot_download
+        from huggingface_hub.errors import GatedRepoError
 
     try:
         return Path(snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"))
+    except GatedRepoError:
+        raise UserError(
+            f"{name} is gated. Accept its terms on huggingface.co, and put your access token into HF_TOKEN."
+        ) from None
     except Exception as error:
         cause = (str(error).splitlines() or [type(error).__name__])[0][:200]
         raise UserError(f"{name} is no folder, and could not be fetched from huggingface.co ({cause}).") from None

@@ -13,9 +13,19 @@ _NUMBERED = re.compile(r"\W{0,6}(?:step )?\d{1,5}[.):]\s", re.IGNORECASE)
 _SEPARATORS_AND_CURRENCIES = re.compile(r"(?<=\d),(?=\d{3})|[$€£]")
 
 
-def read_against_states(task: Fold[Any, Any], true: Sequence[Any], text: str) -> Verdict | None:
-    """Judge a trace by the `true` state after each element. None unless it has a line with a state for each."""
+def read_against_states(
+    task: Fold[Any, Any], true: Sequence[Any], text: str, answers_too: bool = True
+) -> Verdict | None:
+    """Judge a trace by the `true` state after each element. None unless it has a line with a state for each.
+
+    With `answers_too`, the steps may be lines in the very form of the answer.
+    """
     written = _states_by_line(task, text)
+    if answers_too and len(written) != len(true):
+        answers = [(index, task.result_in(line, task.kind)) for index, line in enumerate(text.split("\n"))]
+        answers = [(index, value) for index, value in answers if value is not None]
+        # The last of them may be the answer once more.
+        written = dict(answers[: len(true)]) if len(answers) - len(true) in (0, 1) else written
     lines, said = list(written), list(written.values())
     if len(said) != len(true):
         return None

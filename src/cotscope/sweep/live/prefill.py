@@ -25,19 +25,25 @@ _TELLING = ("errors", "recent", "blank")
 async def check_prefill(replay: Replay, session: Session, shards: list[Shard]) -> None:
     if not replay.model.prefills:
         return
-    said = None
+    refused = None
     for problem, question, request in islice(_unasked(replay, shards), _TRIES):
         with suppress(GaveUp):
             reply = await session.buy(request, partial(_may_be_kept, problem, question))
             if _continues(problem, question, reply):
                 return
             if not _may_be_kept(problem, question, reply):
-                said = reply.answer
+                refused = reply
             if _is_new_turn(question, reply):
                 break
-    if said is not None:
+    if refused and refused.reasoned and not refused.answer:
         raise UserError(
-            f"the server does not continue an assistant's message: a probe's reply begins {said[:60]!r}. "
+            "the server takes the continuation of an assistant's message for reasoning, as vLLM does under "
+            "--reasoning-parser. Start it without that, or set this to false.",
+            at=Key("model", "prefill"),
+        )
+    if refused:
+        raise UserError(
+            f"the server does not continue an assistant's message: a probe's reply begins {refused.answer[:60]!r}. "
             "Set it to false, and the trace is put in the user's turn instead.",
             at=Key("model", "prefill"),
         )

@@ -16,9 +16,10 @@ from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
 from cotscope.search.in_study import searches_of
-from cotscope.search.plan import size_of
+from cotscope.search.plan import SearchSize, size_of
 from cotscope.search.replay import Shortage
 from cotscope.store.keys import Request, key_of
+from cotscope.store.ledger import Spent
 from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.store.weights import recorded_weights
 from cotscope.study import Shard, Study
@@ -105,7 +106,7 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
         estimate = estimates.setdefault(search.experiment, Estimate(model, search.experiment, price))
         estimate.stored += searcher.spent.calls
         for shortage in (shortage for shortage in waiting if shortage.search == search):
-            _add_search(estimate, shortage, searcher.spent.calls, replay.model.token_limit or inf)
+            _add_search(estimate, shortage, searcher.spent, replay.model.token_limit or inf)
     for name, passes in _passes_missing(study, model).items():
         estimates.setdefault(name, Estimate(model, name, price)).passes = passes
     if any(estimate.calls.high for estimate in estimates.values()):
@@ -116,10 +117,15 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
     return list(estimates.values())
 
 
-def _add_search(estimate: Estimate, shortage: Shortage, done: int, token_limit: float) -> None:
+def _add_search(estimate: Estimate, shortage: Shortage, spent: Spent, token_limit: float) -> None:
     likely, most, prompt = size_of(shortage.search, token_limit)
+    guessed = estimate.price.of(*likely[1:]) / max(1, likely.calls) if estimate.price else 0
+    if guessed and spent.cost:
+        # The replies so far tell what a call costs better than our guess of its tokens does.
+        ratio = spent.cost / spent.calls / guessed
+        likely = SearchSize(likely.calls, ratio * likely.prompt_tokens, ratio * likely.completion_tokens)
     # A search that has outrun the guess is taken to have a quarter of it still to go.
-    likely = likely.within((max(likely.calls - done, likely.calls / 4), inf), None).within(
+    likely = likely.within((max(likely.calls - spent.calls, likely.calls / 4), inf), None).within(
         shortage.room, estimate.price
     )
     calls = min(most.calls, max(0, shortage.room[0]))
