@@ -110,7 +110,7 @@ def test_the_page_for_agent_builders(serve, tmp_path):
     (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (tmp_path / "support.yaml").write_text(blocks(page, "yaml")[0])
     said = " ".join(sh(tmp_path, "sh", "-ec", blocks(page, "sh")[0].replace(ADDRESS, server.url)).split())
-    assert "The policy loses facts: under window-8" in said
+    assert all(words in said for words in ("The policy loses facts: under window-8", "Your baseline, window-8, is"))
     loop, policy = blocks(page, "python")
     assert sh(tmp_path, sys.executable, "-c", loop.replace(ADDRESS, server.url)) == "{Result: 4120}\n"
     (tmp_path / "policies.py").write_text(policy)

@@ -71,6 +71,12 @@ def test_orders_have_the_length_asked_for_and_the_latest_value_as_truth(length):
         assert (len(given), fault_in(given.messages), said) == (length, None, f"{{Result: {ORDERS.truth(given)}}}")
 
 
+def test_a_custom_tools_call_is_a_call_like_any_other():
+    call = {"id": "a", "type": "custom", "custom": {"name": "shell", "input": "ls"}}
+    messages = checked_messages([{"role": "assistant", "content": None, "tool_calls": [call]}, result("a")])
+    assert "assistant: shell(ls)" in run("compact-1", messages=messages)[1].prompts[0]
+
+
 def test_what_each_policy_sends():
     def sent(condition):
         return run(condition, ["one", "two"] if "compact" in condition else ["x"])[1].requests[-1]["messages"][:-1]

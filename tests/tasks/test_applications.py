@@ -3,10 +3,13 @@
 import json
 from functools import partial
 
+import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
 from cotscope import Solver, UserError
+from cotscope.analysis.horizons import chains_of
+from cotscope.analysis.scores import read_scores
 from cotscope.commands.score import score_replies
 from cotscope.commands.solve import solve_file
 from cotscope.tasks.loading.own_tasks import load_task
@@ -196,3 +199,26 @@ def test_steps_that_are_bare_records_are_read(serve, folder):
         lambda _: "\n".join(json.dumps({"place": place}) for place in ("shed", "shed", "shed", "shed", "shed"))
     )
     assert set(with_places(folder, server, ["cot"]).score().items()["first_wrong_step"]) == {3}
+
+
+@pytest.mark.lengthy
+def test_score_takes_new_rows_under_the_task_files_own_columns(tmp_path):
+    write(tmp_path, RATING, 2)
+    rows = write(tmp_path, RATING, 3, seed=1, name="new.jsonl")
+    log = [
+        row | {"response": json.dumps({"mean": row["mean"] + error})}
+        for row, error in zip(rows, (0, 0.005, 1), strict=True)
+    ]
+    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, log)))
+    score_replies(tmp_path / "log.jsonl", tmp_path / "out", [tmp_path / "task.yaml"])
+    items = pd.read_parquet(tmp_path / "out/items.parquet").sort_values("source")
+    assert (list(items["outcome"]), list(items["length"])) == (
+        ["correct", "correct", "wrong"],
+        [row["words"] for row in rows],
+    )
+
+
+def test_a_row_that_both_a_search_and_a_condition_ran_is_one_chain(serve, folder):
+    study = study_of(folder, serve(model), STOCK, 20, search=["horizon"], conditions=["cot"]).score()
+    (single,) = chains_of(read_scores(study.root / "data/scores"), "m", "stock")
+    assert len(single.chains) == 20

@@ -72,6 +72,11 @@ def test_moves_as_models_write_them(text):
     assert [move.values for move in moves_in(text, (1, 0, 2))] == TWO
 
 
+@pytest.mark.parametrize("text", ['Result: ["go on", "+", "up"]', "[['go on'], ['+'], [up]]\nDone"])
+def test_a_move_of_one_part_needs_no_brackets(text):
+    assert [move.values for move in moves_in(text, ("up",))] == [["go on"], ["+"], ["up"]]
+
+
 def test_a_move_may_have_words():
     assert [move.values for move in moves_in('[["add", 1], (times, -2)]', ("add", 1))] == [["add", 1], ["times", -2]]
 
@@ -84,6 +89,7 @@ def test_a_move_may_have_words():
         (f"[[1, 0, 2], [2, 0, 2]] Sorry: {TWO}", "stop", None, 3),
         (f"{TWO} Sorry: [[1, 0, 2], [2, 0, 2]]", "stop", "illegal_move", 1),
         ("[[1, 0, 1], [1, 1, 7]]", "stop", "illegal_move", 1),
+        ('[[1, 0, 1], [2, "A", "C"], [1, 1, 2], [1, 2, 0]]', "stop", "illegal_move", 1),
         ("[[1, 0, 1], ..., [1, 0, 2]]", "stop", "stopped_early", 1),
         ("[[1, 0, 1],\n# and so on\n[1, 0, 2]]", "stop", "stopped_early", 1),
         (str(TWO[:2]), "stop", "stopped_early", 2),
@@ -137,6 +143,7 @@ def test_diagnose_gives_a_horizon_in_moves_and_a_fix_that_needs_the_checker(serv
         True,
         task == "hanoi",
     )
+    assert ("The checker helps" in said, "controls are missing" in said) == (True, False)
     assert {body["temperature"] for body in server.requests[:4]} == {0.7 if task == "hanoi" else 0}
     (tmp_path / "new.jsonl").write_text(json.dumps({"input": 2 if task == "hanoi" else [3, 1, 2]}))
     sh(
@@ -181,6 +188,8 @@ def test_score_places_illegal_moves_and_sets_models_side_by_side(tmp_path, capsy
         ("raise ValueError(", "return None and (", "`move` gave None"),
         ("return numbers == sorted(numbers)", "return Random().random() < 0.5", "not deterministic: the move"),
         ("example_move = (31, 12)", "example_move = 'swap'", "needs an `example_move`"),
+        ("example_move = (31, 12)", "example_move = ('#', 1)", "cannot be read back"),
+        ("range(10 * length), length)", "range(10 * length), 2)", r"define `length\(instance\)`"),
     ],
 )
 def test_a_faulty_checker_is_refused_before_any_call(tmp_path, old, new, message):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cotscope.analysis.scores import CellScores, Scores, middle
-from cotscope.core.statistics import Gap, Share, gap_of_means, holm, mean_share
+from cotscope.core.statistics import Gap, Share, gap_of_means, holm, mean_share, share
 
 
 class Accuracy(NamedTuple):
@@ -23,12 +23,22 @@ def accuracies_of(scores: Scores, model: str, task: str) -> tuple[list[Accuracy]
     if scores.about.seed is not None:
         chains = [one for one in cells if one.parsed.protocol.plain and one.parsed.template in (None, "correct")]
         longest = max(chains, key=lambda cell: (middle(cell.length), cell.n), default=None)
-        return [_accuracy(None, [longest])] if longest else [], None
+        return [_accuracy(None, [longest])] if longest else _on_searched_rows(scores, model, task), None
     by_label = defaultdict(list)
     for cell in cells:
         by_label[cell.condition].append(cell)
     found = sorted((_accuracy(*pair) for pair in by_label.items()), key=lambda one: -one.share.value)
     return found, _compared({one.label: by_label[one.label] for one in found if one.label})
+
+
+def _on_searched_rows(scores: Scores, model: str, task: str) -> list[Accuracy]:
+    """A search on a task's own rows does not choose their lengths, so its chains give an accuracy too."""
+    for search in scores.about.searches:
+        if (search.model, search.task) == (model, task) and search.chains and search.on_rows:
+            lengths = [chain.length for chain in search.chains]
+            right = share(sum(chain.right for chain in search.chains), len(lengths))
+            return [Accuracy(None, right, (min(lengths), max(lengths)))]
+    return []
 
 
 def _accuracy(label: str | None, cells: list[CellScores]) -> Accuracy:

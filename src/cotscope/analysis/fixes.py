@@ -91,7 +91,7 @@ def best_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) 
         best = max(hopeful or [*facts.tried, *facts.surveyed], key=lambda one: (one.low, one.accuracy), default=None)
         if best:
             items = SequentialTest(min(facts.target, HIGHEST_TARGET), 0).items_to_confirm(best.accuracy)
-            needed = None if isinf(items) else rows_for(items) if facts.on_rows else int(items)
+            needed = None if isinf(items) else rows_for(items) if search.on_rows else int(items)
             fix = replace(_from_search(search, facts, best), rows_needed=needed)
             return _with_its_file(scores, model, task, fix, "best.json")
     return None

@@ -72,22 +72,17 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
     experiments, luck = scores.about.experiments, Luck()
     for search in scores.about.searches:
         if (search.model, search.task) == (model, task) and search.chains:
-            seen = Counter[int]()
             chains = found.setdefault((search.template, search.layout, scores.pool_of(search.experiment)), {})
             for chain in search.chains:
-                chains.setdefault((str(chain.length), seen[chain.length]), chain)
-                seen[chain.length] += 1
+                chains.setdefault(chain.item_id, chain)
     for experiment in scores.experiments:
         for cell in experiment.cells:
             if cell.place[:2] == (model, task) and cell.parsed.protocol.plain and not cell.spoilt:
                 chains = found.setdefault(
                     (cell.parsed.template, cell.facts.layout, scores.pool_of(experiment.name)), {}
                 )
-                indices = range(cell.replies) if cell.facts.one_instance else cell.by_unit()[0]
-                for index, chain in zip(indices, cell.chains(), strict=True):
-                    # A search knows a puzzle's chains by their moves.
-                    length = str(chain.length) if cell.facts.one_instance else cell.length
-                    chains.setdefault((length, int(index)), chain)
+                for chain in cell.chains():
+                    chains.setdefault(chain.item_id, chain)
     for facts in (one.tasks[task] for one in experiments.values() if task in one.tasks):
         luck = Luck(facts.state_count, facts.guess)
     usable = {key: chains for key, chains in found.items() if key[0] not in NO_WAY_OF_WORKING}

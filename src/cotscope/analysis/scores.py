@@ -150,7 +150,7 @@ class CellScores:
         """One for each unit; but where a length has only one input, one for each sample of it."""
         firsts = np.unique(self.columns["item_index"], return_index=True)[1]
         firsts = np.arange(self.replies) if self.facts.one_instance else firsts
-        names = "steps", "outcome", "trace_read", "first_wrong_step", "off_by", "failure", "slip"
+        names = "steps", "outcome", "trace_read", "first_wrong_step", "off_by", "failure", "slip", "item_id"
         rows = zip(*(self.columns[name][firsts].tolist() for name in names), strict=True)
         return [
             ChainOutcome(
@@ -161,8 +161,9 @@ class CellScores:
                 None if isnan(off) else int(off),
                 None if isnan(failure) else FAILURE_KINDS[int(failure)],
                 Slip(**json.loads(slip)) if isinstance(slip, str) else None,
+                item_id,
             )
-            for length, outcome, read, first, off, failure, slip in rows
+            for length, outcome, read, first, off, failure, slip, item_id in rows
         ]
 
 
@@ -261,7 +262,7 @@ def read_scores(folder: Path) -> Scores:
     except (FileNotFoundError, ValidationError):
         raise UserError(f"there are no scores of this release in {folder}. Run `dvc repro` first.") from None
     parts = defaultdict(list)
-    wanted = [*_LABELS, "outcome", "error_kind", "failure", "slip", "answer", "truth", *_NUMBERS, *_TRUTHS]
+    wanted = [*_LABELS, "outcome", "error_kind", "failure", "slip", "item_id", "answer", "truth", *_NUMBERS, *_TRUTHS]
     for batch in pq.ParquetFile(folder / "items.parquet").iter_batches(20_000, columns=wanted, use_threads=False):
         for labels, rows in batch.to_pandas().groupby(_LABELS, sort=False):
             off = pd.to_numeric(rows["answer"], errors="coerce").astype(float) - pd.to_numeric(
@@ -274,17 +275,17 @@ def read_scores(folder: Path) -> Scores:
             numbers = np.column_stack([rows[[*_NUMBERS, *_TRUTHS]].astype(float).to_numpy(), *derived])
             counts = [Counter(rows[column].dropna()) for column in ("outcome", "error_kind")]
             is_right = (rows["outcome"] == "correct").to_numpy(bool)
-            parts[labels].append((is_right, numbers, rows["slip"].to_numpy(object), *counts))
+            parts[labels].append((is_right, numbers, rows[["slip", "item_id"]].to_numpy(object), *counts))
     cells = defaultdict(list)
     for facts in about.cells:
         labels = facts.model, facts.task, facts.length, facts.condition
         if (facts.experiment, *labels) not in parts:
             continue
-        right, numbers, slips, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
+        right, numbers, texts, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
         columns = dict(
             zip([*_NUMBERS, *_TRUTHS, "outcome", "off_by", "failure"], np.concatenate(numbers).T, strict=True)
         )
-        columns["slip"] = np.concatenate(slips)
+        columns["slip"], columns["item_id"] = np.concatenate(texts).T
         totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
         cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
     for model in about.models:

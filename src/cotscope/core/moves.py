@@ -9,10 +9,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 _NUMBER = r"-?\d{1,9}"
-_WORD = r"""["']?[^\W\d][\w-]{0,40}["']?"""
+_WORD = r""""[^"\n]{1,60}"|'[^'\n]{1,60}'|[^\W\d][\w-]{0,40}"""
 _COMMENT = re.compile(r"(?:(?<!#)#(?!#)|//)[^\n]*")
 # All that may stand between two moves of one list, once comments are blanked: signs, and the number of a step.
 _BETWEEN = re.compile(r"(?:[\s,;.…*-]|(?<!`)`(?!`)|\d{1,6}[.):])*+")
+_NO_MOVES = re.compile(r"(?>(?:,\s*+\[[^\[\]\n]{1,80}\]){1,50}),\s*+")
 _LEFT_OUT = re.compile(r"\.\.\.|…|continu|omit|truncat|and so on|more moves|remaining moves|rest of", re.IGNORECASE)
 _INTRODUCED = re.compile(
     r"(?:moves[\"']? *[=:]|result\W{0,3}:|answer\W{0,3}:|boxed\{|<answer>)[\s*`]*+\[\s*+\Z", re.IGNORECASE
@@ -26,7 +27,10 @@ _LEAD_CHARACTERS = 400
 
 
 class WrittenMove(NamedTuple):
-    """A move, and where it stands in the reply. `after_a_gap` says that moves seem to be left out before it."""
+    """A move, and where it stands in the reply. `after_a_gap` says that moves seem to be left out before it.
+
+    An entry of the list that is no move has no values.
+    """
 
     values: list[Any]
     start: int
@@ -42,7 +46,8 @@ def moves_in(text: str, example: Sequence[Any]) -> list[WrittenMove]:
     found = list(_pattern(tuple(map(type, example))).finditer(bare))
     lists: list[list[re.Match[str]]] = []
     for move in found:
-        if lists and _BETWEEN.fullmatch(bare, lists[-1][-1].end(), move.start()):
+        between = (bare, lists[-1][-1].end(), move.start()) if lists else None
+        if between and (_BETWEEN.fullmatch(*between) or _NO_MOVES.fullmatch(*between)):
             lists[-1].append(move)
         else:
             lists.append([move])
@@ -58,6 +63,8 @@ def moves_in(text: str, example: Sequence[Any]) -> list[WrittenMove]:
     chosen = next((some[-1] for some in (introduced, several, [steps] if steps else alone) if some), [])
     moves, end = [], None
     for move in chosen:
+        if end and _NO_MOVES.fullmatch(bare, end, move.start()):
+            moves.append(WrittenMove([], bare.index("[", end), bool(_LEFT_OUT.search(text, end, move.start()))))
         parts = (part.strip("\"'") for part in move.groups() if part is not None)
         values = [type(like)(part) for like, part in zip(example, parts, strict=True)]
         moves.append(WrittenMove(values, move.start(), bool(end and _LEFT_OUT.search(text, end, move.start()))))
@@ -73,8 +80,12 @@ def evades(text: str) -> bool:
 @cache
 def _pattern(kinds: tuple[type, ...]) -> re.Pattern[str]:
     parts = r"\s{0,3},\s{0,20}".join(f"({_NUMBER if kind is int else _WORD})" for kind in kinds)
-    in_a_line = parts.replace(r"\s", "[ \\t]")
-    return re.compile(rf"[\[(]\s{{0,20}}{parts}\s{{0,20}}[\])]|^[ \t]*+{in_a_line}[ \t,\r]*+$", re.MULTILINE)
+    in_brackets = rf"[\[(]\s{{0,20}}{parts}\s{{0,20}}[\])]"
+    if len(kinds) == 1:
+        # A move of one part needs no brackets of its own, but a word alone on a line may be any word.
+        return re.compile(rf"{in_brackets}|(?<=[\[,])\s{{0,20}}{parts}(?=\s{{0,20}}[,\]])")
+    in_a_line = parts.replace(r"\s", r"[ \t]")
+    return re.compile(rf"{in_brackets}|^[ \t]*+{in_a_line}[ \t,\r]*+$", re.MULTILINE)
 
 
 def _is_the_end_alone(text: str, moves: list[re.Match[str]]) -> bool:

@@ -189,8 +189,15 @@ def text_of(message: Message) -> str:
     """A message's content, and after it a line for each tool call."""
     if not message.get("tool_calls"):
         return content_of(message)
-    lines = [f"{call['function']['name']}({call['function']['arguments']})" for call in message["tool_calls"]]
+    lines = ["{}({})".format(*name_and_input(call)) for call in message["tool_calls"]]
     return "\n".join(filter(None, [content_of(message), *lines]))
+
+
+def name_and_input(call: Mapping[str, Any]) -> tuple[str, str]:
+    """Of a tool call in a message: a function's, or a custom tool's."""
+    if "custom" in call:
+        return call["custom"]["name"], call["custom"]["input"]
+    return call["function"]["name"], call["function"]["arguments"]
 
 
 def stored_tool_calls(given: Any) -> str | None:

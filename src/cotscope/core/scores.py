@@ -209,6 +209,7 @@ class ChainOutcome(NamedTuple):
     failure: str | None = None
     """The first thing that went wrong in it, if it failed."""
     slip: Slip | None = None
+    item_id: str = ""
 
     @property
     def right(self) -> bool:
@@ -246,7 +247,6 @@ class FixFacts(BaseModel):
     tried: list[Tried] = []
     surveyed: list[Tried] = []
     """Recipes on the rows that are for choosing. Only where nothing is confirmed can one of them be the best."""
-    on_rows: bool = False
     exhausted: bool = False
     items_needed: int | None = None
     """The fewest rows with which the target can be confirmed, where there are fewer."""
@@ -270,6 +270,8 @@ class SearchFacts(BaseModel):
     layout: str
     chains: list[ChainOutcome] | None = None
     """Those that the horizon was searched with, in this template and layout."""
+    on_rows: bool = False
+    """Whether its items are a task's own rows."""
     fix: FixFacts | None = None
     exhausted: bool = False
     calls: int = 0

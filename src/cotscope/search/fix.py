@@ -110,7 +110,6 @@ class FixSearch:
 
     def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
         self.facts = FixFacts(length=space.length, target=space.target, largest_chunk=space.sizes[0])
-        self.facts.on_rows = space.rows is not None
         self.surveyed: dict[Recipe, list[Trial]] = {}
         """Those of `facts.surveyed`."""
         self.recipes: list[Recipe] = []

@@ -58,12 +58,13 @@ def size_of(search: Search, token_limit: float) -> tuple[SearchSize, SearchSize,
         most.append((chains, chains * (length if search.rows else params.max_length)))
     if "fix" in params.search:
         items = min(_CONFIRMATIONS * SequentialTest.fewest_for(space.test.target), 2 * (search.rows or inf))
+        choosing = min(_SHORT_CALLS, space.choosing * length)
         likely += [
             (
                 items * -(-length // min(_CHUNK, space.sizes[0])) if space.chunked or space.listed else items,
                 items * length,
             ),
-            (_SHORT_CALLS, 20 * _SHORT_CALLS),
+            (choosing, choosing * min(20, length)),
         ]
         each = (
             fix.MOST_WORDINGS

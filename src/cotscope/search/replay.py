@@ -78,7 +78,7 @@ class Searcher:
         facts = SearchFacts(
             model=search.model, experiment=search.experiment, task=search.task, template=own.template, layout=own.layout
         )
-        facts.exhausted = True
+        facts.exhausted, facts.on_rows = True, bool(search.rows)
         with suppress(Exhausted):
             if "horizon" in self._params.search:
                 task = search.grid.designs[search.experiment].tasks[search.task]

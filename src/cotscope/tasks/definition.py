@@ -73,6 +73,8 @@ class Definition(ABC, Generic[Input]):
     """Whether it says nothing of what chunks hand on, so that a search may find that out."""
     row_field_names: Sequence[str] = ()
     """The other columns of a row that its prompts name."""
+    own_column_names: Mapping[str, str] = {}
+    """What its file calls the columns `input`, `truth` and `length`. A log may call them so too."""
     has_true_states = False
     """Whether the state after each element is known, so that single steps can be judged and probed."""
     has_update_rule = False

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from random import Random
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from cotscope.core.replies import Reply
 from cotscope.core.values import Kind, to_json
@@ -35,6 +35,8 @@ class RowInput(list[str]):
 
     fields: Mapping[str, str] | None = None
     length: int | None = None
+    truth: Any = None
+    """Where a log has a row that the task's data has not."""
 
 
 class DataTask(OwnAnswers, Fold[str, Any]):
@@ -88,6 +90,8 @@ class DataTask(OwnAnswers, Fold[str, Any]):
     def item_of(self, item_id: str, given: list[str]) -> Item:
         fields = getattr(given, "fields", None)
         rows = [row for row in self._rows_by_input.get(tuple(given), []) if fields in (None, row.fields)]
+        if getattr(given, "truth", None) is not None and not rows:
+            return Item(item_id, given, cast(RowInput, given).truth, self.start, fields=fields)
         if len({to_json([row.start, row.truth]) for row in rows}) != 1:
             raise UserError(f"must be that of one row of {self.name}'s data, but {len(rows)} rows have it.", at="input")
         return rows[0]._replace(id=item_id)

@@ -1,7 +1,7 @@
 """A puzzle: a task in which the model chooses the steps, and a checker judges each."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from copy import deepcopy
 from functools import cached_property
 from random import Random
@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple
 from cotscope.core.moves import WrittenMove, moves_in
 from cotscope.core.replies import Reading, Reply, estimate_tokens
 from cotscope.core.values import Kind, to_json
-from cotscope.errors import at
+from cotscope.errors import UserError, at
 from cotscope.tasks.base import Task, Template
 from cotscope.tasks.definition import Input, State
 from cotscope.tasks.loading.own_code import blaming, source_of
@@ -91,6 +91,9 @@ class Puzzle(Task[Input], Generic[Input, State]):
         return None
 
     def length(self, given: Any) -> int:
+        """The length that an instance was drawn at. By default it is the instance itself, or its number of parts."""
+        if not isinstance(given, int | Sized):
+            raise UserError("the puzzle needs `length(instance)`, which gives back the length that it was drawn at.")
         return given if isinstance(given, int) else len(given)
 
     def steps_needed(self, given: Input) -> int | None:
@@ -160,6 +163,8 @@ class Puzzle(Task[Input], Generic[Input, State]):
             for count, move in enumerate(written):
                 if is_chunk and count and self.is_solved(state):
                     return Played(written[:count], count, state)
+                if not move.values:
+                    return Played(written, count, state, f"it is not of the form {to_json(list(self.example_move))}")
                 try:
                     state = self.move(state, list(move.values))
                 except ValueError as fault:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from cotscope.core.replies import Message, text_of
+from cotscope.core.replies import Message, name_and_input, text_of
 from cotscope.errors import UserError, unknown
 
 Turn = list[Message]
@@ -91,6 +91,8 @@ def _checked_message(given: Any) -> Message:
     role, content = message.get("role"), message.get("content")
     if role not in _ROLES:
         raise UserError(unknown("role", role, _ROLES))
+    if message.get("function_call"):
+        raise UserError("has a function_call, which tool_calls have replaced. Convert it to one.")
     if isinstance(content, list):
         if not all(isinstance(part, dict) and isinstance(part.get("text") or "", str) for part in content):
             raise UserError('each part of its content must be an object such as {"type": "text", "text": "Hello"}.')
@@ -108,9 +110,9 @@ def _checked_message(given: Any) -> Message:
 def _call_ids(message: Message) -> set[str]:
     calls = message["tool_calls"]
     try:
-        texts = [(call["id"], call["function"]["name"], call["function"]["arguments"]) for call in calls]
+        texts = [(call["id"], *name_and_input(call)) for call in calls]
     except (KeyError, TypeError):
-        texts = [(None, None, None)]
+        texts = [(None, "", "")]
     if message["role"] != "assistant" or not all(isinstance(text, str) for three in texts for text in three):
         raise UserError("a tool call must be an assistant's, with an id, a function's name, and its arguments as text.")
     ids = {call["id"] for call in calls}

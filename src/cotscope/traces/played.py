@@ -29,9 +29,10 @@ def judge_moves(puzzle: Puzzle[Any, Any], state: Any, reply: Reply, part: Any, o
         return text.count("\n", 0, played.written[move].start)
 
     if played.fault and played.gap is None:
-        move = to_json(played.written[played.legal].values)
+        values = played.written[played.legal].values
+        move = f", {to_json(values)}," if values else ""
         words = (
-            f"Move {verdict.legal + 1:,}, {move}, is illegal: {played.fault}. The state is {puzzle.show(played.state)}."
+            f"Move {verdict.legal + 1:,}{move} is illegal: {played.fault}. The state is {puzzle.show(played.state)}."
         )
         return verdict._replace(failure="illegal_move", line=line_of(played.legal), text=words)
     if reply.failure:

@@ -37,6 +37,8 @@ class Diagnosis:
     elsewhere: str | None = None
     """The experiment that has the controls which this one lacks."""
     recorded: bool = False
+    is_puzzle: bool = False
+    """A puzzle has no controls, and its chunks also sample again after an illegal move."""
 
     @property
     def cause(self) -> str:
@@ -162,6 +164,7 @@ def _controls_among(experiment: ExperimentScores, cells: list[CellScores]) -> It
     usable = [cell for cell in cells if cell.parsed.protocol.advisable]
     for template, chunks in settings:
         controls = Diagnosis(experiment.name, bases[template], chunks, target, {"cot": bases[template]})
+        controls.is_puzzle = experiment.about.tasks[cells[0].task].has_checker
         for name in CONTROLS[1:] if chunks else ():
             cell = experiment.get(*cells[0].place, Condition(PROTOCOLS[name], chunks or 1, template=template))
             if cell:

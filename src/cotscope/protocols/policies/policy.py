@@ -76,6 +76,9 @@ def policy_protocol(spelling: str, policy: type[Policy], **facts: Any) -> Protoc
             return await Chain(memory, [*memory.to_summarise(), problem.whole]).run(ask)
 
         def summaries(problem: Problem) -> int:
+            if condition.function:
+                # Nothing tells how often it asks.
+                return 1
             return len(policy(Problem(problem.prompter, problem.item), condition).to_summarise())
 
         return Procedure(run, 1, further_calls=summaries)

@@ -12,7 +12,7 @@ from cotscope.report.words.conditions import condition_in_words, template_in_wor
 from cotscope.report.words.controls import unexplained_gain
 from cotscope.report.words.failures import KINDS, what_goes_wrong
 from cotscope.report.words.figures import counted, listed
-from cotscope.report.words.fixes import carry_to_paste, fix_sentence, search_notes, shortfall
+from cotscope.report.words.fixes import baseline_sentence, carry_to_paste, fix_sentence, search_notes, shortfall
 from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
@@ -68,6 +68,8 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
 def notes_on(answer: Answer) -> list[str]:
     """What else a reader should know of an answer."""
     notes = [*probe_notes(answer.probes, answer.view_tests), *search_notes(answer.searches)]
+    if not answer.horizon and any(search.chains for search in answer.searches):
+        notes.append("There is no horizon: the lengths that were run are too few, or all on one side of it.")
     notes += cannot_tell(answer.sources)
     notes += [sentence for facts in answer.task_facts for sentence in facts.lacks]
     if answer.about_task.has_one_instance:
@@ -100,6 +102,8 @@ def _worded(answer: Answer) -> WordedAnswer:
     if answer.accuracies and (not horizon or answer.accuracies[0].label):
         sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
+    if answer.baseline and not answer.baseline.parsed.protocol.plain:
+        rows.append(("Today", baseline_sentence(answer.baseline, task)))
     if answer.failures and not answer.faultless:
         baseline = condition_in_words(answer.baseline.condition) if answer.baseline else None
         rows.append(("Failures", what_goes_wrong(answer.failures, task, baseline)))
@@ -151,7 +155,7 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
         why = WORDS[answer.causes[0].cause].brief
     elif answer.faultless:
         why = "no fault"
-    elif answer.unexplained_gain:
+    elif answer.unexplained_gain and not answer.about_task.has_checker:
         why = "too long for one call"
     elif answer.failures:
         why = KINDS[next(iter(answer.failures.shares))][1]

@@ -71,6 +71,8 @@ def reason(diagnosis: Diagnosis) -> str | None:
     template = f"+{base.parsed.template}" if base.parsed.template else ""
     missing = [f"{name}-{diagnosis.chunks or 'N'}{template}" for name in CONTROLS if name not in cells]
     match diagnosis.obstacle:
+        case "missing_controls" if diagnosis.is_puzzle:
+            return "a puzzle has no list to cut, and so no controls"
         case "missing_controls" if diagnosis.elsewhere:
             return f'its controls are in the experiment "{diagnosis.elsewhere}"'
         case "missing_controls" if missing:
@@ -102,6 +104,12 @@ def reason(diagnosis: Diagnosis) -> str | None:
 def unexplained_gain(diagnosis: Diagnosis) -> str:
     """That chunks help, and what that leaves open."""
     base = diagnosis.base
+    if diagnosis.is_puzzle:
+        return (
+            f"The checker helps: asked for {base.chunk_size(diagnosis.chunks or 1)} moves a call, with illegal replies "
+            f"discarded and sampled again, it gains {points(diagnosis.gaps['delta_sui'])} at length {base.length}. The "
+            "new samples alone could give that, so it does not show that shorter calls err less."
+        )
     text = (
         f"Chunks help: sent {base.chunk_size(diagnosis.chunks or 1)} elements a call with only the state handed on, it "
         f"gains {points(diagnosis.gaps['delta_sui'])} at length {base.length}."
@@ -119,6 +127,8 @@ def remedy(diagnosis: Diagnosis) -> str:
         return advice_for(diagnosis.causes[0])
     if not diagnosis.obstacle:
         return "Nothing needs to change."
+    if diagnosis.is_puzzle:
+        return "See what goes wrong first in its failures."
     if diagnosis.recorded:
         return "A cause takes calls that these replies lack; `cotscope diagnose` makes them on a live endpoint."
     if diagnosis.elsewhere:

@@ -9,10 +9,11 @@ from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, fix_searches
+from cotscope.analysis.scores import CellScores
 from cotscope.core.scores import SearchFacts, TaskFacts
 from cotscope.core.values import to_json
 from cotscope.protocols import condition_of
-from cotscope.report.words.conditions import template_in_words
+from cotscope.report.words.conditions import condition_in_words, template_in_words
 from cotscope.report.words.figures import counted, listed
 
 _STEERED = {
@@ -22,17 +23,27 @@ _STEERED = {
 
 
 def fix_sentence(fix: Fix, task: TaskFacts) -> str:
-    way, each = _how(fix, task), "over a whole conversation" if task.is_conversation else "an item"
+    way = _how(fix, task)
     items = f"{fix.items:,} fresh items" if fix.confirmed else f"{fix.items:,} items"
-    price = ""
-    if fix.cost:
-        price = f", ${fix.cost:.2g} {each}"
-    elif fix.tokens:
-        price = f", {fix.tokens:,.0f} tokens {each}"
-    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {items}{price}."
+    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {items}{_price(fix.cost, fix.tokens, task)}."
     if not fix.meets_target:
         text += f" That beats one plain call, but is not shown to reach your target of {100 * fix.target:g}%."
     return text
+
+
+def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
+    right, price = baseline.accuracy, _price(baseline.facts.cost, baseline.tokens, task)
+    return (
+        f"Your baseline, {condition_in_words(baseline.condition)}, is {right.value:.0%} right "
+        f"({100 * right.low:.0f} to {100 * right.high:.0f}) on {counted(baseline.n, 'item')}{price}."
+    )
+
+
+def _price(dollars: float | None, tokens: float | None, task: TaskFacts) -> str:
+    each = "over a whole conversation" if task.is_conversation else "an item"
+    if dollars:
+        return f", ${dollars:.2g} {each}"
+    return f", {tokens:,.0f} tokens {each}" if tokens else ""
 
 
 def shortfall(answer: Answer) -> Iterator[str]:
@@ -53,7 +64,7 @@ def shortfall(answer: Answer) -> Iterator[str]:
         else:
             yield f"Nothing that was tried reaches your target of {target} at length {facts.length}."
         if answer.best:
-            yield _best_sentence(answer.best, answer.about_task, "rows" if facts.on_rows else "items")
+            yield _best_sentence(answer.best, answer.about_task, "rows" if search.on_rows else "items")
         if facts.systematic:
             yield f"Votes cannot mend it: about {facts.systematic:.0%} of its errors come back in sample after sample."
         if facts.single_steps is not None and facts.single_steps < 0.3:
@@ -87,7 +98,8 @@ def carry_to_paste(fix: Fix) -> str | None:
 
 def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
     short = f", {100 * (best.target - best.accuracy):.0f} points short" if best.accuracy < best.target else ""
-    text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {best.items:,} items{short}."
+    text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {best.items:,} items{short}"
+    text += f"{_price(best.cost, best.tokens, task)}."
     if best.rows_needed:
         needed = f"about {best.rows_needed:,} {unit}"
         return f"{text} It is not confirmed; if it stays that accurate, {needed} would confirm it."

@@ -80,7 +80,7 @@ def score_file(
             with at(line.place):
                 rows.append(_read(line, finder))
     used = {*_COLUMNS, *(dotted.partition(".")[0].lower() for dotted in columns.values())}
-    used |= {name for task in own.values() for name in task.row_field_names}
+    used |= {name for task in own.values() for name in (*task.row_field_names, *task.own_column_names.values())}
     unused = sorted({name for line in lines if not line.messages for name in line.values} - used)
     if unused:
         note(f"warning: {path}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")

@@ -37,9 +37,13 @@ class RecordedTasks:
         task = self._tasks[name]
         if not name:
             return task, _asked(cast(LoggedTask, task), logged)
-        if "input" not in logged.values:
+        if task.is_conversation:
+            raise UserError(f"{task.name} is a conversation, whose questions are asked anew. Use `cotscope diagnose`.")
+        values = logged.values
+        values = {ours: values[name] for ours, name in task.own_column_names.items() if name in values} | values
+        if "input" not in values:
             raise UserError('has no "input". Say where it is, as in --column input=metadata.letters.')
-        return task, read_stated(logged.values, task)
+        return task, read_stated(values, task)
 
     def _with_its_reader(self, task: Task[Any]) -> Task[Any]:
         """`--answer` goes first, then what the log's own filter found, and then the task's reader."""

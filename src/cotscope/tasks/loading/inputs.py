@@ -37,9 +37,13 @@ def read_items(path: Path, task: Task[Any]) -> list[Item]:
 def read_stated(values: Mapping[str, Any], task: Task[Any]) -> Any:
     """The input of a row. If the row states a truth as well, that must be the task's."""
     given, stated = read_input(values["input"], task), values.get("truth")
-    if task.row_field_names and values.keys() >= set(task.row_field_names):
+    if task.own_column_names:
         given = RowInput(given)
-        given.fields = fields_in(values, task)
+        given.fields = fields_in(values, task) if values.keys() >= set(task.row_field_names) else None
+        with at("truth"):
+            given.truth = read_value(stated, task.kind) if stated is not None and str(stated).strip() else None
+        with at("length"):
+            given.length = read_value(values["length"], int) if values.get("length") else None
     truth = task.item_of("", given).truth
     if stated is not None and str(stated).strip():
         with at("truth"):

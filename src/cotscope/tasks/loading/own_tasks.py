@@ -88,7 +88,10 @@ def check_task(task: Task[Any]) -> None:
             if task.instance(Random(seed), length) != inputs[-1]:
                 raise UserError("is not deterministic: one seed drew two inputs. Draw only from the `rng` given.")
             if task.length(inputs[-1]) != length:
-                raise UserError(f"`instance` was asked for length {length}, but gave {task.length(inputs[-1])}.")
+                raise UserError(
+                    f"`instance` was asked for length {length}, but gave {task.length(inputs[-1])}. Where the length "
+                    "is not the number of parts, define `length(instance)`."
+                )
         check_inputs(task, inputs)
         if isinstance(task, Puzzle):
             for given in inputs:

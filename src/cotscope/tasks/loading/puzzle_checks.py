@@ -5,6 +5,7 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
+from cotscope.core.moves import moves_in
 from cotscope.core.values import to_json
 from cotscope.errors import UserError
 from cotscope.tasks.puzzles import Puzzle
@@ -17,6 +18,9 @@ def check_example_move(puzzle: Puzzle[Any, Any]) -> None:
     move = getattr(puzzle, "example_move", None)
     if not (isinstance(move, list | tuple) and move and all(type(part) in (int, str) for part in move)):
         raise UserError('the puzzle needs an `example_move`: a list of whole numbers or words, such as ["left", 2].')
+    written = to_json([list(move)] * 2)
+    if [one.values for one in moves_in(written, move)] != [list(move)] * 2:
+        raise UserError(f"moves such as {written} cannot be read back. Use short words without # or quotes.")
 
 
 def check_checker(puzzle: Puzzle[Any, Any], given: Any) -> None:
