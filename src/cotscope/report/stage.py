@@ -13,6 +13,7 @@ from cotscope.report import formats, metrics, notes, skipped, texts
 from cotscope.report.answer_files import diagnosis_record, write_answers
 from cotscope.report.figures import answer as answer_figure
 from cotscope.report.figures import general as general_figures
+from cotscope.report.figures import old_states
 from cotscope.report.figures import probes as probe_figures
 from cotscope.report.figures import scot as scot_figures
 from cotscope.report.figures import searches as search_figures
@@ -38,7 +39,8 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     write_answers(study, answers, reports)
     write_text(reports / "answers.txt", printable(texts.for_terminal(summary)))
     with house_style():
-        drawings = answer_figure.drawing([one.answer for one in summary.answers]), search_figures.horizons(answers)
+        ranked = [one.answer for one in summary.answers]
+        drawings = answer_figure.drawing(ranked), search_figures.horizons(answers), old_states.drawing(ranked)
         pictures = {drawing.name: _saved(drawing, reports, "") for drawing in drawings if drawing}
         for section in sections:
             _add_horizons(section, answers, reports / section.experiment.name)

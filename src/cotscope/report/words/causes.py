@@ -137,7 +137,7 @@ WORDS = {
             "Chunks will help little. Try a step template, a vote among samples, or a stronger model.",
         ),
         by_views=(
-            "It gets {size} of single steps wrong, and {share} of those remain whatever it is shown of earlier steps.",
+            "It gets {size} of single steps wrong, and for {share} of those no cause in its context is shown.",
             "Try another step template, votes among samples, or a stronger model.",
         ),
     ),

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.causes.views import ViewTest
 from cotscope.analysis.probes import Comparison, Probes
+from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.figures import points
 
 WAYS = {
@@ -43,7 +44,11 @@ def probe_notes(settings: Sequence[Probes], tests: Sequence[ViewTest]) -> Iterat
                 "from them. Set prefill: false."
             )
         else:
-            yield from _cautions(probes, [test for test in tests if test.probes is probes])
+            cautions = _cautions(probes, [test for test in tests if test.probes is probes])
+            if len({one.template for one in settings}) == 1:
+                yield from cautions
+            else:
+                yield from (f"With {template_in_words(probes.template)}: {text}" for text in cautions)
     if {probes.layout for probes in settings if not probes.ignores_prefill} == {"numbered"}:
         yield "An input that is numbered already cannot show a lost place; set layout: flat to test for that."
 
