@@ -126,6 +126,10 @@ def test_the_second_releases_journal_gives_its_outcomes_answers_and_recipes(seco
     write_reports(root / "data/scores", root / "reports")
     for name in ("answers.json", "diagnosis.json"):
         was, now = (json.loads((folder / name).read_bytes()) for folder in (SECOND / "expected", root / "reports"))
+        if name == "answers.json":
+            # That release counted a row twice where both a search and a condition had run it.
+            assert (was[1]["horizon"]["chains"], now[1]["horizon"]["chains"]) == (48, 24)
+            assert was[1]["horizon"]["low"] < now[1]["horizon"]["length"] < was[1].pop("horizon")["high"]
         assert_holds(now, was)
     for path in (SECOND / "recipes").iterdir():
         was, now = (json.loads(one.read_bytes()) for one in (path, root / "reports/recipes" / path.name))

@@ -10,7 +10,7 @@ from cotscope.sweep.batch.rounds import export_round, import_results
 from cotscope.sweep.plan.estimates import Range, plan
 from tests.support.probed import stepper
 from tests.support.server import completion, error
-from tests.support.solvers import counting, perfect
+from tests.support.solvers import counting, perfect, problem
 
 DESIGN = {"conditions": None, "lengths": [30], "probe": True}
 
@@ -36,11 +36,19 @@ def test_from_an_endpoint_to_a_cause(serve, folder, prefill):
 
 
 @pytest.mark.lengthy
-@pytest.mark.parametrize(("steps", "order"), [(20, ["truncation", "lost_place"]), (45, ["lost_place", "truncation"])])
+@pytest.mark.parametrize(("steps", "order"), [(20, ["truncation", "lost_place"]), (45, ["lost_place"])])
 def test_replies_that_are_cut_off_lead_the_causes_unless_they_ran_on(serve, folder, steps, order):
     probed = stepper(misreads=lambda seen: 0.3 * (not seen.numbered))
-    cut_off = completion("".join(f"{n}. a -> count {n}\n" for n in range(1, steps)), "length", usage=None)
-    server = serve(lambda body: probed(body) if body["messages"][-1]["role"] == "assistant" else cut_off)
+
+    def cut_off(body):
+        _, start, letters = problem(body)
+        letters = [*letters, *"a" * steps][:steps]
+        lines = [
+            f"{n}. {letter} -> count {int(start) + letters[:n].count('a')}\n" for n, letter in enumerate(letters, 1)
+        ]
+        return completion("".join(lines), "length", usage=None)
+
+    server = serve(lambda body: probed(body) if body["messages"][-1]["role"] == "assistant" else cut_off(body))
     design = DESIGN | {"conditions": ["cot", "ssq-2"], "probe": {"views": ["numbered"]}}
     study = folder(server.url, {"prefill": True}, items=30, **design).report()
     (answer,) = json.loads((study.root / "reports/answers.json").read_text())

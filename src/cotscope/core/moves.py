@@ -12,7 +12,7 @@ _NUMBER = r"-?\d{1,9}"
 _WORD = r""""[^"\n]{1,60}"|'[^'\n]{1,60}'|[^\W\d][\w-]{0,40}"""
 _COMMENT = re.compile(r"(?:(?<!#)#(?!#)|//)[^\n]*")
 # All that may stand between two moves of one list, once comments are blanked: signs, and the number of a step.
-_BETWEEN = re.compile(r"(?:[\s,;.…*-]|(?<!`)`(?!`)|\d{1,6}[.):])*+")
+_BETWEEN = re.compile(r"(?>(?:[\s,;.…*-]|(?<!`)`(?!`)|\d{1,6}[.):])*)")
 _NO_MOVES = re.compile(r"(?>(?:,\s*+\[[^\[\]\n]{1,80}\]){1,50}),\s*+")
 _LEFT_OUT = re.compile(r"\.\.\.|…|continu|omit|truncat|and so on|more moves|remaining moves|rest of", re.IGNORECASE)
 _INTRODUCED = re.compile(

@@ -162,9 +162,10 @@ def _controls_among(experiment: ExperimentScores, cells: list[CellScores]) -> It
     if not settings and bases:
         settings = [(None if None in bases else next(iter(bases)), None)]
     usable = [cell for cell in cells if cell.parsed.protocol.advisable]
+    puzzles = [name for name, task in experiment.about.tasks.items() if task.has_checker]
     for template, chunks in settings:
         controls = Diagnosis(experiment.name, bases[template], chunks, target, {"cot": bases[template]})
-        controls.is_puzzle = experiment.about.tasks[cells[0].task].has_checker
+        controls.is_puzzle = cells[0].task in puzzles
         for name in CONTROLS[1:] if chunks else ():
             cell = experiment.get(*cells[0].place, Condition(PROTOCOLS[name], chunks or 1, template=template))
             if cell:

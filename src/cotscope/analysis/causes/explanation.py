@@ -50,10 +50,11 @@ def explain(
     if rest and rest.share == 1 and (gain or causes.keys() - {"step_errors", *_LAST}):
         del causes["step_errors"]
 
+    # The probes put errors that follow from errors first only where those are most of them, and no other is explained.
+    last = ("step_errors", "ignores_state") if probed and probed[0].cause == "self_conditioning" else _LAST
+
     def rank(cause: Cause) -> tuple[bool, bool, float]:
-        # The probes put errors that follow from errors first only where those are most of them.
-        later = cause.cause in _LAST and cause not in probed[:1]
-        return cause.cause not in _FIRST, later, -cause.share
+        return cause.cause not in _FIRST, cause.cause in last, -cause.share
 
     return Explanation(sorted(causes.values(), key=rank), tests, gain)
 

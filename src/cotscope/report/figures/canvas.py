@@ -24,6 +24,7 @@ _MARKERS = "os^DvPX*<>h"
 _LINES = ("-", "--", "-.", ":")
 _PANEL = 2.6, 2.2
 _LEAST_WIDTH = 5.4
+_LEGEND_ROW = 0.17
 
 
 @dataclass
@@ -103,6 +104,7 @@ def finish(figure: Figure, labels: Sequence[str], note: str, lines: bool = True,
     width = figure.get_figwidth()
     if names:
         across = max(1, int(width / (0.65 + 0.068 * max(map(len, names)))))
+        figure.set_figheight(figure.get_figheight() + _LEGEND_ROW * max(0, -(-len(names) // across) - 2))
         figure.legend(handles, names, loc="outside upper center", ncols=min(across, len(names)), frameon=False)
     figure.supxlabel(fill(note, int(width * 17)), fontsize=7, color="0.3")
 
