@@ -87,7 +87,7 @@ WORDS = {
         in_conversations=(
             "Other values in the transcript interfere: with as much unrelated text in place of all turns but the one "
             "that holds the answer, the model gains {size} on the whole transcript. That is {share} of the failures.",
-            "Compact the transcript into a summary that keeps only the latest values.",
+            "A summary that keeps only the latest values may help, if the model can write one.",
         ),
     ),
     "context_length": CauseWords(
@@ -106,7 +106,7 @@ WORDS = {
         in_conversations=(
             "A long context harms, whatever it holds: with the unrelated text around the answer's turn taken out, the "
             "model gains {size}. That is {share} of the failures.",
-            "Keep the context short: compact the transcript, or trim its tool results.",
+            "A shorter transcript may help, if it keeps the facts. A search for a fix tests each policy.",
         ),
     ),
     "self_conditioning": CauseWords(

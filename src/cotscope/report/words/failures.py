@@ -15,8 +15,8 @@ KINDS = {
     "format": ("hold no result that can be read", "no readable result"),
     "refused": ("are refused", "refuses"),
     "illegal_move": ("make an illegal move", "illegal moves"),
-    "dropped": ("were no longer sent the fact", "the fact is dropped"),
-    "overlooked": ("were sent the fact, and missed it", "overlooks the fact"),
+    "dropped": ("ask for a fact that is no longer sent", "the fact is dropped"),
+    "overlooked": ("miss a fact that is sent", "overlooks the fact"),
     "wrong_answer": ("are wrong in a way that cannot be placed", ""),
 }
 _MOST_KINDS = 3
