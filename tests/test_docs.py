@@ -157,13 +157,14 @@ def measured():
     for answer in json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8")):
         if horizon := answer["horizon"]:
             yield f"{horizon['length']} steps ({horizon['low']} to {horizon['high']})"
+            yield f"{horizon['length']} move ({horizon['low']} to {horizon['high']})"
             yield f"{horizon['length']} steps or more (at least {horizon['low']})"
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/method/findings.md"])
 def test_every_finding_is_a_figure_of_the_reports(page):
     text = " ".join((REPOSITORY / page).read_text("utf-8").partition("## Limits")[0].split())
-    figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more) \(.*?\)"
+    figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more| move) \(.*?\)"
     assert len(found := re.findall(figure, text)) > 2
     assert set(found) - set(measured()) == set()
     assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|Python 3\.11|```.*?```", "", text)) == []
@@ -193,6 +194,12 @@ def test_the_fix_is_told_as_it_was_confirmed_and_run():
 
 def test_the_answer_that_leads_and_is_drawn_is_the_one_that_the_readme_tells():
     assert (REPOSITORY / "reports/answers.txt").read_text("utf-8").startswith("smol-3b on count")
+
+
+@pytest.mark.parametrize("page", ["../README.md", "guides/tutorial.md"])
+def test_the_answer_that_a_page_shows_is_one_of_the_committed_study(page):
+    (shown,) = blocks(page, "text")
+    assert shown in (REPOSITORY / "reports/answers.txt").read_text("utf-8")
 
 
 def test_the_readmes_speeds_and_prices_are_those_of_the_benchmarks():

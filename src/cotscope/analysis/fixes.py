@@ -88,13 +88,20 @@ def best_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) 
     """
     for search, facts in fix_searches(searches)[:1]:
         hopeful = [one for one in facts.tried if one.accuracy >= facts.target and one.verdict == "open"]
-        best = max(hopeful or [*facts.tried, *facts.surveyed], key=lambda one: (one.low, one.accuracy), default=None)
+        # A recipe that went on to fresh items stands by those, since it was chosen for doing well on the others.
+        tested = list(map(_settings_of, facts.tried))
+        untested = [one for one in facts.surveyed if _settings_of(one) not in tested]
+        best = max(hopeful or [*facts.tried, *untested], key=lambda one: (one.low, one.accuracy), default=None)
         if best:
             items = SequentialTest(min(facts.target, HIGHEST_TARGET), 0).items_to_confirm(best.accuracy)
             needed = None if isinf(items) else rows_for(items) if search.on_rows else int(items)
             fix = replace(_from_search(search, facts, best), rows_needed=needed)
             return _with_its_file(scores, model, task, fix, "best.json")
     return None
+
+
+def _settings_of(tried: Tried) -> dict[str, Any]:
+    return tried.model_dump(include={"chunk_size", "votes", "template", "layout", "carry", "condition"})
 
 
 def _with_its_file(scores: Scores, model: str, task: str, fix: Fix, suffix: str) -> Fix:

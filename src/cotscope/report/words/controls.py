@@ -1,12 +1,13 @@
 """A diagnosis by the controls in words: what it found or why it found nothing, and what to do next."""
 
+import re
 from typing import NamedTuple
 
 from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.core.statistics import Gap
 from cotscope.report.words.causes import WORDS, advice_for, finding_of
-from cotscope.report.words.conditions import template_in_words
+from cotscope.report.words.conditions import template_in_words, with_conditions_in_words
 from cotscope.report.words.figures import percent, points
 
 GAP_LABELS = {"delta_sui": "Δ_SUI"} | {name: name.replace("_", " ") for name in PARTS}
@@ -118,7 +119,9 @@ def unexplained_gain(diagnosis: Diagnosis) -> str:
         return text
     open_question = "It is open whether the shorter list, the shorter context or the old states' absence does that"
     if diagnosis.obstacle in ("missing_controls", "reasoning", "non_answers", "cut_prompts"):
-        return f"{text} {open_question}, since {reason(diagnosis)}."
+        why = reason(diagnosis) or ""
+        names = re.findall(r"\b[a-z]+-\d+(?:\+[\w-]+)?", why)
+        return f"{text} {open_question}, since {with_conditions_in_words(why, names)}."
     return f"{text} {open_question}."
 
 
