@@ -2,7 +2,7 @@
 # Lengths and token limits were settled on seed 0, with six items a task.
 seed: 2026
 models:
-  smol-3b-openvino:
+  smollm3-3b:
     name: HuggingFaceTB/SmolLM3-3B
     engine: openvino
     max_tokens: 2048
@@ -23,20 +23,20 @@ experiments:
     layout: flat
     conditions: [cot+correct, ssq-2+correct, ssq-5+correct, ssq-10+correct]
     only:
-      ssq-5+correct: {models: [smol-3b-openvino], lengths: [80, 100]}
-      ssq-10+correct: {models: [smol-3b-openvino], lengths: [80, 100]}
-    tokens_per_element: 14   # a faultless trace takes up to 13, and a lost chain runs on
+      ssq-5+correct: {models: [smollm3-3b], lengths: [80, 100]}
+      ssq-10+correct: {models: [smollm3-3b], lengths: [80, 100]}
+    tokens_per_element: {default: 12, cycle: 14}   # a little above a faultless trace, since a lost chain runs on
   controls:
-    models: [smol-3b-openvino]
+    models: [smollm3-3b]
     tasks: [count]
     lengths: [50]
     items: 30
     layout: flat
     conditions: [cot+correct, history-5+correct, filler-5+correct, ssq-5+correct, summary-5+correct, oracle-5+correct]
-    tokens_per_element: 14
+    tokens_per_element: 12
   scot:
     report: scot
-    models: [smol-3b-openvino]
+    models: [smollm3-3b]
     tasks: [modular-sum, word-parity, word-cycle, stack, reverse, modular-expression, odds-first, addition, multiplication, sort]
     # The paper's 20-35 for the regular tasks. For the others, the longest length tried at which cot+correct got any right.
     lengths: {default: [20-35], stack: [15], sort: [15], modular-expression: [10], reverse: [7], odds-first: [7], addition: [5], multiplication: [3]}
