@@ -164,10 +164,11 @@ def measured():
 @pytest.mark.parametrize("page", ["README.md", "docs/method/findings.md"])
 def test_every_finding_is_a_figure_of_the_reports(page):
     text = " ".join((REPOSITORY / page).read_text("utf-8").partition("## Limits")[0].split())
+    text = re.sub("```.*?```", "", text)
     figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more| move) \(.*?\)"
     assert len(found := re.findall(figure, text)) > 2
     assert set(found) - set(measured()) == set()
-    assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|Python 3\.11|```.*?```", "", text)) == []
+    assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|Python 3\.11", "", text)) == []
 
 
 def test_the_findings_count_the_single_chains_as_the_reports_do():

@@ -45,15 +45,15 @@ def test_the_first_screen_in_the_dark_and_by_keyboard(firefox):
 
 def test_a_link_a_reload_and_back(firefox):
     def shows(model, words):
-        said = "return [document.querySelector('#model').value, document.querySelector('#left').innerText]"
-        WebDriverWait(firefox, 20).until(
-            lambda _: (
-                (found := firefox.execute_script(said))[0] == model and found[1].startswith(model) and words in found[1]
-            )
-        )
+        def is_shown(_):
+            said = "return [document.querySelector('#model').value, document.querySelector('#left').innerText]"
+            chosen, text = firefox.execute_script(said)
+            return chosen == model and text.startswith(model) and words in " ".join(text.split())
+
+        WebDriverWait(firefox, 20).until(is_shown)
 
     find = visit(firefox, "#traces?experiment=sui&model=smol-360m&task=count&length=8&item=count-L8-s2026-14")
-    shows("smol-360m", "7. b -> still 5\n(a step is missing here)")
+    shows("smol-360m", "7. b -> still 5 (a step is missing here)")
     Select(find("#model")).select_by_value("smol-1-7b")
     firefox.refresh()
     shows("smol-1-7b", "Its answer is")
