@@ -21,7 +21,7 @@ from cotscope.traces.in_template import template_reader
 from cotscope.traces.known_states import read_against_states
 from cotscope.traces.played import MovesVerdict, judge_moves
 from cotscope.traces.reader import carries_state, reader_for
-from cotscope.traces.sources import WrongValue, wrong_value
+from cotscope.traces.sources import WrongValue, wrong_answer, wrong_value
 from cotscope.traces.statements import pattern_for
 from cotscope.traces.verdicts import Verdict
 
@@ -139,6 +139,18 @@ class Graded:
         return wrong_value(task, steps, first.step - call.chunk.offset - 1, verdict.said, examples)
 
     @property
+    def slip(self) -> Slip | None:
+        """Its first wrong value: that of a step, or else its answer, if that is a state."""
+        if self.wrong_value:
+            return self.wrong_value.slip
+        task = self.problem.task
+        if self.failure != "wrong_answer" or self.trace_read or not task.has_true_states:
+            return self.stale_slip
+        steps = task.true_steps_of(self.item)
+        is_state = bool(steps) and steps[-1].after == self.item.truth
+        return wrong_answer(self.problem.fold, steps, self.reading.value) if is_state else None
+
+    @property
     def truth_in_prose(self) -> bool:
         """Whether it is unparsed, though the last sentence of its last reply ends on the truth."""
         if self.outcome != "unparsed" or self.moves or not self.calls or not self.calls[-1].call.chunk.final:
@@ -151,7 +163,7 @@ class Graded:
         billed = [reply for reply in replies if reply.finish_reason != "too_long"]
         unread = not self.trace_read if task.in_own_words else self.trace_read is False
         hidden = unread and any(map(_mostly_reasoning, replies))
-        slip = self.wrong_value.slip if self.wrong_value else self.stale_slip
+        slip = self.slip
         return {
             "item_id": self.item.id,
             "length": task.length(self.item.input),

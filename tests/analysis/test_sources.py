@@ -7,7 +7,7 @@ import pytest
 
 from cotscope.analysis.sources import sources_of
 from cotscope.tasks import built_in
-from cotscope.traces.sources import wrong_value
+from cotscope.traces.sources import wrong_answer, wrong_value
 from tests.support.solvers import problem
 
 CHAINS, LENGTH = 60, 40
@@ -106,6 +106,37 @@ def test_random_slips_get_no_source(task, err, runs):
     assert sum(bool(named(task, err, seed)) for seed in range(runs)) <= 0.05 * runs
 
 
+def named_by_answers(name, answer, seed):
+    task, rng, slips = built_in(name), Random(seed), []
+    while len(slips) < CHAINS:
+        steps = task.steps(task.instance(rng, LENGTH))
+        slips += filter(None, [wrong_answer(task, steps, answer(steps, rng))])
+    return [one.source for one in sources_of([slip for slip in slips if slip.error != "0"]) if one.shown]
+
+
+def an_older_red(steps, rng):
+    return steps[-1].after._replace(red=rng.choice(steps).before.red)
+
+
+def blue_for_red(steps, rng):
+    return steps[-1].after._replace(red=steps[-1].after.blue)
+
+
+def a_little_off(steps, rng):
+    last, size = steps[-1].after, rng.choice([-2, -1, -1, 1, 1, 2])
+    return last + size if isinstance(last, int) else last._replace(red=last.red + size)
+
+
+@pytest.mark.parametrize(("answer", "source"), [(an_older_red, "stale_state"), (blue_for_red, "other_field")])
+def test_final_answers_alone_show_a_planted_source(answer, source):
+    assert sum(named_by_answers("counters", answer, seed)[:1] == [source] for seed in range(20)) >= 19
+
+
+@pytest.mark.parametrize("task", ["counters", "count"])
+def test_final_answers_that_are_a_little_off_get_no_source(task):
+    assert sum(bool(named_by_answers(task, a_little_off, seed)) for seed in range(20)) <= 1
+
+
 def takes_the_value_before_last(body):
     """Once in each chain of `counters`, from step 20 on."""
     _, start, changes = problem(body)
@@ -131,3 +162,17 @@ def test_a_study_names_the_source_and_points_to_its_line(serve, folder):
     (origin,), (wrong,) = ([line.split() for line in shown if line.startswith(sign)] for sign in (" ? ", ">> "))
     assert origin[2] == wrong[2]
     assert int(origin[-1]) + int(wrong[3].rstrip(":")) == int(wrong[-1])
+
+
+@pytest.mark.lengthy
+def test_a_model_that_hides_its_steps_gets_a_source_too(serve, folder):
+    def behave(body):
+        _, start, changes = problem(body)
+        values = json.loads(start)
+        for name, amount in (change.strip('"').split() for change in changes):
+            values[name] += int(amount)
+        return f"{{Result: {json.dumps(values | {'red': values['blue']})}}}"
+
+    study = folder(serve(behave).url, tasks=["counters"], lengths=[30], items=40).report()
+    said = " ".join((study.root / "reports/answers.txt").read_text().split())
+    assert "wrong answers, the very value that it wrote follows from the value of another field in 100%" in said

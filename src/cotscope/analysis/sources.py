@@ -24,6 +24,8 @@ class Source(NamedTuple):
     chance: float
     steps: int
     p_holm: float = 1.0
+    of_answers: bool = False
+    """Whether wrong answers stand in for the steps, which cannot be read."""
 
     @property
     def shown(self) -> bool:
@@ -38,6 +40,8 @@ def sources_of(slips: Sequence[Slip]) -> list[Source]:
     """
     if any(slip.chance is not None for slip in slips):
         return [_in_conversations(slips)]
+    of_answers = 2 * sum(slip.kind == "wrong_answer" for slip in slips) > len(slips)
+    slips = [slip for slip in slips if (slip.kind == "wrong_answer") == of_answers]
     deals = [_Deal(slips, _by_size), _Deal(slips, _by_value)]
     found, ps = [], []
     for source in SOURCES:
@@ -46,7 +50,7 @@ def sources_of(slips: Sequence[Slip]) -> list[Source]:
             hits = sum(slip.error in slip.fits.get(source, ()) for slip in slips)
             found.append(Source(source, hits / len(slips), max(map(fmean, chances)), len(slips)))
             ps.append(max(_at_least(hits, its) for its in chances))
-    tested = [one._replace(p_holm=p) for one, p in zip(found, holm_corrected(ps), strict=True)]
+    tested = [one._replace(p_holm=p, of_answers=of_answers) for one, p in zip(found, holm_corrected(ps), strict=True)]
     return sorted(tested, key=lambda one: one.chance - one.share)
 
 

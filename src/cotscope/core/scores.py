@@ -181,7 +181,8 @@ class Slip(NamedTuple):
     """A first wrong step, in terms that let its error be set down at any other step.
 
     Of a `misread`, `true` and `error` are elements. Of a `wrong_update` they are numbers: the change that the step
-    should make, and how far off its value is. `fits` has the errors that each source would give at this step.
+    should make, and how far off its value is. A `wrong_answer` stands for a chain whose steps cannot be read, and its
+    `true` is how far the last older value is off. `fits` has the errors that each source would give at this step.
     """
 
     kind: str

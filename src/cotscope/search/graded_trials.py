@@ -13,9 +13,9 @@ _SHOWN_CHARACTERS = 3000
 def chain_of(graded: Graded) -> ChainOutcome:
     first, answer, truth = graded.first_wrong, graded.reading.value, graded.item.truth
     off_by = (answer - truth) * (abs(answer - truth) == 1) if type(answer) is type(truth) is int else None
-    step, slip = first.step if first else None, graded.wrong_value.slip if graded.wrong_value else None
+    step = first.step if first else None
     return ChainOutcome(
-        graded.steps, graded.outcome, bool(graded.trace_read), step, off_by, graded.failure, slip, graded.item.id
+        graded.steps, graded.outcome, bool(graded.trace_read), step, off_by, graded.failure, graded.slip, graded.item.id
     )
 
 

@@ -72,6 +72,29 @@ def wrong_value(
     return WrongValue(Slip(kind, true, error, in_order, value, modulus), origins)
 
 
+def wrong_answer(task: Fold[Any, Any], steps: Sequence[Step], answer: Any) -> Slip | None:
+    """The same for a final state alone, where no step can be read. None unless it is off in one number."""
+    true, history = steps[-1].after, [steps[0].before, *(step.after for step in steps)]
+    number = _Number.that_differs(task, true, answer)
+    if not number or not all(map(number.is_in, history)):
+        return None
+    others = (_Number(name, None) for name in as_record(true) or () if name != number.field)
+    older = [number.gap(history[place], true) for place in _changes(history, number)[1 : _MOST_STALE + 1]]
+    errors = {
+        "stale_state": older,
+        "other_field": [number.shown(other.of(true) - number.of(true)) for other in others if other.is_in(true)],
+    }
+    fits = {source: sorted(set(its) - {"0"}) for source, its in errors.items()}
+    error, value = number.gap(answer, true), to_json(number.of(true))
+    return Slip("wrong_answer", next(iter(older), "0"), error, fits, value, number.modulus)
+
+
+def has_misleading_lookalike(steps: Sequence[Step], at: int) -> bool:
+    """Whether a place that looks like the step at this index goes on with another element."""
+    places = _other_places(steps, at)
+    return any(source == "lookalike" and other.element != steps[at].element for source, other in places)
+
+
 class _Number(NamedTuple):
     """The number in which a state is wrong: the state itself, or one field. `modulus` is given where it wraps."""
 
@@ -91,7 +114,9 @@ class _Number(NamedTuple):
         return type(self.of(state)) in (int, Decimal)
 
     def gap(self, state: Any, base: Any) -> str:
-        gap = self.of(state) - self.of(base)
+        return self.shown(self.of(state) - self.of(base))
+
+    def shown(self, gap: int | Decimal) -> str:
         return to_json(Decimal(gap % self.modulus if self.modulus else gap).normalize() + 0)
 
 

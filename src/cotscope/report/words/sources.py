@@ -25,9 +25,8 @@ def where_from(sources: list[Source], is_conversation: bool) -> str | None:
             "another."
         )
     parts = [f"{_WORDS[one.source]} in {one.share:.0%} (by chance {one.chance:.0%})" for one in shown]
-    return (
-        f"Of {counted(shown[0].steps, 'first wrong step')}, the very value that it wrote follows from {listed(parts)}."
-    )
+    wrong = counted(shown[0].steps, "wrong answer" if shown[0].of_answers else "first wrong step")
+    return f"Of {wrong}, the very value that it wrote follows from {listed(parts)}."
 
 
 def cannot_tell(sources: list[Source]) -> list[str]:
