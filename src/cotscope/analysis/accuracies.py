@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cotscope.analysis.gaps import gap_between
 from cotscope.analysis.scores import CellScores, Scores, middle
 from cotscope.core.statistics import Gap, Share, gap_of_means, holm, mean_share, share
 
@@ -28,7 +29,7 @@ def accuracies_of(scores: Scores, model: str, task: str) -> tuple[list[Accuracy]
     for cell in cells:
         by_label[cell.condition].append(cell)
     found = sorted((_accuracy(*pair) for pair in by_label.items()), key=lambda one: -one.share.value)
-    return found, _compared({one.label: by_label[one.label] for one in found if one.label})
+    return found, _compared(scores, {one.label: by_label[one.label] for one in found if one.label})
 
 
 def _on_searched_rows(scores: Scores, model: str, task: str) -> list[Accuracy]:
@@ -48,14 +49,17 @@ def _accuracy(label: str | None, cells: list[CellScores]) -> Accuracy:
     return Accuracy(label, mean_share([Share(value, 0, 1, n)]), (min(lengths), max(lengths)))
 
 
-def _compared(by_label: dict[str, list[CellScores]]) -> dict[tuple[str, str], Gap] | None:
+def _compared(scores: Scores, by_label: dict[str, list[CellScores]]) -> dict[tuple[str, str], Gap] | None:
     """The gap between each two labels that share inputs. The best is picked after the fact, so all are corrected."""
     if len(by_label) < 2:
         return None
-    gaps = {}
+    gaps, in_tables = {}, {}
     for ours, theirs in combinations(by_label, 2):
         pairs = [(one, other) for one in by_label[ours] for other in by_label[theirs] if one.length == other.length]
         differences = np.concatenate([[], *(one.differences_from(other) for one, other in pairs)])
         if len(differences):
             gaps[ours, theirs] = gap_of_means(differences)
-    return dict(zip(gaps, holm(list(gaps.values())), strict=True))
+        # At a single length, this is the very gap that the tables show.
+        if len(pairs) == 1 and (gap := gap_between(scores.experiments[0], *pairs[0])):
+            in_tables[ours, theirs] = gap
+    return dict(zip(gaps, holm(list(gaps.values())), strict=True)) | in_tables

@@ -17,6 +17,11 @@ def determinism(cells: Sequence[CellScores]) -> float:
 
 def allowing_for_sharing(found: Gap, pair: Sequence[CellScores], cells: Sequence[CellScores]) -> Gap:
     """Widened by the design effect of both sides. `cells` are all that bear on the model's determinism."""
+    return widened(found, shared_variance(pair, cells))
+
+
+def shared_variance(pair: Sequence[CellScores], cells: Sequence[CellScores]) -> float:
+    """What shared prompts add to the variance of a gap."""
     accuracy, alike = fmean(cell.accuracy.value for cell in pair), determinism(cells)
     surplus = sum((cell.facts.sharing.items_a_prompt - 1) / cell.n for cell in pair)
-    return widened(found, alike * surplus * accuracy * (1 - accuracy))
+    return alike * surplus * accuracy * (1 - accuracy)

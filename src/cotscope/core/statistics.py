@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil, erfc, sqrt
+from math import ceil, erfc, inf, sqrt
 from statistics import NormalDist, fmean
 
 import numpy as np
@@ -74,7 +74,7 @@ def gap_of_means(differences: NDArray[np.float64]) -> Gap:
 
 
 def opposite(found: Gap) -> Gap:
-    return replace(found, value=-found.value, low=-found.high, high=-found.low)
+    return replace(found, value=-found.value, low=-found.high, high=-found.low, gained=found.lost, lost=found.gained)
 
 
 def widened(found: Gap, variance: float) -> Gap:
@@ -151,6 +151,14 @@ def rate_over_items(rates: NDArray[np.float64], trials: int = 0) -> Share:
     value, variance = float(rates.mean()), float(rates.var(ddof=1)) / len(rates) if len(rates) > 1 else 0.0
     worth = min(trials, value * (1 - value) / variance) if variance else len(rates)
     return replace(mean_share([Share(value, 0, 1, max(1, round(worth)))]), n=len(rates))
+
+
+def ratio_over_items(parts: NDArray[np.float64], wholes: NDArray[np.float64]) -> Gap | None:
+    """The sum of the items' parts over that of their wholes, with Student's interval and test by the delta method."""
+    if len(wholes) < 2 or wholes.sum() <= 0:
+        return None
+    ratio = parts.sum() / wholes.sum()
+    return mean_over_items(ratio + (parts - ratio * wholes) / wholes.mean(), bounds=(-inf, inf))
 
 
 def holm(gaps: Sequence[Gap]) -> list[Gap]:

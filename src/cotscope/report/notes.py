@@ -10,10 +10,9 @@ from cotscope.report.words.probes import WAYS
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
 OURS = "† Our reconstruction: the paper does not give it."
-GAPS = (
-    "Gaps are paired by item, with 95% intervals; p is from McNemar's exact test, Holm-corrected within this table, "
-    "and * marks p < 0.05."
-)
+_GAPS = "Gaps are paired by item, with 95% intervals; p is from McNemar's exact test, {}, and * marks p < 0.05."
+GAPS = _GAPS.format("Holm-corrected over the experiment")
+GAPS_OF_A_TABLE = _GAPS.format("Holm-corrected within this table")
 _CELLS_NAMED = 6
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import inf, log
 
 from cotscope.analysis.causes.rules import CONTROLS, PARTS, Cause
+from cotscope.analysis.gaps import DELTA_SUI, gap_between
 from cotscope.analysis.scores import CellScores, ExperimentScores, cheapest
 from cotscope.analysis.sharing import allowing_for_sharing
 from cotscope.core.statistics import ALPHA, Gap, Rights, Share, exceeds, holm, mean_share, share
@@ -66,12 +67,8 @@ class Diagnosis:
 
 
 def controls_in(experiment: ExperimentScores) -> list[Diagnosis]:
-    """An experiment's sets of controls, with no cause named yet. All their gaps are corrected together."""
-    found = [one for cells in experiment.places() for one in _controls_among(experiment, cells)]
-    places = [(one, name) for one in found for name in one.gaps]
-    for (one, name), corrected in zip(places, holm([one.gaps[name] for one, name in places]), strict=True):
-        one.gaps[name] = corrected
-    return found
+    """An experiment's sets of controls, with no cause named yet."""
+    return [one for cells in experiment.places() for one in _controls_among(experiment, cells)]
 
 
 def shown_by_controls(controls: Diagnosis) -> list[Cause]:
@@ -170,10 +167,10 @@ def _controls_among(experiment: ExperimentScores, cells: list[CellScores]) -> It
             cell = experiment.get(*cells[0].place, Condition(PROTOCOLS[name], chunks or 1, template=template))
             if cell:
                 controls.cells[name] = cell
-        for name, pair in (PARTS | {"delta_sui": ("ssq", "cot")}).items():
+        for name, pair in (PARTS | {"delta_sui": DELTA_SUI}).items():
             upper, lower = map(controls.cells.get, pair)
-            if upper and lower and (gap := upper.gap_over(lower)):
-                controls.gaps[name] = allowing_for_sharing(gap, (upper, lower), cells)
+            if upper and lower and (gap := gap_between(experiment, upper, lower)):
+                controls.gaps[name] = gap
         controls.cheapest = cheapest([cell for cell in usable if cell.accuracy.low >= target])
         controls.best = max(usable, key=lambda cell: cell.accuracy.value)
         yield controls

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from cotscope.analysis.causes.controls import mostly
-from cotscope.analysis.causes.rules import Cause
+from cotscope.analysis.causes.rules import CONVERSATION_PARTS, Cause
+from cotscope.analysis.gaps import gap_between
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.statistics import ALPHA, Gap, Share, holm, share
+from cotscope.core.statistics import ALPHA, Gap, Share, share
 
 POLICIES = "policies"
 """The method of a cause that is shown in this way."""
-# By cause: the control that removes it, and the condition before that.
-_CONTROLS = {"interference": ("padded", "whole"), "context_length": ("fact-only", "padded")}
 _COUNTED = {"truncation": "cut_off", "format": "format", "dropped": "dropped"}
 
 
@@ -33,11 +32,11 @@ def _by_controls(experiment: ExperimentScores, base: CellScores) -> Iterator[tup
     cells = {name: cell for name in ("whole", "padded", "fact-only") if (cell := experiment.get(*base.place, name))}
     if len(cells) < 3 or any(cell.spoilt for cell in cells.values()):
         return
-    gaps = {name: gap for name, (upper, lower) in _CONTROLS.items() if (gap := cells[upper].gap_over(cells[lower]))}
     whole = cells["whole"]
-    for name, gap in zip(gaps, holm(list(gaps.values())), strict=True):
-        upper, lower = (cells[one] for one in _CONTROLS[name])
+    for name, pair in CONVERSATION_PARTS.items():
+        upper, lower = (cells[one] for one in pair)
+        gap = gap_between(experiment, upper, lower)
         others = upper.gap_over(whole), upper.gap_over(lower, lambda cell: cell.right | ~cell.answered)
-        if gap.significant and all(one and one.value > 0 and one.p < ALPHA for one in others):
+        if gap and gap.significant and all(one and one.value > 0 and one.p < ALPHA for one in others):
             own = upper.accuracy.value - max(lower.accuracy.value, whole.accuracy.value)
             yield name, gap, own / (1 - whole.accuracy.value)

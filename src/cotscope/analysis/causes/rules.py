@@ -48,6 +48,8 @@ RULES = {
 }
 PARTS = {name: rule.controls for name, rule in RULES.items() if rule.controls}
 """The gaps between controls, by cause. They add up to Δ_SUI."""
+CONVERSATION_PARTS = {"interference": ("padded", "whole"), "context_length": ("fact-only", "padded")}
+"""The same for a conversation."""
 
 
 @dataclass(frozen=True)

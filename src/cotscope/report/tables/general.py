@@ -1,18 +1,18 @@
 """The tables that any experiment gets, where it has the conditions for them."""
 
-from collections import defaultdict
 from itertools import combinations, pairwise
 from typing import Any
 
 from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.rules import PARTS
+from cotscope.analysis.gaps import baselines_of, gap_between, template_rankings
 from cotscope.analysis.scores import CellScores, ExperimentScores, paired
 from cotscope.analysis.steps import independent_chunks, summarise_steps
 from cotscope.core.replies import ERROR_KINDS, OUTCOMES
-from cotscope.core.statistics import Gap, holm, trend
-from cotscope.protocols import COT, PROTOCOLS, SSQ, VOTE, Condition
+from cotscope.core.statistics import trend
+from cotscope.protocols import SSQ
 from cotscope.report import notes
-from cotscope.report.tables.table import Table, entry, listing
+from cotscope.report.tables.table import Table, corrected, entry, listing
 from cotscope.report.words.controls import GAP_LABELS
 
 Row = dict[str, Any]
@@ -102,28 +102,13 @@ def _controls(diagnoses: list[Diagnosis]) -> Table:
     return listing("controls", "Δ_SUI and its three parts", caption, rows, stub=5)
 
 
-def _baselines(cell: CellScores, cells: list[CellScores]) -> list[CellScores]:
-    by_name = {other.condition: other for other in cells}
-    condition = cell.parsed
-    protocol, template = condition.protocol, condition.template
-    plain = by_name.get("cot") or next((other for other in cells if other.parsed.protocol.plain), cells[0])
-    found = [plain if protocol is COT else by_name.get(str(Condition(COT, template=template)), plain)]
-    if protocol.control_for:
-        found += [one for one in cells if one.parsed == condition._replace(protocol=PROTOCOLS[protocol.control_for])]
-    if protocol.against_votes:
-        found += [other for other in cells if other.parsed.protocol is VOTE and other.parsed.template == template]
-    if template == "correct":
-        found += [other for other in cells if other.parsed == condition._replace(template="neutral")]
-    return [other for other in dict.fromkeys(found) if other is not cell]
-
-
 def _gaps(experiment: ExperimentScores) -> Table:
     rows = [
         cell.labels | {"against": base.condition, "n": gap.n, "gap": gap, "gained": gap.gained, "lost": gap.lost}
         for cells in experiment.places()
         for cell in cells
-        for base in _baselines(cell, cells)
-        if (gap := cell.gap_over(base))
+        for base in baselines_of(cell, cells)
+        if (gap := gap_between(experiment, cell, base))
     ]
     caption = f"Gained and lost count the items that only one of the two got right. {notes.GAPS}"
     return listing("gaps", "Each condition against its baseline", caption, rows, stub=5)
@@ -138,8 +123,8 @@ def _models(experiment: ExperimentScores) -> Table:
         and (base := experiment.get(other, cell.task, cell.length, cell.condition))
         and (gap := cell.gap_over(base))
     ]
-    caption = f"One model's accuracy minus another's, on the same items. {notes.GAPS}"
-    return listing("models", "Models compared", caption, rows, stub=5)
+    caption = f"One model's accuracy minus another's, on the same items. {notes.GAPS_OF_A_TABLE}"
+    return listing("models", "Models compared", caption, corrected(rows), stub=5)
 
 
 def _trend(experiment: ExperimentScores) -> Table:
@@ -158,26 +143,15 @@ def _trend(experiment: ExperimentScores) -> Table:
         "The slope is the mean change in accuracy from one N to the next, with cot as N = 1, and has a 95% interval. "
         "p is from a z-test on the items' own slopes, Holm-corrected within this table; * marks p < 0.05."
     )
-    return listing("trend", "The trend in N", caption, rows, stub=5)
+    return listing("trend", "The trend in N", caption, corrected(rows), stub=5)
 
 
 def _ranking(experiment: ExperimentScores) -> Table:
-    families = defaultdict(list)
-    for cell in experiment.cells:
-        families[cell.place, cell.parsed._replace(template=None)].append(cell)
-    ranked = [
-        sorted(cells, key=lambda cell: -cell.accuracy.value)
-        for cells in families.values()
-        if sum(bool(cell.parsed.template) for cell in cells) > 1
-    ]
-    # The best is picked after the fact, so every pair counts towards the correction.
-    pairs = {(a, b): gap for cells in ranked for a, b in combinations(cells, 2) if (gap := b.gap_over(a))}
-    gaps: dict[tuple[CellScores, CellScores], Gap] = dict(zip(pairs, holm(list(pairs.values())), strict=True))
     rows = []
-    for cells in ranked:
+    for cells in template_rankings(experiment):
         for cell in cells:
             rank = 1 + sum(other.accuracy.value > cell.accuracy.value for other in cells)
-            gap = gaps.get((cells[0], cell))
+            gap = gap_between(experiment, cell, cells[0])
             rows.append(cell.labels | {"rank": rank, "n": cell.n, "accuracy": cell.accuracy, "gap to the best": gap})
     caption = f"{notes.INTERVALS} {notes.GAPS} The correction counts every pair of templates."
     return listing("templates", "Step templates, ranked", caption, rows)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from cotscope.analysis.gaps import average_gap, gap_between
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.statistics import Gap, mean_gap, mean_share
+from cotscope.core.statistics import Gap, holm, mean_share
 from cotscope.protocols import COT, Condition, parse_condition
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
 from cotscope.report.tables.papers import decimals, number, precision_note, widest, with_interval
-from cotscope.report.tables.table import Entry, Table, corrected, entry, fields, signed
+from cotscope.report.tables.table import Entry, Table, entry, fields, signed
 from cotscope.report.words.conditions import template_in_words
 
 Place = tuple[str, str]
@@ -38,7 +39,14 @@ def tables(experiment: ExperimentScores) -> list[Table]:
     longest = [(task, length) for task in experiment.tasks for length in experiment.lengths(task)[-2:]]
     first = "Table 1. Chain of thought against sequential state quarantining"
     second = "Table 2. Quarantining in more chunks, at the longest lengths"
-    return [_comparison(experiment, 1, first, every), _comparison(experiment, 2, second, longest), _all_quoted()]
+    rows = list(_rows(experiment, every, fewest_chunks_only=True))
+    more_rows = list(_rows(experiment, longest, fewest_chunks_only=False))
+    _correct_averages([row for row in (*rows, *more_rows) if row.is_gap])
+    return [
+        _comparison(experiment, 1, first, every, rows),
+        _comparison(experiment, 2, second, longest, more_rows),
+        _all_quoted(),
+    ]
 
 
 def method_name(condition: Condition, with_template: bool = False) -> str:
@@ -47,11 +55,17 @@ def method_name(condition: Condition, with_template: bool = False) -> str:
     return f"{name}, {condition.template or 'no'} template" if with_template else name
 
 
-def _comparison(experiment: ExperimentScores, which: int, title: str, places: list[Place]) -> Table:
-    name, rows = f"table{which}", list(_rows(experiment, places, fewest_chunks_only=which == 1))
-    rows = [
-        row._replace(values=values) for row, values in zip(rows, corrected([row.values for row in rows]), strict=True)
-    ]
+def _correct_averages(rows: list[_Row]) -> None:
+    """For each other. An average that stands in both tables counts once."""
+    names = [(row.model, row.condition, tuple(row.values)) for row in rows]
+    averages = {name: row.values[AVERAGE] for name, row in zip(names, rows, strict=True)}
+    corrected = dict(zip(averages, holm(list(averages.values())), strict=True))
+    for name, row in zip(names, rows, strict=True):
+        row.values[AVERAGE] = corrected[name]
+
+
+def _comparison(experiment: ExperimentScores, which: int, title: str, places: list[Place], rows: list[_Row]) -> Table:
+    name = f"table{which}"
     cells = [cell for row in rows for cell in _cells(experiment, row.model, places, row.condition).values()]
     digits, templates = decimals(cells), {row.condition.template for row in rows}
     several = len(templates) > 1
@@ -87,11 +101,10 @@ def _rows(experiment: ExperimentScores, places: list[Place], fewest_chunks_only:
             for condition in fewest if fewest_chunks_only else run:
                 cells = run[condition]
                 yield _accuracies(model, condition, cells)
-                gaps = {
-                    place: gap for place in bases if place in cells and (gap := cells[place].gap_over(bases[place]))
-                }
+                pairs = {place: (cells[place], bases[place]) for place in bases if place in cells}
+                gaps = {place: gap for place, pair in pairs.items() if (gap := gap_between(experiment, *pair))}
                 if gaps:
-                    yield _Row(model, condition, {**gaps, AVERAGE: mean_gap(list(gaps.values()))})
+                    yield _Row(model, condition, {**gaps, AVERAGE: average_gap(experiment, list(pairs.values()))})
 
 
 def _accuracies(model: str, condition: Condition, cells: dict[Place, CellScores]) -> _Row:
@@ -126,7 +139,7 @@ def _gaps_note(rows: list[_Row], digits: int, with_template: bool) -> str:
     ]
     return (
         f"{_DELTA} is the row above it minus Standard CoT, paired by item, and is bold where p < 0.05 by McNemar's "
-        f"exact test, Holm-corrected within this table. Its widest interval is "
+        f"exact test, Holm-corrected over the experiment. Its widest interval is "
         f"{widest((gap for row in gaps for gap in row.values.values()), digits)}. On average it is "
         f"{'; '.join(averages)}."
     )

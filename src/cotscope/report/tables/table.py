@@ -52,8 +52,7 @@ class Table:
 
 
 def listing(name: str, title: str, caption: str, rows: Sequence[Mapping[str, Any]], stub: int = 4) -> Table:
-    """A table with one record for each row. Its gaps are corrected for each other, unless they already are."""
-    rows = corrected(rows)
+    """A table with one record for each row."""
     headings = list(dict.fromkeys(heading for row in rows for heading in row))
     table = Table(name, title, caption, [("", heading) for heading in headings], stub)
     for row in rows:
@@ -63,11 +62,12 @@ def listing(name: str, title: str, caption: str, rows: Sequence[Mapping[str, Any
 
 
 def corrected(rows: Sequence[Mapping[Any, Any]]) -> list[dict[Any, Any]]:
+    """The same rows, with their gaps corrected for each other."""
     places = [(index, key) for index, row in enumerate(rows) for key, value in row.items() if isinstance(value, Gap)]
     gaps = [rows[index][key] for index, key in places]
     result = [dict(row) for row in rows]
-    for (index, key), before, after in zip(places, gaps, holm(gaps), strict=True):
-        result[index][key] = max(before, after, key=lambda gap: gap.p_holm)
+    for (index, key), gap in zip(places, holm(gaps), strict=True):
+        result[index][key] = gap
     return result
 
 
