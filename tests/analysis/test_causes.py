@@ -37,7 +37,7 @@ def causes_of(behave, items=400):
     for problem, its in asked()[:items]:
         texts = [behave({"messages": [*one.messages, assistant(one.options.prefill)]}) for one in its]
         probed = [judged(problem, one, Reply(text=text)) for one, text in zip(its, texts, strict=True)]
-        rows += [LABELS | {"method": "prefill"} | row for row in replied_rows(problem.item.id, 100, probed)]
+        rows += [LABELS | {"method": "prefill"} | row for row in replied_rows(problem, probed)]
     return explain([], probes_in(pd.DataFrame(rows, columns=PROBES.names), by_length=False))
 
 

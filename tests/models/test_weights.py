@@ -120,6 +120,19 @@ def test_a_mask_leaves_each_counters_latest_value_in_view(measurer, plain, torch
         assert step.read.right * step.update.right == pytest.approx(whole_line, rel=0.02)
 
 
+def test_a_recall_is_the_update_up_to_the_old_value(measurer, plain, torch, tmp_path):
+    probe = {"inside": True, "template": "recall", "views": ["full"]}
+    study = Folder(tmp_path, model={"weights": SMALLEST}, tasks=["counters"], lengths=[4], conditions=None, probe=probe)
+    loaded, (model, tokenizer) = study.load(), plain
+    one = next(loaded.passes(loaded.shards("m", inside=True)[0]))
+    ids, starts = encoded(tokenizer, one)
+    chances, (comma,) = model(torch.tensor([ids])).logits[0].softmax(-1), tokenizer.encode(",")
+    for step, start in zip(measurer.measure(one).steps, starts, strict=False):
+        stop = ids.index(comma, start)
+        right = chances[range(start + 1, stop - 1), ids[start + 2 : stop]].prod()
+        assert step.read.right * step.recall.right == pytest.approx(float(right), rel=0.02)
+
+
 def test_masked_tokens_get_no_attention_at_all(measurer, passes, monkeypatch):
     monkeypatch.setattr(type(passes("full")), "with_attention", True)
     hidden, whole = (measurer.measure(passes(view)).steps for view in ("mask-lines", "full"))

@@ -44,14 +44,18 @@ class Probes:
     """
 
     def __init__(self, rows: pd.DataFrame) -> None:
-        self.model, self.task, self.template, self.layout, self.method = rows[_SETTING].iloc[0]
+        self.setting = tuple(rows[_SETTING].iloc[0])
+        self.model, self.task, self.template, self.layout, self.method = self.setting
         self.length = " and ".join(rows["lengths"].unique())
         rows = rows.drop_duplicates(["item_id", "view", "position"])
         errors = {part: rows[f"{part}_wrong"] / (rows[part] + rows[f"{part}_wrong"]) for part in PARTS}
         step = 1 - (1 - errors["read"].fillna(0)) * (1 - errors["update"].fillna(0))
+        wrong_later = (rows["update_wrong"] - rows["recall_wrong"]).clip(lower=0)
         self.rows = rows.assign(
             read_error=errors["read"],
             update_error=errors["update"],
+            recall_error=rows["recall_wrong"] / (rows["recall"] + rows["recall_wrong"]),
+            new_value_error=wrong_later / (rows["update"] + wrong_later),
             step_error=step.where(errors["update"].notna() | (errors["read"] == 1)),
         )
         self._by_view = {view: its.set_index(["item_id", "position"]) for view, its in self.rows.groupby("view")}
@@ -73,7 +77,7 @@ class Probes:
         return self._by_view[view]
 
     def rate(self, view: str, part: str, rows: pd.DataFrame | None = None) -> Share | None:
-        """`part` may also be `step`."""
+        """`part` may also be `step`; or `recall` and `new_value`, which are the two halves of an update."""
         errors = (self.of(view) if rows is None else rows)[f"{part}_error"].dropna()
         if errors.empty:
             return None

@@ -22,6 +22,8 @@ class MeasuredStep(BaseModel):
     position: int
     read: Chances | None = None
     update: Chances
+    recall: Chances | None = None
+    """The start of the update, where a line repeats the old value before it writes the new one."""
     greedy: str | None = None
     """`wrong` or `wording`, if the likeliest token leaves the trace in this line."""
     attention: list[list[int]] | None = None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cotscope.analysis.answers import Answer, answers_of
+from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.explanation import diagnose, link_controls
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.errors import note, printable
@@ -31,10 +32,12 @@ _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
 def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     """With `flat`, the one experiment's files go into `reports` itself."""
     study = read_scores(scores)
-    sections = [_section(study, one, reports if flat else reports / one.name) for one in study.experiments]
-    diagnoses = [diagnosis for section in sections for diagnosis in section.diagnoses]
+    diagnoses = [diagnosis for one in study.experiments for diagnosis in diagnose(one)]
     link_controls(diagnoses, recorded=study.about.seed is None)
     answers = answers_of(study, diagnoses)
+    sections = [
+        _section(study, one, diagnoses, answers, reports if flat else reports / one.name) for one in study.experiments
+    ]
     summary = summarise(answers, study.about)
     write_answers(study, answers, reports)
     write_text(reports / "answers.txt", printable(texts.for_terminal(summary)))
@@ -53,11 +56,12 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     write_text(reports / "index.html", render_page(study, summary, pictures, sections, traces))
 
 
-def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> ReportSection:
+def _section(
+    study: Scores, experiment: ExperimentScores, diagnoses: list[Diagnosis], answers: list[Answer], folder: Path
+) -> ReportSection:
     searched = [search for search in study.about.searches if search.experiment == experiment.name]
-    section = ReportSection(
-        experiment, diagnose(experiment), notes.warnings(experiment), title_of(experiment, searched)
-    )
+    own = [one for one in diagnoses if one.experiment == experiment.name]
+    section = ReportSection(experiment, own, notes.warnings(experiment), title_of(experiment, searched))
     attention = study.attention[study.attention["experiment"] == experiment.name].drop(columns="experiment")
     cells = [general.cell_record(experiment, cell) for cell in experiment.cells] + skipped.empty_cells(experiment)
     files = {
@@ -70,7 +74,7 @@ def _section(study: Scores, experiment: ExperimentScores, folder: Path) -> Repor
             formats.write_csv(folder / f"{name}.csv", rows)
     paper = _PAPER_TABLES.get(experiment.about.report or "") if experiment.cells else None
     section.tables = [*(paper(experiment) if paper else []), *general.tables(experiment, section.diagnoses)]
-    section.tables += probes.tables(experiment) + searches.tables(searched)
+    section.tables += probes.tables(experiment, answers) + searches.tables(searched)
     for table in section.tables:
         table.records = skipped.with_counts(experiment, table.records)
         formats.write_table(table, folder)

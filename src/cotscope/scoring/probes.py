@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,12 @@ import pyarrow as pa
 
 from cotscope.core.measurements import ATTENTION, PARTS, SHARES, Chances, Measurement
 from cotscope.core.scores import ProbedTrace
+from cotscope.core.values import changed_fields
 from cotscope.probes.passes import Pass
 from cotscope.probes.questions import Probed, histories_of
+from cotscope.protocols.problem import Problem
 from cotscope.study.grid import Cell, Grid, Shard
+from cotscope.traces.sources import has_misleading_lookalike
 from cotscope.traces.writing import Trace
 
 _TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
@@ -21,6 +26,8 @@ PROBES = pa.schema(
     | {"length": _WHOLE, "item_id": _TEXT, "view": _TEXT, "position": _WHOLE, "read": _REAL, "update": _REAL}
     | {"read_wrong": _REAL, "update_wrong": _REAL, "status": _TEXT, "greedy": _TEXT}
     | {"lengths": _TEXT, "template": _TEXT, "layout": _TEXT, "method": _TEXT, "reasoned": pa.bool_()}
+    | {"recall": _REAL, "recall_wrong": _REAL, "epsilon": _REAL}
+    | {"stale_values": _WHOLE, "distance": _WHOLE, "lookalike": pa.bool_()}
 )
 PER_TOKEN = [f"{name}_per_token" for name in SHARES[:3]]
 ATTENTION_TABLE = pa.schema(
@@ -48,9 +55,13 @@ def first_trace(grid: Grid, cell: Cell) -> ProbedTrace:
     )
 
 
-def replied_rows(item_id: str, length: int, probed: list[Probed]) -> Iterator[Row]:
+def replied_rows(problem: Problem, probed: list[Probed]) -> Iterator[Row]:
+    item, steps = problem.item, problem.task.true_steps_of(problem.item)
     for question, reply, judgement in probed:
-        row: Row = {"length": length, "item_id": item_id, "view": question.view, "position": question.step.number}
+        position = question.step.number
+        row: Row = {"length": len(item.input), "item_id": item.id, "view": question.view, "position": position}
+        if question.view == "full":
+            row["lookalike"] = has_misleading_lookalike(steps, position - 1)
         for part, right in (("read", judgement.read), ("update", judgement.update)):
             row |= {} if right is None else {part: float(right), f"{part}_wrong": float(not right)}
         yield row | {"status": judgement.status, "reasoned": reply.reasoned}
@@ -61,13 +72,27 @@ def measured_rows(one: Pass, measurement: Measurement) -> Iterator[Row]:
         return {part: chances.right, f"{part}_wrong": chances.wrong} if chances else {}
 
     for step in measurement.steps:
-        row = {"length": one.length, "item_id": one.item_id, "view": one.view, "position": step.position}
-        yield (
-            row
-            | columns("read", step.read)
-            | columns("update", step.update)
-            | {"status": "scored", "greedy": step.greedy, "reasoned": False}
-        )
+        row: Row = {"length": one.length, "item_id": one.item_id, "view": one.view, "position": step.position}
+        row |= columns("read", step.read) | columns("update", step.update) | columns("recall", step.recall)
+        if one.view == "full":
+            row |= _surroundings(one, step.position - 1)
+        if step.attention:
+            row["epsilon"] = fmean(layer[ATTENTION.index("epsilon")] for layer in step.attention) / PARTS
+        yield row | {"status": "scored", "greedy": step.greedy, "reasoned": False}
+
+
+def _surroundings(one: Pass, at: int) -> Row:
+    """For the step at this index: how many lines back the value that it needs is, and how many older ones there are."""
+    step = one.steps[at]
+    needed = set(changed_fields(step.before, step.after))
+    holding = [
+        line.number for line in one.trace.lines[:at] if not line.holds or needed.intersection(chain(*line.holds))
+    ]
+    return {
+        "stale_values": len(holding[:-1]),
+        "distance": step.number - max(holding, default=0),
+        "lookalike": has_misleading_lookalike(one.steps, at),
+    }
 
 
 class AttentionMeans:

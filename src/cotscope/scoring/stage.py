@@ -66,11 +66,9 @@ async def _score_probes(replay: Replay, shard: Shard, writer: ScoreWriter) -> No
     labels = labels_of(replay.study, shard.cell, "prefill" if replay.model.prefills else "turn")
     finished, skipped = await _finished(replay, shard)
     for problem, reading in finished.values():
-        item = problem.item
-        rows = replied_rows(item.id, len(item.input), reading.value)
-        writer.probes.add([labels | row for row in rows])
+        writer.probes.add([labels | row for row in replied_rows(problem, reading.value)])
         for probed in reading.value:
-            writer.rests_on(replay.slug, item.id, probed.reply)
+            writer.rests_on(replay.slug, problem.item.id, probed.reply)
     if skipped:
         writer.add(shard.cell, [], skipped)
 

@@ -154,6 +154,14 @@ class Tracer:
                 return wrong
         return []
 
+    def recalls(self, step: Step) -> bool:
+        """Whether the step's line repeats the old value before it writes the new one."""
+        line = self.line(step)
+        if len(line.states) < 2 or (line.holds and line.holds[0]):
+            return False
+        opening = line.text[: line.states[0][1] + 1]
+        return all(self.text(wrong).startswith(opening) for wrong in self.slips(step))
+
     def _as_shown(self, step: Step, state: Any) -> Any:
         """A line can be wrong only in the fields that it writes."""
         record = as_record(state)

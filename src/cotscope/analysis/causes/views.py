@@ -23,16 +23,23 @@ class ViewTest(NamedTuple):
 
 
 def tests_of(settings: Sequence[Probes]) -> list[ViewTest]:
-    """Every test that these probes allow, all corrected together."""
-    tests = []
+    """Every test that these probes allow."""
+    changes, tests = tested_changes(settings), []
     for probes in settings:
         for cause, rule in RULES.items():
             for comparisons in rule.views:
-                effect = _effect(probes, comparisons, rule.sign)
-                if effect:
+                if all((probes, one) in changes for one in comparisons):
+                    effect = _effect([changes[probes, one] for one in comparisons], rule.sign)
                     tests.append(ViewTest(probes, cause, comparisons, rule.sign, effect))
-    corrected = holm([test.effect for test in tests])
-    return [test._replace(effect=effect) for test, effect in zip(tests, corrected, strict=True)]
+    return tests
+
+
+def tested_changes(settings: Sequence[Probes]) -> dict[tuple[Probes, Comparison], Gap]:
+    """The changes that the rules look at, in all probes of one model and task. They are corrected together."""
+    comparisons = [one for rule in RULES.values() for test in rule.views for one in test]
+    usable = [probes for probes in settings if not probes.ignores_prefill]
+    changes = {(probes, one): change for probes in usable for one in comparisons if (change := probes.change(one))}
+    return dict(zip(changes, holm(list(changes.values())), strict=True))
 
 
 def shown_by_views(probes: Probes, tests: Sequence[ViewTest]) -> list[Cause]:
@@ -52,13 +59,13 @@ def shown_by_views(probes: Probes, tests: Sequence[ViewTest]) -> list[Cause]:
     return [*later, *rest]
 
 
-def _effect(probes: Probes, comparisons: tuple[Comparison, ...], sign: int) -> Gap | None:
-    """The smallest of the comparisons' effects, with the largest of their p-values."""
-    gaps = [gap if sign > 0 else opposite(gap) for gap in map(probes.change, comparisons) if gap]
-    if len(gaps) < len(comparisons):
-        return None
-    agree = len({gap.value > 0 for gap in gaps}) == 1
-    return replace(min(gaps, key=lambda gap: gap.value), p=max(gap.p for gap in gaps) if agree else 1.0)
+def _effect(changes: list[Gap], sign: int) -> Gap:
+    """The smallest of these changes' effects, with the largest of their p-values."""
+    gaps = [gap if sign > 0 else opposite(gap) for gap in changes]
+    smallest = min(gaps, key=lambda gap: gap.value)
+    if len({gap.value > 0 for gap in gaps}) > 1:
+        return replace(smallest, p=1.0, p_holm=1.0)
+    return replace(smallest, p=max(gap.p for gap in gaps), p_holm=max(gap.p_holm for gap in gaps))
 
 
 def _is_shown(test: ViewTest) -> bool:

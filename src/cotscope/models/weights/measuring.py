@@ -150,6 +150,7 @@ def _step(
         position=position,
         read=chances("read") if line.read else None,
         update=chances("update"),
+        recall=chances("recall") if line.recall else None,
         greedy=next((kind for place in line.tokens if (kind := predicted[place].greedy)), None),
         attention=attention,
         tokens=[latest, stale, len(tokens.input)] if attention else None,

@@ -30,6 +30,8 @@ class TokenLine:
     """The line that makes the last of its states stale."""
     read: list[int] = field(default_factory=list)
     update: list[int] = field(default_factory=list)
+    recall: list[int] = field(default_factory=list)
+    """The first tokens of the update, where those repeat the old value."""
     ends: dict[str, int] = field(default_factory=dict)
     """For a part that ends in a digit, the token after it, which must not go on with the number."""
 
@@ -125,6 +127,9 @@ class Tokenizer:
             step = scored.get(index)
             if step:
                 _divide(parts, line)
+                if one.tracer.recalls(step):
+                    old_value = within(body + line.states[0][0], body + line.states[0][1])
+                    parts.recall = [i for i in parts.update if i <= old_value[-1]]
                 for first, last in filter(None, (line.element, *line.states)):
                     inner = within(body + first, body + last)
                     found.numbers.update(i for i in inner if text[slice(*offsets[i])].strip(" -+").isdecimal())

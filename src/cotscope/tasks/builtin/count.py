@@ -11,7 +11,7 @@ class Count(Tally):
     name = "count"
     question = "Count how often the letter 'a' occurs in the list below, going on from the start count."
     asks = "the final count"
-    alphabet = ("a", "b")
+    alphabet: tuple[str, ...] = ("a", "b")
     lengths = (50, 80, 100)
     example_lengths = (3, 6, 2, 8, 1, 4)
     templates = {
