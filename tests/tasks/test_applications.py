@@ -119,6 +119,13 @@ def test_a_tolerance_is_exact_at_its_edge(serve, folder, said, outcome):
     assert [row[3] for row in study.outcomes()] == [outcome]
 
 
+def test_answers_within_the_tolerance_vote_together(serve, folder):
+    means = iter([9, 9, 3.001, 3.002, 2.999])
+    study = study_of(folder, serve(lambda _: f'{{"mean": {next(means)}}}'), RATING, 1, conditions=["vote-5"])
+    (study.root / "custom/rows.jsonl").write_text('{"reviews": ["3"], "mean": 3, "product name": "x", "words": 1}')
+    assert [row[3] for row in study.outcomes()] == ["correct"]
+
+
 @pytest.mark.parametrize(
     ("task", "old", "new", "message"),
     [

@@ -10,8 +10,11 @@ from cotscope.protocols.protocol import Procedure, Protocol
 async def vote(problem: Problem, ask: Ask, samples: int) -> Reading:
     """The commonest answer among samples of `cot`; of two as common, the earlier."""
     readings = [call.reading for call in await sample_solutions(problem, ask, samples)]
-    answers = [reading for reading in readings if not reading.failure] or readings
-    return max(answers, key=answers.count)
+    answers = [reading for reading in readings if not reading.failure]
+    if not answers or problem.task.has_checker:
+        return max(answers or readings, key=readings.count)
+    # Values that grade as equal vote together.
+    return max(answers, key=lambda one: sum(problem.task.counts_as_right(other.value, one.value) for other in answers))
 
 
 async def sample_solutions(problem: Problem, ask: Ask, samples: int) -> list[Call]:
