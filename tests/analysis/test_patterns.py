@@ -12,6 +12,7 @@ from cotscope.core.measurements import PARTS, Chances, MeasuredStep, Measurement
 from cotscope.core.params import Span
 from cotscope.probes.passes import whole_pass
 from cotscope.protocols.problem import Problem
+from cotscope.report.words.sources import misled_by_lookalikes
 from cotscope.scoring.probes import PROBES, measured_rows
 from cotscope.tasks import built_in
 from cotscope.tasks.items import draw_item
@@ -98,6 +99,7 @@ def test_lookalikes_are_told_from_late_steps(harm):
         found.append(lookalikes_in(probes_with(steps, "read", {"full": errors})).gap)
     assert sum(one.low <= harm <= one.high for one in found) >= 18
     assert max(one.high - one.low for one in found) < 0.05
+    assert bool(misled_by_lookalikes([probes_with(steps, "read", {"full": errors})])) == bool(harm)
 
 
 @pytest.mark.parametrize(

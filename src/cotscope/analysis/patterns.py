@@ -1,11 +1,13 @@
 """Which steps go wrong: those with many stale values, with much attention on them, or with a lookalike place."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cotscope.analysis.probes import Comparison, Probes
+from cotscope.core.scores import SOURCES
 from cotscope.core.statistics import Gap, Share, ratio_over_items
 
 
@@ -30,7 +32,7 @@ class Lookalikes(NamedTuple):
     misled: Share | None
     others: Share | None
     gap: Gap
-    """Between steps at the same position."""
+    """Between steps at the same position. Its test is corrected for the other sources of a wrong value."""
 
 
 def stale_values_in(probes: Probes) -> StaleValues | None:
@@ -62,6 +64,7 @@ def lookalikes_in(probes: Probes) -> Lookalikes | None:
     gap = _slope(_centred(steps.reset_index(), ["read_error", "lookalike"], "position"), "read_error", "lookalike")
     if not gap:
         return None
+    gap = replace(gap, p_holm=min(1.0, gap.p * len(SOURCES)))
     misleads = steps["lookalike"].eq(True)
     return Lookalikes(probes.rate("full", "read", steps[misleads]), probes.rate("full", "read", steps[~misleads]), gap)
 

@@ -99,8 +99,8 @@ def _stale_values(experiment: ExperimentScores) -> Table:
         "The share of wrong updates that hiding stale values removes; and, where a line repeats the old value, the "
         "change in wrong recalls and in wrong new values after a right recall. The dose is how much more the mask "
         "gains on the placebo for each further stale value of the step's field, at one distance to the latest. "
-        "Attention is the rise in update error for a standard deviation of ε_SUI, among steps at one distance and position. "
-        f"{_BY_STUDENT}"
+        "Attention is the rise in update error for a standard deviation of ε_SUI, among steps at one distance and "
+        f"position. {_BY_STUDENT}"
     )
     return listing("stale", "How stale values act", caption, corrected(rows), stub=3)
 
@@ -114,9 +114,11 @@ def _lookalikes(experiment: ExperimentScores) -> Table:
     ]
     caption = (
         "A step can be misled where the last few elements also occur elsewhere in the input, and another element "
-        f"follows them there. The last column sets such steps against the others at the same position. {_BY_STUDENT}"
+        "follows them there. The last column sets such steps against the others at the same position. Brackets hold "
+        "95% intervals over items; p is from Student's test, corrected for the five sources of a wrong value, and * "
+        "marks p < 0.05."
     )
-    return listing("lookalikes", "Misreadings where two places look alike", caption, corrected(rows), stub=3)
+    return listing("lookalikes", "Misreadings where two places look alike", caption, rows, stub=3)
 
 
 def _rivals(experiment: ExperimentScores) -> Table:

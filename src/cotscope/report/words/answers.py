@@ -17,7 +17,7 @@ from cotscope.report.words.horizons import how_far, how_measured, how_often_righ
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
 from cotscope.report.words.side_by_side import side_by_side
-from cotscope.report.words.sources import cannot_tell, where_from
+from cotscope.report.words.sources import cannot_tell, misled_by_lookalikes, where_from
 
 LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
 PASTE = "To keep this carry, put it into the task's file:"
@@ -108,6 +108,7 @@ def _worded(answer: Answer) -> WordedAnswer:
         baseline = condition_in_words(answer.baseline.condition) if answer.baseline else None
         rows.append(("Failures", what_goes_wrong(answer.failures, task, baseline)))
     rows.append(("Source", where_from(answer.sources, task.is_conversation)))
+    rows.append(("Source", misled_by_lookalikes(answer.probes)))
     for cause in answer.causes:
         # A confirmed fix is better than any advice.
         advice = None if fix and fix.confirmed else advice_for(cause)

@@ -1,7 +1,11 @@
 """Where a model's wrong values come from, in words."""
 
+from collections.abc import Sequence
+
+from cotscope.analysis.patterns import lookalikes_in
+from cotscope.analysis.probes import Probes
 from cotscope.analysis.sources import Source
-from cotscope.report.words.figures import counted, listed
+from cotscope.report.words.figures import counted, listed, points
 
 _WORDS = {
     "stale_state": "an older value of the state",
@@ -27,6 +31,17 @@ def where_from(sources: list[Source], is_conversation: bool) -> str | None:
     parts = [f"{_WORDS[one.source]} in {one.share:.0%} (by chance {one.chance:.0%})" for one in shown]
     wrong = counted(shown[0].steps, "wrong answer" if shown[0].of_answers else "first wrong step")
     return f"Of {wrong}, the very value that it wrote follows from {listed(parts)}."
+
+
+def misled_by_lookalikes(settings: Sequence[Probes]) -> str | None:
+    for probes in settings:
+        found = None if probes.ignores_prefill else lookalikes_in(probes)
+        if found and found.gap.significant and found.gap.value > 0:
+            return (
+                "Places that look alike mislead it: where the last few elements also occur elsewhere, with another "
+                f"after them, it misreads {points(found.gap, sign='')} more often, at length {probes.length}."
+            )
+    return None
 
 
 def cannot_tell(sources: list[Source]) -> list[str]:
