@@ -115,8 +115,12 @@ def test_an_answer_that_is_no_state_is_pointed_out(serve, folder):
     assert "may not be a state" in " ".join(answer_in(study.report().root)["notes"])
 
 
-def test_at_a_terminal_it_asks_again_before_it_spends_twice_its_quote(serve, tmp_path):
-    server, (ours, theirs) = serve(lambda body: completion("{Result: 1}", usage=(500, 4000))), pty.openpty()
+@pytest.mark.parametrize("cheap_replies", [0, 100])
+def test_at_a_terminal_it_asks_again_before_it_passes_its_quote(serve, tmp_path, cheap_replies):
+    def behave(body):
+        return completion("{Result: 1}", usage=(500, 4000 if len(server.requests) > cheap_replies else 10))
+
+    server, (ours, theirs) = serve(behave), pty.openpty()
     options = "--task", "count", "--length", "10", "--model", "m", "--base-url", server.url, "--price", "1/1"
     command = ["cotscope", "diagnose", "study", *options]
     with subprocess.Popen(command, cwd=tmp_path, env=environment(), stdin=theirs, stdout=theirs, stderr=theirs):
@@ -126,7 +130,10 @@ def test_at_a_terminal_it_asks_again_before_it_spends_twice_its_quote(serve, tmp
         with suppress(OSError):
             while piece := os.read(ours, 65536):
                 said += piece.decode(errors="replace")
-    first, second = map(float, re.findall(r"ask again before it spends more than \$([\d.]+\d)", said))
-    assert first / 2 < len(server.requests) * 0.0045 <= first
-    assert (second > first, "Every reply is stored; run this again" in said) == (True, True)
+    *_, agreed, refused = map(float, re.findall(r"ask again before it spends more than \$([\d.]+\d)", said))
+    if cheap_replies:
+        assert agreed / 2 < (len(server.requests) - cheap_replies) * 0.0045 <= agreed, said
+    else:
+        assert len(server.requests) == 100
+    assert (refused > agreed, "Every reply is stored; run this again" in said) == (True, True)
     assert "max_cost" not in (tmp_path / "study/params.yaml").read_text()

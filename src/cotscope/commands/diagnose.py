@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 
 from cotscope.commands.init import DEFAULT_MODEL, init_study, model_settings, slug_of
 from cotscope.commands.launch import run_study
-from cotscope.commands.quotes import agree_on_price, budget_so_far, dearest_call
+from cotscope.commands.quotes import agree_on_price, budget_so_far, buy_first_replies, dearest_call, quote_for
 from cotscope.core.fields import validate
 from cotscope.core.params import Model, Params
 from cotscope.errors import UserError, at, note
@@ -287,9 +287,14 @@ def _fitted_to_caps(params: Any, layout: Layout, slug: str) -> Study:
 
 def _run_as_agreed(params: Any, study: Study, slug: str) -> int:
     """Gives the exit status. A pause is kept by `run.max_cost`, which holds for one run."""
-    is_first = True
-    while (pause := agree_on_price(study, is_first)) is not None:
-        before, is_first = budget_so_far(study, slug).earlier.cost, False
+    quote, is_first, agreed = quote_for(study, slug), True, 0.0
+    if quote and quote.cost and quote.is_worth_narrowing:
+        agree_on_price(study, quote, is_first)
+        buy_first_replies(study, slug)
+        agreed = quote.cost.high - budget_so_far(study, slug).earlier.cost
+        quote, is_first = quote_for(study, slug), False
+    while quote and (pause := agree_on_price(study, quote, is_first, agreed)) is not None:
+        before = budget_so_far(study, slug).earlier.cost
         params["run"]["max_cost"] = pause
         try:
             status = run_study(_saved(params, study.layout))
@@ -300,6 +305,7 @@ def _run_as_agreed(params: Any, study: Study, slug: str) -> int:
         spent = budget.earlier.cost - before
         if not (status and spent and spent + dearest_call(study, slug, budget) > pause):
             return status
+        quote, is_first, agreed = quote_for(study, slug), False, 0.0
     return run_study(study)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cotscope.core.cost import dollars_for
 from cotscope.core.replies import Message, Reply
-from cotscope.core.scores import SearchFacts
+from cotscope.core.scores import ChainOutcome, SearchFacts
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import FixSearch
@@ -62,6 +62,8 @@ class Searcher:
         """All that it has looked at."""
         self.proposals: list[Reply] = []
         self.end_key: str | None = None
+        self.chains: list[ChainOutcome] = []
+        """Those that its search for the horizon has seen so far."""
         self._fix: FixSearch | None = None
         self._replay, self._search, self._ended, self._buy = replay, search, ended, buy
         self._used = used
@@ -84,7 +86,7 @@ class Searcher:
                 task = search.grid.designs[search.experiment].tasks[search.task]
                 longest = min(self._params.max_length, task.longest_length or self._params.max_length)
                 horizon = HorizonSearch(self._measure, search.plain, search.luck, longest)
-                facts.chains = horizon.reported
+                facts.chains = self.chains = horizon.reported
                 await (horizon.on_rows(search.rows) if search.rows else horizon.run(task.first_searched_length))
             if "fix" in self._params.search:
                 layouts, steered = await self._layouts()

@@ -1,7 +1,7 @@
 """What is still to be paid: an `ask` that notes each miss and stops there."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import ceil, inf
@@ -16,13 +16,13 @@ from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
 from cotscope.search.in_study import searches_of
-from cotscope.search.plan import SearchSize, size_of
-from cotscope.search.replay import Shortage
+from cotscope.search.plan import ReplySize, SearchSize, reply_size_in, size_of
+from cotscope.search.replay import Searcher, Shortage
 from cotscope.store.keys import Request, key_of
-from cotscope.store.ledger import Spent
 from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.store.weights import recorded_weights
 from cotscope.study import Shard, Study
+from cotscope.study.grid import Cell
 from cotscope.study.replay import Replay, Replayed
 from cotscope.sweep.live.searches import replayed_searches
 from cotscope.tasks.prompts.prompter import Prompter
@@ -32,6 +32,8 @@ _FEWER, _MORE = 0.6, 1.6
 _BARE_ANSWER_TOKENS = 6
 # A model's own trace is wordier than a worked example.
 _WORDINESS = 1.5
+# The size of a search's replies is taken from this many items of each cell, and this many of its own first shards.
+_ITEMS_FOR_SIZES, _SHARDS_FOR_SIZES = 20, 30
 
 
 class Range(NamedTuple):
@@ -89,12 +91,16 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
         seen.add(short)
         return new
 
+    sizes: dict[Cell, list[int]] = defaultdict(list)
+    answered: list[Problem] = []
     for shard in study.shards(model):
         name = shard.cell.experiment
         estimate = estimates.setdefault(name, Estimate(model, name, price))
         items = [replayed async for replayed in replay.run(shard)]
         estimate.stored += sum(is_new(reply.key) for item in items for reply, _ in item.found)
-        known = [reply.completion_tokens for item in items for reply, _ in item.found if reply.completion_tokens]
+        known = sizes[shard.cell]
+        known += [reply.completion_tokens for item in items for reply, _ in item.found if reply.completion_tokens]
+        answered += [item.problem for item in items[:_ITEMS_FOR_SIZES] if not shard.start]
         usual = fmean(known) if known else _guess_completion(study, shard, items[0].problem)
         procedure = study.procedure(shard.cell)
         for item in items:
@@ -106,7 +112,9 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
         estimate = estimates.setdefault(search.experiment, Estimate(model, search.experiment, price))
         estimate.stored += searcher.spent.calls
         for shortage in (shortage for shortage in waiting if shortage.search == search):
-            _add_search(estimate, shortage, searcher.spent, replay.model.token_limit or inf)
+            own = [item.problem for shard in searcher.shards[:_SHARDS_FOR_SIZES] async for item in replay.run(shard)]
+            alike = [problem for problem in answered if problem.task.name == search.task]
+            _add_search(estimate, shortage, searcher, reply_size_in([*alike, *own]), replay.model.token_limit or inf)
     for name, passes in _passes_missing(study, model).items():
         estimates.setdefault(name, Estimate(model, name, price)).passes = passes
     if any(estimate.calls.high for estimate in estimates.values()):
@@ -117,17 +125,15 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
     return list(estimates.values())
 
 
-def _add_search(estimate: Estimate, shortage: Shortage, spent: Spent, token_limit: float) -> None:
-    likely, most, prompt = size_of(shortage.search, token_limit)
-    guessed = estimate.price.of(*likely[1:]) / max(1, likely.calls) if estimate.price else 0
-    if guessed and spent.cost:
-        # The replies so far tell what a call costs better than our guess of its tokens does.
-        ratio = spent.cost / spent.calls / guessed
-        likely = SearchSize(likely.calls, ratio * likely.prompt_tokens, ratio * likely.completion_tokens)
+def _add_search(
+    estimate: Estimate, shortage: Shortage, searcher: Searcher, reply: ReplySize | None, token_limit: float
+) -> None:
+    likely, most, prompt = size_of(shortage.search, token_limit, reply, searcher.chains)
+    spent, whole_cost = searcher.spent, estimate.price.of(*likely[1:]) if estimate.price else 0
+    done = spent.cost / whole_cost if spent.cost and whole_cost else spent.calls / max(1, likely.calls)
     # A search that has outrun the guess is taken to have a quarter of it still to go.
-    likely = likely.within((max(likely.calls - spent.calls, likely.calls / 4), inf), None).within(
-        shortage.room, estimate.price
-    )
+    left = max(1 - done, done / 4, 1 / 4)
+    likely = SearchSize(*(left * amount for amount in likely)).within(shortage.room, estimate.price)
     calls = min(most.calls, max(0, shortage.room[0]))
     most = most.within(shortage.room, estimate.price)
     estimate.calls = Range.total([estimate.calls, Range(min(1, calls), likely.calls, calls)])
