@@ -77,7 +77,7 @@ def frame(errors, method="prefill"):
         columns = {"view": view, "item_id": items, "position": 20 * positions + 10, "read": 1.0, "read_wrong": 0.0}
         parts.append(pd.DataFrame(columns | {"update": 1 - wrong.ravel(), "update_wrong": wrong.ravel()}))
     rows = pd.concat(parts, ignore_index=True).assign(
-        **LABELS, method=method, length=100, status="scored", reasoned=False
+        **LABELS, method=method, length=100, status="scored", reasoned=False, recall=np.nan, recall_wrong=np.nan
     )
     return probes_in(rows, by_length=False)
 

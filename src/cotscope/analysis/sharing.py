@@ -23,5 +23,10 @@ def allowing_for_sharing(found: Gap, pair: Sequence[CellScores], cells: Sequence
 def shared_variance(pair: Sequence[CellScores], cells: Sequence[CellScores]) -> float:
     """What shared prompts add to the variance of a gap."""
     accuracy, alike = fmean(cell.accuracy.value for cell in pair), determinism(cells)
-    surplus = sum((cell.facts.sharing.items_a_prompt - 1) / cell.n for cell in pair)
+    surplus = sum((_units_a_prompt(cell) - 1) / cell.n for cell in pair)
     return alike * surplus * accuracy * (1 - accuracy)
+
+
+def _units_a_prompt(cell: CellScores) -> float:
+    """Several replies to one input already count as one unit, so they are not counted as sharing again."""
+    return max(1.0, cell.facts.sharing.items_a_prompt * cell.n / cell.replies)
