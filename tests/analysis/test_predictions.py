@@ -50,6 +50,6 @@ def test_each_prediction_meets_the_chain_of_its_own_item(serve, folder):
     assert len(slips) == len(ITEMS)
     (experiment,) = read_scores(study.score().root / "data/scores").experiments
     experiment.probes = measured([item.id for item in items])
-    (row,) = next(table for table in tables(experiment) if table.name == "predictions").records
+    (row,) = next(table for table in tables(experiment, []) if table.name == "predictions").records
     shares = [row[name] for name in ("same_first_wrong_step", "predicted_faultless", "written_faultless")]
     assert (row["items"], shares) == (10, [0.8, 0.2, 0.1])

@@ -48,4 +48,5 @@ def cannot_tell(sources: list[Source]) -> list[str]:
     hidden = [_WORDS[one.source] for one in sources if one.chance >= _FITS_ANYWAY and not one.shown]
     if not hidden:
         return []
-    return [f"This task cannot tell whether wrong values come from {listed(hidden, 'or')}: most errors fit by chance."]
+    candidates = listed(hidden, "or")
+    return [f"The wrong values alone cannot tell whether they come from {candidates}: most would fit by chance."]
