@@ -23,7 +23,7 @@ ITEMS = [
 def measured(item_ids):
     labels = {"model": "m", "task": "count", "template": "correct", "layout": "flat", "method": "weights"}
     chances = {"read": 0.9, "read_wrong": 0.1, "update": 0.9, "update_wrong": 0.1}
-    chances |= {"recall": float("nan"), "recall_wrong": float("nan")}
+    chances |= dict.fromkeys(["recall", "recall_wrong", "lookalike"], float("nan"))
     rows = [
         {"item_id": name, "view": "full", "position": step, "length": LENGTH, "greedy": leaves.get(step)}
         for name, (leaves, _) in zip(item_ids, ITEMS, strict=True)
