@@ -117,7 +117,11 @@ class Graded:
     @property
     def steps(self) -> int:
         """Its length in the unit of the horizon. Where a puzzle cannot tell that, the moves that were written."""
-        return self.problem.task.steps_needed(self.item.input) or max(1, self.moves.written if self.moves else 0)
+        task = self.problem.task
+        needed = task.steps_needed(self.item.input) or 0
+        if needed or not task.has_checker:
+            return needed
+        return max(1, self.moves.written if self.moves else 0)
 
     @cached_property
     def fate(self) -> Fate | None:

@@ -138,7 +138,8 @@ def _worded(answer: Answer) -> WordedAnswer:
 def _where_measured(cause: Cause, answer: Answer) -> str | None:
     """The lengths of a cause, unless the title names them, and its template if several were probed."""
     places = []
-    if not answer.fix or cause.length != str(answer.fix.length):
+    # A log may give no lengths.
+    if cause.length not in ("0", answer.fix and str(answer.fix.length)):
         places.append(f"at length {cause.length.replace('-', ' to ')}")
     if cause.template and len({probes.template for probes in answer.probes}) > 1:
         places.append(f"with {template_in_words(cause.template)}")
