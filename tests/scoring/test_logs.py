@@ -201,3 +201,31 @@ def test_a_label_cannot_steer_a_terminal_from_any_text_file(tmp_path):
     texts = [path for path in (tmp_path / "out").iterdir() if path.suffix in (".txt", ".md", ".csv", ".tex", ".json")]
     assert len(texts) > 4
     assert not [path.name for path in texts if "\x1b" in path.read_text()]
+
+
+def score_filtered(suite, out):
+    """As lm-eval 0.4.13 wrote the samples, with `--limit 15`. Its results are cut down to scores and filters."""
+    (samples,) = (FIXTURES / "logs/filters").glob(f"samples_{suite}_*")
+    score_replies(samples, out, [])
+    return items_of(out)
+
+
+def test_each_of_lm_evals_filters_has_its_score_told(tmp_path, capsys):
+    score_filtered("sums", tmp_path)
+    said = capsys.readouterr()
+    assert "own score is 53.3%, and ours is 53.3%. They agree on each." in said.out
+    assert 'Under its filter "flexible-extract", the log\'s own score is 73.3%.' in said.err
+
+
+def test_lm_evals_repeats_are_each_read_by_its_pattern_and_the_score_of_their_vote_is_told(tmp_path, capsys):
+    outcomes = score_filtered("votes", tmp_path)["outcome"].value_counts().to_dict()
+    assert outcomes == {"correct": 24, "wrong": 12, "unparsed": 9}
+    assert 'Under its filter "maj", the log\'s own score is 60.0%.' in capsys.readouterr().err
+
+
+def test_a_log_without_lengths_gets_no_horizon_and_no_length_in_its_answer(tmp_path):
+    rows = [{"input": f"Question {number}", "truth": 1, "response": "Hm."} for number in range(30)]
+    score_replies(lines(tmp_path / "log.jsonl", *rows), tmp_path / "out", [])
+    (answer,) = json.loads((tmp_path / "out/answers.json").read_text())
+    assert (answer["horizon"], answer["causes"][0]["cause"]) == (None, "format")
+    assert "length" not in (tmp_path / "out/answers.txt").read_text("utf-8")

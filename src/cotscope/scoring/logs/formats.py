@@ -1,42 +1,17 @@
 """The replies in a file: a plain table, or a log of inspect_ai, lm-eval or a batch."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from decimal import Decimal
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cotscope.core.inspect_logs import in_chat_format, is_inspect_log, read_inspect_log
-from cotscope.core.replies import Message, user
 from cotscope.core.rows import Row, column_name, read_rows
 from cotscope.errors import UserError, at, note
+from cotscope.scoring.logs.lm_eval import lm_eval_replies
+from cotscope.scoring.logs.logged import Logged
 
-_LM_EVAL_NO_MATCH = "[invalid]"
 _INSPECT_FINISH = {"max_tokens": "length", "model_length": "length", "unknown": "stop", "tool_calls": "stop"}
-
-
-class Logged(NamedTuple):
-    """One reply in a log.
-
-    `values` are under the names of a plain table's columns. `source` is what `--column` reads.
-    """
-
-    place: str
-    values: dict[str, Any]
-    source: Mapping[str, Any]
-    messages: list[Message] | None = None
-    usage: tuple[int | None, int | None] = (None, None)
-    reasoning: str = ""
-    unit: str | None = None
-    """The text that stands for the item, where the messages differ from one repeat of it to the next."""
-    targets: Sequence[str] = ()
-    """All the right answers, where there are several."""
-    extracted: str | None = None
-    """What the other tool took for the answer."""
-    their_score: float | None = None
 
 
 def read_log(path: Path, columns: Mapping[str, str], requests: Path | None = None) -> list[Logged]:
@@ -58,7 +33,7 @@ def _entries(path: Path, columns: Mapping[str, str], requests: Path | None) -> I
     response = column_name(columns.get("response", "response").partition(".")[0])
     rows = read_rows(path, [response], prose=response, unless=("resps", "custom_id", "tool_calls"))
     if "resps" in rows[0].values:
-        return _lm_eval(path, rows)
+        return lm_eval_replies(path, rows)
     if "custom_id" in rows[0].values and not isinstance(rows[0].values.get("response"), str):
         return _batch(rows, requests)
     return (Logged(row.place, dict(row.values), row.values) for row in rows)
@@ -119,38 +94,6 @@ def _inspect_sample(sample: Any) -> Logged:
         "".join(part.reasoning for part in parts if part.type == "reasoning"),
         targets=targets if len(targets) > 1 else (),
         their_score=value_to_float()(score.value) if score and not isinstance(score.value, list | dict) else None,
-    )
-
-
-def _lm_eval(path: Path, rows: list[Row]) -> Iterator[Logged]:
-    """It writes each document once for each of its filters, and the model's name only in the results beside it."""
-    name = re.match(r"samples_(.*)_(\d{4}-.*?)\.jsonl", path.name)
-    model = path.resolve().parent.name
-    with suppress(OSError, ValueError, KeyError):
-        model = json.loads(path.with_name(f"results_{name and name[2]}.json").read_bytes())["model_name"]
-    note("lm-eval keeps no finish reason, so a reply that was cut off counts as unparsed or wrong.")
-    for row in (row for row in rows if row.values.get("filter") == rows[0].values.get("filter")):
-        try:
-            (replies,), (asked,) = row.values["resps"], row.values["arguments"].values()
-            prompt, doc = asked["arg_0"], dict(row.values["doc"])
-            messages = [user(prompt)] if isinstance(prompt, str) else json.loads(prompt[0])
-            if not (isinstance(asked["arg_1"], dict) and all(isinstance(reply, str) for reply in replies)):
-                raise TypeError
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError):
-            raise UserError(f"{row.place}: is no generate_until sample of lm-eval, so it holds no reply.") from None
-        for reply in replies:
-            values = {"response": reply, "truth": row.values.get("target"), "model": model, "suite": name and name[1]}
-            one = Logged(row.place, values, row.values | doc, messages)
-            # Of several replies, it filters and scores only their vote.
-            yield _as_lm_eval_judged(one, row) if len(replies) == 1 else one
-
-
-def _as_lm_eval_judged(one: Logged, row: Row) -> Logged:
-    filtered = next(iter(row.values.get("filtered_resps") or ()), None)
-    score = row.values.get(column_name(next(iter(row.values.get("metrics") or ()), "exact_match")))
-    return one._replace(
-        extracted=filtered if isinstance(filtered, str) and filtered != _LM_EVAL_NO_MATCH else None,
-        their_score=float(score) if isinstance(score, int | float | Decimal) else None,
     )
 
 

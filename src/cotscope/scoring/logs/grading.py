@@ -17,7 +17,8 @@ from cotscope.files import write_text
 from cotscope.grading import Graded, grade
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.logs.agreement import Verdicts
-from cotscope.scoring.logs.formats import Logged, read_log
+from cotscope.scoring.logs.formats import read_log
+from cotscope.scoring.logs.logged import Logged
 from cotscope.scoring.logs.tasks import RecordedTasks
 from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.scoring.writer import ScoreWriter, about_task

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from cotscope.core.values import Kind
 from cotscope.errors import UserError, at, unknown
-from cotscope.scoring.logs.formats import Logged
+from cotscope.scoring.logs.logged import Logged
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.loading.inputs import as_text, read_stated, read_value
