@@ -56,6 +56,12 @@ def test_controls_that_another_experiment_ran_are_not_called_missing(serve, fold
     assert lacking["reason"] == 'its controls are in the experiment "controls"'
 
 
+def test_probes_of_one_view_do_not_call_frequent_errors_rare(serve, folder):
+    server = serve(stepper(misreads=lambda _: 0.5))
+    study = folder(server.url, conditions=None, probe={"views": ["full"]}, lengths=[10]).report()
+    assert all("on the plain trace alone" in text and "too seldom" not in text for text in texts(study))
+
+
 def test_steps_are_shaded_by_their_chance_of_error(serve, folder, program):
     server = serve(stepper(misreads=lambda seen: not seen.numbered))
     study = folder(

@@ -22,6 +22,7 @@ from cotscope.report.words.sources import cannot_tell, misled_by_lookalikes, whe
 LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
 PASTE = "To keep this carry, put it into the task's file:"
 _NO_CAUSE = "Probing its steps one by one names no cause: they go wrong too seldom, or too few were probed."
+_NO_VIEWS = "Its steps were probed on the plain trace alone. A cause needs other views to set against that."
 
 
 class WordedAnswer(NamedTuple):
@@ -116,7 +117,8 @@ def _worded(answer: Answer) -> WordedAnswer:
     if answer.unexplained_gain:
         rows.append(("Why", unexplained_gain(answer.unexplained_gain)))
     if answer.probes and not (answer.causes or answer.unexplained_gain):
-        rows.append(("Why", _NO_CAUSE))
+        has_views = any(len(probes.views) > 1 for probes in answer.probes)
+        rows.append(("Why", _NO_CAUSE if has_views else _NO_VIEWS))
     rows.append(("Why", on_old_states(answer)))
     rows.append(("Fix", fix_sentence(fix, task) if fix else None))
     rows.append(("Fix", " ".join(shortfall(answer))))
