@@ -13,12 +13,21 @@ models:
     max_tokens: 192
     examples: 6
     merge: true
+    dtype: bfloat16
+  # SmolLM3-3B stands three times, since a slug has one engine and one number of worked examples.
+  smollm3-3b:
+    name: HuggingFaceTB/SmolLM3-3B
+    engine: openvino
+    max_tokens: 2048
+    examples: 2   # without worked examples, the model ignores the state that it is handed
+    cover_steps: true   # the examples show every kind of step, such as a cycle that wraps
+    dtype: bfloat16
   smol-3b:
     name: HuggingFaceTB/SmolLM3-3B
     engine: embedded
     max_tokens: 1280
     examples: 2
-    cover_steps: true   # the examples show every kind of step, such as a cycle that wraps
+    cover_steps: true
     merge: true
   smol-3b-openvino:
     name: HuggingFaceTB/SmolLM3-3B
@@ -45,24 +54,43 @@ experiments:
     items: 12
     layout: flat
     probe: {inside: true, views: [numbered, mask-states]}
-  counters-bare:
-    models: [olmo-1b]
+  counters-bare:   # plans/stale-values.yaml has the questions that these answer
+    models: [smollm3-3b, smol-1-7b, olmo-1b]
     tasks: [counters]
     lengths: [40]
     items: 16
-    probe: {inside: true, template: bare, views: [mask-states, mask-lines]}
+    probe: {inside: true, template: bare, views: [mask-states]}
   counters-recall:
-    models: [olmo-1b]
+    models: [smollm3-3b, smol-1-7b, olmo-1b]
     tasks: [counters]
     lengths: [40]
     items: 16
-    probe: {inside: true, template: recall, views: [mask-states, mask-lines]}
+    probe: {inside: true, template: recall, views: [mask-states]}
   counters-whole:
     models: [olmo-1b]
     tasks: [counters]
     lengths: [40]
     items: 16
     probe: {inside: true, template: whole, views: [full]}
+  counters-bare-lines:
+    models: [olmo-1b]
+    tasks: [counters]
+    lengths: [40]
+    items: 16
+    probe: {inside: true, template: bare, views: [mask-lines]}
+  counters-recall-lines:
+    models: [olmo-1b]
+    tasks: [counters]
+    lengths: [40]
+    items: 16
+    probe: {inside: true, template: recall, views: [mask-lines]}
+  lookalikes:
+    models: [smollm3-3b]
+    tasks: [count, custom/count4.py]
+    lengths: [40]
+    items: 16
+    layout: flat
+    probe: {inside: true, views: [full]}
   templates:
     models: [smol-3b]
     tasks: [cycle]
@@ -78,7 +106,6 @@ experiments:
     layout: numbered
     probe: {inside: true, views: [full], rivals: [number-element-before-after]}   # the best of those in templates
   chunks:
-    report: sui
     models: [smol-3b]
     tasks: [count]
     lengths: [50]
@@ -121,17 +148,19 @@ experiments:
     budget: {max_calls: 200}
   sui:
     report: sui
+    models: [smollm3-3b]
+    tasks: [count, parity, cycle]
+    lengths: [50, 80, 100]
+    items: 10
+    layout: flat
+    conditions: [cot+correct, ssq-2+correct]
+    tokens_per_element: {default: 12, cycle: 14}   # a little above a faultless trace, since a lost chain runs on
+  short:   # quick to run again with another seed
     models: [smol-360m, smol-1-7b]
     tasks: [count, parity, cycle]
     lengths: [4, 8, 12]
     items: 50
     conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
-  controls:
-    models: [smol-360m, smol-1-7b]
-    tasks: [count]
-    lengths: [12]
-    items: 50
-    conditions: [cot+correct, history-2+correct, filler-2+correct, ssq-2+correct, foreign-2+correct, oracle-2+correct]
   scot:
     report: scot
     models: [smol-360m]

@@ -14,14 +14,8 @@ def shrink(root):
     params = YAML().load(root / "params.yaml")
     params["seed"] += 1
     params["models"] = dict(list(params["models"].items())[:1])
-    params["experiments"] = {"sui": params["experiments"]["sui"]}
-    params["experiments"]["sui"].update(
-        models=list(params["models"]),
-        tasks=["count"],
-        lengths=[4],
-        items=2,
-        conditions=["cot+correct", "ssq-2+correct"],
-    )
+    design = {"tasks": ["count"], "lengths": [4], "items": 2, "conditions": ["cot+correct", "ssq-2+correct"]}
+    params["experiments"] = {"sui": design | {"report": "sui"}}
     YAML().dump(params, root / "params.yaml")
 
 

@@ -52,7 +52,7 @@ def test_a_link_a_reload_and_back(firefox):
 
         WebDriverWait(firefox, 20).until(is_shown)
 
-    find = visit(firefox, "#traces?experiment=sui&model=smol-360m&task=count&length=8&item=count-L8-s2026-14")
+    find = visit(firefox, "#traces?experiment=short&model=smol-360m&task=count&length=8&item=count-L8-s2026-14")
     shows("smol-360m", "7. b -> still 5 (a step is missing here)")
     Select(find("#model")).select_by_value("smol-1-7b")
     firefox.refresh()
