@@ -8,11 +8,12 @@ from cotscope.analysis.causes.conversations import shown_in_conversations
 from cotscope.analysis.causes.rules import CONTROLS, PARTS, Cause
 from cotscope.analysis.causes.views import ViewTest, shown_by_views, tests_of
 from cotscope.analysis.probes import Probes
-from cotscope.analysis.scores import CellScores, ExperimentScores
+from cotscope.analysis.scores import CellScores, ExperimentScores, middle
 from cotscope.core.statistics import items_needed
 
 # These hide all that the steps would show, and these explain no chain's first error.
 _FIRST, _LAST = ("truncation", "format"), ("self_conditioning", "ignores_state")
+_ENOUGH_FAILURES = 10
 
 
 class Explanation(NamedTuple):
@@ -38,7 +39,7 @@ def explain(
     controlled = [cause for one in controls for cause in shown_by_controls(one)]
     causes: dict[str, Cause] = {}
     for cause in (*probed, *controlled):
-        if not (baseline and _is_ruled_out(cause, baseline[1])):
+        if not (_is_outgrown(cause, controls) or (baseline and _is_ruled_out(cause, baseline[1]))):
             causes.setdefault(cause.cause, cause)
     if baseline and baseline[1].parsed.protocol.policy:
         causes = {cause.cause: cause for cause in shown_in_conversations(*baseline)}
@@ -57,6 +58,24 @@ def explain(
         return cause.cause not in _FIRST, cause.cause in last, -cause.share
 
     return Explanation(sorted(causes.values(), key=rank), tests, gain)
+
+
+def _is_outgrown(cause: Cause, controls: Sequence[Diagnosis]) -> bool:
+    """Short chains seldom err, so a few stray replies can be most of their failures. The longest chains decide."""
+    if cause.cause not in _FIRST:
+        return False
+    judges = [
+        one.base
+        for one in controls
+        if one.base.parsed.template == cause.template
+        and " " not in one.base.length
+        and one.base.failures.total() >= _ENOUGH_FAILURES
+    ]
+    if not judges:
+        return False
+    longest = max(judges, key=lambda cell: middle(cell.length))
+    is_longer = " " in cause.length or middle(longest.length) > middle(cause.length)
+    return is_longer and _is_ruled_out(cause, longest)
 
 
 def _is_ruled_out(cause: Cause, baseline: CellScores) -> bool:
