@@ -8,7 +8,8 @@ import pytest
 from cotscope.commands.score import score_replies
 from tests.support.browsers import chromium, in_view, opened
 from tests.support.probed import stepper
-from tests.support.solvers import erratic, growing
+from tests.support.server import completion
+from tests.support.solvers import erratic, growing, perfect, problem
 from tests.support.studies import sh
 
 pytestmark = pytest.mark.lengthy
@@ -93,3 +94,27 @@ def test_a_scored_files_labels_are_compared_and_its_items_become_a_study(serve, 
     command = shlex.split(said.strip().splitlines()[-1].replace("URL", serve(growing).url))
     assert "too few rows" in " ".join(sh(tmp_path, *command, "--max-calls", 300).split())
     assert (tmp_path / "study/custom/count-inputs.jsonl").read_text().count("\n") == 20
+
+
+def test_unreadable_short_replies_are_no_cause_where_longer_chains_err(serve, folder):
+    def model(body):
+        return "I cannot say." if len(problem(body)[2]) == 4 else "{Result: 99}"
+
+    study = folder(serve(model).url, conditions=["cot"], lengths=[4, 8], items=12).report()
+    (answer,) = json.loads((study.root / "reports/answers.json").read_text())
+    by_length = json.loads((study.root / "reports/diagnosis.json").read_text())
+    assert (answer["causes"], by_length[0]["cause"]) == ([], "format")
+
+
+def test_a_gain_that_history_shows_too_is_not_left_to_old_states(serve, folder):
+    server = serve(lambda body: perfect(body) if len(problem(body)[2]) < 30 else "{Result: 99}")
+    study = folder(server.url, conditions=["cot", "history-2", "ssq-2"], lengths=[30], items=20).report()
+    assert all("old states need not go" in text and "It is open" not in text for text in texts(study))
+
+
+def test_a_table_of_chains_that_were_cut_off_says_so_and_so_do_two_slugs_of_one_model(serve, folder):
+    study = folder(serve(lambda _: completion("1. a", finish="length")).url, conditions=["cot"], lengths=[4], items=12)
+    study.params["models"]["other"] = study.model | {"max_tokens": 77}
+    study.report()
+    assert "Of 24 chains, 24 reached the token limit" in (study.root / "reports/e/accuracy.md").read_text("utf-8")
+    assert "m and other all stand for scripted" in texts(study)[0]

@@ -71,11 +71,17 @@ def _beside(other: Mechanism, resting: list[Mechanism]) -> str:
 
 def _mechanisms(scores: Scores) -> Iterator[Mechanism]:
     by_cell = {(one.model, part.name, one.task, one.length): one for part in scores.experiments for one in part.probes}
+    shown = set()
     for trace in scores.about.probed:
         place = trace.model, trace.experiment, trace.task, trace.length
         probes = by_cell.get(place)
         if not probes or "full" not in probes.views:
             continue
+        # Two experiments may probe the very same trace.
+        setting = *probes.setting, trace.item_id
+        if setting in shown:
+            continue
+        shown.add(setting)
         columns = {name: _chances(probes, trace, *part) for name, part in _COLUMNS.items() if part[0] in probes.views}
         rows = scores.attention[scores.attention[["model", "experiment", "task", "length"]].eq(list(place)).all(axis=1)]
         shares = rows.groupby("position")[list(SHARES)].mean()

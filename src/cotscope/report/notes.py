@@ -36,6 +36,10 @@ def provenance(experiment: ExperimentScores) -> str:
     prompts = " This study overrides some prompts." if experiment.about.own_prompts else ""
     if experiment.about.tokens_per_element:
         prompts += " A reply's token limit goes by the length of its input."
+    cut_off = sum(cell.outcomes["truncated"] for cell in experiment.cells)
+    chains = sum(cell.replies for cell in experiment.cells)
+    if cut_off > chains / 2:
+        prompts += f" Of {chains:,} chains, {cut_off:,} reached the token limit, and so count as wrong."
     return f"Measured on {'. Also on '.join(sentences)}.{prompts}{skipped_note(experiment)}"
 
 

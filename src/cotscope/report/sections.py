@@ -63,7 +63,9 @@ class ReportSection:
         if any(one.template for one in conditions):
             terms["template"] = "what each step is to write down; the right one is the task's own, and holds its state"
         if any(one.protocol is SSQ for one in conditions):
-            terms["Δ_SUI"] = "the accuracy of ssq-N minus that of cot: what taking old states out of view gains"
+            terms["Δ_SUI"] = (
+                "the accuracy of ssq-N minus that of cot: a gain that the first paper puts down to old states"
+            )
         if probes:
             terms["probe"] = "a look at one step alone, after a trace that we wrote"
             terms["read, update"] = "a step's two parts: naming the right element, and getting the new state right"

@@ -61,9 +61,16 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     text = f"No horizon, cause or fix is known for {places}." if places else None
     if not shown:
         shown, text = ranked, "No horizon, cause or fix can be named from these results."
-    return Summary(
-        list(map(_worded, shown)), text, next_step(ranked, about), side_by_side(shown) if about.seed is None else []
-    )
+    worded = list(map(_worded, shown))
+    for words in worded:
+        words.notes.extend(_other_slugs(words.answer.model, about))
+    return Summary(worded, text, next_step(ranked, about), side_by_side(shown) if about.seed is None else [])
+
+
+def _other_slugs(slug: str, about: StudyFacts) -> list[str]:
+    name = about.models[slug].name
+    slugs = [other for other, model in about.models.items() if model.name == name]
+    return [f"{listed(slugs)} all stand for {name}, each with its own settings."] if len(slugs) > 1 else []
 
 
 def notes_on(answer: Answer) -> list[str]:
@@ -138,12 +145,13 @@ def _worded(answer: Answer) -> WordedAnswer:
 
 
 def _where_measured(cause: Cause, answer: Answer) -> str | None:
-    """The lengths of a cause, unless the title names them, and its template if several were probed."""
+    """The lengths of a cause, unless the title names them, and its template if the answer has several."""
     places = []
     # A log may give no lengths.
     if cause.length not in ("0", answer.fix and str(answer.fix.length)):
         places.append(f"at length {cause.length.replace('-', ' to ')}")
-    if cause.template and len({probes.template for probes in answer.probes}) > 1:
+    is_among_several = cause.template and len({probes.template for probes in answer.probes}) > 1
+    if is_among_several or (answer.chains and answer.chains.template != cause.template):
         places.append(f"with {template_in_words(cause.template)}")
     return f"That was measured {', '.join(places)}." if places else None
 
@@ -151,7 +159,9 @@ def _where_measured(cause: Cause, answer: Answer) -> str | None:
 def _brief(answer: Answer) -> tuple[str, str, str]:
     far = why = way = ""
     horizon = answer.horizon
-    if horizon:
+    if horizon and horizon.basis == "weights":
+        far = f"about {counted(horizon.length, answer.about_task.step_unit)} or more"
+    elif horizon:
         far = f"{'over' if horizon.over else 'about'} {counted(horizon.length, answer.about_task.step_unit)}"
     elif answer.accuracies:
         far = f"{answer.accuracies[0].share.value:.0%} right"

@@ -118,6 +118,17 @@ def unexplained_gain(diagnosis: Diagnosis) -> str:
     if any(cause.cause in ("truncation", "format") for cause in diagnosis.causes):
         return text
     open_question = "It is open whether the shorter list, the shorter context or the old states' absence does that"
+    with_history = diagnosis.gaps.get("chunk_size")
+    if (
+        diagnosis.obstacle == "missing_controls"
+        and with_history
+        and with_history.significant
+        and with_history.value > 0
+    ):
+        return (
+            f"{text} It gains {points(with_history)} with its earlier steps left in view, so old states need not "
+            "go for chunks to help."
+        )
     if diagnosis.obstacle in ("missing_controls", "reasoning", "non_answers", "cut_prompts"):
         why = reason(diagnosis) or ""
         names = re.findall(r"\b[a-z]+-\d+(?:\+[\w-]+)?", why)

@@ -19,8 +19,8 @@ def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
         return _from_recorded(answers, about)
     if any(search.exhausted for one in answers for search in one.searches):
         return NextStep(
-            "A search's budget has run out. Raise `budget` in params.yaml and run `cotscope run`, or give "
-            "`cotscope diagnose` a higher cap."
+            "Where an answer says so, a search's budget has run out. Raise `budget` in params.yaml and run "
+            "`cotscope run`, or give `cotscope diagnose` a higher cap."
         )
     searches, keys = [], []
     if any(not (one.horizon or any(search.chains for search in one.searches)) for one in answers):
