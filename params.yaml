@@ -33,6 +33,13 @@ models:
     name: HuggingFaceTB/SmolLM3-3B
     engine: openvino
     max_tokens: 768
+  granite-2b:   # only its weights are read
+    name: ibm-granite/granite-3.3-2b-instruct
+    engine: openvino
+    max_tokens: 2048
+    examples: 2
+    cover_steps: true
+    dtype: bfloat16
   olmo-1b:   # only its weights are read
     name: allenai/OLMo-2-0425-1B-Instruct
     weights: allenai/OLMo-2-0425-1B-Instruct
@@ -55,13 +62,13 @@ experiments:
     layout: flat
     probe: {inside: true, views: [numbered, mask-states]}
   counters-bare:   # plans/stale-values.yaml has the questions that these answer
-    models: [smollm3-3b, smol-1-7b, olmo-1b]
+    models: [smollm3-3b, granite-2b, smol-1-7b, olmo-1b]
     tasks: [counters]
     lengths: [40]
     items: 16
     probe: {inside: true, template: bare, views: [mask-states]}
   counters-recall:
-    models: [smollm3-3b, smol-1-7b, olmo-1b]
+    models: [smollm3-3b, granite-2b, smol-1-7b, olmo-1b]
     tasks: [counters]
     lengths: [40]
     items: 16
@@ -84,6 +91,14 @@ experiments:
     lengths: [40]
     items: 16
     probe: {inside: true, template: recall, views: [mask-lines]}
+  counters-chains:
+    models: [smollm3-3b]
+    tasks: [counters]
+    lengths: [100]
+    items: 16
+    baseline: cot+bare
+    conditions: [cot+bare, cot+recall, ssq-5+bare]
+    tokens_per_element: 16
   lookalikes:
     models: [smollm3-3b]
     tasks: [count, custom/count4.py]

@@ -1,4 +1,5 @@
 # Do stale values cause wrong updates? These questions and their analysis were fixed before the measurements.
+# params.yaml holds the part that has been run.
 #
 # 1. Stale values interfere, for a model and a template, if `mask-states` lowers the update error against both the plain
 #    trace and the placebo (views.csv). Their share is the part of the wrong updates that the mask removes (stale.csv).
