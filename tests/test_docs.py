@@ -168,7 +168,7 @@ def test_every_finding_is_a_figure_of_the_reports(page):
     figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more| move) \(.*?\)"
     assert len(found := re.findall(figure, text)) > 2
     assert set(found) - set(measured()) == set()
-    assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|Python 3\.11", "", text)) == []
+    assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|granite-3\.3|Python 3\.11", "", text)) == []
 
 
 def test_the_findings_count_the_single_chains_as_the_reports_do():
