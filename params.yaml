@@ -168,7 +168,10 @@ experiments:
     lengths: [50, 80, 100]
     items: 10
     layout: flat
-    conditions: [cot+correct, ssq-2+correct]
+    conditions: [cot+correct, ssq-2+correct, ssq-5+correct, ssq-10+correct]
+    only:
+      ssq-5+correct: {lengths: [80, 100]}
+      ssq-10+correct: {lengths: [80, 100]}
     tokens_per_element: {default: 12, cycle: 14}   # a little above a faultless trace, since a lost chain runs on
   short:   # quick to run again with another seed
     models: [smol-360m, smol-1-7b]
