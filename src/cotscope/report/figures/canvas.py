@@ -8,11 +8,14 @@ from textwrap import fill, shorten
 from typing import Any
 from warnings import catch_warnings, filterwarnings
 
+import numpy as np
 import seaborn as sns
 from matplotlib import style as matplotlib_style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from PIL import Image
 
 from cotscope.core.statistics import Share
 from cotscope.files import atomically
@@ -25,6 +28,8 @@ _LINES = ("-", "--", "-.", ":")
 _PANEL = 2.6, 2.2
 _LEAST_WIDTH = 5.4
 _LEGEND_ROW = 0.17
+_DOTS_PER_INCH = 170
+_PALETTE_SIZE = 128
 
 
 @dataclass
@@ -37,10 +42,15 @@ class Drawing:
     figure: Figure
 
     def save(self, folder: Path) -> None:
+        self.figure.set_dpi(_DOTS_PER_INCH)
+        canvas = FigureCanvasAgg(self.figure)
+        canvas.draw()
+        image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        # With a palette, a figure takes a third of the bytes, in the page and in the study's history.
         with atomically(folder / f"{self.name}.png") as path:
-            self.figure.savefig(path, format="png", dpi=170, metadata={"Software": None})
+            image.quantize(_PALETTE_SIZE, Image.Quantize.FASTOCTREE).save(path, "png", dpi=(_DOTS_PER_INCH,) * 2)
         # The layout is settled; working it out again would take as long as drawing.
-        self.figure.set_layout_engine("none")
+        self.figure.set_layout_engine(None)
         with atomically(folder / f"{self.name}.pdf") as path:
             self.figure.savefig(path, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
         self.figure.clear()
