@@ -10,6 +10,7 @@ import pytest
 
 from cotscope import UserError
 from cotscope.commands.score import score_replies
+from cotscope.core.trace_sample import read_traces
 from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import built_in
 from tests.support.studies import FIXTURES, REPOSITORY, read_csv, sh
@@ -99,7 +100,7 @@ def test_replies_to_a_task_from_data_are_read_in_its_own_format(tmp_path):
     file = lines(tmp_path / "log.jsonl", {"input": row["events"], "response": json.dumps({"balance": row["closing"]})})
     score_replies(file, tmp_path / "out", [REPOSITORY / "examples/ledger/ledger.yaml"])
     assert items_of(tmp_path / "out")["outcome"].tolist() == ["correct"]
-    assert json.loads(json.loads((tmp_path / "out/traces.json").read_text())[0]["input"]) == row["events"]
+    assert json.loads(read_traces(tmp_path / "out")[0]["input"]) == row["events"]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cotscope.core.trace_sample import read_traces
 from cotscope.scoring.logs.grading import score_file
 
 STEPS = ["1. a -> count 1", "2. b -> count 1", "3. a -> count 2", "4. a -> count 3", "5. b -> count 3"]
@@ -24,7 +25,7 @@ def test_the_mark_is_on_what_the_sentence_blames(tmp_path, lines, line, gap, wor
     row = {"task": "count", "input": list("abaab"), "response": "\n".join(lines)}
     (tmp_path / "one.jsonl").write_text(json.dumps(row))
     score_file(tmp_path / "one.jsonl", tmp_path, {})
-    view = json.loads((tmp_path / "traces.json").read_text())[0]["conditions"]["cot"]
+    view = read_traces(tmp_path)[0]["conditions"]["cot"]
     assert (view["first_wrong"]["line"], view["first_wrong"]["gap"]) == (line, gap)
     assert words in view["first_wrong"]["text"]
     assert view["calls"][0]["reply"] == row["response"]

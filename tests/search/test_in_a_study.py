@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 from cotscope import UserError
+from cotscope.core.trace_sample import read_traces
 from cotscope.search.in_study import searches_of
 from cotscope.sweep.batch.rounds import export_round, import_results
 from cotscope.sweep.plan.estimates import plan
@@ -69,7 +70,7 @@ def test_a_search_gives_a_horizon_and_a_recipe_and_replays_from_the_record(serve
     assert (recipe["chunk_size"], recipe["votes"]) == (answer["fix"]["chunk_size"], answer["fix"]["votes"])
     assert json.loads(tables["reports/metrics.json"])["horizon"] == {"m": {"count": answer["horizon"]["length"]}}
     assert study.rows("recipes")[-1]["verdict"] == "confirmed"
-    shown = json.loads((study.root / "data/scores/traces.json").read_text())[-1]
+    shown = read_traces(study.root / "data/scores")[-1]
     assert f"one chain, no template, flat: {shown['conditions']['cot']['outcome']}" in study.sh(
         "cotscope", "show", shown["item_id"]
     )

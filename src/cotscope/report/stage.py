@@ -1,6 +1,5 @@
 """The report stage."""
 
-import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from cotscope.analysis.answers import Answer, answers_of
 from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.explanation import diagnose, link_controls
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
+from cotscope.core.trace_sample import read_traces
 from cotscope.errors import note, printable
 from cotscope.files import write_text
 from cotscope.report import formats, metrics, notes, skipped, texts
@@ -52,8 +52,7 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     formats.write_json(reports / "metrics.json", metrics.all_metrics(study, answers))
     if not flat:
         formats.write_csv(reports / "accuracy.csv", [row for one in study.experiments for row in metrics.plotted(one)])
-    traces = json.loads((scores / "traces.json").read_bytes())
-    write_text(reports / "index.html", render_page(study, summary, pictures, sections, traces))
+    write_text(reports / "index.html", render_page(study, summary, pictures, sections, read_traces(scores)))
 
 
 def _section(

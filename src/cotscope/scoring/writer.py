@@ -1,6 +1,5 @@
 """data/scores: everything that a report may read."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 from cotscope.core.params import Price
 from cotscope.core.replies import Reply
 from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
+from cotscope.core.trace_sample import write_traces
 from cotscope.files import atomically, write_text
 from cotscope.grading import Graded
 from cotscope.scoring.cells import CellCounts
@@ -90,7 +90,7 @@ class ScoreWriter:
         self._files.__exit__(*fault)
         if fault[0] is None:
             write_text(self._folder / "study.json", self._summary().model_dump_json() + "\n")
-            write_text(self._folder / "traces.json", json.dumps(self.sample.items, separators=(",", ":")) + "\n")
+            write_traces(self._folder, self.sample.items)
 
     def add(
         self, cell: Cell, items: Iterable[tuple[int, Graded]], skipped: Iterable[str] = (), price: Price | None = None

@@ -1,7 +1,6 @@
 """reports/index.html: one file that opens from disk and fetches nothing."""
 
 import io
-import json
 from base64 import b64encode
 from dataclasses import replace
 from functools import cache
@@ -10,12 +9,12 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
-import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from PIL import Image
 
 from cotscope.analysis.scores import Scores
+from cotscope.core.trace_sample import packed
 from cotscope.report.mechanism import mechanisms
 from cotscope.report.quoted import TITLES
 from cotscope.report.sections import PAPERS, Picture, ReportSection
@@ -25,7 +24,6 @@ from cotscope.report.words.conditions import condition_in_words, template_in_wor
 from cotscope.report.words.controls import findings
 
 MAX_TRACE_BYTES = 1_000_000
-_COLOURS = 128
 
 
 def render_page(
@@ -36,7 +34,7 @@ def render_page(
     traces: list[dict[str, Any]],
 ) -> str:
     """A sample of traces that does not compress well is thinned."""
-    while len(packed := _packed(traces)) > MAX_TRACE_BYTES:
+    while len(encoded := b64encode(packed(traces)).decode()) > MAX_TRACE_BYTES:
         traces = [trace for index, trace in enumerate(traces[:-1]) if index % 3 != 2]
     environment, script = _environment(), _asset("page.js") + _asset("viewer.js")
     return environment.get_template("page.html").render(
@@ -56,7 +54,7 @@ def render_page(
         paper_titles=TITLES,
         traced_experiments={trace["experiment"] for trace in traces},
         questions={name: task.question for one in study.about.experiments.values() for name, task in one.tasks.items()},
-        traces=packed,
+        traces=encoded,
         traced={(trace["model"], trace["task"]): trace["experiment"] for trace in reversed(traces)},
         sampled=len(traces),
         items=sum(max(cell.replies for cell in cells) for one in sections for cells in one.experiment.places())
@@ -85,18 +83,11 @@ def _asset(name: str) -> str:
     return (files(__name__) / name).read_text(encoding="utf-8")
 
 
-def _packed(traces: list[dict[str, Any]]) -> str:
-    """By pyarrow's own zlib, whose version is locked, so that every machine writes the same bytes."""
-    return b64encode(pa.compress(json.dumps(traces, separators=(",", ":")).encode(), "gzip", asbytes=True)).decode()
-
-
 def _image(picture: Picture) -> Markup:
-    """The attributes of an img. With few colours it takes a third of the bytes."""
-    image, out = Image.open(io.BytesIO(picture.png)).convert("RGB"), io.BytesIO()
-    image.quantize(_COLOURS, Image.Quantize.FASTOCTREE).save(out, "png")
-    return Markup('width="{}" height="{}" src="data:image/png;base64,{}"').format(
-        *image.size, b64encode(out.getvalue()).decode()
-    )
+    """The attributes of an img."""
+    width, height = Image.open(io.BytesIO(picture.png)).size
+    encoded = b64encode(picture.png).decode()
+    return Markup('width="{}" height="{}" src="data:image/png;base64,{}"').format(width, height, encoded)
 
 
 def _average_first(table: Table) -> Table:
