@@ -14,6 +14,15 @@ def test_a_condition_runs_only_on_its_models_and_lengths(serve, folder):
     assert items[items["condition"] == "ssq-5"][["model", "length"]].to_numpy().tolist() == [["m", 6], ["m", 8]]
 
 
+def test_a_dear_condition_runs_on_the_first_items_and_is_compared_on_those(serve, folder):
+    only = {"ssq-2": {"items": 3}, "cot": {"items": 99}}
+    study = folder(serve().url, conditions=["cot", "ssq-2"], items=5, only=only).report()
+    indices = study.items().groupby("condition")["item_index"].agg(list).to_dict()
+    assert indices == {"cot": [0, 1, 2, 3, 4], "ssq-2": [0, 1, 2]}
+    assert [row["n"] for row in study.rows()] == ["5", "3"]
+    assert [row["n"] for row in study.rows("gaps")] == ["3"]
+
+
 def test_the_token_limit_goes_by_the_chunk_and_stays_within_the_models(serve, folder):
     server, limits = serve(), {"default": 10, "parity": 2.5}
     experiment = {"lengths": [10], "conditions": ["cot", "ssq-2"], "items": 1, "tokens_per_element": limits}

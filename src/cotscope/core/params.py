@@ -301,10 +301,11 @@ class SearchBudget(Section):
 
 
 class Scope(Section):
-    """The models and lengths that one condition is run on. What is left out is not narrowed."""
+    """The models, lengths and number of items that one condition is run on. What is left out is not narrowed."""
 
     models: Names | None = None
     lengths: Spans | None = None
+    items: Count | None = None
 
     def includes(self, model: str, span: Span) -> bool:
         return model in (self.models or [model]) and span in (self.lengths or [span])

@@ -63,7 +63,10 @@ class Design:
         return {name: texts[task] for name, texts in by_task.items() if task in texts}
 
     def conditions_for(self, model: str, span: Span) -> list[Condition]:
-        return [one for one in self.conditions if self.params.only.get(str(one), Scope()).includes(model, span)]
+        return [one for one in self.conditions if self.scope(str(one)).includes(model, span)]
+
+    def scope(self, condition: str) -> Scope:
+        return self.params.only.get(condition, Scope())
 
     def tokens_per_element(self, task: str) -> float | None:
         limits = self.params.tokens_per_element

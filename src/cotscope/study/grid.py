@@ -76,12 +76,17 @@ class Grid:
     def group(self, cell: Cell) -> Group:
         return self.designs[cell.experiment].groups[cell.task, cell.length]
 
+    def size(self, cell: Cell) -> int:
+        """How many of its group's items a cell has. They are the first ones."""
+        size = self.group(cell).size
+        return min(size, self.designs[cell.experiment].scope(cell.condition).items or size)
+
     def shards(self, model: str, inside: bool = False) -> list[Shard]:
         """The conditions of one block follow each other, since they share items and some replies."""
         shards = [
             Shard(cell, start, min(start + BLOCK, size))
             for cell in self.cells(model, inside)
-            for size in [self.group(cell).size]
+            for size in [self.size(cell)]
             for start in range(0, size, BLOCK)
         ]
         groups = {group: rank for rank, group in enumerate(dict.fromkeys(shard.cell[:4] for shard in shards))}
@@ -91,9 +96,9 @@ class Grid:
         """Shards of just this item, one for each cell that has it."""
         number = item_id.rpartition("-")[2]
         for cell in self.cells(model):
-            group = self.group(cell)
-            drawn = [int(number)] if number.isdecimal() and int(number) < group.size else []
-            for index in range(group.size) if group.given else drawn:
+            size = self.size(cell)
+            drawn = [int(number)] if number.isdecimal() and int(number) < size else []
+            for index in range(size) if self.group(cell).given else drawn:
                 if item_id.startswith(cell.task) and self._item(cell, index).id == item_id:
                     yield Shard(cell, index, index + 1)
 
