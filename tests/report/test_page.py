@@ -57,6 +57,8 @@ def test_the_first_screen_is_the_answer(browser):
         assert len(set(headings)) == len(headings)
         page.click("nav a[href='#papers']")
         assert in_view(page, "#papers th:text-is('Average')")
+        page.click("#papers li:has-text('step templates') a:text-is('Table 3')")
+        assert in_view(page, "#papers h3:has-text('Table 3 of the paper on step templates')")
 
 
 def test_a_scored_file_says_what_was_found_and_what_to_run(browser, scored):
@@ -133,6 +135,7 @@ def test_each_figure_of_the_first_answer_is_for_the_length_in_its_heading_or_nam
         assert "50 elements" in page.inner_text(".answer summary")
         rows = page.locator(".answer").first.locator("dd").all_inner_texts()
         assert "at length 100" in next(row for row in rows if "loses its place" in row)
+        assert next(row for row in rows if "One chain of thought is right" in row).endswith("of length 50.")
         assert re.search(r"failed chains of lengths \d+ to \d+", next(row for row in rows if "goes wrong first" in row))
 
 

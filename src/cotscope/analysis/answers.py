@@ -41,7 +41,7 @@ class Answer:
     best: Fix | None
     """The best recipe that a search found, where it confirmed none."""
     accuracies: list[Accuracy]
-    """Of single chains at the longest length; or, for recorded replies, of each label."""
+    """Of single chains at the fix's length or the longest; or, for recorded replies, of each label."""
     label_gaps: dict[tuple[str, str], Gap] | None
     """Between those labels, where there are several."""
     probes: list[Probes]
@@ -109,7 +109,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         sources_of([chain.slip for chain in baseline.chains if chain.slip]) if baseline else [],
         fix,
         None if fix else best_of(scores, model, task, searches),
-        *accuracies_of(scores, model, task),
+        *accuracies_of(scores, model, task, fix.length if fix else None),
         probes,
         searches,
         [one.tasks[task] for one in about.experiments.values() if task in one.tasks],

@@ -47,6 +47,14 @@ class ReportSection:
     def is_the_papers(self, part: Table | Picture) -> bool:
         return bool(self.experiment.about.report and _OF_THE_PAPER.fullmatch(part.name))
 
+    @property
+    def papers_tables(self) -> list[Table]:
+        return [table for table in self.tables if self.is_the_papers(table) and table.name.startswith("table")]
+
+    @property
+    def papers_figures(self) -> list[Picture]:
+        return [picture for picture in self.pictures if self.is_the_papers(picture)]
+
     def heading(self, part: Table | Picture) -> str:
         """Both papers have a Table 1 and a Figure 3, and several experiments may run one paper."""
         paper = PAPERS.get(self.experiment.about.report or "")

@@ -107,7 +107,7 @@ def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
 def _worded(answer: Answer) -> WordedAnswer:
     horizon, fix, task = answer.horizon, answer.fix, answer.about_task
     rows: list[tuple[str, str | None]] = [("How far", how_far(horizon, task))] if horizon else []
-    if answer.accuracies and (not horizon or answer.accuracies[0].label):
+    if answer.accuracies and (not horizon or answer.accuracies[0].label or _is_accuracy_before_fix(answer)):
         sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
     if answer.baseline and not answer.baseline.parsed.protocol.plain:
@@ -142,6 +142,14 @@ def _worded(answer: Answer) -> WordedAnswer:
     notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
     said = [(label, text) for label, text in rows if text]
     return WordedAnswer(answer, title, said, carry or None, command, notes, _brief(answer))
+
+
+def _is_accuracy_before_fix(answer: Answer) -> bool:
+    """Whether the answer's accuracy is what its fix improves on."""
+    fix = answer.fix
+    if not fix or fix.is_one_call or answer.baseline:
+        return False
+    return answer.accuracies[0].lengths == (fix.length, fix.length)
 
 
 def _where_measured(cause: Cause, answer: Answer) -> str | None:
