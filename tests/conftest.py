@@ -91,7 +91,7 @@ def prefect_server(tmp_path_factory):
             assert process.poll() is None
             time.sleep(0.3)
         yield address, root
-        process.terminate()
+        process.kill()
 
 
 @pytest.fixture
