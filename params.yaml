@@ -14,7 +14,7 @@ models:
     examples: 6
     merge: true
     dtype: bfloat16
-  # SmolLM3-3B stands three times, since a slug has one engine and one number of worked examples.
+  # SmolLM3-3B stands three times, since a slug has one number of worked examples, and its weights are read in one dtype.
   smollm3-3b:
     name: HuggingFaceTB/SmolLM3-3B
     engine: openvino
@@ -24,11 +24,10 @@ models:
     dtype: bfloat16
   smol-3b:
     name: HuggingFaceTB/SmolLM3-3B
-    engine: embedded
+    engine: openvino
     max_tokens: 1280
     examples: 2
     cover_steps: true
-    merge: true
   smol-3b-openvino:
     name: HuggingFaceTB/SmolLM3-3B
     engine: openvino
@@ -120,13 +119,14 @@ experiments:
     items: 12
     layout: numbered
     probe: {inside: true, views: [full], rivals: [number-element-before-after]}   # the best of those in templates
-  chunks:
+  controls:
     models: [smol-3b]
     tasks: [count]
     lengths: [50]
-    items: 30
+    items: 10
     layout: flat
-    conditions: [cot+correct, ssq-5+correct, history-5+correct]
+    conditions: [cot+correct, history-5+correct, filler-5+correct, ssq-5+correct, summary-5+correct, oracle-5+correct]
+    tokens_per_element: 12
   fix:
     models: [smol-3b]
     tasks: [count]
