@@ -16,12 +16,16 @@ from cotscope.protocols import COT, condition_of
 from cotscope.store import Record, Store
 from cotscope.study import load_study
 from cotscope.study.replay import Replay
+from cotscope.tasks import RESERVED
 
 # One reply of each task goes first, so that what is done once for a task is not counted.
 TIMER = """
 import sys, time
 from pathlib import Path
-from cotscope.scoring.logs.grading import score_file
+try:
+    from cotscope.scoring.logs.grading import score_file
+except ImportError:
+    from cotscope.scoring.recorded import score_file  # up to release 0.2.0
 folder = Path(sys.argv[1])
 score_file(folder / "first.jsonl", folder, {})
 began = time.process_time()
@@ -39,7 +43,8 @@ async def committed_chains() -> list[dict[str, Any]]:
                 reply = one.found[0][0]
                 row = {"task": shard.cell.task, "input": one.problem.item.input, "response": reply.text}
                 rows[reply.key] = row | {"finish_reason": reply.finish_reason}
-    return list(rows.values())
+    # Every release has these tasks.
+    return [row for row in rows.values() if row["task"] in RESERVED]
 
 
 def milliseconds(pythons: list[str], rows: list[dict[str, Any]]) -> list[float]:

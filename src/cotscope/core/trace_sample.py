@@ -10,11 +10,13 @@ import pyarrow as pa
 from cotscope.files import atomically
 
 _NAME = "traces.json.gz"
+_LEVEL = 5
 
 
 def packed(traces: list[dict[str, Any]]) -> bytes:
     """Compressed by pyarrow's own zlib, whose version is locked, so that every machine writes the same bytes."""
-    return bytes(pa.compress(json.dumps(traces, separators=(",", ":")).encode(), "gzip"))
+    text = json.dumps(traces, separators=(",", ":"))
+    return bytes(pa.Codec("gzip", _LEVEL).compress(text.encode()))
 
 
 def write_traces(scores: Path, traces: list[dict[str, Any]]) -> None:

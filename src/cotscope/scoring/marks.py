@@ -74,5 +74,5 @@ def mark_of_moves(graded: Graded, moves: MovesVerdict) -> dict[str, Any]:
 
 def _line_of(step: int, reply: str, marked: int) -> int | None:
     """The line of this step, in the run of numbered steps that holds the marked line."""
-    runs = (run for run in numbered_runs(reply.split("\n")) if any(one.line == marked for one in run))
+    runs = (run for run in numbered_runs(reply) if any(one.line == marked for one in run))
     return next((one.line for one in next(runs, []) if one.number == step and one.line != marked), None)

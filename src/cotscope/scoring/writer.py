@@ -11,6 +11,7 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cotscope.core.garbage import rare_collections
 from cotscope.core.params import Price
 from cotscope.core.replies import Reply
 from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
@@ -76,9 +77,10 @@ class ScoreWriter:
         self._trees: dict[str, tuple[tuple[int, int], RecordedTree]] = {}
         self._times: dict[str, tuple[float, float]] = {}
         self._hash = sha256()
-        self._files = ExitStack()
+        self._while_open = ExitStack()
 
     def __enter__(self) -> Self:
+        self._while_open.enter_context(rare_collections())
         self._items, self._steps = self._open("items", ITEMS), self._open("steps", STEPS)
         self.probes, self.attention = self._open("probes", PROBES), self._open("attention", ATTENTION_TABLE)
         return self
@@ -87,7 +89,7 @@ class ScoreWriter:
         if fault[0] is None:
             for rows in (self._items, self._steps, self.probes, self.attention):
                 rows.flush()
-        self._files.__exit__(*fault)
+        self._while_open.__exit__(*fault)
         if fault[0] is None:
             write_text(self._folder / "study.json", self._summary().model_dump_json() + "\n")
             write_traces(self._folder, self.sample.items)
@@ -118,8 +120,8 @@ class ScoreWriter:
             self._times[model] = min(first, reply.time), max(last, reply.time)
 
     def _open(self, name: str, schema: Any) -> _Rows:
-        path = self._files.enter_context(atomically(self._folder / f"{name}.parquet"))
-        return _Rows(self._files.enter_context(pq.ParquetWriter(path, schema, compression="zstd")))
+        path = self._while_open.enter_context(atomically(self._folder / f"{name}.parquet"))
+        return _Rows(self._while_open.enter_context(pq.ParquetWriter(path, schema, compression="zstd")))
 
     def _note(self, cell: Cell, graded: Graded) -> None:
         for checked in graded.calls:

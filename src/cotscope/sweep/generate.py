@@ -1,13 +1,12 @@
 """The generate stage: buy what is missing, then copy what the study needs from the journal into the record."""
 
 import asyncio
-import gc
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import partial
 
+from cotscope.core.garbage import rare_collections
 from cotscope.core.replies import Reply
 from cotscope.errors import Interrupted, UserError, at, model_in_params, naming, note
 from cotscope.models.budget import OverBudget
@@ -31,7 +30,6 @@ from cotscope.sweep.prefect.monitor import FanOut, Monitor
 
 OFFLINE, AFRESH, RETRY_TOO_LONG = "COTSCOPE_OFFLINE", "COTSCOPE_AFRESH", "COTSCOPE_RETRY_TOO_LONG"
 _PART_REPLIES = 10_000
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
@@ -41,7 +39,7 @@ def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
         ending_with_command(),
         own_store(study.layout, model) as store,
         naming(**model_in_params(model)),
-        _rare_collections(),
+        rare_collections(),
     ):
         store.retry_too_long = time.time() if _is_set(RETRY_TOO_LONG) else 0.0
         if any(study.cells(model, inside=True)):
@@ -181,17 +179,6 @@ async def _record(replay: Replay, shards: list[Shard]) -> None:
                 new.clear()
     record.add(new.values())
     record.add_skipped(skipped)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Hundreds of open items outlive the collector's default interval, so it would search them again and again."""
-    before = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 def _is_set(variable: str) -> bool:

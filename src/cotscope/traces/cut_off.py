@@ -14,7 +14,7 @@ _FEWEST = 3
 def read_cut_off(task: Fold[Any, Any], start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
     """Only numbered steps show how far a trace has come. The last may be unfinished, and is left out."""
     lines = text.split("\n")
-    run = max(numbered_runs(lines), key=len, default=[])
+    run = max(numbered_runs(text), key=len, default=[])
     whole = min(len(run) - 1, len(elements))
     if whole < min(_FEWEST, len(elements)) or [one.number for one in run[:whole]] != list(range(1, whole + 1)):
         return None
@@ -37,7 +37,7 @@ def read_maybe_cut_off(task: Fold[Any, Any], start: Any, elements: Sequence[Any]
     """For a reply whose finish reason is not known. Steps that are missing at its very end are then no error."""
     verdict = reader_for(task).read(start, elements, text)
     lines = text.rstrip().split("\n")
-    run = max(numbered_runs(lines), key=len, default=[])
+    run = max(numbered_runs(text.rstrip()), key=len, default=[])
     unfinished = run and len(run) < len(elements) and run[-1].line >= len(lines) - 2
     if unfinished and task.result_in(text, task.kind) is None and (not verdict or verdict.step):
         return read_cut_off(task, start, elements, text)

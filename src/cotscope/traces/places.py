@@ -19,7 +19,7 @@ def read_places(task: Fold[Any, Any], start: Any, elements: Sequence[Any], text:
     """The first wrong step is the first place that is named wrongly or passed over."""
     if not PLACE.search(text):
         return None
-    run = max(numbered_runs(text.split("\n")), key=len, default=[])
+    run = max(numbered_runs(text), key=len, default=[])
     found = [PLACE.search(segment.text) for segment in run]
     places = [int(one[1]) for one in found if one]
     hits = [step for step in task.walk(start, elements) if step.after != step.before]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ class Segment(NamedTuple):
 def segmentations(text: str, names_element: Callable[[str], bool] | None = None) -> Iterator[list[Segment]]:
     """The likeliest first: numbered steps, then lines, sentences and clauses."""
     seen = []
-    for cut in _cuts(_without_second_numbers(plain(text)).split("\n"), names_element):
+    for cut in _cuts(_without_second_numbers(plain(text)), names_element):
         if cut not in seen and (len(text) <= _LONGEST or all(len(segment.text) <= _LONGEST for segment in cut)):
             seen.append(cut)
             yield cut
@@ -68,8 +69,9 @@ def _without_second_numbers(text: str) -> str:
     return _SECOND_NUMBER.sub(r"\1", text) if len(numbers) > 3 and _counts_up(numbers) and numbers[-1] > 3 else text
 
 
-def _cuts(lines: list[str], names_element: Callable[[str], bool] | None) -> Iterator[list[Segment]]:
-    yield from reversed(sorted(numbered_runs(lines), key=len)[-3:])
+def _cuts(text: str, names_element: Callable[[str], bool] | None) -> Iterator[list[Segment]]:
+    yield from reversed(sorted(numbered_runs(text), key=len)[-3:])
+    lines = text.split("\n")
     pieces = [Segment(_ENUMERATOR.sub("", _without_marker(line)), index) for index, line in enumerate(lines)]
     for cut in (None, _SENTENCE_END, _COMMA):
         finer = [
@@ -84,8 +86,11 @@ def _cuts(lines: list[str], names_element: Callable[[str], bool] | None) -> Iter
             yield _gathered(body, names_element)
 
 
-def numbered_runs(lines: list[str]) -> list[list[Segment]]:
+# A reply is cut for its verdict, for Figure 4, and again for each mark.
+@lru_cache(maxsize=128)
+def numbered_runs(text: str) -> list[list[Segment]]:
     """A numbered line, with the lines that go on from it, is a step. A lower number begins another run."""
+    lines = text.split("\n")
     runs: list[list[list[Segment]]] = []
     last, attached = None, False
     for index, line in enumerate(lines):
