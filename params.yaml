@@ -181,13 +181,18 @@ experiments:
     conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
   scot:
     report: scot
-    models: [smol-360m]
+    models: [smollm3-3b]
     tasks: [modular-sum, word-parity, word-cycle, stack, reverse, modular-expression, odds-first, addition, multiplication, sort]
-    lengths: {default: [3], modular-expression: [2], addition: [2], multiplication: [2]}
+    # The paper's 20-35 for the regular tasks. For the others, the longest length tried on seed 0 at which cot+correct got any right.
+    lengths: {default: [20-35], stack: [15], sort: [15], modular-expression: [10], reverse: [7], odds-first: [7], addition: [5], multiplication: [3]}
     items: 10
     conditions: [direct, cot, cot+correct, cot+incorrect, tot, got]
+    only:   # each takes about ten times the tokens of cot, so they run on the five shortest inputs
+      tot: {lengths: [3, 5, 7, 10]}
+      got: {lengths: [3, 5, 7, 10]}
     tot: {width: 2, rounds: 2, votes: 1}
     got: {width: 2}
+    tokens_per_element: 50   # about twice a faultless trace, since `cot` has no template and writes more
 run:
   concurrency: 64
   dask: null
