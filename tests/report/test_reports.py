@@ -92,6 +92,15 @@ def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, f
 
 
 @pytest.mark.lengthy
+def test_the_second_papers_comparisons_are_averaged_over_the_cells_that_both_sides_ran(serve, folder):
+    server = serve(lambda body: "{Result: -1}" if "whether it is" in str(body) else perfect(body))
+    conditions, only = ["cot", "cot+correct", "cot+incorrect"], {"cot": {"lengths": [5]}}
+    study = folder(server.url, conditions=conditions, only=only, lengths=[4, 5], items=4, report="scot").report()
+    rows = [[row[name] for name in ("against", "n", "gap", "p", "p_holm")] for row in study.rows("averages")]
+    assert rows == [["cot", "4", "0.0", "1.0", "1.0"], ["cot+incorrect", "8", "1.0", "0.007812", "0.015625"]]
+
+
+@pytest.mark.lengthy
 def test_figure_4_counts_traces_with_a_running_state(serve, folder):
     server = serve(lambda body: perfect(body) if "whether it is" in str(body) else counting(body, lambda _: False))
     study = folder(server.url, conditions=["cot", "cot+incorrect"], lengths=[4, 5], report="scot").report()

@@ -30,7 +30,7 @@ def gap_between(experiment: ExperimentScores, cell: CellScores, base: CellScores
 
 def average_gap(experiment: ExperimentScores, pairs: Sequence[Pair]) -> Gap | None:
     """The plain mean of these pairs' gaps. It is not corrected for other tests."""
-    gaps = {pair: gap for pair in pairs if (gap := gap_between(experiment, *pair))}
+    gaps = {(cell, base): gap for cell, base in pairs if (gap := cell.gap_over(base))}
     if not gaps:
         return None
     variance = sum(shared_variance(pair, _beside(experiment, pair[0])) for pair in gaps)

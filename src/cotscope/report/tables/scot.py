@@ -10,6 +10,7 @@ from cotscope.protocols import parse_condition
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
 from cotscope.report.tables.papers import decimals, number, precision_note
+from cotscope.report.tables.scot_averages import averages
 from cotscope.report.tables.table import Entry, Table, entry, fields, listing
 from cotscope.tasks import built_in
 
@@ -41,6 +42,7 @@ _PAPERS_SIZE = f"{_PAPERS_MODEL} had 50 items a task, at lengths of 20 to 35; no
 
 def tables(experiment: ExperimentScores) -> list[Table]:
     made = [_templates(experiment), _searches(experiment), _wording(experiment), _quoted(), _found(experiment)]
+    made.append(averages(experiment))
     return [table for table in made if table.rows]
 
 
