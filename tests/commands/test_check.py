@@ -44,7 +44,7 @@ def test_a_drop_from_87_to_20_percent_falls_short(serve, folder):
     assert checked(study, "--against", other.report().root)[0] == 3
     assert checked(other, "--against", study.root)[0] == 0
     for options, words in (
-        (["--against", "--output=x"], "neither a folder nor"),
+        (["--against", "--output=x"], "neither a folder nor .* Commit a run"),
         (["--min-accuracy", 90], "write 0.9"),
     ):
         with pytest.raises(UserError, match=words):

@@ -39,6 +39,7 @@ def test_the_tutorial(serve, tmp_path):
         < said.index("Running stage")
         < said.index("How far")
         < said.index("cotscope solve")
+        < said.index(f"The paths above start from {tmp_path / 'ledger-study'}.")
     )
     assert 21 <= answer["horizon"]["length"] <= 28
     assert (answer["causes"][0]["cause"], answer["fix"]["confirmed"], answer["fix"]["chunk_size"] <= 14) == (

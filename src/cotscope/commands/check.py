@@ -94,7 +94,10 @@ def _in_commit(root: Path, revision: str) -> Results:
         data = shown(items)
         if data:
             return _results(data, shown(answers), revision)
-    raise UserError(f"--against: {revision} is neither a folder nor a git revision that holds {_PLACES[0][0]}.")
+    raise UserError(
+        f"there is nothing to compare with: {revision} is neither a folder nor a git revision that holds scores. "
+        "Commit a run, name an earlier one with --against, or check a floor such as --min-accuracy 0.9."
+    )
 
 
 def _results(items: bytes, answers: bytes | None, where: str) -> Results:

@@ -28,6 +28,7 @@ def run_study(
     environment[COMMAND] = str(os.getpid())
     environment["PATH"] = os.pathsep.join([str(_python_folder(layout)), os.environ.get("PATH", os.defpath)])
     os.environ.update(environment)
+    is_elsewhere = Path.cwd().resolve() != layout.root.resolve()
     os.chdir(layout.root)
     from dvc.cli import main as dvc
 
@@ -44,9 +45,10 @@ def run_study(
             return int(status)
     answers = layout.reports / "answers.txt"
     if answers.is_file():
-        print(
-            printable(f"\n{answers.read_text(encoding='utf-8')}\nThe evidence is in {layout.reports / 'index.html'}.")
-        )
+        print(printable(f"\n{answers.read_text(encoding='utf-8')}"))
+        if is_elsewhere:
+            print(printable(f"The paths above start from {layout.root}."))
+        print(printable(f"The evidence is in {layout.reports / 'index.html'}."))
     return 0
 
 

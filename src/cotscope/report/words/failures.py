@@ -17,7 +17,7 @@ KINDS = {
     "illegal_move": ("make an illegal move", "illegal moves"),
     "dropped": ("ask for a fact that is no longer sent", "the fact is dropped"),
     "overlooked": ("miss a fact that is sent", "overlooks the fact"),
-    "wrong_answer": ("are wrong in a way that cannot be placed", ""),
+    "wrong_answer": ("give a wrong answer in which no wrong step could be found", ""),
 }
 _MOST_KINDS = 3
 

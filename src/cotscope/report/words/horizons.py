@@ -26,7 +26,7 @@ def how_far(horizon: Horizon, task: TaskFacts) -> str:
     steps = counted(horizon.length, task.step_unit)
     keeps = "It keeps half of its chains faultless"
     if task.is_conversation:
-        keeps = "Sent the whole transcript, it answers half of the questions rightly"
+        keeps = "Sent the whole transcript, it answers at least half of the questions rightly"
     if horizon.basis == "weights":
         least = f" (at least {horizon.low:,.0f})" if horizon.low else ""
         text = f"{keeps} for about {steps} or more{least}."

@@ -18,7 +18,7 @@ def checked_start(task: Task[Any], start: Any) -> Any:
             raise UserError(f"{task.name} takes none.", at="start")
         return None
     if start is None and task.start is None:
-        raise UserError(f"{task.name} has one for each input; give it.", at="start")
+        raise UserError(f"{task.name} has a start for each input. Give it as start=….", at="start")
     with at("start"):
         return task.start if start is None else read_value(start, task.state_kind)
 
