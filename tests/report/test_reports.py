@@ -92,12 +92,12 @@ def test_the_second_papers_outputs_mark_what_is_quoted_and_what_is_ours(serve, f
 
 
 @pytest.mark.lengthy
-def test_the_second_papers_comparisons_are_averaged_over_the_cells_that_both_sides_ran(serve, folder):
+def test_the_second_papers_comparisons_are_averaged_over_the_items_that_both_sides_ran(serve, folder):
     server = serve(lambda body: "{Result: -1}" if "whether it is" in str(body) else perfect(body))
-    conditions, only = ["cot", "cot+correct", "cot+incorrect"], {"cot": {"lengths": [5]}}
+    conditions, only = ["cot", "cot+correct", "cot+incorrect"], {"cot": {"lengths": [5], "items": 3}}
     study = folder(server.url, conditions=conditions, only=only, lengths=[4, 5], items=4, report="scot").report()
-    rows = [[row[name] for name in ("against", "n", "gap", "p", "p_holm")] for row in study.rows("averages")]
-    assert rows == [["cot", "4", "0.0", "1.0", "1.0"], ["cot+incorrect", "8", "1.0", "0.007812", "0.015625"]]
+    rows = [[row[name] for name in ("against", "n", "right_n", "gap", "p_holm")] for row in study.rows("averages")]
+    assert rows == [["cot", "3", "3", "0.0", "1.0"], ["cot+incorrect", "8", "8", "1.0", "0.015625"]]
 
 
 @pytest.mark.lengthy
