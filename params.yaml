@@ -123,7 +123,7 @@ experiments:
     models: [smol-3b]
     tasks: [count]
     lengths: [50]
-    items: 10
+    items: 30
     layout: flat
     conditions: [cot+correct, history-5+correct, filler-5+correct, ssq-5+correct, summary-5+correct, oracle-5+correct]
     tokens_per_element: 12
