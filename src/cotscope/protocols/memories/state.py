@@ -14,6 +14,7 @@ from cotscope.protocols.protocol import Condition, Procedure
 _ON_LISTS = chain_protocol(
     "ssq-N",
     Memory,
+    control_for="history",
     against_votes=True,
     ships=True,
     takes_puzzles=True,

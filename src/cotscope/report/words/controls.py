@@ -120,7 +120,7 @@ def unexplained_gain(diagnosis: Diagnosis) -> str:
     open_question = "It is open whether the shorter list, the shorter context or the old states' absence does that"
     with_history = diagnosis.gaps.get("chunk_size")
     if (
-        diagnosis.obstacle == "missing_controls"
+        diagnosis.obstacle in ("missing_controls", "non_answers")
         and with_history
         and with_history.significant
         and with_history.value > 0
