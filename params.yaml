@@ -187,7 +187,7 @@ experiments:
     lengths: {default: [20-35], stack: [15], sort: [15], modular-expression: [10], reverse: [7], odds-first: [7], addition: [5], multiplication: [3]}
     items: 10
     conditions: [direct, cot, cot+correct, cot+incorrect, tot, got]
-    only:   # each takes about ten times the tokens of cot, so they run on the five tasks with the shortest inputs
+    only:   # each takes about eight times the tokens of cot, so they run on the five tasks with the shortest inputs
       tot: {lengths: [3, 5, 7, 10], items: 5}
       got: {lengths: [3, 5, 7, 10], items: 5}
     tot: {width: 2, rounds: 2, votes: 1}
