@@ -173,7 +173,7 @@ def test_every_finding_is_a_figure_of_the_reports(page):
 
 def test_the_findings_count_the_single_chains_as_the_reports_do():
     text = " ".join((DOCS / "method/findings.md").read_text("utf-8").split())
-    steps, cells = (read_csv(REPOSITORY / f"reports/chunks/{name}.csv")[0] for name in ("steps", "cells"))
+    steps, cells = (read_csv(REPOSITORY / f"reports/controls/{name}.csv")[0] for name in ("steps", "cells"))
     assert f"in {steps['misread']} of the {steps['n']} single chains" in text
     assert f"{cells['truncated']} single chains run on" in text
 
