@@ -53,7 +53,8 @@ def test_every_table_counts_it_apart_and_a_clone_gives_the_same_bytes(serve, fol
     tables = study.report().tables()
     assert [(row["n"], row["skipped"]) for row in study.rows()] == [("9", "1"), *[("10", "0")] * 4]
     assert [(row["condition"], row["item_id"]) for row in study.rows("skipped")] == [("cot", "count-L40-s0-3")]
-    assert [row["skipped"] for row in study.rows("gaps")] == ["1"] * 5
+    gaps = sorted((row["against"], row["skipped"]) for row in study.rows("gaps"))
+    assert gaps == [*[("cot", "1")] * 4, ("history-2", "0")]
     for name, text in tables.items():
         if name.startswith("reports/e/") and "quoted" not in name and "skipped" not in name:
             assert b"skipped" in text, name
