@@ -25,7 +25,8 @@ experiments:
     only:
       ssq-5+correct: {models: [smollm3-3b], lengths: [80, 100]}
       ssq-10+correct: {models: [smollm3-3b], lengths: [80, 100]}
-    tokens_per_element: {default: 12, cycle: 14}   # a little above a faultless trace, since a lost chain runs on
+    # A little above a faultless trace, since a lost chain runs on. In granite's tokens, one takes 12 for each element.
+    tokens_per_element: {default: 12, cycle: 14, granite-2b: 14}
   controls:
     models: [smollm3-3b]
     tasks: [count]

@@ -30,13 +30,20 @@ def test_the_token_limit_goes_by_the_chunk_and_stays_within_the_models(serve, fo
     assert sorted(body["max_tokens"] for body in server.requests) == [18, 18, 30, 70, 70, 100]
 
 
+def test_a_models_own_token_limit_comes_before_a_tasks(serve, folder):
+    server, limits = serve(), {"default": 10, "parity": 2.5, "m": 3}
+    experiment = {"lengths": [10], "conditions": ["cot"], "items": 1, "tokens_per_element": limits}
+    folder(server.url, tasks=["count", "parity"], **experiment).generate()
+    assert [body["max_tokens"] for body in server.requests] == [36, 36]
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
         ({"only": {"ssq-3": {}}}, 'only: unknown condition "ssq-3"'),
         ({"only": {"cot": {"models": ["n"]}}}, 'only.cot.models: unknown model "n"'),
         ({"only": {"cot": {"lengths": [7]}}}, 'only.cot.lengths: unknown length "7"'),
-        ({"tokens_per_element": {"cuont": 9}}, 'tokens_per_element: unknown task "cuont"'),
+        ({"tokens_per_element": {"cuont": 9}}, 'tokens_per_element: unknown task or model "cuont"'),
         ({"tokens_per_element": 9, "search": "fix"}, "does not apply to a search"),
     ],
 )

@@ -68,9 +68,10 @@ class Design:
     def scope(self, condition: str) -> Scope:
         return self.params.only.get(condition, Scope())
 
-    def tokens_per_element(self, task: str) -> float | None:
+    def tokens_per_element(self, model: str, task: str) -> float | None:
+        """A model's own number comes first, since tokenizers cut the same trace into more or fewer tokens."""
         limits = self.params.tokens_per_element
-        return limits.get(task, limits.get("default"))
+        return limits.get(model) or limits.get(task) or limits.get("default")
 
 
 def design_of(
@@ -89,7 +90,8 @@ def design_of(
     _check_names("models", "model", experiment.models or [], models)
     _check_names("proposer", "model", filter(None, [experiment.proposer]), models)
     _check_names("lengths", "task", experiment.lengths.keys() - {"default"}, tasks)
-    _check_names("tokens_per_element", "task", experiment.tokens_per_element.keys() - {"default"}, tasks)
+    limited = experiment.tokens_per_element.keys() - {"default"}
+    _check_names("tokens_per_element", "task or model", limited, {**tasks, **models})
     _check_names("inputs", "task", experiment.inputs, tasks)
     for name, texts in experiment.prompts.items():
         _check_names(f"prompts.{name}", "task", [] if isinstance(texts, str) else texts, tasks)

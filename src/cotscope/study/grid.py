@@ -145,7 +145,7 @@ class Grid:
         cell = shard.cell
         wording = self.wording(cell)._replace(template=template) if template else self.wording(cell)
         prompter = self._prompter(cell.model, cell.experiment, cell.task, wording)
-        tokens = self.designs[cell.experiment].tokens_per_element(cell.task)
+        tokens = self.designs[cell.experiment].tokens_per_element(cell.model, cell.task)
         for index in range(shard.start, shard.stop):
             partner = partial(self._partner, cell, prompter, index, tokens)
             item = self._item(cell, index)

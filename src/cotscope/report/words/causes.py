@@ -24,7 +24,8 @@ WORDS = {
         by_controls=(
             "Its replies are cut off: {size} of single chains hit the token limit or the context with no wrong step "
             "to be seen, which is over half of their failures.",
-            "Raise max_tokens or the context size, and run again before looking for another cause.",
+            "Raise max_tokens, any tokens_per_element, or the context size, and run again before looking for another "
+            "cause.",
         ),
         in_conversations=(
             "Under {baseline}, {size} of its questions overflow the context or hit the token limit.",
