@@ -74,6 +74,13 @@ def test_subtotals_of_groups_are_no_slips():
     assert read_trace("count", list("abaabbabaaba"), text) is None
 
 
+def test_a_count_of_each_letter_is_no_slip():
+    lines = (
+        f"{n}. {letter} - Count: {count}" for n, letter, count in zip(range(1, 7), "abaaba", "112324", strict=True)
+    )
+    assert read_trace("count", list("abaaba"), "\n".join(lines) + "\nResult: 4") is None
+
+
 def test_hits_at_the_wrong_places_are_not_called_faultless():
     text = "\n".join(f"- position {place}: 'a' (count = {count})" for count, place in enumerate([1, 2, 4, 7], 1))
     assert read_trace("count", list("abaabbab"), text) is None

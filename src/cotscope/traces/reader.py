@@ -4,6 +4,7 @@ A step is judged from the state that the model itself wrote before it, so one sl
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from math import ceil
@@ -107,6 +108,8 @@ class TraceReader:
         at = alignment.right.index(False) if False in alignment.right else len(states)
         if at == len(elements) == len(states) - 1 and task.agree(states[-1], states[-2]):
             return True  # a closing remark that repeats the last state
+        if start == 0 and len(states) == len(elements) and all(map(task.agree, states, _own_counts(elements))):
+            return True  # every element is counted apart
         if at == 0 and leads(task.agree, update, task.start, elements[0], states[0]):
             after = "".join(text.split("\n")[alignment.segments[-1].line + 1 :])
             return bool(_ADDS_START.search(after))  # the start state is added at the end
@@ -178,6 +181,16 @@ class TraceReader:
             total = total + ahead - behind
             best = max(best, total)
         return best
+
+
+def _own_counts(elements: Sequence[Any]) -> list[int]:
+    """How often each element has come so far."""
+    seen = Counter[str]()
+    counts = []
+    for element in map(str, elements):
+        seen[element] += 1
+        counts.append(seen[element])
+    return counts
 
 
 def _is_plain(alignment: Alignment) -> bool:
