@@ -30,7 +30,8 @@ class Aligner:
 
     def __init__(self, task: Fold[Any, Any]) -> None:
         self._task = task
-        self.labelled = re.compile(rf"(?:{_STATE_WORDS}|{re.escape(task.state_name)})\W+-?\d|\d ?[-+] ?1 ?=", re.I)
+        label = rf"{_STATE_WORDS}|{re.escape(task.state_name)}\w{{0,2}}(?: is)?"
+        self.labelled = re.compile(rf"(?:{label})\W+-?\d|\d ?[-+] ?1 ?=", re.IGNORECASE)
         """Finds a value that is worded as a state."""
         self._idle = [one for one in task.alphabet if leads(task.agree, task.step, task.start, one, task.start)]
         self._last: tuple[tuple[str, Any, Sequence[Any]], list[Alignment]] = ("", None, ()), []
@@ -140,7 +141,10 @@ class Aligner:
 
 
 def _runs(steps: list[Any], order: Sequence[Any]) -> Iterator[list[Any]]:
-    """All the steps, and then without what may be remarks."""
+    """All the steps, and then without what may be remarks. A copy of the input that comes before them is no step."""
+    copy = [element for _, element, values in steps[: len(order)] if not values]
+    if len(steps) >= len(order) + FEWEST and copy == list(order):
+        steps = steps[len(order) :]
     yield steps
     written = [element for _, element, _ in steps]
     if 2 * written.count(None) < len(written) and written != list(order):

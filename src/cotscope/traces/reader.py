@@ -12,6 +12,7 @@ from typing import Any
 
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.prompts.templates import templates_of
+from cotscope.tasks.reading import values_in
 from cotscope.traces.alignments import FEWEST, UNSAID, Aligner, follow, leads
 from cotscope.traces.endings import ABRIDGED
 from cotscope.traces.groups import read_groups
@@ -21,6 +22,8 @@ from cotscope.traces.verdicts import Alignment, Verdict, verdict_on
 
 _MOST = 0.7
 _ADDS_START = re.compile(r"start|initial|\badd|\+", re.IGNORECASE)
+
+_SEVERAL = re.compile(r"\b(?:first|next|last) (?:\d+|two|three|four|five|six|seven|eight|nine|ten)\b", re.IGNORECASE)
 
 
 @cache
@@ -108,8 +111,8 @@ class TraceReader:
         at = alignment.right.index(False) if False in alignment.right else len(states)
         if at == len(elements) == len(states) - 1 and task.agree(states[-1], states[-2]):
             return True  # a closing remark that repeats the last state
-        if start == 0 and len(states) == len(elements) and all(map(task.agree, states, _own_counts(elements))):
-            return True  # every element is counted apart
+        if (start == task.start and self._writes_no_states(alignment)) or self._takes_strides(start, alignment):
+            return True
         if at == 0 and leads(task.agree, update, task.start, elements[0], states[0]):
             after = "".join(text.split("\n")[alignment.segments[-1].line + 1 :])
             return bool(_ADDS_START.search(after))  # the start state is added at the end
@@ -121,6 +124,28 @@ class TraceReader:
         silent = silent and alignment.written[at] in (None, elements[at + 1])
         return (silent and not alone) or bool(ABRIDGED.search(text))  # a step is done but not written
 
+    def _writes_no_states(self, alignment: Alignment) -> bool:
+        """Whether the steps' numbers say how often each element has come, or else what each element adds."""
+        elements, seen, counts = alignment.elements, Counter[str](), []
+        for element in map(str, elements):
+            seen[element] += 1
+            counts.append([seen[element]])
+        adds = [[follow(alignment.update, self._task.start, element)] for element in elements]
+        numbers = [values_in(segment.text, int)[-1:] for segment in alignment.segments]
+        return (numbers == counts and len(seen) > 1) or (numbers == adds and not self._is_labelled(alignment))
+
+    def _takes_strides(self, start: Any, alignment: Alignment) -> bool:
+        """Whether a trace speaks of several elements at once, and keeps to the true states up to the last."""
+        if not any(_SEVERAL.search(segment.text) for segment in alignment.segments):
+            return False
+        truths = [step.after for step in self._task.walk(start, alignment.elements)]
+        agree, states, ahead = self._task.agree, alignment.states, iter(truths)
+        on_course = all(any(agree(state, truth) for truth in ahead) for state in states)
+        return on_course and agree(states[-1], truths[-1])
+
+    def _is_labelled(self, alignment: Alignment) -> bool:
+        return all(self._aligner.labelled.search(segment.text) for segment in alignment.segments)
+
     def _is_readable(self, start: Any, elements: Sequence[Any], alignment: Alignment) -> bool:
         count, length = len(alignment.states), len(alignment.elements)
         if any(state is UNSAID for state in alignment.states) or self._is_incorrect(start, elements, alignment):
@@ -131,10 +156,10 @@ class TraceReader:
         places = alignment.states in (list(range(count)), list(range(1, count + 1)))
         if named and (numbered or (count > FEWEST and _in_order(alignment) and not places)):
             # Where most steps are wrong, only the wording can show that the values are meant as states.
-            labelled = all(self._aligner.labelled.search(segment.text) for segment in alignment.segments)
-            enough = labelled or count - alignment.sound <= max(1, count // 2)
+            enough = self._is_labelled(alignment) or count - alignment.sound <= max(1, count // 2)
         else:
             enough = alignment.sound >= max(1, min(count - 1, _MOST * count))
+            enough = enough or (numbered and count == length and self._is_labelled(alignment))
         if not enough or count == length:
             return enough
         if not named or not (numbered or abs(count - length) <= max(1, length // 4)):
@@ -181,16 +206,6 @@ class TraceReader:
             total = total + ahead - behind
             best = max(best, total)
         return best
-
-
-def _own_counts(elements: Sequence[Any]) -> list[int]:
-    """How often each element has come so far."""
-    seen = Counter[str]()
-    counts = []
-    for element in map(str, elements):
-        seen[element] += 1
-        counts.append(seen[element])
-    return counts
 
 
 def _is_plain(alignment: Alignment) -> bool:

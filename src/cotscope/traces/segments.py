@@ -144,7 +144,8 @@ def _trimmed(segments: list[Segment]) -> list[Segment]:
         first += 1
     while last > first and (_CONCLUSION.match(segments[last - 1].text) or not segments[last - 1].text.strip("`* ")):
         last -= 1
-    return segments[first:last]
+    # Numbered lines that all read like remarks are steps in an odd wording.
+    return segments[first:last] or [segment for segment in segments if segment.number and len(segments) > 3]
 
 
 def _gathered(pieces: list[Segment], names_element: Callable[[str], bool]) -> list[Segment]:

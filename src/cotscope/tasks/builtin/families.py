@@ -11,7 +11,7 @@ from cotscope.tasks.base import Fold, Step, Task
 State = TypeVar("State")
 
 _PARITY_OR_COUNT = re.compile(r"\b(?:(not )?(even|odd)(\W{1,6}(?:false|no)\b)?|(\d{1,9}))\b")
-_REMAINDER = re.compile(r"(?:\bmod(?:ulo)?|%) ?2(?:\W{1,5}[01]\b)?|even or odd")
+_REMAINDER = re.compile(r"(?:\bmod(?:ulo)?|%) ?2(?:\W{1,5}[01]\b)?|even(?: or |/)odd")
 _WRAPS = re.compile(r"\b[pb]?mod|\d ?% ?\d|remainder|\n.*wrap", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d+")
 
