@@ -8,7 +8,7 @@ from typing import Any
 
 from cotscope.tasks import Fold
 from cotscope.traces.remarks import steps_among
-from cotscope.traces.segments import Segment, segmentations
+from cotscope.traces.segments import Segment, numbered_runs, segmentations
 from cotscope.traces.verdicts import Alignment
 
 # Among few states, fewer steps than this fit by chance.
@@ -52,6 +52,7 @@ class Aligner:
             yield from alignments
 
     def _each(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Alignment]:
+        text = self._without_copy(text, elements)
         for cut in segmentations(text, lambda piece: self.parse(piece)[0] is not None):
             steps = self._steps(cut)
             if not any(values for _, _, values in steps) or len(steps) > 2 * len(elements) + 8:
@@ -68,6 +69,15 @@ class Aligner:
                         # Any but the last value of a step is taken for its state on strong evidence only.
                         if column == -1 or alignment.sound >= max(3, 0.8 * len(run)):
                             yield alignment
+
+    def _without_copy(self, text: str, elements: Sequence[Any]) -> str:
+        """A reply may list its input before it works through it. Those lines are left empty."""
+        run = next(iter(numbered_runs(text)), [])
+        if len(run) != len(elements) or any(self.parse(segment.text)[1] for segment in run):
+            return text
+        lines = text.split("\n")
+        rest = lines[run[-1].line + 1 :]
+        return "\n" * (len(lines) - len(rest)) + "\n".join(rest) if len(rest) > FEWEST else text
 
     def _steps(self, cut: list[Segment]) -> list[tuple[Segment, Any, list[Any]]]:
         parsed = [(segment, *self.parse(segment.text)) for segment in cut]
@@ -141,10 +151,7 @@ class Aligner:
 
 
 def _runs(steps: list[Any], order: Sequence[Any]) -> Iterator[list[Any]]:
-    """All the steps, and then without what may be remarks. A copy of the input that comes before them is no step."""
-    copy = [element for _, element, values in steps[: len(order)] if not values]
-    if len(steps) >= len(order) + FEWEST and copy == list(order):
-        steps = steps[len(order) :]
+    """All the steps, and then without what may be remarks."""
     yield steps
     written = [element for _, element, _ in steps]
     if 2 * written.count(None) < len(written) and written != list(order):
