@@ -1,4 +1,8 @@
-"""The trace reader on SmolLM3-3B's own prose, against the labels in free_traces.jsonl."""
+"""The trace reader on free prose, against the labels that stand beside each reply.
+
+A label is the first element after which the written state is wrong, or the first that a trace does not reach.
+The reader was fitted to free_traces.jsonl. Fit nothing to unseen_traces.jsonl without replacing that file.
+"""
 
 import json
 from pathlib import Path
@@ -7,24 +11,34 @@ from cotscope import read_trace
 from cotscope.core.statistics import share
 
 TRACES = Path(__file__).with_name("free_traces.jsonl")
+UNSEEN = Path(__file__).with_name("unseen_traces.jsonl")
+
+
+def hits_in(path: Path) -> dict[str, list[bool]]:
+    found, faultless, stepless = list[bool](), list[bool](), list[bool]()
+    for row in map(json.loads, path.read_text("utf-8").splitlines()):
+        verdict = read_trace(row["task"], row["input"], row["response"])
+        mark = verdict and verdict.first_wrong_step
+        if row["first_wrong_step"]:
+            found.append(mark == row["first_wrong_step"])
+        elif row.get("has_steps", True):
+            faultless.append(mark is not None)
+        else:
+            stepless.append(mark is not None)
+    return {"first wrong steps found": found, "faultless traces marked": faultless, "stepless replies marked": stepless}
+
+
+def figure(hits: list[bool]) -> str:
+    if not hits:
+        return "–"
+    found = share(sum(hits), len(hits))
+    return f"{sum(hits)} of {len(hits)}, {found.value:.0%} ({100 * found.low:.0f} to {100 * found.high:.0f})"
 
 
 def table() -> str:
-    rows = [json.loads(line) for line in TRACES.read_text("utf-8").splitlines()]
-    pairs = [(row["first_wrong_step"], read_trace(row["task"], row["input"], row["response"])) for row in rows]
-    marks = [(label, verdict and verdict.first_wrong_step) for label, verdict in pairs]
-    figures = {
-        "traces read": [verdict is not None for _, verdict in pairs],
-        "faultless traces with a false mark": [mark is not None for label, mark in marks if label is None],
-        "faulty traces whose first wrong step is found": [mark == label for label, mark in marks if label],
-    }
-    lines = ["| figure | count | share, with its 95% interval |", "|---|---|---|"]
-    for name, hits in figures.items():
-        found = share(sum(hits), len(hits))
-        lines.append(
-            f"| {name} | {sum(hits)} of {len(hits)} | {found.value:.0%} ({100 * found.low:.0f} to "
-            f"{100 * found.high:.0f}) |"
-        )
+    fitted, unseen = hits_in(TRACES), hits_in(UNSEEN)
+    lines = ["| share, with its 95% interval | fitted | unseen |", "|---|---|---|"]
+    lines += [f"| {name} | {figure(fitted[name])} | {figure(unseen[name])} |" for name in fitted]
     return "\n".join(lines)
 
 

@@ -74,11 +74,35 @@ def test_subtotals_of_groups_are_no_slips():
     assert read_trace("count", list("abaabbabaaba"), text) is None
 
 
-def test_a_count_of_each_letter_is_no_slip():
-    lines = (
-        f"{n}. {letter} - Count: {count}" for n, letter, count in zip(range(1, 7), "abaaba", "112324", strict=True)
-    )
-    assert read_trace("count", list("abaaba"), "\n".join(lines) + "\nResult: 4") is None
+def numbered(steps):
+    return "\n".join(f"{number}. {step}" for number, step in enumerate(steps.split("; "), 1))
+
+
+@pytest.mark.parametrize(
+    ("letters", "steps"),
+    [
+        ("abaab", "a - Count: 1; b - Count: 1; a - Count: 2; a - Count: 3; b - Count: 2"),
+        ("ababb", "'a', the count is 1; 'b', adding 0; 'a', adding 1; 'b', adding 0; 'b', adding 0"),
+        ("bbbab", "After the first three, all 'b', the count is 0; 'a', so the count is 1; 'b', so the count is 1"),
+    ],
+    ids=["a count of each letter", "what each letter adds", "several letters at once"],
+)
+def test_other_sound_ways_of_counting_get_no_mark(letters, steps):
+    verdict = read_trace("count", list(letters), numbered(steps) + f"\nResult: {letters.count('a')}")
+    assert verdict is None or verdict.first_wrong_step is None
+
+
+@pytest.mark.parametrize("step", ["'b', the count is {}", "'b', Counter = {}", "Start count is {}"])
+def test_values_that_are_worded_as_states_are_judged_however_many_are_wrong(step):
+    steps = "; ".join(step.format(count) for count in range(5))
+    assert read_trace("count", list("bbbbb"), numbered(steps) + "\nResult: 4").first_wrong_step == 2
+
+
+@pytest.mark.parametrize(("last", "step"), [(1, None), (3, 5)])
+def test_a_copy_of_the_input_is_not_taken_for_the_steps(last, step):
+    work = ["- stay, so still at position 0"] * 4 + [f"- up to position {last}"]
+    text = "\n".join([numbered("Stay; Stay; Stay; Stay; Up"), "Starting from position 0:", *work, f"Result: {last}"])
+    assert read_trace("cycle", [0, 0, 0, 0, 1], text).first_wrong_step == step
 
 
 def test_hits_at_the_wrong_places_are_not_called_faultless():
