@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 
@@ -23,6 +24,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 WORKER = os.environ.get("PYTEST_XDIST_WORKER")
 if WORKER:
     os.environ["OMP_NUM_THREADS"] = "1"
+PREFECT_SERVERS = []
 
 
 @pytest.fixture(autouse=True)
@@ -90,8 +92,19 @@ def prefect_server(tmp_path_factory):
         while not answers(address):
             assert process.poll() is None
             time.sleep(0.3)
+        PREFECT_SERVERS.append(psutil.Process(process.pid))
         yield address, root
-        process.kill()
+        PREFECT_SERVERS.pop().kill()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """An idle Prefect server takes a tenth of a core, so it rests during the tests that do not use it."""
+    for server in PREFECT_SERVERS:
+        if "prefect_server" in item.fixturenames:
+            server.resume()
+        else:
+            server.suspend()
 
 
 @pytest.fixture
@@ -119,6 +132,9 @@ def pytest_collection_modifyitems(items):
         marks = {mark.name for mark in item.iter_markers()}
         if not (marks & {"lengthy", "live", "slow"} or {"prefect_server", "program", "torch"} & set(item.fixturenames)):
             item.add_marker("quick")
+    # Files of quick tests come last, so that no worker waits long for the other at the end.
+    slower = {item.path for item in items if not item.get_closest_marker("quick")}
+    items.sort(key=lambda item: item.path not in slower)
 
 
 @pytest.fixture(scope="session")
