@@ -103,6 +103,17 @@ def test_replies_to_a_task_from_data_are_read_in_its_own_format(tmp_path):
     assert json.loads(read_traces(tmp_path / "out")[0]["input"]) == row["events"]
 
 
+def test_rows_that_differ_in_their_start_alone_are_two_items(tmp_path, capsys):
+    known = json.loads((REPOSITORY / "examples/ledger/ledger.jsonl").read_text().splitlines()[0])
+    rows = [known, known | {"opening": 7, "closing": 8}, known | {"opening": 0, "closing": 1}]
+    answered = [row | {"response": json.dumps({"balance": row["closing"]})} for row in rows]
+    file = lines(tmp_path / "log.jsonl", *answered)
+    score_replies(file, tmp_path / "out", [REPOSITORY / "examples/ledger/ledger.yaml"])
+    items = items_of(tmp_path / "out")
+    assert (items["outcome"].tolist(), items["item_index"].tolist()) == (["correct"] * 3, [0, 1, 2])
+    assert "opening" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

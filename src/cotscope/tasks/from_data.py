@@ -35,6 +35,8 @@ class RowInput(list[str]):
 
     fields: Mapping[str, str] | None = None
     length: int | None = None
+    start: Any = None
+    """Where a log states it."""
     truth: Any = None
     """Where a log has a row that the task's data has not."""
 
@@ -88,10 +90,12 @@ class DataTask(OwnAnswers, Fold[str, Any]):
             self._rows_by_input[*row.input].append(row)
 
     def item_of(self, item_id: str, given: list[str]) -> Item:
-        fields = getattr(given, "fields", None)
-        rows = [row for row in self._rows_by_input.get(tuple(given), []) if fields in (None, row.fields)]
+        fields, start = getattr(given, "fields", None), getattr(given, "start", None)
+        alike = self._rows_by_input.get(tuple(given), [])
+        rows = [row for row in alike if fields in (None, row.fields) and start in (None, row.start)]
         if getattr(given, "truth", None) is not None and not rows:
-            return Item(item_id, given, cast(RowInput, given).truth, self.start, fields=fields)
+            start = self.start if start is None else start
+            return Item(item_id, given, cast(RowInput, given).truth, start, fields=fields)
         if len({to_json([row.start, row.truth]) for row in rows}) != 1:
             raise UserError(f"must be that of one row of {self.name}'s data, but {len(rows)} rows have it.", at="input")
         return rows[0]._replace(id=item_id)

@@ -47,7 +47,9 @@ def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
     items = []
     for given in inputs:
         fields = getattr(given, "fields", None) if task.row_field_names else None
-        digest = sha256(to_json([given, fields] if fields else given).encode()).hexdigest()[:12]
+        start = getattr(given, "start", None) if task.own_column_names else None
+        content = [given, fields] if fields else given
+        digest = sha256(to_json(content if start is None else [start, content]).encode()).hexdigest()[:12]
         items.append(task.item_of(f"{task.name}-{digest}-{seen[digest]}", given))
         seen[digest] += 1
     return items

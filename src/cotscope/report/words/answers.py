@@ -46,6 +46,8 @@ class Summary(NamedTuple):
     next: NextStep | None
     table: list[list[str]]
     """For recorded replies of several models or tasks: a heading, and a row for each."""
+    aliases: list[str]
+    """Which slugs stand for one model."""
 
 
 def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
@@ -64,7 +66,8 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     worded = list(map(_worded, shown))
     for words in worded:
         words.notes.extend(_other_slugs(words.answer.model, about))
-    return Summary(worded, text, next_step(ranked, about), side_by_side(shown) if about.seed is None else [])
+    aliases = list(dict.fromkeys(sentence for one in shown for sentence in _other_slugs(one.model, about)))
+    return Summary(worded, text, next_step(ranked, about), side_by_side(shown) if about.seed is None else [], aliases)
 
 
 def _other_slugs(slug: str, about: StudyFacts) -> list[str]:

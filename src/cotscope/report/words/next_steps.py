@@ -17,9 +17,11 @@ class NextStep(NamedTuple):
 def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
     if about.seed is None:
         return _from_recorded(answers, about)
-    if any(search.exhausted for one in answers for search in one.searches):
+    stopped = sum(any(search.exhausted for search in one.searches) for one in answers)
+    if stopped:
+        where = f"For {stopped} of the {len(answers)} answers, a" if stopped < len(answers) else "A"
         return NextStep(
-            "Where an answer says so, a search's budget has run out. Raise `budget` in params.yaml and run "
+            f"{where} search's budget has run out. Raise `budget` in params.yaml and run "
             "`cotscope run`, or give `cotscope diagnose` a higher cap."
         )
     searches, keys = [], []

@@ -38,8 +38,8 @@ def misled_by_lookalikes(settings: Sequence[Probes]) -> str | None:
         found = None if probes.ignores_prefill else lookalikes_in(probes)
         if found and found.gap.significant and found.gap.value > 0:
             return (
-                "Places that look alike mislead it: where the last few elements also occur elsewhere, with another "
-                f"after them, it misreads {points(found.gap, sign='')} more often, at length {probes.length}."
+                "Places that look alike mislead it. After a run of elements that the list also has elsewhere, it "
+                f"misreads the next one {points(found.gap, sign='')} more often, at length {probes.length}."
             )
     return None
 

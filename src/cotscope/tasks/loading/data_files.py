@@ -39,7 +39,7 @@ def load_data_task(spec: TaskFile, folder: Path, with_rows: bool = True) -> Data
     names = {"input": columns.input} | ({"start": start} if in_column else {})
     task = DataTask(spec.name, kind, spec.prompt, names, constant, spec.field_names)
     task.own_prompt_texts, task.decimal_mark = {"system": spec.system}, spec.decimal_mark
-    own_names = {"input": columns.input, "truth": columns.truth, "length": columns.length}
+    own_names = names | {"truth": columns.truth, "length": columns.length}
     task.own_column_names = {ours: column_name(name) for ours, name in own_names.items() if name}
     task.take_answer_keys(spec.answer, spec.request, spec.tolerance)
     placed = []

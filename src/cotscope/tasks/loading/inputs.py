@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from math import isnan
 from pathlib import Path
 from random import Random
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from cotscope.core.literals import parse, plain
 from cotscope.core.params import MAX_LENGTH
@@ -14,9 +14,9 @@ from cotscope.core.values import Kind, NotOfKind, coerce, from_json, shape_of, t
 from cotscope.errors import UserError, at
 from cotscope.tasks import Task
 from cotscope.tasks.definition import Item
-from cotscope.tasks.from_data import RowInput
+from cotscope.tasks.from_data import DataTask, RowInput
 from cotscope.tasks.items import name_items
-from cotscope.tasks.loading.numbers import check_not_rounded
+from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ELEMENT = rf"{_QUOTED}|[-+]?\d+(?:\.\d*)?"
@@ -44,12 +44,24 @@ def read_stated(values: Mapping[str, Any], task: Task[Any]) -> Any:
             given.truth = read_value(stated, task.kind) if stated is not None and str(stated).strip() else None
         with at("length"):
             given.length = read_value(values["length"], int) if values.get("length") else None
+        given.start = _stated_start(values, cast(DataTask, task))
     truth = task.item_of("", given).truth
     if stated is not None and str(stated).strip():
         with at("truth"):
             if read_value(stated, task.kind) != truth:
                 raise UserError(f"is {stated}, but {task.name} gives {to_json(truth)}. Mend one of them.")
     return given
+
+
+def _stated_start(values: Mapping[str, Any], task: DataTask) -> Any:
+    column = task.own_column_names.get("start", "")
+    cell = values.get(column) if column else None
+    if cell is None or not str(cell).strip():
+        return None
+    with at(column):
+        if isinstance(cell, str) and shape_of(task.kind) == "number":
+            cell = with_decimal_point(cell, task.decimal_mark, has_semicolons=False)
+        return read_value(cell, task.kind)
 
 
 def fields_in(values: Mapping[str, Any], task: Task[Any]) -> dict[str, str] | None:
