@@ -144,3 +144,12 @@ def test_a_horizon_has_no_upper_limit():
     chains = [ChainOutcome(one, "correct" if rng.random() < 0.5 ** (one / 150_000) else "wrong") for one in lengths]
     fit = fit_horizon(chains, Luck())
     assert 100_000 < fit.low < 150_000 < fit.high < 220_000
+
+
+def test_wrong_steps_in_a_template_set_the_horizon_though_most_answers_come_out_right():
+    first_wrong = [None, 2, 3, 4, 5]
+    chains = [ChainOutcome(length, "correct", True, step) for length in (8, 12) for step in first_wrong * 10]
+    chains += [ChainOutcome(12, "wrong", True, 3)] * 5
+    horizon = Chains("correct", "numbered", chains, Luck(2)).horizon()
+    assert (horizon.over, horizon.basis) == (False, "steps")
+    assert 3 <= horizon.length <= 5

@@ -9,7 +9,7 @@ from scipy.stats import binom
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores
 from cotscope.core.scores import ChainOutcome
-from cotscope.search.survival import Luck, fit_horizon
+from cotscope.search.survival import Fit, Luck, fit_horizon
 
 # An interval whose ends lie further apart than this says nothing.
 _WIDEST = 10
@@ -44,12 +44,15 @@ class Chains:
     chains: list[ChainOutcome]
     luck: Luck
 
+    def fit(self) -> Fit:
+        return fit_horizon(self.chains, self.luck, in_template=self.template is not None)
+
     def horizon(self) -> Horizon | None:
         """Never an extrapolation: None where the chains neither bracket it nor show it to lie beyond them."""
         # A log may give no lengths.
         if len(self.chains) < _FEWEST_CHAINS or not self.chains[0].length:
             return None
-        fit, lengths = fit_horizon(self.chains, self.luck), [chain.length for chain in self.chains]
+        fit, lengths = self.fit(), [chain.length for chain in self.chains]
         failures = Counter(
             chain.outcome if chain.first_wrong is None else "wrong" for chain in self.chains if not chain.right
         )

@@ -68,23 +68,23 @@ def has_failed(chain: ChainOutcome, basis: str) -> bool:
     return not chain.right or (basis != "answers" and chain.first_wrong is not None)
 
 
-def basis_of(chains: Sequence[ChainOutcome], luck: Luck) -> str:
+def basis_of(chains: Sequence[ChainOutcome], luck: Luck, in_template: bool = False) -> str:
     """Unreadable traces tend to be the bad ones. So traces serve only where nearly all are read, and agree with the
-    answers.
+    answers. Steps `in_template` are judged exactly, so they stand however many of their chains end right.
     """
     answered = [chain for chain in chains if chain.outcome in ("correct", "wrong")]
     marked = [chain for chain in answered if chain.first_wrong is not None]
     lucky = 0.6 if luck.state_count or luck.guess else 0.35
     if not answered or sum(chain.traced for chain in answered) < _READ * len(answered):
         return "answers"
-    if sum(chain.right for chain in marked) > lucky * len(marked) + sqrt(len(marked)):
+    if not in_template and sum(chain.right for chain in marked) > lucky * len(marked) + sqrt(len(marked)):
         return "answers"
     unplaced = sum(not chain.right and chain.first_wrong is None for chain in chains)
     return "traces" if unplaced > 0.1 * (unplaced + len(marked)) or _risk_follows_length(chains) else "steps"
 
 
-def fit_horizon(chains: Sequence[ChainOutcome], luck: Luck) -> Fit:
-    basis = basis_of(chains, luck)
+def fit_horizon(chains: Sequence[ChainOutcome], luck: Luck, in_template: bool = False) -> Fit:
+    basis = basis_of(chains, luck, in_template)
 
     def fit(some: Sequence[ChainOutcome]) -> Fit:
         return _from_steps(some) if basis == "steps" else _from_outcomes(some, basis, luck)

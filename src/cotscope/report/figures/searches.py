@@ -14,7 +14,7 @@ from cotscope.core.scores import ChainOutcome, SearchFacts
 from cotscope.core.statistics import Share, share
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
-from cotscope.search.survival import faultless, fit_horizon, has_failed, shape_at
+from cotscope.search.survival import faultless, has_failed, shape_at
 
 # Lengths within this factor of each other share a point.
 _BIN = 1.25
@@ -51,7 +51,7 @@ def draw_horizon(axes: Axes, horizon: Horizon, chains: Chains) -> None:
         shares = [share(sum(not has_failed(chain, basis) for chain in some), len(some)) for some in bins.values()]
         canvas.plot_shares(axes, list(map(float, xs)), shares, index, linestyle="", markersize=3.5, capsize=0)
     if horizon.high is not None:
-        fit, lengths = fit_horizon(chains.chains, chains.luck), np.linspace(0, longest, 200)
+        fit, lengths = chains.fit(), np.linspace(0, longest, 200)
         axes.plot(
             lengths,
             faultless(lengths, fit.length, shape_at(chains.chains, chains.luck, fit)),

@@ -64,7 +64,7 @@ def by_chunks(experiment: ExperimentScores) -> Drawing:
             canvas.plot_shares(axes, [log2(n) + canvas.dodge(index, len(lengths), 0.15) for n in found], means, index)
             totals += [mean.n for mean in means]
         axes.set_xticks([log2(n) for n in rungs], ["1 (CoT)" if n == 1 else str(n) for n in rungs])
-        axes.set_xlabel("number of chunks N")
+        axes.set(xlabel="number of chunks N", xlim=(-0.25, log2(max(rungs, default=1)) + 0.25))
         canvas.accuracy_axis(axes, "mean accuracy")
         canvas.name_panel(axes, model, *([f"{base.template} template"] if base.template else []))
     note = (

@@ -19,7 +19,7 @@ def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
         return _from_recorded(answers, about)
     stopped = sum(any(search.exhausted for search in one.searches) for one in answers)
     if stopped:
-        where = f"For {stopped} of the {len(answers)} answers, a" if stopped < len(answers) else "A"
+        where = f"For {stopped} of these answers, a" if stopped < len(answers) else "A"
         return NextStep(
             f"{where} search's budget has run out. Raise `budget` in params.yaml and run "
             "`cotscope run`, or give `cotscope diagnose` a higher cap."
