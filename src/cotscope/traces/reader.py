@@ -126,6 +126,8 @@ class TraceReader:
 
     def _writes_no_states(self, alignment: Alignment) -> bool:
         """Whether the steps' numbers say how often each element has come, or else what each element adds."""
+        if not _in_order(alignment):
+            return False
         elements, seen, counts = alignment.elements, Counter[str](), []
         for element in map(str, elements):
             seen[element] += 1

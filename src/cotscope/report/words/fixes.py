@@ -76,8 +76,6 @@ def shortfall(answer: Answer) -> Iterator[str]:
 
 def search_notes(searches: list[SearchFacts]) -> Iterator[str]:
     for search, facts in fix_searches(searches)[:1]:
-        if any(tried.verdict == "confirmed" for tried in facts.tried):
-            yield "The fix's interval is wider than usual for its items, since it allows for a test that stops early."
         if facts.steered:
             yield _STEERED[facts.steered]
         if facts.largest_chunk and facts.largest_chunk < facts.length:
