@@ -32,7 +32,7 @@ models:
     name: HuggingFaceTB/SmolLM3-3B
     engine: openvino
     max_tokens: 768
-  granite-2b:   # only its weights are read
+  granite-2b:
     name: ibm-granite/granite-3.3-2b-instruct
     engine: openvino
     max_tokens: 2048
@@ -163,16 +163,17 @@ experiments:
     budget: {max_calls: 200}
   sui:
     report: sui
-    models: [smollm3-3b]
+    models: [smollm3-3b, granite-2b]
     tasks: [count, parity, cycle]
     lengths: [50, 80, 100]
     items: 10
     layout: flat
     conditions: [cot+correct, ssq-2+correct, ssq-5+correct, ssq-10+correct]
     only:
-      ssq-5+correct: {lengths: [80, 100]}
-      ssq-10+correct: {lengths: [80, 100]}
-    tokens_per_element: {default: 12, cycle: 14}   # a little above a faultless trace, since a lost chain runs on
+      ssq-5+correct: {models: [smollm3-3b], lengths: [80, 100]}
+      ssq-10+correct: {models: [smollm3-3b], lengths: [80, 100]}
+    # A little above a faultless trace, since a lost chain runs on. In granite's tokens, one takes 12 for each element.
+    tokens_per_element: {default: 12, cycle: 14, granite-2b: 14}
   short:   # quick to run again with another seed
     models: [smol-360m, smol-1-7b]
     tasks: [count, parity, cycle]
