@@ -147,8 +147,9 @@ class Tracer:
 
     def slips(self, step: Step) -> list[Step]:
         """The step with its own element and a wrong state: one that another element leads to, if there is one."""
+        fields = {name for name, _ in self._field_changes(step)}
         for states in ([other.after for other in self.misreadings(step)], self._states):
-            shown = (self._as_shown(step, state) for state in states)
+            shown = (self._as_shown(step, state, fields) for state in states)
             wrong = [step._replace(after=state) for state in shown if not self.task.agree(state, step.after)]
             if wrong:
                 return wrong
@@ -162,12 +163,12 @@ class Tracer:
         opening = line.text[: line.states[0][1] + 1]
         return all(self.text(wrong).startswith(opening) for wrong in self.slips(step))
 
-    def _as_shown(self, step: Step, state: Any) -> Any:
-        """A line can be wrong only in the fields that it writes."""
+    def _as_shown(self, step: Step, state: Any, fields: set[str]) -> Any:
+        """A line can be wrong only in the `fields` that it writes."""
         record = as_record(state)
         if record is None:
             return state
-        written = {name for name, _ in self._field_changes(step) if name in record}
+        written = fields & record.keys()
         if not written or written == record.keys():
             return state
         shown = with_fields(step.after, {name: record[name] for name in written}, self.task.state_kind)
