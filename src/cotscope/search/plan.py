@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import inf
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -14,20 +15,18 @@ from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe
 from cotscope.search import fix, horizon
 from cotscope.search.in_study import Search
-from cotscope.search.sequential import SequentialTest
+from cotscope.search.rehearsal import FEWEST_CHAINS, Stage, Work, rehearse
+from cotscope.search.replay import Searcher
 from cotscope.search.survival import fit_horizon
 from cotscope.study import Shard
 
-# What searches took in simulation: chains for a horizon; and for a fix, calls on short inputs, and whole items in
-# chunks of ten as a multiple of the fewest that can confirm the target.
-_CHAINS, _SHORT_CALLS, _CONFIRMATIONS, _CHUNK = 170, 1200, 10, 10
-# The same two, where a task has only its own rows.
-_ROWS, _SHORT_CALLS_ON_ROWS = 450, 200
+# The chains that a horizon took in simulation: where items are drawn, and where a task has only its own rows.
+_CHAINS, _ROWS = 170, 450
+# The share of that which is left at least, while the search goes on.
+_LEAST_LEFT = 0.1
 _TOKENS_A_STEP, _TOKENS_AN_ANSWER = 12, 100
-# Fewer chains than this say too little about the horizon.
-_FEWEST_CHAINS = 12
-# One call is taken to meet the target where the horizon is this many times the length.
-_AMPLE = 4
+# What a numbered layout adds to each element.
+_TOKENS_A_NUMBER = 3
 
 
 class ReplySize(NamedTuple):
@@ -63,57 +62,74 @@ class SearchSize(NamedTuple):
         return SearchSize(*(share * amount if share else 0 for amount in self))
 
 
-def size_of(
-    search: Search, token_limit: float, reply: ReplySize | None, chains: Sequence[ChainOutcome]
-) -> tuple[SearchSize, SearchSize, list[Message]]:
-    """The likely size, the greatest, and a first prompt.
+class _Sizer:
+    """Turns calls and steps into tokens, by the prompt of a whole item and by the replies so far."""
 
-    `reply` and `chains` are what is known so far. Without chains, the horizon is taken to be near the length.
-    """
-    params, space = search.grid.designs[search.experiment].params, search.space(["flat", "numbered"])
+    def __init__(self, problem: Problem, reply: ReplySize | None, token_limit: float, price: Price | None) -> None:
+        start, elements = problem.item.start, problem.whole.part
+        self.prompt = problem.prompter.chat(start, elements)
+        listed = estimate_tokens(problem.prompter.slot("list", start, elements))
+        self._fixed = max(0, estimate_prompt_tokens(self.prompt) - listed)
+        self._a_step = listed / problem.task.length(elements)
+        guess = ReplySize(_TOKENS_AN_ANSWER, 0) if problem.task.is_conversation else ReplySize(0, _TOKENS_A_STEP)
+        self._reply, self._token_limit, self._price = reply or guess, token_limit, price
+
+    def likely(self, work: Work) -> SearchSize:
+        written = self._reply.a_call * work.calls + self._reply.a_step * work.steps
+        read = self._fixed * work.calls + self._a_step * work.steps
+        return SearchSize(work.calls, read, min(written, work.calls * self._token_limit))
+
+    def most(self, work: Work) -> SearchSize:
+        read = self._fixed * work.calls + (self._a_step + _TOKENS_A_NUMBER) * work.steps
+        return SearchSize(work.calls, read, work.calls * self._token_limit)
+
+    def price(self, work: Work) -> float:
+        """In dollars, or in tokens where calls are free or unpriced."""
+        tokens = self.likely(work)[1:]
+        return (self._price.of(*tokens) if self._price else 0) or sum(tokens)
+
+
+async def size_of(
+    search: Search, searcher: Searcher, reply: ReplySize | None, token_limit: float, price: Price | None
+) -> tuple[SearchSize, SearchSize, list[Message]]:
+    """The likely size of what `searcher` has left to do, the greatest size of the whole, and a first prompt."""
+    params, space = search.grid.designs[search.experiment].params, searcher.space or search.space(["flat", "numbered"])
     cell = search.cell(Recipe(search.wording), None if search.rows else space.length)
     problem = next(search.grid.problems(Shard(cell, 0, 1)))
-    whole = problem.prompter.chat(problem.item.start, problem.whole.part)
-    length = problem.task.length(problem.whole.part)
-    a_step = estimate_tokens(problem.prompter.slot("list", problem.item.start, problem.whole.part)) / length
-    fixed = max(0, estimate_prompt_tokens(whole) - a_step * length)
-
-    guess = ReplySize(_TOKENS_AN_ANSWER, 0) if problem.task.is_conversation else ReplySize(0, _TOKENS_A_STEP)
-    written = reply or guess
-
-    def sized(*parts: tuple[float, float], at_limit: bool = False) -> SearchSize:
-        """Each part is a number of calls, and their steps all together."""
-        calls, steps = (sum(column) for column in zip((0, 0), *parts, strict=True))
-        usual = written.a_call * calls + written.a_step * steps
-        replies = calls * token_limit if at_limit else min(calls * token_limit, usual)
-        return SearchSize(calls, fixed * calls + (a_step + 3 * at_limit) * steps, replies)
-
-    likely, most, length = [], [], space.length
+    sizer, length, chains = _Sizer(problem, reply, token_limit, price), space.length, searcher.chains
     if problem.task.has_checker:
         length = problem.task.steps_needed(problem.item.input) or length
-    fit = fit_horizon(chains, search.luck) if len(chains) >= _FEWEST_CHAINS else None
-    usual_length = float(np.mean([chain.length for chain in chains])) if search.rows and chains else length
+    usual_length = round(fmean(chain.length for chain in chains)) if search.rows and chains else length
+    likely, most = [], []
     if "horizon" in params.search:
         most_chains = min(horizon.MOST_CHAINS + 100, search.rows or inf)
-        likely_chains = min(_ROWS if search.rows else _CHAINS, most_chains)
-        if fit and not search.rows:
-            likely.append(horizon.likely_size(fit, params.max_length))
-        else:
-            likely.append((likely_chains, likely_chains * usual_length))
-        most.append((most_chains, most_chains * (length if search.rows else params.max_length)))
+        most.append(Work(most_chains, most_chains * (length if search.rows else params.max_length)))
+        if not searcher.space:
+            likely.append(_rest_of_horizon(search, chains, usual_length, params.max_length))
     if "fix" in params.search:
-        fewest = SequentialTest.fewest_for(space.test.target)
-        items = min(_CONFIRMATIONS * fewest, 2 * (search.rows or inf))
-        choosing = min(_SHORT_CALLS_ON_ROWS if search.rows else _SHORT_CALLS, space.choosing * length)
-        chunks = -(-usual_length // min(_CHUNK, space.sizes[0])) if space.chunked or space.listed else 1
-        if fit and fit.length >= _AMPLE * usual_length:
-            likely.append((2 * fewest, 2 * fewest * usual_length))
-        else:
-            likely += [(items * chunks, items * usual_length), (choosing, choosing * min(20, length))]
-        each = (
-            fix.MOST_WORDINGS
-            * (space.test.most + fix.MOST_SAMPLED)
-            * sum(map(most_samples, range(1, fix.MOST_VOTES + 1)))
-        )
-        most += [(each * -(-length // size), each * length) for size in space.sizes]
-    return sized(*likely), sized(*most, at_limit=True), whole
+        samples = sum(map(most_samples, range(1, fix.MOST_VOTES + 1)))
+        each = fix.MOST_WORDINGS * (space.test.most + fix.MOST_SAMPLED) * samples
+        most += [Work(each * -(-length // size), each * length) for size in space.sizes]
+        stage = Stage(space, usual_length, search.luck, searcher.rounds, _single_calls(search, searcher), sizer.price)
+        likely.append(await rehearse(stage))
+    return sizer.likely(Work.total(likely)), sizer.most(Work.total(most)), sizer.prompt
+
+
+def _rest_of_horizon(search: Search, chains: Sequence[ChainOutcome], length: int, longest: int) -> Work:
+    """Without chains, the horizon is taken to be near the length."""
+    count = min(_ROWS, search.rows) if search.rows else _CHAINS
+    whole = Work(count, count * length)
+    if len(chains) >= FEWEST_CHAINS and not search.rows:
+        whole = Work(*horizon.likely_size(fit_horizon(chains, search.luck), longest))
+    return whole.times(max(1 - len(chains) / whole.calls, _LEAST_LEFT))
+
+
+def _single_calls(search: Search, searcher: Searcher) -> list[ChainOutcome]:
+    """The items that it has had solved in one call, in the study's own wording."""
+    return [
+        trial.reported or trial.chain
+        for batch, trials in searcher.rounds.items()
+        if batch.recipe._replace(chunk_size=None) == search.plain
+        for trial in trials
+        if trial.calls == 1
+    ]

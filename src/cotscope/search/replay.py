@@ -10,7 +10,7 @@ from cotscope.core.replies import Message, Reply
 from cotscope.core.scores import ChainOutcome, SearchFacts
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
-from cotscope.search.fix import FixSearch
+from cotscope.search.fix import FixSearch, Space
 from cotscope.search.graded_trials import trial_of
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
@@ -64,6 +64,10 @@ class Searcher:
         self.end_key: str | None = None
         self.chains: list[ChainOutcome] = []
         """Those that its search for the horizon has seen so far."""
+        self.space: Space | None = None
+        """That of its search for a fix, once that has begun."""
+        self.rounds: dict[Batch, list[Trial]] = {}
+        """What its whole rounds gave."""
         self._fix: FixSearch | None = None
         self._replay, self._search, self._ended, self._buy = replay, search, ended, buy
         self._used = used
@@ -91,7 +95,7 @@ class Searcher:
             if "fix" in self._params.search:
                 layouts, steered = await self._layouts()
                 propose = self._propose if self._params.proposer else None
-                space = search.space(layouts)
+                space = self.space = search.space(layouts)
                 fix = self._fix = (ListedSearch if space.listed else FixSearch)(self._measure, space, propose)
                 facts.fix, fix.facts.steered = fix.facts, steered
                 await fix.run()
@@ -102,6 +106,10 @@ class Searcher:
     def recipes(self) -> list[Recipe]:
         """Those that it has run at the full length."""
         return [*self._fix.recipes, *self._fix.surveyed] if self._fix else []
+
+    @property
+    def calls_in_open_round(self) -> int:
+        return self.spent.calls - self._counted[0]
 
     async def _measure(self, batches: Sequence[Batch]) -> list[list[Trial]]:
         shards = [
@@ -130,7 +138,9 @@ class Searcher:
         for reply, owner in (pair for some in items for item in some for pair in item.found):
             self._used(owner, reply)
         price = self._replay.model.price
-        return [[trial_of(one.problem, one.reading, price) for one in some if one.reading] for some in items]
+        trials = [[trial_of(one.problem, one.reading, price) for one in some if one.reading] for some in items]
+        self.rounds |= zip(batches, trials, strict=True)
+        return trials
 
     def _round_name(self, shards: list[Shard]) -> str:
         """Differs with the model, its prompts and the items, as a reply's key does."""

@@ -114,7 +114,8 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
         for shortage in (shortage for shortage in waiting if shortage.search == search):
             own = [item.problem for shard in searcher.shards[:_SHARDS_FOR_SIZES] async for item in replay.run(shard)]
             alike = [problem for problem in answered if problem.task.name == search.task]
-            _add_search(estimate, shortage, searcher, reply_size_in([*alike, *own]), replay.model.token_limit or inf)
+            reply = reply_size_in([*alike, *own])
+            await _add_search(estimate, shortage, searcher, reply, replay.model.token_limit or inf)
     for name, passes in _passes_missing(study, model).items():
         estimates.setdefault(name, Estimate(model, name, price)).passes = passes
     if any(estimate.calls.high for estimate in estimates.values()):
@@ -125,14 +126,11 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
     return list(estimates.values())
 
 
-def _add_search(
+async def _add_search(
     estimate: Estimate, shortage: Shortage, searcher: Searcher, reply: ReplySize | None, token_limit: float
 ) -> None:
-    likely, most, prompt = size_of(shortage.search, token_limit, reply, searcher.chains)
-    spent, whole_cost = searcher.spent, estimate.price.of(*likely[1:]) if estimate.price else 0
-    done = spent.cost / whole_cost if spent.cost and whole_cost else spent.calls / max(1, likely.calls)
-    # A search that has outrun the guess is taken to have a quarter of it still to go.
-    left = max(1 - done, done / 4, 1 / 4)
+    likely, most, prompt = await size_of(shortage.search, searcher, reply, token_limit, estimate.price)
+    left = max(1 - searcher.calls_in_open_round / max(1, likely.calls), 1 / 4)
     likely = SearchSize(*(left * amount for amount in likely)).within(shortage.room, estimate.price)
     calls = min(most.calls, max(0, shortage.room[0]))
     most = most.within(shortage.room, estimate.price)
