@@ -5,6 +5,7 @@ import pytest
 from cotscope.core.replies import estimate_prompt_tokens
 from cotscope.sweep.plan.estimates import Range, plan, resumed_chains
 from cotscope.tasks.builtin.count import Count
+from tests.support.server import completion
 from tests.support.solvers import perfect
 
 
@@ -36,6 +37,16 @@ def test_the_range_of_prompt_tokens_allows_for_a_state_that_grows(serve, folder)
     sent = sum(estimate_prompt_tokens(body["messages"]) for body in server.requests)
     assert estimate.prompt_tokens.likely == pytest.approx(sent, rel=0.1)
     assert sent < estimate.prompt_tokens.high
+
+
+def test_stored_replies_show_how_the_server_counts_a_prompt(serve, folder):
+    server = serve(lambda body: completion("{Result: 1}", usage=(estimate_prompt_tokens(body["messages"]) * 4 // 5, 5)))
+    folder(server.url, items=3).generate()
+    study = folder(server.url, items=10)
+    (estimate,) = plan(study.load())
+    study.generate()
+    sent = sum(estimate_prompt_tokens(body["messages"]) for body in server.requests[3:])
+    assert estimate.prompt_tokens.likely == pytest.approx(0.8 * sent, rel=0.02)
 
 
 @pytest.mark.lengthy

@@ -17,7 +17,7 @@ from cotscope.search.trials import Batch, Trial
 _REHEARSALS = 12
 # Fewer chains than this say too little about a model. Its curve is then guessed, with horizons as shares of the length.
 FEWEST_CHAINS = 12
-_GUESSES = (Curve(0.3, 2), Curve(0.6, 1), Curve(1.2, 2))
+_GUESSED_HORIZONS, _GUESSED_SHAPE = (0.25, 0.5, 1, 2), 2
 # The share of a chunk's errors that its commonest wrong value may have. Votes are slow where errors agree.
 _AGREEMENTS = (1.0, 0.5, 0.25)
 
@@ -51,17 +51,22 @@ class Stage(NamedTuple):
 
 
 async def rehearse(stage: Stage) -> Work:
-    """The mean over the imagined models. They are seeded, so the same replies give the same figure."""
+    """The mean of the middle half, since a few searches cost many times the usual.
+
+    The imagined models are seeded, so the same replies give the same figure.
+    """
     if len(stage.chains) >= FEWEST_CHAINS:
         curves = plausible_curves(stage.chains, stage.luck, _REHEARSALS)
     else:
-        curves = [Curve(share * stage.steps, shape) for share, shape in _GUESSES]
+        curves = [Curve(share * stage.steps, _GUESSED_SHAPE) for share in _GUESSED_HORIZONS]
     kind, spent = ListedSearch if stage.space.listed else FixSearch, []
     for seed, curve in enumerate(curves):
         model = _Imagined(stage, curve, seed)
         await kind(model.measure, stage.space).run()
-        spent += model.spent
-    return Work.total(spent).times(1 / len(curves))
+        spent.append(Work.total(model.spent))
+    quarter = len(spent) // 4
+    middle = sorted(spent, key=stage.price)[quarter : len(spent) - quarter]
+    return Work.total(middle).times(1 / len(middle))
 
 
 class _Imagined:

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from cotscope.core.params import Price
-from cotscope.core.replies import Message, estimate_tokens, text_of
+from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens, text_of
 from cotscope.errors import UserError, note
 from cotscope.models.prices import price_of
 from cotscope.probes.questions import PROBE, tracer_of
@@ -116,6 +116,10 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
             alike = [problem for problem in answered if problem.task.name == search.task]
             reply = reply_size_in([*alike, *own])
             await _add_search(estimate, shortage, searcher, reply, replay.model.token_limit or inf)
+    counted = _counted_for_estimated(answered)
+    for estimate in estimates.values():
+        low, likely, high = estimate.prompt_tokens
+        estimate.prompt_tokens = Range(low, min(max(low, counted * likely), high), high)
     for name, passes in _passes_missing(study, model).items():
         estimates.setdefault(name, Estimate(model, name, price)).passes = passes
     if any(estimate.calls.high for estimate in estimates.values()):
@@ -124,6 +128,13 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
         except UserError as error:
             note(f"warning: {error}")
     return list(estimates.values())
+
+
+def _counted_for_estimated(problems: Iterable[Problem]) -> float:
+    """How many tokens the server has counted in prompts, for each that we would estimate."""
+    calls = [call for problem in problems for call in problem.calls[:1] if call.reply.prompt_tokens]
+    estimated = sum(estimate_prompt_tokens(call.messages) for call in calls)
+    return sum(call.reply.prompt_tokens or 0 for call in calls) / estimated if estimated else 1
 
 
 async def _add_search(
