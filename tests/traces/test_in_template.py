@@ -51,6 +51,21 @@ def test_other_wording_is_left_to_the_reader_of_prose():
     assert template_reader(count, count.templates["correct"]).read(0, list("aba"), text, cut_off=False) is None
 
 
+@pytest.mark.parametrize(("moves", "step"), [([0, 2, 2, 2, 0], 3), ([2, 0, 0, 1, 0], 2)], ids=["a step", "the start"])
+def test_a_line_numbered_0_is_read_in_the_way_that_stays_right_longer(moves, step):
+    cycle = built_in("cycle")
+    text = "0. stay -> still 0\n1. down -> 0-1=-1, wraps to 4\n2. up -> 4+1=5, wraps to 0\n3. stay"
+    verdict = template_reader(cycle, cycle.templates["correct"]).read(0, moves, text, cut_off=True)
+    assert (verdict.step, verdict.line) == (step, 2)
+
+
+def test_a_trace_that_goes_to_its_closing_line_too_early_has_skipped_the_rest():
+    parity = built_in("parity")
+    text = "1. a -> add 0+1=1\n1 is odd\n{Result: False}"
+    verdict = template_reader(parity, parity.templates["correct"]).read(0, list("ab"), text, cut_off=False)
+    assert (verdict.step, verdict.kind) == (2, "skipped")
+
+
 CHANGES = ["gold +1", "red +2", "blue -1", "red -3", "green +1", "green +1", "green +1", "gold +2"]
 
 

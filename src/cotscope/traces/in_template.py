@@ -1,7 +1,7 @@
 """Judge a trace against the very template that it was asked to follow, for as long as it keeps to its wording."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -23,24 +23,26 @@ _LONGEST_LINE = 2000
 class TemplateReader:
     """Reads the lines that differ from a template's own in nothing but their elements, numbers and states."""
 
-    def __init__(self, tracer: Tracer) -> None:
+    def __init__(self, tracer: Tracer, closing: Callable[[Any], str] | None) -> None:
         self._tracer, self._task = tracer, tracer.task
         lines = list(map(tracer.line, tracer.samples))
         words = {word for line in lines for span in line.states for word in ATOM.findall(line.text[slice(*span)])}
         self._state_words = "|".join(sorted(filter(str.isalpha, words)))
         self._forms = list(dict.fromkeys(map(self._form_of, lines)))
+        closings = {_like(closing(step.after)) + "$" for step in tracer.samples} if closing else ()
+        self._ending = re.compile("|".join([r"\{Result", *closings]))
 
     def read(self, start: Any, elements: Sequence[Any], text: str, cut_off: bool) -> Verdict | None:
         """None where the trace leaves the template before it has gone wrong."""
         lines = text.split("\n")[: -1 if cut_off else None]
         numbered = [(index, _NUMBERED.fullmatch(line.strip())) for index, line in enumerate(lines)]
         segments = [Segment(found[2], index, int(found[1])) for index, found in numbered if found]
-        alignment = self._align(start, elements, segments)
+        alignment = max((self._align(start, elements, run) for run in _from_one(segments)), key=_right_so_far)
         count = len(alignment.states)
         if not count:
             return None
-        rest = [line.strip() for line in lines[segments[count - 1].line + 1 :] if line.strip()]
-        if count < len(elements) and (cut_off or not all(line.startswith("{Result") for line in rest)):
+        rest = [line.strip() for line in lines[alignment.segments[-1].line + 1 :] if line.strip()]
+        if count < len(elements) and (cut_off or not all(map(self._ending.match, rest))):
             # Nothing is known of the other steps.
             return None if all(alignment.right) else verdict_on(alignment._replace(elements=elements[:count]))
         return Verdict(alignment.right) if count == len(elements) and all(alignment.right) else verdict_on(alignment)
@@ -116,6 +118,17 @@ class TemplateReader:
         return re.compile(" ?".join(filter(None, [*pieces, _like(line.text[end:])])) + r"\.?")
 
 
+def _from_one(segments: list[Segment]) -> list[list[Segment]]:
+    """A line numbered 0 holds either the start state or the first step."""
+    if not segments or segments[0].number != 0:
+        return [segments]
+    return [segments[1:], [one._replace(number=(one.number or 0) + 1) for one in segments]]
+
+
+def _right_so_far(alignment: Alignment) -> int:
+    return [*alignment.right, False].index(False)
+
+
 def _like(text: str, words: str = "") -> str:
     """A pattern for this text with any numbers, signs and lists, and any of these `words` in place of its own."""
     patterns = []
@@ -137,6 +150,6 @@ def template_reader(task: Fold[Any, Any], template: Template | None) -> Template
     if not (template and template.numbered):
         return None
     try:
-        return TemplateReader(tracer_for(task, template))
+        return TemplateReader(tracer_for(task, template), template.closing)
     except UserError:
         return None
