@@ -84,8 +84,10 @@ def numbered(steps):
         ("abaab", "a - Count: 1; b - Count: 1; a - Count: 2; a - Count: 3; b - Count: 2"),
         ("ababb", "'a', the count is 1; 'b', adding 0; 'a', adding 1; 'b', adding 0; 'b', adding 0"),
         ("bbbab", "After the first three, all 'b', the count is 0; 'a', so the count is 1; 'b', so the count is 1"),
+        ("abbaa", "'a', 1 time; 'b', no 'a'; 'b', no 'a'; 'a', 1 time; 'a', 1 time"),
+        ("aabab", "'a' - 1 time; 'a' - 2 times; 'b' - 0 times; 'a' - 3 times; 'b' - 1 time"),
     ],
-    ids=["a count of each letter", "what each letter adds", "several letters at once"],
+    ids=["a count of each letter", "what each adds", "several at once", "only what a adds", "other numbers beside b"],
 )
 def test_other_sound_ways_of_counting_get_no_mark(letters, steps):
     verdict = read_trace("count", list(letters), numbered(steps) + f"\nResult: {letters.count('a')}")
@@ -96,6 +98,27 @@ def test_other_sound_ways_of_counting_get_no_mark(letters, steps):
 def test_values_that_are_worded_as_states_are_judged_however_many_are_wrong(step):
     steps = "; ".join(step.format(count) for count in range(5))
     assert read_trace("count", list("bbbbb"), numbered(steps) + "\nResult: 4").first_wrong_step == 2
+
+
+@pytest.mark.parametrize("task", ["count", "parity"])
+@pytest.mark.parametrize(("counts", "step"), [((1, 1, 2, 3, 3), None), ((1, 1, 1, 2, 1), 3)])
+@pytest.mark.parametrize(
+    ("opening", "first", "line"),
+    [
+        ("", "", "Count of 'a' is {count} (at position {place})."),
+        ("0. Count of 'a': 0\n", "", "Count of 'a': {count}"),
+        ("", "Start with the first element: ", "'{letter}'. Count = {count}."),
+    ],
+    ids=["places", "a line for the start", "a first step that reads like a plan"],
+)
+def test_what_stands_beside_the_counts_does_not_hide_them(task, counts, step, opening, first, line):
+    lines = [line.format(count=count, place=at + 1, letter="abaab"[at]) for at, count in enumerate(counts)]
+    assert read_trace(task, list("abaab"), opening + numbered(first + "; ".join(lines))).first_wrong_step == step
+
+
+def test_what_a_step_adds_is_not_taken_for_the_count():
+    steps = "'a', the count is 1; 'b', adding 0 to it; 'a', adding 1 to it; 'b', subtracting 1 from it"
+    assert read_trace("count", list("abab"), numbered(steps) + "\nResult: 1") is None
 
 
 @pytest.mark.parametrize(("last", "step"), [(1, None), (3, 5)])

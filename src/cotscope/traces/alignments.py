@@ -30,7 +30,8 @@ class Aligner:
 
     def __init__(self, task: Fold[Any, Any]) -> None:
         self._task = task
-        label = rf"{_STATE_WORDS}|{re.escape(task.state_name)}\w{{0,2}}(?: is)?"
+        counted = re.escape(task.show_element(task.alphabet[0])) if task.alphabet else ""
+        label = rf"{_STATE_WORDS}|{re.escape(task.state_name)}\w{{0,2}}(?: of \W?{counted}\W?s?)?(?: is)?"
         self.labelled = re.compile(rf"(?:{label})\W+-?\d|\d ?[-+] ?1 ?=", re.IGNORECASE)
         """Finds a value that is worded as a state."""
         self._idle = [one for one in task.alphabet if leads(task.agree, task.step, task.start, one, task.start)]
@@ -94,20 +95,33 @@ class Aligner:
         while last > first and not is_step(*parsed[last - 1]):
             last -= 1
         steps = [step for step in parsed[first:last] if step[0].number is not None or step[1] is not None or step[2]]
-        return self._without_zeros(steps) if named else steps
+        return self._without_idle_values(steps) if named else steps
 
-    def _without_zeros(self, steps: list[Any]) -> list[Any]:
-        """In "b - 0, a - 1, b - 0, a - 2", the 0 is what an idle element adds, and no state."""
-        task = self._task
+    def _without_idle_values(self, steps: list[Any]) -> list[Any]:
+        """In "b - 0, a - 1, b - 0, a - 2" or "a - 1, a - 2, b - 1, a - 3", what stands beside a b is no state."""
         idle = [step for step in steps if step[1] in self._idle]
-        if len(idle) < 2 or not all(
-            values == [task.start] and "0" in one.text and not self.labelled.search(one.text) for one, _, values in idle
-        ):
+        if any(self.labelled.search(segment.text) for segment, _, _ in idle):
             return steps
-        others = [values[-1] for _, element, values in steps if values and element not in self._idle]
-        if not others or any(earlier == later for earlier, later in pairwise(others)):
+        if not (self._adds_zeros(steps, idle) or self._passes_over_idle_values(steps)):
             return steps
         return [(segment, element, [] if element in self._idle else values) for segment, element, values in steps]
+
+    def _adds_zeros(self, steps: list[Any], idle: list[Any]) -> bool:
+        zeros = len(idle) > 1 and all(values == [self._task.start] and "0" in one.text for one, _, values in idle)
+        others = [values[-1] for _, element, values in steps if values and element not in self._idle]
+        return zeros and bool(others) and all(earlier != later for earlier, later in pairwise(others))
+
+    def _passes_over_idle_values(self, steps: list[Any]) -> bool:
+        """Whether a step goes on from the right state, although an idle one has written another value since."""
+        state, is_other = self._task.start, False
+        for _, element, values in steps if len(steps) > FEWEST else ():
+            if element in self._idle:
+                is_other |= bool(values) and state not in values
+                continue
+            state = follow(self._task.step, state, element)
+            if is_other or values[-1:] != [state]:
+                return values[-1:] == [state]
+        return False
 
     def _align(self, state: Any, steps: list[Any], column: int, order: Sequence[Any], update: Any) -> Alignment:
         agree, count = self._task.agree, len(order)
@@ -152,6 +166,9 @@ class Aligner:
 
 def _runs(steps: list[Any], order: Sequence[Any]) -> Iterator[list[Any]]:
     """All the steps, and then without what may be remarks."""
+    if steps[0][0].number == 0 and len(steps) == len(order) + 1:
+        # With one line too many, that numbered 0 holds the start state.
+        steps = steps[1:]
     yield steps
     written = [element for _, element, _ in steps]
     if 2 * written.count(None) < len(written) and written != list(order):

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from math import ceil
+from operator import eq
 from typing import Any
 
 from cotscope.tasks import Fold, Task
@@ -121,7 +122,9 @@ class TraceReader:
         before = states[at - 1] if at else start
         silent = leads(task.agree, update, follow(update, before, elements[at]), elements[at + 1], states[at])
         alone = leads(task.agree, update, before, elements[at + 1], states[at])
-        silent = silent and alignment.written[at] in (None, elements[at + 1])
+        named = alignment.written[at:]
+        silent = silent and named[0] in (None, elements[at + 1])
+        silent = silent and sum(map(eq, named, elements[at + 1 :])) >= sum(map(eq, named, elements[at:]))
         return (silent and not alone) or bool(ABRIDGED.search(text))  # a step is done but not written
 
     def _writes_no_states(self, alignment: Alignment) -> bool:
@@ -134,7 +137,9 @@ class TraceReader:
             counts.append([seen[element]])
         adds = [[follow(alignment.update, self._task.start, element)] for element in elements]
         numbers = [values_in(segment.text, int)[-1:] for segment in alignment.segments]
-        return (numbers == counts and len(seen) > 1) or (numbers == adds and not self._is_labelled(alignment))
+        # An element that adds nothing may go without a number.
+        added = [number or [self._task.start] for number in numbers]
+        return (numbers == counts and len(seen) > 1) or (added == adds and not self._is_labelled(alignment))
 
     def _takes_strides(self, start: Any, alignment: Alignment) -> bool:
         """Whether a trace speaks of several elements at once, and keeps to the true states up to the last."""

@@ -31,7 +31,7 @@ _ENUMERATOR = re.compile(r"^\W{0,12}+\d{1,5}[.)][*_]*+\s")
 _SENTENCE_END = re.compile(r"(?<=\S)[.;]\s++")
 _COMMA = re.compile(r",\s++(?:and |then )?")
 _SET_UP = re.compile(
-    r"\W{0,12}+(?:start|initial|begin|(?:the )?(?:list|input|original|sequence)\b|given"
+    r"\W{0,12}+(?:(?:start|begin)(?!\w* with the first)|initial|(?:the )?(?:list|input|original|sequence)\b|given"
     r"|we (?:are|have|need|start|begin|will)"
     r"|let|i (?:will|need|start)|i'll|we'll|ok|sure|to \w+ (?:the|this|how|whether|if)\b|here)",
     re.IGNORECASE,
@@ -117,7 +117,7 @@ def numbered_runs(text: str) -> list[list[Segment]]:
 
 def _joined(run: list[list[Segment]]) -> list[Segment]:
     # What follows the last step belongs to it only as far as other steps go on.
-    most = max(map(len, run[:-1]), default=_MOST_LINES)
+    most = max((len(block) for block in run[:-1] if block[0].number), default=_MOST_LINES)
     return [
         block[0]._replace(text=" ".join(line.text for line in block[:most])) if len(block) > 1 else block[0]
         for block in run

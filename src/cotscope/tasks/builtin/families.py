@@ -13,6 +13,12 @@ State = TypeVar("State")
 _PARITY_OR_COUNT = re.compile(r"\b(?:(not )?(even|odd)(\W{1,6}(?:false|no)\b)?|(\d{1,9}))\b")
 _REMAINDER = re.compile(r"(?:\bmod(?:ulo)?|%) ?2(?:\W{1,5}[01]\b)?|even(?: or |/)odd")
 _WRAPS = re.compile(r"\b[pb]?mod|\d ?% ?\d|remainder|\n.*wrap", re.IGNORECASE)
+# Numbers beside a count that are not the count: places in the list, and what is added to it.
+_NO_COUNT = re.compile(
+    r"\b(?:at|in) (?:positions?|index|indices) \d{1,6}(?:(?:, and|,| and) \d{1,6}\b)*"
+    r"|\b(?:add|subtract)(?:ing|s)? \d (?:to|from)\b",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d+")
 
 
@@ -27,6 +33,9 @@ class Tally(Fold[str, int]):
 
     def inline(self, given: list[str]) -> str:
         return repr(given)
+
+    def read_states(self, line: str) -> list[int]:
+        return super().read_states(_NO_COUNT.sub("", line))
 
     def read_element(self, line: str) -> str | None:
         match = self._mention.search(self._about_the_count.sub("", line.lower()))
@@ -59,7 +68,7 @@ class Evenness(Tally):
         return 0 if even else 1
 
     def read_states(self, line: str) -> list[int]:
-        found = _PARITY_OR_COUNT.findall(_REMAINDER.sub("", line.lower()))
+        found = _PARITY_OR_COUNT.findall(_REMAINDER.sub("", _NO_COUNT.sub("", line).lower()))
         return [
             int(count) if count else int((word == "odd") != bool(no or denied)) for no, word, denied, count in found
         ]
