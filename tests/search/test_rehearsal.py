@@ -14,7 +14,7 @@ SPACE = Space(100, 0.9, [PLAIN])
 
 
 def rehearsed(chains, rounds):
-    stage = Stage(SPACE, 100, Luck(), rounds, chains, lambda work: 100 * work.calls + 12 * work.steps)
+    stage = Stage(SPACE, 100, Luck(), 0, rounds, chains, lambda work: 100 * work.calls + 12 * work.steps)
     return asyncio.run(rehearse(stage))
 
 

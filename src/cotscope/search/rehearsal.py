@@ -20,6 +20,7 @@ FEWEST_CHAINS = 12
 _GUESSED_HORIZONS, _GUESSED_SHAPE = (0.25, 0.5, 1, 2), 2
 # The share of a chunk's errors that its commonest wrong value may have. Votes are slow where errors agree.
 _AGREEMENTS = (1.0, 0.5, 0.25)
+_SHORT_CHUNK, _MANY_PROMPTS = 10, 10**9
 
 
 class Work(NamedTuple):
@@ -43,6 +44,8 @@ class Stage(NamedTuple):
     steps: int
     """Those of a whole item."""
     luck: Luck
+    alphabet: int
+    """How many elements there are, if they are few and equal prompts get equal replies. Otherwise 0."""
     rounds: Mapping[Batch, list[Trial]]
     """Those that are over. They come out as they did, and cost nothing more."""
     chains: Sequence[ChainOutcome]
@@ -105,8 +108,16 @@ class _Imagined:
         risk = log(2) * (steps / self._curve.horizon) ** self._curve.shape
         right = min(1, float(accuracy_at(risk, self._stage.chains, self._stage.luck)))
         if votes == 1:
-            return 1 - right, 1
+            return self._among_prompts(1 - right, steps), 1
         rival = self._agreement * (1 - right)
         lost = rival**votes / (rival**votes + right**votes)
         samples = votes**2 if isclose(right, rival) else votes * (1 - 2 * lost) / (right - rival)
         return lost, min(samples, most_samples(votes))
+
+    def _among_prompts(self, error: float, steps: float) -> float:
+        """Short chunks make few distinct prompts, and a model may happen to get all of those right."""
+        stage = self._stage
+        if not stage.alphabet or steps > _SHORT_CHUNK:
+            return error
+        prompts = min(_MANY_PROMPTS, round((stage.luck.state_count or stage.steps) * stage.alphabet**steps))
+        return float(self._rng.binomial(prompts, error) / prompts)
