@@ -128,6 +128,30 @@ def test_a_copy_of_the_input_is_not_taken_for_the_steps(last, step):
     assert read_trace("cycle", [0, 0, 0, 0, 1], text).first_wrong_step == step
 
 
+@pytest.mark.parametrize(
+    ("moves", "steps", "step"),
+    [
+        ([2, 1, 2, 2, 0], "down to position 4; up to position 3; down to position 1; down to position 0", 2),
+        ([1, 0, 2, 2, 2, 2], "up to position 1; stay at position 1; down to position 4; down to position 3", 3),
+        ([0, 0, 2, 1, 2], "stay from 0 to 0; down from 0 to 4; up from 4 to 0; down from 0 to 4", 2),
+        ([2, 1, 1, 1, 1], "down, now 4; up, now 3; up, now 4; up, now 5; up, now 6\nThat wraps to 1", 2),
+    ],
+    ids=["no idle moves", "a stride that ends wrong", "old and new states", "wraps at both ends"],
+)
+def test_a_trace_with_several_faults_is_marked_at_the_first(moves, steps, step):
+    assert read_trace("cycle", moves, numbered(steps) + "\nResult: 2").first_wrong_step == step
+
+
+def test_a_total_for_each_letter_is_no_trace():
+    assert read_trace("count", list("bbbbbba"), numbered("There are 7 'b's; There is 1 'a'") + "\nResult: 1") is None
+
+
+def test_a_list_that_is_copied_from_the_prompt_holds_no_steps():
+    work = "Step 1: Identify the count of 'a'.\n- The letter 'a' appears once.\nStep 2: Update it.\n- Initial count: 0"
+    text = f"0. Start count: 0\nList: {list('bbbbbba')}\n\n{work}\n- New count: 0 + 1 = 1\n\nResult: 1"
+    assert read_trace("count", list("bbbbbba"), text) is None
+
+
 def test_hits_at_the_wrong_places_are_not_called_faultless():
     text = "\n".join(f"- position {place}: 'a' (count = {count})" for count, place in enumerate([1, 2, 4, 7], 1))
     assert read_trace("count", list("abaabbab"), text) is None

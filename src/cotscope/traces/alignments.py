@@ -68,11 +68,15 @@ class Aligner:
                     for run in _runs(steps, order):
                         alignment = self._align(start, run, column, order, update)
                         # Any but the last value of a step is taken for its state on strong evidence only.
-                        if column == -1 or alignment.sound >= max(3, 0.8 * len(run)):
+                        # With a step missing, each step's old state would pass for the new one of the step before.
+                        evidence = alignment.sound if len(run) == len(order) else sum(alignment.right)
+                        if column == -1 or evidence >= max(3, 0.8 * len(run)):
                             yield alignment
 
     def _without_copy(self, text: str, elements: Sequence[Any]) -> str:
         """A reply may list its input before it works through it. Those lines are left empty."""
+        if self._task.alphabet:
+            text = text.replace(repr(list(map(str, elements))), "")
         run = next(iter(numbered_runs(text)), [])
         if len(run) != len(elements) or any(self.parse(segment.text)[1] for segment in run):
             return text

@@ -37,7 +37,8 @@ class TemplateReader:
         lines = text.split("\n")[: -1 if cut_off else None]
         numbered = [(index, _NUMBERED.fullmatch(line.strip())) for index, line in enumerate(lines)]
         segments = [Segment(found[2], index, int(found[1])) for index, found in numbered if found]
-        alignment = max((self._align(start, elements, run) for run in _from_one(segments)), key=_right_so_far)
+        readings = [self._align(start, elements, run) for run in _from_one(segments)]
+        alignment = max(readings, key=lambda one: one.right_so_far)
         count = len(alignment.states)
         if not count:
             return None
@@ -123,10 +124,6 @@ def _from_one(segments: list[Segment]) -> list[list[Segment]]:
     if not segments or segments[0].number != 0:
         return [segments]
     return [segments[1:], [one._replace(number=(one.number or 0) + 1) for one in segments]]
-
-
-def _right_so_far(alignment: Alignment) -> int:
-    return [*alignment.right, False].index(False)
 
 
 def _like(text: str, words: str = "") -> str:

@@ -6,9 +6,8 @@ A step is judged from the state that the model itself wrote before it, so one sl
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
 from math import ceil
-from operator import eq
 from typing import Any
 
 from cotscope.tasks import Fold, Task
@@ -66,8 +65,9 @@ class TraceReader:
         changing = [elements[number - 1] for number in hits]
         for alignment in self._aligner.of(start, changing, text):
             places = [int(found[1]) for one in alignment.segments if (found := PLACE.search(one.text))]
-            placed = not places or places in (hits, [number - 1 for number in hits])
-            if not (placed and alignment.written == changing and alignment.right.count(False) <= 1):
+            placed = not places or places in (hits, [number - 1 for number in hits], alignment.states)
+            means_states = alignment.right.count(False) <= 1 or self._is_labelled(alignment)
+            if not (placed and alignment.written == changing and means_states):
                 continue
             if all(alignment.right):
                 return Verdict([True] * len(elements))
@@ -90,6 +90,7 @@ class TraceReader:
                 readings.append(alignment)
                 if _is_plain(alignment) and len(alignment.states) <= len(elements):
                     break
+        readings = [one for one in readings if not any(_outlasts(other, one) for other in readings)]
         if not readings or self._may_be_faultless(start, best := max(readings, key=_fit), text):
             return None
         verdicts = [verdict_on(one) for one in readings if _fit(one) == _fit(best)]
@@ -109,7 +110,7 @@ class TraceReader:
     def _may_be_faultless(self, start: Any, alignment: Alignment, text: str) -> bool:
         """Sound ways of working that look like an error when steps are taken one by one."""
         task, update, states, elements = self._task, alignment.update, alignment.states, alignment.elements
-        at = alignment.right.index(False) if False in alignment.right else len(states)
+        at = alignment.right_so_far
         if at == len(elements) == len(states) - 1 and task.agree(states[-1], states[-2]):
             return True  # a closing remark that repeats the last state
         if (start == task.start and self._writes_no_states(alignment)) or self._takes_strides(start, alignment):
@@ -122,9 +123,8 @@ class TraceReader:
         before = states[at - 1] if at else start
         silent = leads(task.agree, update, follow(update, before, elements[at]), elements[at + 1], states[at])
         alone = leads(task.agree, update, before, elements[at + 1], states[at])
-        named = alignment.written[at:]
-        silent = silent and named[0] in (None, elements[at + 1])
-        silent = silent and sum(map(eq, named, elements[at + 1 :])) >= sum(map(eq, named, elements[at:]))
+        ends_right = task.agree(states[-1], reduce(update, elements, start))
+        silent = silent and ends_right and alignment.written[at] in (None, elements[at + 1])
         return (silent and not alone) or bool(ABRIDGED.search(text))  # a step is done but not written
 
     def _writes_no_states(self, alignment: Alignment) -> bool:
@@ -158,8 +158,8 @@ class TraceReader:
         if any(state is UNSAID for state in alignment.states) or self._is_incorrect(start, elements, alignment):
             return False
         numbered, named = alignment.segments[0].number is not None, None not in alignment.written
-        if count < length and not alignment.right[0] and (alignment.segments[0].number or 0) > 2:
-            return False  # the steps that seem to be missing may be those that were taken for remarks
+        if count < length and not alignment.right[0] and (count < FEWEST or (alignment.segments[0].number or 0) > 2):
+            return False  # these may be remarks, or the steps that seem to be missing may have been taken for some
         places = alignment.states in (list(range(count)), list(range(1, count + 1)))
         if named and (numbered or (count > FEWEST and _in_order(alignment) and not places)):
             # Where most steps are wrong, only the wording can show that the values are meant as states.
@@ -217,6 +217,11 @@ class TraceReader:
 
 def _is_plain(alignment: Alignment) -> bool:
     return alignment.segments[0].number is not None and alignment.sound >= _MOST * len(alignment.elements)
+
+
+def _outlasts(one: Alignment, other: Alignment) -> bool:
+    """Whether the same states stay right for longer by one way of working than by the other."""
+    return one.states == other.states and one.right_so_far > other.right_so_far
 
 
 def _fit(alignment: Alignment) -> int:

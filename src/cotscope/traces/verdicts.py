@@ -37,10 +37,15 @@ class Alignment(NamedTuple):
     sound: int
     """Steps that follow from the true element or from the written one."""
 
+    @property
+    def right_so_far(self) -> int:
+        """The steps before the first wrong one."""
+        return [*self.right, False].index(False)
+
 
 def verdict_on(alignment: Alignment) -> Verdict:
     count, length = len(alignment.states), len(alignment.elements)
-    at = alignment.right.index(False) if False in alignment.right else count
+    at = alignment.right_so_far
     slip = _numbering_slip(alignment.segments, count - length)
     if slip is not None and slip <= at:
         at, kind = slip, "skipped" if count < length else "repeated"
