@@ -119,7 +119,7 @@ def test_an_answer_that_is_no_state_is_pointed_out(serve, folder):
 @pytest.mark.parametrize("cheap_replies", [0, 100])
 def test_at_a_terminal_it_asks_again_before_it_passes_its_quote(serve, tmp_path, cheap_replies):
     def behave(body):
-        return completion("{Result: 1}", usage=(500, 4000 if len(server.requests) > cheap_replies else 10))
+        return completion("{Result: 1}", usage=(100, 4000 if len(server.requests) > cheap_replies else 10))
 
     server, (ours, theirs) = serve(behave), pty.openpty()
     options = "--task", "count", "--length", "10", "--model", "m", "--base-url", server.url, "--price", "1/1"
@@ -133,7 +133,7 @@ def test_at_a_terminal_it_asks_again_before_it_passes_its_quote(serve, tmp_path,
                 said += piece.decode(errors="replace")
     *_, agreed, refused = map(float, re.findall(r"ask again before it spends more than \$([\d.]+\d)", said))
     if cheap_replies:
-        assert agreed / 2 < (len(server.requests) - cheap_replies) * 0.0045 <= agreed, said
+        assert agreed / 2 < (len(server.requests) - cheap_replies) * 0.0041 <= agreed, said
     else:
         assert len(server.requests) == 100
     assert (refused > agreed, "Every reply is stored; run this again" in said) == (True, True)
