@@ -5,6 +5,7 @@ import pytest
 from cotscope.core.replies import estimate_prompt_tokens
 from cotscope.sweep.plan.estimates import Range, plan, resumed_chains
 from cotscope.tasks.builtin.count import Count
+from tests.support.agents import clerk
 from tests.support.server import completion
 from tests.support.solvers import perfect
 
@@ -47,6 +48,15 @@ def test_stored_replies_show_how_the_server_counts_a_prompt(serve, folder):
     study.generate()
     sent = sum(estimate_prompt_tokens(body["messages"]) for body in server.requests[3:])
     assert estimate.prompt_tokens.likely == pytest.approx(0.8 * sent, rel=0.02)
+
+
+def test_the_summaries_of_a_conversation_count_towards_its_search(serve, folder):
+    server = serve(clerk)
+    study = folder(server.url, tasks=["orders"], lengths=[40], conditions=None, items=None, search=["fix"], target=0.9)
+    (estimate,) = plan(study.load())
+    study.generate()
+    sent = sum(estimate_prompt_tokens(body["messages"]) for body in server.requests)
+    assert sent / 2 < estimate.prompt_tokens.likely < 2 * sent
 
 
 @pytest.mark.lengthy

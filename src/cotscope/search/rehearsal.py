@@ -90,11 +90,10 @@ class _Imagined:
     def _trials(self, batch: Batch) -> list[Trial]:
         stage, recipe, items = self._stage, batch.recipe, batch.stop - batch.start
         length = batch.length if batch.length and batch.length != stage.space.length else stage.steps
-        size = min(length, recipe.chunk_size or length)
-        # A conversation's policy shows the model that many turns, in one call.
-        chunks, steps = (1, size) if recipe.condition else (-(-length // size), length)
-        error, samples = self._chunk(steps / chunks, recipe.votes)
-        item = Work(chunks, steps).times(samples)
+        # A conversation's policy is taken to go through its turns as summaries do, so many a call.
+        chunks = -(-length // (recipe.chunk_size or length))
+        error, samples = self._chunk(length / chunks, recipe.votes)
+        item = Work(chunks, length).times(samples)
         self.spent.append(item.times(items))
         price, wrong_chunks = stage.price(item), self._rng.binomial(chunks, error, items).tolist()
         trials = {
