@@ -1,5 +1,6 @@
 """Seeded simulations through the real search, at length 100 and a target of 0.9."""
 
+import asyncio
 from functools import cache, partial
 from math import exp
 
@@ -7,8 +8,9 @@ import numpy as np
 import pytest
 
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.search.fix import FixSearch, Space
 from cotscope.search.sequential import SequentialTest
-from tests.support.simulated import PLAIN, Chunks
+from tests.support.simulated import PLAIN, WORDINGS, Chunks
 
 lengthy, slow = (partial(pytest.param, marks=mark) for mark in (pytest.mark.lengthy, pytest.mark.slow))
 MODELS = {
@@ -76,6 +78,23 @@ def test_the_quick_bounds_catch_a_planted_fault(monkeypatch, where, fault, bound
 def test_where_nothing_works_that_is_the_answer(seed):
     recipe, facts = (model := Chunks(lambda _, size: 1 - 0.99**size, systematic=1, seed=seed)).search()
     assert (recipe, facts.systematic > 0.6, model.calls < 11_000) == (None, True, True)
+
+
+def wordings_kept(error, seed):
+    """Those of 25 rivals that go on from the ranking, where a chunk of 20 fails with this `error` of its wording."""
+    model = Chunks(lambda wording, _: error(wording), seed=seed)
+
+    async def measure(batches):
+        return [[model.trial(batch.recipe, 20) for _ in range(batch.start, batch.stop)] for batch in batches]
+
+    return asyncio.run(FixSearch(measure, Space(20, 0.9, WORDINGS))._rank_wordings())[1:]
+
+
+def test_a_wording_goes_on_by_its_merit_and_seldom_by_luck():
+    better = Wording("7", "flat")
+    by_luck = sum(bool(wordings_kept(lambda _: 0.35, seed)) for seed in range(60))
+    by_merit = sum(better in wordings_kept(lambda how: 0.1 if how == better else 0.35, seed) for seed in range(30))
+    assert (by_luck <= 6, by_merit >= 26) == (True, True)
 
 
 def test_a_plain_chain_wins_where_it_suffices():

@@ -35,6 +35,12 @@ class Calls:
         bound = count * max(0, 1 - 1 / (9 * count) - z * spread / (3 * sqrt(count))) ** 3 if count else 0
         return min(1.0, bound / max(1, self.chunks))
 
+    def lead_over(self, other: "Calls") -> float:
+        """By how many standard errors these chunks fail less often than the others."""
+        pooled = Calls(self.chunks + other.chunks, self.wrong + other.wrong).error
+        noise = sqrt(pooled * (1 - pooled) * (1 / max(1, self.chunks) + 1 / max(1, other.chunks)))
+        return (other.error - self.error) / noise if noise else 0
+
 
 class ChunkErrors:
     """The error and price of a chunk under each recipe that was tried, and what they predict of others."""

@@ -7,7 +7,7 @@ that no choice has seen, leaving out those that the error per chunk rules out.
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from math import ceil, sqrt
+from math import ceil
 from statistics import fmean
 
 from cotscope.core.scores import FixFacts, Tried
@@ -26,9 +26,13 @@ _FIRST_ITEMS, _FIRST_ROWS = 16, 8
 _SMALL, _MOST_FAIL = 10, 0.5
 # Each round in which wordings are ranked: its items, and how many wordings go on.
 _RANKING_ROUNDS = ((12, 10), (20, 5), (32, 3))
+# A rival's lead over the study's own wording, in standard errors. The best of many often gets the first by luck.
+_SOME_LEAD, _CLEAR_LEAD = 2, 3.5
+# The items of each further round, for rivals whose lead lies between those.
+_DECIDING_ROUNDS = (64, 128)
 # Votes and many calls an item are costly to try, so the error of their chunk size is first measured on more items.
 _MANY_CALLS, _MORE_ITEMS = 10, 100
-MOST_SAMPLED = _FIRST_ITEMS + _MORE_ITEMS + sum(items for items, _ in _RANKING_ROUNDS)
+MOST_SAMPLED = _FIRST_ITEMS + _MORE_ITEMS + sum(items for items, _ in _RANKING_ROUNDS) + sum(_DECIDING_ROUNDS)
 # Of recipes with votes whose prices lie within this factor, that which is quickest to confirm goes first.
 _AS_CHEAP = 1.2
 # Their items are costly, so they are also given up sooner: most of all one that is feared to miss the target.
@@ -206,10 +210,21 @@ class FixSearch:
             rivals = sorted(rivals, key=lambda wording: (error(wording), self._errors.price(Recipe(wording, size))))[
                 :places
             ]
-        ours = self._errors.of(Recipe(own, size))
-        noise = sqrt(2 * ours.error * (1 - ours.error) / max(1, ours.chunks))
-        better = [wording for wording in rivals if error(wording) < ours.error - 2 * noise]
+        better = await self._shown_to_be_better(rivals, size)
         return [own, *better[: MOST_WORDINGS - 1], *carries]
+
+    async def _shown_to_be_better(self, rivals: list[Wording], size: int) -> list[Wording]:
+        """Each wording that goes on has all its recipes tested, so a doubtful one is first measured further."""
+        own = Recipe(self._space.wordings[0], size)
+
+        def lead(wording: Wording) -> float:
+            return self._errors.of(Recipe(wording, size)).lead_over(self._errors.of(own))
+
+        for items in _DECIDING_ROUNDS:
+            doubtful = [Recipe(wording, size) for wording in rivals if _SOME_LEAD < lead(wording) < _CLEAR_LEAD]
+            if doubtful:
+                await self._sample([own, *doubtful], items)
+        return [wording for wording in rivals if lead(wording) > _SOME_LEAD]
 
     def _cheapest_left(self, wordings: list[Wording]) -> Recipe | None:
         """Votes wait until the same chunks have been measured without them."""
