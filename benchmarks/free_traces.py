@@ -1,6 +1,8 @@
 """The trace reader on free prose, against the labels that stand beside each reply.
 
 A label is the first element after which the written state is wrong, or the first that a trace does not reach.
+The k-th step takes the k-th element, unless it says that it takes several, or the trace lists only the a's.
+A surplus step is put down to the last element. An unwrapped position, or a count of the right parity, is no error.
 The reader was fitted to free_traces.jsonl. Fit nothing to unseen_traces.jsonl without replacing that file.
 """
 

@@ -299,7 +299,8 @@ def _verdict(problem: Problem, checked: Checked, states: Mapping[int, Any], by_t
     # A trace may count from the task's own start, and add the state that it was given at the end.
     if not exact or (exact.step == 1 and call.state != task.start and call.reading.value == checked.expected):
         return in_prose
-    return in_prose if in_prose and in_prose.step == exact.step else exact
+    is_as_full = in_prose and in_prose.step == exact.step and (in_prose.said or not exact.said)
+    return in_prose if is_as_full else exact
 
 
 def _read_as_prose(task: Fold[Any, Any], call: Call) -> Verdict | None:
@@ -316,7 +317,7 @@ def _carries_state(problem: Problem, checked: Checked, first: FirstWrong | None)
     reply, verdict = checked.call.reply, checked.verdict
     if verdict and not reply.failure and (first is None or first.kind == "wrong_result"):
         return True
-    right = sum(verdict.right) if verdict else 0
+    right = sum(verdict.right) if verdict and verdict.has_states else 0
     return not reply.oversize and carries_state(problem.task, problem.item.input, reply.answer, right)
 
 

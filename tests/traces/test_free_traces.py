@@ -135,8 +135,9 @@ def test_a_copy_of_the_input_is_not_taken_for_the_steps(last, step):
         ([1, 0, 2, 2, 2, 2], "up to position 1; stay at position 1; down to position 4; down to position 3", 3),
         ([0, 0, 2, 1, 2], "stay from 0 to 0; down from 0 to 4; up from 4 to 0; down from 0 to 4", 2),
         ([2, 1, 1, 1, 1], "down, now 4; up, now 3; up, now 4; up, now 5; up, now 6\nThat wraps to 1", 2),
+        ([1, 1, 0, 0, 2], "move up to position 1; move right to position 2; move left to position 1; now 1; now 0", 3),
     ],
-    ids=["no idle moves", "a stride that ends wrong", "old and new states", "wraps at both ends"],
+    ids=["no idle moves", "a stride that ends wrong", "old and new states", "wraps at both ends", "left and right"],
 )
 def test_a_trace_with_several_faults_is_marked_at_the_first(moves, steps, step):
     assert read_trace("cycle", moves, numbered(steps) + "\nResult: 2").first_wrong_step == step
@@ -152,9 +153,9 @@ def test_a_list_that_is_copied_from_the_prompt_holds_no_steps():
     assert read_trace("count", list("bbbbbba"), text) is None
 
 
-def test_hits_at_the_wrong_places_are_not_called_faultless():
+def test_hits_are_marked_at_the_first_wrong_place():
     text = "\n".join(f"- position {place}: 'a' (count = {count})" for count, place in enumerate([1, 2, 4, 7], 1))
-    assert read_trace("count", list("abaabbab"), text) is None
+    assert read_trace("count", list("abaabbab"), text) == (2, "misread")
 
 
 def test_a_task_without_steps_is_refused():

@@ -29,12 +29,12 @@ class Aligner:
     """Finds the ways to line a trace up with one task's input."""
 
     def __init__(self, task: Fold[Any, Any]) -> None:
-        self._task = task
+        self.task = task
         counted = re.escape(task.show_element(task.alphabet[0])) if task.alphabet else ""
         label = rf"{_STATE_WORDS}|{re.escape(task.state_name)}\w{{0,2}}(?: of \W?{counted}\W?s?)?(?: is)?"
         self.labelled = re.compile(rf"(?:{label})\W+-?\d|\d ?[-+] ?1 ?=", re.IGNORECASE)
         """Finds a value that is worded as a state."""
-        self._idle = [one for one in task.alphabet if leads(task.agree, task.step, task.start, one, task.start)]
+        self.idle = [one for one in task.alphabet if leads(task.agree, task.step, task.start, one, task.start)]
         self._last: tuple[tuple[str, Any, Sequence[Any]], list[Alignment]] = ("", None, ()), []
         self.parse = lru_cache(maxsize=20_000)(self._values)
 
@@ -52,15 +52,17 @@ class Aligner:
         else:
             yield from alignments
 
+    def cuts(self, text: str, elements: Sequence[Any]) -> Iterator[list[Segment]]:
+        return segmentations(self._without_copy(text, elements), lambda piece: self.parse(piece)[0] is not None)
+
     def _each(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Alignment]:
-        text = self._without_copy(text, elements)
-        for cut in segmentations(text, lambda piece: self.parse(piece)[0] is not None):
+        for cut in self.cuts(text, elements):
             steps = self._steps(cut)
             if not any(values for _, _, values in steps) or len(steps) > 2 * len(elements) + 8:
                 continue
-            routes = list(self._task.routes(elements))
+            routes = list(self.task.routes(elements))
             closing = "\n".join(text.split("\n")[steps[-1][0].line :])
-            update = self._task.put_off(closing)
+            update = self.task.put_off(closing)
             if update is not None:
                 routes.insert(0, (elements, update))
             for column in (-1, -2, 0) if max(len(values) for _, _, values in steps) > 1 else (-1,):
@@ -75,7 +77,7 @@ class Aligner:
 
     def _without_copy(self, text: str, elements: Sequence[Any]) -> str:
         """A reply may list its input before it works through it. Those lines are left empty."""
-        if self._task.alphabet:
+        if self.task.alphabet:
             text = text.replace(repr(list(map(str, elements))), "")
         run = next(iter(numbered_runs(text)), [])
         if len(run) != len(elements) or any(self.parse(segment.text)[1] for segment in run):
@@ -103,37 +105,37 @@ class Aligner:
 
     def _without_idle_values(self, steps: list[Any]) -> list[Any]:
         """In "b - 0, a - 1, b - 0, a - 2" or "a - 1, a - 2, b - 1, a - 3", what stands beside a b is no state."""
-        idle = [step for step in steps if step[1] in self._idle]
+        idle = [step for step in steps if step[1] in self.idle]
         if any(self.labelled.search(segment.text) for segment, _, _ in idle):
             return steps
         if not (self._adds_zeros(steps, idle) or self._passes_over_idle_values(steps)):
             return steps
-        return [(segment, element, [] if element in self._idle else values) for segment, element, values in steps]
+        return [(segment, element, [] if element in self.idle else values) for segment, element, values in steps]
 
     def _adds_zeros(self, steps: list[Any], idle: list[Any]) -> bool:
-        zeros = len(idle) > 1 and all(values == [self._task.start] and "0" in one.text for one, _, values in idle)
-        others = [values[-1] for _, element, values in steps if values and element not in self._idle]
+        zeros = len(idle) > 1 and all(values == [self.task.start] and "0" in one.text for one, _, values in idle)
+        others = [values[-1] for _, element, values in steps if values and element not in self.idle]
         return zeros and bool(others) and all(earlier != later for earlier, later in pairwise(others))
 
     def _passes_over_idle_values(self, steps: list[Any]) -> bool:
         """Whether a step goes on from the right state, although an idle one has written another value since."""
-        state, is_other = self._task.start, False
+        state, is_other = self.task.start, False
         for _, element, values in steps if len(steps) > FEWEST else ():
-            if element in self._idle:
+            if element in self.idle:
                 is_other |= bool(values) and state not in values
                 continue
-            state = follow(self._task.step, state, element)
+            state = follow(self.task.step, state, element)
             if is_other or values[-1:] != [state]:
                 return values[-1:] == [state]
         return False
 
     def _align(self, state: Any, steps: list[Any], column: int, order: Sequence[Any], update: Any) -> Alignment:
-        agree, count = self._task.agree, len(order)
+        agree, count = self.task.agree, len(order)
         states, right, sound = [], [], 0
         for index, (segment, element, values) in enumerate(steps):
             before = state
             if values and isinstance(values, _Partial) and state is not UNSAID:
-                values = self._task.read_change(segment.text, state)
+                values = self.task.read_change(segment.text, state)
             if values:
                 # An operand is no state, though the 1 of "2+1=3" fits every step that should change nothing.
                 last = column == -1 or len(values) == 1 or _ENDS_IN_SUM.search(segment.text)
@@ -158,13 +160,13 @@ class Aligner:
 
     def _leaves_unchanged(self, segment: Segment, element: Any) -> bool:
         """Whether a step that writes no state says so, or is a numbered or bare one on an idle element."""
-        task = self._task
+        task = self.task
         listed = segment.number is not None or len(segment.text.split()) <= _BARE_WORDS
         idle = listed and leads(task.agree, task.step, task.start, element, task.start)
         return element is not None and bool(_UNCHANGED.search(segment.text) or (idle and task.alphabet))
 
     def _values(self, text: str) -> tuple[Any, list[Any]]:
-        task = self._task
+        task = self.task
         return task.read_element(text), task.read_states(text) or _Partial(task.read_change(text, task.start))
 
 

@@ -4,26 +4,23 @@ A step is judged from the state that the model itself wrote before it, so one sl
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache
 from math import ceil
 from typing import Any
 
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.prompts.templates import templates_of
-from cotscope.tasks.reading import values_in
 from cotscope.traces.alignments import FEWEST, UNSAID, Aligner, follow, leads
 from cotscope.traces.endings import ABRIDGED
 from cotscope.traces.groups import read_groups
-from cotscope.traces.places import PLACE, read_places
 from cotscope.traces.segments import segmentations
+from cotscope.traces.tallies import TallyReader
 from cotscope.traces.verdicts import Alignment, Verdict, verdict_on
 
 _MOST = 0.7
+_DIGITS = re.compile(r"\d+")
 _ADDS_START = re.compile(r"start|initial|\badd|\+", re.IGNORECASE)
-
-_SEVERAL = re.compile(r"\b(?:first|next|last) (?:\d+|two|three|four|five|six|seven|eight|nine|ten)\b", re.IGNORECASE)
 
 
 @cache
@@ -47,54 +44,53 @@ class TraceReader:
     def __init__(self, task: Fold[Any, Any]) -> None:
         self._task, self._aligner = task, Aligner(task)
         self._incorrect = templates_of(task)["incorrect"].line
+        self._tallies = TallyReader(self._aligner) if self._aligner.idle else None
 
     def read(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
         """None where the steps cannot be read."""
-        return (
-            self._read_steps(start, elements, text)
-            or read_places(self._task, start, elements, text)
-            or self._read_hits(start, elements, text)
-            or read_groups(self._task, start, elements, text)
-        )
-
-    def _read_hits(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
-        """A trace may list only the elements that change the state."""
-        hits = [step.number for step in self._task.walk(start, elements) if step.after != step.before]
-        if not FEWEST <= len(hits) < len(elements):
-            return None
-        changing = [elements[number - 1] for number in hits]
-        for alignment in self._aligner.of(start, changing, text):
-            places = [int(found[1]) for one in alignment.segments if (found := PLACE.search(one.text))]
-            placed = not places or places in (hits, [number - 1 for number in hits], alignment.states)
-            means_states = alignment.right.count(False) <= 1 or self._is_labelled(alignment)
-            if not (placed and alignment.written == changing and means_states):
-                continue
-            if all(alignment.right):
-                return Verdict([True] * len(elements))
-            if self._is_readable(start, changing, alignment) and not self._may_be_faultless(start, alignment, text):
-                at = alignment.right.index(False)
-                step = hits[at]
-                return Verdict([True] * (step - 1) + [False], step, "wrong_update", alignment.segments[at].line)
-        return None
-
-    def _read_steps(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
-        readings: list[Alignment] = []
-        for alignment in self._aligner.of(start, elements, text):
-            numbered = alignment.segments[0].number is not None
-            # Finer cuts cannot improve on numbered steps that are mostly sound.
-            if not numbered and any(_is_plain(one) for one in readings):
-                break
-            if len(alignment.states) == len(elements) and all(alignment.right):
-                return Verdict(alignment.right)
-            if self._is_readable(start, elements, alignment):
-                readings.append(alignment)
-                if _is_plain(alignment) and len(alignment.states) <= len(elements):
-                    break
-        readings = [one for one in readings if not any(_outlasts(other, one) for other in readings)]
-        if not readings or self._may_be_faultless(start, best := max(readings, key=_fit), text):
+        trace = start, elements, text
+        readings = self._readings(*trace)
+        best = max(readings, key=_fit, default=None)
+        if best and best.is_faultless:
+            return Verdict(best.right)
+        walk = self._tallies and self._tallies.read(*trace)
+        if walk and not walk.verdict.step:
+            return walk.verdict if walk.verdict.has_states else None
+        # Another way of working gets the benefit of the doubt, where the trace stays right for longer by it.
+        if walk and best and (walk.is_plain or len(walk.verdict.right) <= best.right_so_far + 1):
+            walk = None
+        if walk and self._can_trust_a_walk(*trace):
+            return read_groups(self._task, *trace) or walk.verdict
+        if not best:
+            return read_groups(self._task, *trace)
+        if self._may_be_faultless(start, best, text):
             return None
         verdicts = [verdict_on(one) for one in readings if _fit(one) == _fit(best)]
         return verdicts[0] if len({verdict.step for verdict in verdicts}) == 1 else None
+
+    def _can_trust_a_walk(self, start: Any, elements: Sequence[Any], text: str) -> bool:
+        """Not where the start may be added at the end, steps are left out, or the template asks for no states."""
+        if start != self._task.start or ABRIDGED.search(text):
+            return False
+        line = self._incorrect and self._incorrect(self._task.walk(start, elements[:1])[0])
+        return not line or _DIGITS.sub("", f"1. {line}\n") not in _DIGITS.sub("", text)
+
+    def _readings(self, start: Any, elements: Sequence[Any], text: str) -> list[Alignment]:
+        """The believable ways to line the trace up, or else one by which it is faultless."""
+        readings: list[Alignment] = []
+        for alignment in self._aligner.of(start, elements, text):
+            numbered = alignment.segments[0].number is not None
+            # Finer cuts cannot improve on numbered steps that are mostly sound, or that name most of the elements.
+            if not numbered and any(_is_plain(one) or _names_most(one) for one in readings):
+                break
+            if alignment.is_faultless:
+                return [alignment]
+            if self._is_readable(start, elements, alignment):
+                readings.append(alignment)
+                is_put_off = self._task.may_put_off and alignment.update != self._task.step
+                if _is_plain(alignment) and len(alignment.states) <= len(elements) and not is_put_off:
+                    break
+        return [one for one in readings if not any(_outlasts(other, one) for other in readings)]
 
     def tracks(self, start: Any, elements: Sequence[Any], text: str, needed: int) -> bool:
         for alignment in self._aligner.of(start, elements, text):
@@ -113,8 +109,6 @@ class TraceReader:
         at = alignment.right_so_far
         if at == len(elements) == len(states) - 1 and task.agree(states[-1], states[-2]):
             return True  # a closing remark that repeats the last state
-        if (start == task.start and self._writes_no_states(alignment)) or self._takes_strides(start, alignment):
-            return True
         if at == 0 and leads(task.agree, update, task.start, elements[0], states[0]):
             after = "".join(text.split("\n")[alignment.segments[-1].line + 1 :])
             return bool(_ADDS_START.search(after))  # the start state is added at the end
@@ -123,28 +117,12 @@ class TraceReader:
         before = states[at - 1] if at else start
         silent = leads(task.agree, update, follow(update, before, elements[at]), elements[at + 1], states[at])
         alone = leads(task.agree, update, before, elements[at + 1], states[at])
-        ends_right = task.agree(states[-1], reduce(update, elements, start))
-        silent = silent and ends_right and alignment.written[at] in (None, elements[at + 1])
-        return (silent and not alone) or bool(ABRIDGED.search(text))  # a step is done but not written
+        silent = silent and not alone and alignment.written[at] in (None, elements[at + 1])
+        # A step is done but not written.
+        return (silent and self._keeps_to_true_states(start, alignment)) or bool(ABRIDGED.search(text))
 
-    def _writes_no_states(self, alignment: Alignment) -> bool:
-        """Whether the steps' numbers say how often each element has come, or else what each element adds."""
-        if not _in_order(alignment):
-            return False
-        elements, seen, counts = alignment.elements, Counter[str](), []
-        for element in map(str, elements):
-            seen[element] += 1
-            counts.append([seen[element]])
-        adds = [[follow(alignment.update, self._task.start, element)] for element in elements]
-        numbers = [values_in(segment.text, int)[-1:] for segment in alignment.segments]
-        # An element that adds nothing may go without a number.
-        added = [number or [self._task.start] for number in numbers]
-        return (numbers == counts and len(seen) > 1) or (added == adds and not self._is_labelled(alignment))
-
-    def _takes_strides(self, start: Any, alignment: Alignment) -> bool:
-        """Whether a trace speaks of several elements at once, and keeps to the true states up to the last."""
-        if not any(_SEVERAL.search(segment.text) for segment in alignment.segments):
-            return False
+    def _keeps_to_true_states(self, start: Any, alignment: Alignment) -> bool:
+        """Whether it only leaves some out, and reaches the last."""
         truths = [step.after for step in self._task.walk(start, alignment.elements)]
         agree, states, ahead = self._task.agree, alignment.states, iter(truths)
         on_course = all(any(agree(state, truth) for truth in ahead) for state in states)
@@ -158,7 +136,8 @@ class TraceReader:
         if any(state is UNSAID for state in alignment.states) or self._is_incorrect(start, elements, alignment):
             return False
         numbered, named = alignment.segments[0].number is not None, None not in alignment.written
-        if count < length and not alignment.right[0] and (count < FEWEST or (alignment.segments[0].number or 0) > 2):
+        signs_of_remarks = count < FEWEST, (alignment.segments[0].number or 0) > 2, not alignment.right[0]
+        if count < length and sum(signs_of_remarks) > 1:
             return False  # these may be remarks, or the steps that seem to be missing may have been taken for some
         places = alignment.states in (list(range(count)), list(range(1, count + 1)))
         if named and (numbered or (count > FEWEST and _in_order(alignment) and not places)):
@@ -219,6 +198,11 @@ def _is_plain(alignment: Alignment) -> bool:
     return alignment.segments[0].number is not None and alignment.sound >= _MOST * len(alignment.elements)
 
 
+def _names_most(alignment: Alignment) -> bool:
+    named = sum(element is not None for element in alignment.written)
+    return alignment.segments[0].number is not None and named >= _MOST * len(alignment.elements)
+
+
 def _outlasts(one: Alignment, other: Alignment) -> bool:
     """Whether the same states stay right for longer by one way of working than by the other."""
     return one.states == other.states and one.right_so_far > other.right_so_far
@@ -226,7 +210,7 @@ def _outlasts(one: Alignment, other: Alignment) -> bool:
 
 def _fit(alignment: Alignment) -> int:
     surplus = abs(len(alignment.states) - len(alignment.elements))
-    return 2 * alignment.sound - len(alignment.states) - surplus + 2 * _in_order(alignment)
+    return 2 * alignment.sound - len(alignment.states) - surplus + len(alignment.states) * _in_order(alignment)
 
 
 def _in_order(alignment: Alignment) -> bool:

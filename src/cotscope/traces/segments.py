@@ -14,7 +14,7 @@ _MOST_LINES = 40
 _NUMBERED = re.compile(
     r"""[\s>#*_|•-]{0,12}+(?:
         (\d{1,5})(?:[.)][*_]*+(?:\s|$)|\s*+\||(?:st|nd|rd|th)\b)
-      | (?:after[ ])?(?:step|element|letter|character|move|movement|word|item|operation|index|position|term)
+      | (?:after[ ])?(?:step|element|letter|character|move|movement|word|item|operation|iteration|index|position|term)
         [ ]?\#?(\d{1,5})\b[*_]*+[.:)]?
     )""",
     re.IGNORECASE | re.VERBOSE,
@@ -27,12 +27,12 @@ _MARKER = re.compile(
 _MAY_HOLD_MARKER = re.compile("esult|nswer|NSWER|box")
 _REDO = re.compile(r"\b(?:oops|wait|sorry|mistake|correction|corrected|redo|actually|that's wrong)\b", re.IGNORECASE)
 _CONTINUES = re.compile(r"\s|[-*•→]")
-_ENUMERATOR = re.compile(r"^\W{0,12}+\d{1,5}[.)][*_]*+\s")
+_ENUMERATOR = re.compile(r"^\W{0,12}+(?:\d{1,5}[.)]|[Ss]tep \d{1,5}:)[*_]*+\s")
 _SENTENCE_END = re.compile(r"(?<=\S)[.;]\s++")
 _COMMA = re.compile(r",\s++(?:and |then )?")
 _SET_UP = re.compile(
-    r"\W{0,12}+(?:(?:start|begin)(?!\w* with the first)|initial|(?:the )?(?:list|input|original|sequence)\b|given"
-    r"|we (?:are|have|need|start|begin|will)"
+    r"\W{0,12}+(?:(?:start|begin)(?!\w* with the first|ing [^,]*, \w)|initial|given"
+    r"|(?:the )?(?:list|input|original|sequence)\b|we (?:are|have|need|start|begin|will)"
     r"|let|i (?:will|need|start)|i'll|we'll|ok|sure|to \w+ (?:the|this|how|whether|if)\b|here)",
     re.IGNORECASE,
 )
@@ -144,6 +144,9 @@ def _trimmed(segments: list[Segment]) -> list[Segment]:
         first += 1
     while last > first and (_CONCLUSION.match(segments[last - 1].text) or not segments[last - 1].text.strip("`* ")):
         last -= 1
+    # Steps are worded alike, so where earlier ones read like closing words, the last ones are steps too.
+    if any(segment.number and _CONCLUSION.match(segment.text) for segment in segments[first:last]):
+        last = len(segments)
     # Numbered lines that all read like remarks are steps in an odd wording.
     return segments[first:last] or [segment for segment in segments if segment.number and len(segments) > 3]
 

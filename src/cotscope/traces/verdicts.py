@@ -23,6 +23,8 @@ class Verdict(NamedTuple):
     """Whether the trace or the input has ended: a skipped step is missing after `line`, a repeated one is surplus."""
     said: tuple[Any, Any] | None = None
     """The element that the wrong step names, or None, and the state that it writes."""
+    has_states: bool = True
+    """False for a trace that writes other values, such as what each element adds."""
 
 
 class Alignment(NamedTuple):
@@ -36,6 +38,10 @@ class Alignment(NamedTuple):
     right: list[bool]
     sound: int
     """Steps that follow from the true element or from the written one."""
+
+    @property
+    def is_faultless(self) -> bool:
+        return len(self.states) == len(self.elements) and all(self.right)
 
     @property
     def right_so_far(self) -> int:

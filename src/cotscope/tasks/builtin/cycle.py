@@ -8,7 +8,11 @@ POSITIONS = 5
 SHIFTS = {0: 0, 1: 1, 2: -1}
 WORDS = {0: "stay", 1: "up", 2: "down"}
 
-_NAMED = re.compile(r"\b(?:(stay)|(up\b|increas|increment)|(down\b|decreas|decrement))")
+_NAMED = re.compile(
+    r"\b(?:(stay)"
+    r"|(up\b|increas|increment|mov\w+ (?:right|forward))"
+    r"|(down\b|decreas|decrement|mov\w+ (?:left|back)))"
+)
 _QUOTED_CODE = re.compile(r"""['"`][012]['"`]|\b[Mm]ove(?:ment)? [012]\b""")
 _CODED = re.compile(r"""['"`]([012])['"`]|\bmove(?:ment)?(?: is|:| =)? ([012])\b|^\W*([012]) *(?:->|→|:|\|).*\d""")
 

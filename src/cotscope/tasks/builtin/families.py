@@ -46,12 +46,14 @@ class Tally(Fold[str, int]):
     @cached_property
     def _mention(self) -> re.Pattern[str]:
         either = "|".join(self.alphabet)
-        return re.compile(rf"""(\bnot |n't )?(?:\ban? )?['"`*]*(?<!\w)({either})(?!\w)""")
+        return re.compile(rf"""(\bnot? |n't )?(?:\ban? )?['"`*]*(?<!\w)({either})(?!\w)""")
 
     @cached_property
     def _about_the_count(self) -> re.Pattern[str]:
         target = rf"""['"`]?\b{self.alphabet[0]}['"`]?"""
-        return re.compile(rf"(?:count|number|total) of {target}s?(?!\w)|{target}s\b|{target} count\b")
+        # As in "look for an occurrence of 'a' in the letter 'b'".
+        sought = rf"""occurrences? of {target}(?= (?:in|at) [^'"`]{{0,60}}['"`])"""
+        return re.compile(rf"(?:count|number|total) of {target}s?(?!\w)|{target}s\b|{target} count\b|{sought}")
 
 
 class Evenness(Tally):
