@@ -2,6 +2,7 @@
 
 A label is the first element after which the written state is wrong, or the first that a trace does not reach.
 The k-th step takes the k-th element, unless it says that it takes several, or the trace lists only the a's.
+A plan, a total, or one sentence that lists places has no steps.
 A surplus step is put down to the last element. An unwrapped position, or a count of the right parity, is no error.
 The reader was fitted to free_traces.jsonl. Fit nothing to unseen_traces.jsonl without replacing that file.
 """

@@ -65,6 +65,15 @@ SOUND = {
         for n in range(given.count("a"))
         for step in (f"Find the {'next' if n else 'first'} 'a'. That is 1 more 'a'.", f"The count is {n + 1}.")
     ),
+    "hits, and then the rest": lambda given: numbered(
+        [f"The {'next' if n else 'first'} 'a' makes {n + 1}." for n in range(given.count("a"))]
+        + [f"The rest are 'b', so the count is {given.count('a')}."]
+    ),
+    "hits by index, counted": lambda given: numbered(
+        step
+        for n, place in enumerate(places(given))
+        for step in (f"The {'next' if n else 'first'} 'a' is at position {place - 1}.", f"Now it is {n + 1}.")
+    ),
     "the b's by place": lambda given: numbered(f"A 'b' stands at position {one}." for one in places(given, "b")),
     "runs": in_runs,
     "pairs": lambda given: numbered(
@@ -113,3 +122,12 @@ def test_a_trace_that_begins_with_the_first_hit_and_takes_every_letter_is_judged
 def test_the_number_of_an_iteration_is_no_count():
     lines = [f"Iteration {at}: letter = 'a', counter = {at - 1}" for at in range(1, 7)]
     assert read_trace("count", list("aaaaaa"), "\n".join(lines)).first_wrong_step == 1
+
+
+def test_one_line_that_sums_up_the_input_has_skipped_nothing():
+    assert read_trace("count", list("bbbbb"), "Step 1: All are 'b', so the count is 0.\nResult: 0") is None
+
+
+def test_a_right_total_does_not_excuse_a_wrong_place():
+    steps = ["The first 'a' is at position 1.", "The next 'a' is at position 2.", "The count is 2."]
+    assert read_trace("count", list("abbab"), numbered(steps) + "\nResult: 2") == (2, "misread")

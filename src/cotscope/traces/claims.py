@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from cotscope.tasks.reading import values_in
 from cotscope.traces.alignments import Aligner
-from cotscope.traces.segments import Segment
+from cotscope.traces.segments import Segment, lines_of
 
 _WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _NUMBER = rf"[1-9]\d{{0,3}}|{'|'.join(_WORDS)}"
@@ -43,16 +43,15 @@ class ClaimReader:
         )
         self._first_hit = re.compile(rf"\bfirst (?:occurrence of )?['\"`](?:{hits})['\"`]", re.IGNORECASE)
 
-    def states_by_hits(self, text: str) -> list[Any]:
-        """The numbers that are worded as states, in a trace that goes from "the first 'a'" to the next."""
-        if self._task.state_kind is not int or not self._first_hit.search(text):
+    def by_hits(self, text: str) -> list[Claim]:
+        """The lines of a trace that goes from "the first 'a'" to the next. Of any other trace, none."""
+        first = self._task.state_kind is int and self._first_hit.search(text)
+        if not first:
             return []
-        claims = [self._claim(Segment(line, index)) for index, line in enumerate(text.split("\n"))]
-        states = [claim for claim in claims if claim.is_labelled and claim.value is not None]
-        # A step on a single idle element shows that the trace takes every element after all.
-        if any(claim.element in self._aligner.idle and claim.size == 1 for claim in states):
-            return []
-        return [claim.value for claim in states]
+        claims = [self._claim(line) for line in lines_of(text)[text.count("\n", 0, first.start()) :]]
+        idle = [claim.element in self._aligner.idle for claim in claims if claim.element is not None]
+        # An idle element between two hits shows that the trace takes every element after all.
+        return claims if idle == sorted(idle) else []
 
     def of(self, elements: Sequence[Any], text: str) -> Iterator[list[Claim]]:
         """For each way to cut the trace into steps that are numbered, or that name their elements."""

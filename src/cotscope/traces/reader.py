@@ -109,6 +109,8 @@ class TraceReader:
         at = alignment.right_so_far
         if at == len(elements) == len(states) - 1 and task.agree(states[-1], states[-2]):
             return True  # a closing remark that repeats the last state
+        if at == len(states) == 1 and states[0] == task.fold(start, elements):
+            return True  # one line that sums it all up
         if at == 0 and leads(task.agree, update, task.start, elements[0], states[0]):
             after = "".join(text.split("\n")[alignment.segments[-1].line + 1 :])
             return bool(_ADDS_START.search(after))  # the start state is added at the end

@@ -63,6 +63,11 @@ def segmentations(text: str, names_element: Callable[[str], bool] | None = None)
             yield cut
 
 
+def lines_of(text: str) -> list[Segment]:
+    """Without the steps' numbers and the result."""
+    return [Segment(_ENUMERATOR.sub("", _without_marker(line)), index) for index, line in enumerate(text.split("\n"))]
+
+
 def _without_second_numbers(text: str) -> str:
     """In "4. Move 3: …", the 3 is no move if such numbers count up."""
     numbers = [int(match[2]) for match in _SECOND_NUMBER.finditer(text)]
@@ -71,8 +76,7 @@ def _without_second_numbers(text: str) -> str:
 
 def _cuts(text: str, names_element: Callable[[str], bool] | None) -> Iterator[list[Segment]]:
     yield from reversed(sorted(numbered_runs(text), key=len)[-3:])
-    lines = text.split("\n")
-    pieces = [Segment(_ENUMERATOR.sub("", _without_marker(line)), index) for index, line in enumerate(lines)]
+    pieces = lines_of(text)
     for cut in (None, _SENTENCE_END, _COMMA):
         finer = [
             Segment(part, piece.line) for piece in pieces for part in (cut.split(piece.text) if cut else piece[:1])

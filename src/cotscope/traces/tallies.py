@@ -38,10 +38,20 @@ class TallyReader:
     def read(self, start: Any, elements: Sequence[Any], text: str) -> Walk | None:
         """Of the likeliest cut into steps, the walk that stays right longest."""
         steps = self._task.walk(start, elements)
-        if _rise_to(self._claims.states_by_hits(text), steps[-1].after):
-            return Walk(Verdict([True] * len(steps), has_states=False))
+        if verdict := self._by_hits(self._claims.by_hits(text), steps):
+            return Walk(verdict._replace(has_states=False))
         cuts = (list(self._walks(claims, steps)) for claims in self._claims.of(elements, text))
         return max(next(filter(None, cuts), []), key=lambda walk: walk.verdict.step or inf, default=None)
+
+    def _by_hits(self, lines: list[Claim], steps: list[Step]) -> Verdict | None:
+        """Such a trace is judged by the places that it gives, and else passes if it comes to the true total."""
+        placed = [line for line in lines if line.place is not None and line.element not in (None, *self._idle)]
+        verdict = self._of_hits([line._replace(value=None) for line in placed], steps)
+        is_total_right = [line.number for line in lines if line.number is not None][-1:] == [steps[-1].after]
+        places_all = len(placed) >= sum(step.element not in self._idle for step in steps)
+        if verdict and verdict.step and (places_all or not is_total_right):
+            return verdict
+        return Verdict([True] * len(steps)) if is_total_right else None
 
     def _walks(self, claims: list[Claim], steps: list[Step]) -> Iterator[Walk]:
         if steps[0].before == self._task.start and [one.number for one in claims] in self._other_series(claims, steps):
@@ -140,10 +150,6 @@ def _places(claims: list[Claim], true: list[int]) -> list[int] | None:
         return None
     from_zero = [place + 1 for place in said]
     return from_zero if said[0] == 0 or from_zero[:2] == true[:2] else said
-
-
-def _rise_to(states: list[Any], last: Any) -> bool:
-    return len(states) >= FEWEST and states == sorted(states) and states[-1] == last
 
 
 def _go_through(claims: list[Claim], length: int) -> bool:
