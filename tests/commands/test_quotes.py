@@ -85,7 +85,7 @@ def test_the_first_replies_narrow_the_quote_of_the_tutorial(tmp_path):
 
 @pytest.mark.slow
 def test_the_quote_holds_in_9_of_10_runs(tmp_path):
-    runs = [quoted_and_real(tmp_path / f"{task}{seed}", task, seed) for task in TASKS for seed in range(400, 410)]
+    runs = [quoted_and_real(tmp_path / f"{task}{seed}", task, seed) for task in TASKS for seed in range(500, 515)]
     blind, informed = (sum(holds(*run[at : at + 2]) for run in runs) for at in (0, 2))
     print(f"of {len(runs)} runs, the first quote held in {blind} and the narrowed one in {informed}")
     assert min(blind, informed) >= 0.9 * len(runs)
