@@ -143,6 +143,18 @@ def test_a_trace_with_several_faults_is_marked_at_the_first(moves, steps, step):
     assert read_trace("cycle", moves, numbered(steps) + "\nResult: 2").first_wrong_step == step
 
 
+@pytest.mark.parametrize(
+    ("second", "step"),
+    [
+        ("down to position 4 (as 1 is before 0)", 2),
+        ("down to position 0 (it was 1)", None),
+    ],
+)
+def test_numbers_in_brackets_only_explain_the_state_before_them(second, step):
+    steps = f"up to position 1; {second}; stay at position 0; up to position 1; up to position 2"
+    assert read_trace("cycle", [1, 2, 0, 1, 1], numbered(steps) + "\nResult: 2").first_wrong_step == step
+
+
 def test_a_total_for_each_letter_is_no_trace():
     assert read_trace("count", list("bbbbbba"), numbered("There are 7 'b's; There is 1 'a'") + "\nResult: 1") is None
 

@@ -167,7 +167,17 @@ class Aligner:
 
     def _values(self, text: str) -> tuple[Any, list[Any]]:
         task = self.task
-        return task.read_element(text), task.read_states(text) or _Partial(task.read_change(text, task.start))
+        states = task.read_states(self.without_aside(text))
+        return task.read_element(text), states or _Partial(task.read_change(text, task.start))
+
+    def without_aside(self, text: str) -> str:
+        """In "position 4 (1 is before 0)", the numbers in brackets only explain the state."""
+        remark = _REMARK.search(text)
+        if not remark or self.labelled.search(remark[0]):
+            return text
+        before = text[: remark.start()]
+        states = self.task.read_states(before) if self.labelled.search(before) else []
+        return before if states and self.task.possible(states[-1]) else text
 
 
 def _runs(steps: list[Any], order: Sequence[Any]) -> Iterator[list[Any]]:

@@ -81,6 +81,7 @@ class ClaimReader:
             place = int(found[1])
             text = text[: found.start()] + text[found.end() :]
         element, values = self._aligner.parse(text)
-        value, number = [None, *values][-1], [None, *values_in(text, int)][-1]
+        numbers = values_in(self._aligner.without_aside(text), int)
+        value, number = [None, *values][-1], [None, *numbers][-1]
         is_labelled = number is None or bool(self._aligner.labelled.search(text))
         return Claim(segment.line, element, value, is_labelled, size, place, number)
