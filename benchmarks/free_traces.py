@@ -5,6 +5,7 @@ The k-th step takes the k-th element, unless it says that it takes several, or t
 A plan, a total, or one sentence that lists places has no steps.
 A surplus step is put down to the last element. An unwrapped position, or a count of the right parity, is no error.
 The reader was fitted to free_traces.jsonl. Fit nothing to unseen_traces.jsonl without replacing that file.
+It holds 244 replies of granite-3.3-2b (seed 14), then 104 of SmolLM3-3B (seed 15), labelled without the reader.
 """
 
 import json

@@ -155,6 +155,13 @@ def test_numbers_in_brackets_only_explain_the_state_before_them(second, step):
     assert read_trace("cycle", [1, 2, 0, 1, 1], numbered(steps) + "\nResult: 2").first_wrong_step == step
 
 
+@pytest.mark.parametrize(("letters", "step"), [("aaabbb", None), ("aaabba", 6)])
+def test_a_step_on_the_following_letters_takes_their_whole_run(letters, step):
+    steps = "The first three letters are 'a', count 3; Next is 'b', count 3; The following letters are 'b', count 3"
+    verdict = read_trace("count", list(letters), numbered(steps) + "\nResult: 3")
+    assert verdict.first_wrong_step == step
+
+
 def test_a_total_for_each_letter_is_no_trace():
     assert read_trace("count", list("bbbbbba"), numbered("There are 7 'b's; There is 1 'a'") + "\nResult: 1") is None
 

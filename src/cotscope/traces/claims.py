@@ -11,6 +11,10 @@ from cotscope.traces.segments import Segment, lines_of
 _WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _NUMBER = rf"[1-9]\d{{0,3}}|{'|'.join(_WORDS)}"
 _SEVERAL = re.compile(rf"\b(?:first|next|following|last|remaining) ({_NUMBER})\b(?=,| \W?[a-z])", re.IGNORECASE)
+_UNCOUNTED = re.compile(
+    r"\b(?:(?:next|following|last|remaining|other) (?:elements|letters|characters|items|words|moves)|the rest)\b",
+    re.IGNORECASE,
+)
 _PLACE = re.compile(r"\b(?:position|index|letter|element|item|word) #?(\d{1,6})\b", re.IGNORECASE)
 _ROW = re.compile(r": *+((?:-?\d{1,9}, ){3,}+-?\d{1,9})\.?$")
 # Such a line is a plan or a total.
@@ -29,6 +33,8 @@ class Claim(NamedTuple):
     place: int | None = None
     number: int | None = None
     """The last that it writes, which need not be a state."""
+    may_take_more: bool = False
+    """Whether it speaks of several elements, and does not say how many."""
 
 
 class ClaimReader:
@@ -84,4 +90,5 @@ class ClaimReader:
         numbers = values_in(self._aligner.without_aside(text), int)
         value, number = [None, *values][-1], [None, *numbers][-1]
         is_labelled = number is None or bool(self._aligner.labelled.search(text))
-        return Claim(segment.line, element, value, is_labelled, size, place, number)
+        may_take_more = size == 1 and bool(_UNCOUNTED.search(segment.text))
+        return Claim(segment.line, element, value, is_labelled, size, place, number, may_take_more)

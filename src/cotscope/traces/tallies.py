@@ -6,6 +6,7 @@ how garbled the rest is.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from math import inf
 from typing import Any, NamedTuple
 
@@ -96,7 +97,7 @@ class TallyReader:
         """With `adds`, a value that is not worded as a state is what its step adds."""
         task, done = self._task, 0
         for claim in claims:
-            part = steps[done : done + claim.size]
+            part = steps[done : done + self._size(claim, steps[done:])]
             if not part:
                 return _mark(done, "repeated", claim, past_end=True)
             if claim.value is None:
@@ -117,6 +118,12 @@ class TallyReader:
         if done < len(steps):
             return _mark(done + 1, "skipped", claims[-1], past_end=True)
         return Verdict([True] * done)
+
+    def _size(self, claim: Claim, ahead: list[Step]) -> int:
+        """A step on "the following letters", all b's, takes as many b's as there are."""
+        if not (claim.may_take_more and claim.element in self._idle):
+            return claim.size
+        return max(1, len(list(takewhile(lambda step: step.element == claim.element, ahead))))
 
     def _of_hits(self, claims: list[Claim], steps: list[Step]) -> Verdict | None:
         if len(claims) < 2 or any(claim.element is None or claim.size > 1 for claim in claims):
