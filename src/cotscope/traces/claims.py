@@ -16,7 +16,7 @@ _UNCOUNTED = re.compile(
     re.IGNORECASE,
 )
 _PLACE = re.compile(r"\b(?:position|index|letter|element|item|word) #?(\d{1,6})\b", re.IGNORECASE)
-_ROW = re.compile(r": *+((?:-?\d{1,9}, ){3,}+-?\d{1,9})\.?$")
+_ROW = re.compile(r": *+((?>(?:-?\d{1,9}, ){3,})-?\d{1,9})\.?$")
 # Such a line is a plan or a total.
 _OF_ALL = re.compile(r"\b(?:each|every|entire|all the|in the list\b(?!,))", re.IGNORECASE)
 

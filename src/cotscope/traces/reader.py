@@ -53,7 +53,9 @@ class TraceReader:
         best = max(readings, key=_fit, default=None)
         if best and best.is_faultless:
             return Verdict(best.right)
-        walk = self._tallies and self._tallies.read(*trace)
+        # On so short an input, a slip often fits another way of working by chance.
+        is_too_short = best and len(elements) <= FEWEST
+        walk = self._tallies.read(*trace) if self._tallies and not is_too_short else None
         if walk and not walk.verdict.step:
             return walk.verdict if walk.verdict.has_states else None
         # Another way of working gets the benefit of the doubt, where the trace stays right for longer by it.
