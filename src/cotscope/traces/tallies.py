@@ -97,7 +97,7 @@ class TallyReader:
         """With `adds`, a value that is not worded as a state is what its step adds."""
         task, done = self._task, 0
         for claim in claims:
-            part = steps[done : done + self._size(claim, steps[done:])]
+            part = steps[done : done + self._size(claim, steps, done)]
             if not part:
                 return _mark(done, "repeated", claim, past_end=True)
             if claim.value is None:
@@ -119,11 +119,11 @@ class TallyReader:
             return _mark(done + 1, "skipped", claims[-1], past_end=True)
         return Verdict([True] * done)
 
-    def _size(self, claim: Claim, ahead: list[Step]) -> int:
+    def _size(self, claim: Claim, steps: list[Step], done: int) -> int:
         """A step on "the following letters", all b's, takes as many b's as there are."""
         if not (claim.may_take_more and claim.element in self._idle):
             return claim.size
-        return max(1, len(list(takewhile(lambda step: step.element == claim.element, ahead))))
+        return max(1, len(list(takewhile(lambda step: step.element == claim.element, steps[done:]))))
 
     def _of_hits(self, claims: list[Claim], steps: list[Step]) -> Verdict | None:
         if len(claims) < 2 or any(claim.element is None or claim.size > 1 for claim in claims):
