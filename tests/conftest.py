@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import shutil
@@ -60,7 +61,10 @@ def serve():
         servers.append(Server(*arguments, **options))
         return servers[-1]
 
+    # Collecting all that earlier tests have imported stops client and server for longer than a short time-out.
+    gc.freeze()
     yield start
+    gc.unfreeze()
     for server in servers:
         server.stop()
 

@@ -56,9 +56,8 @@ def test_a_list_price_applies_only_at_its_provider():
     assert price_of(Model(name="gpt-6-luna", base_url="http://localhost:8000/v1")) is None
 
 
-async def late(body):
-    await asyncio.sleep(0.5)
-    return perfect(body)
+async def never(body):
+    await asyncio.Event().wait()
 
 
 def with_usage(answer, **usage):
@@ -73,17 +72,26 @@ BILLED_WITHOUT_A_REPLY = {
     "no choices": lambda body: with_usage({"choices": []}, completion_tokens=50),
     "a gateway's time-out": lambda body: error(504),
     "a reset": lambda body: RESET,
-    "a time-out": late,
 }
+CAPS_FOR_FIVE_CALLS = [{"max_calls": 5}, {"max_cost": 0.26}, {"max_total_cost": 0.26}]
 
 
-@pytest.mark.parametrize("cap", [{"max_calls": 5}, {"max_cost": 0.26}, {"max_total_cost": 0.26}])
+@pytest.mark.parametrize("cap", CAPS_FOR_FIVE_CALLS)
 @pytest.mark.parametrize("fault", BILLED_WITHOUT_A_REPLY)
 def test_whatever_may_be_billed_counts(serve, folder, fault, cap):
     server = serve(BILLED_WITHOUT_A_REPLY[fault])
     with pytest.raises(UserError, match=f"stopped at run.{next(iter(cap))} after 5 calls and .0.25"):
-        folder(server.url, PRICED, cap | {"timeout": 0.1 if fault == "a time-out" else 60}, items=99).generate()
+        folder(server.url, PRICED, cap, items=99).generate()
     assert len(server.requests) == 5
+
+
+@pytest.mark.parametrize("cap", CAPS_FOR_FIVE_CALLS)
+def test_a_call_that_times_out_counts_whether_or_not_it_arrived(serve, folder, cap):
+    """On a busy machine, the time can run out before a request has been sent."""
+    server = serve(never)
+    with pytest.raises(UserError, match=f"stopped at run.{next(iter(cap))} after 5 calls and .0.25"):
+        folder(server.url, PRICED, cap | {"timeout": 0.1}, items=99).generate()
+    assert len(server.requests) <= 5
 
 
 def test_a_plain_error_is_not_billed(serve, folder):
