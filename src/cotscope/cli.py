@@ -90,8 +90,9 @@ def diagnose(
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
     from cotscope.commands import diagnose as command
+    from cotscope.commands.diagnose_params import DiagnoseOptions
 
-    asked = command.DiagnoseOptions(
+    asked = DiagnoseOptions(
         task,
         model,
         base_url,

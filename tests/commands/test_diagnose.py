@@ -12,6 +12,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from cotscope.commands.diagnose_params import DiagnoseOptions, params_for
+from cotscope.commands.init import DEFAULT_MODEL
+from cotscope.files import Layout
+from cotscope.tasks import built_in
 from tests.support.ledgers import EXAMPLE, bookkeeper, example_in, rows_of, with_ledger
 from tests.support.probed import stepper
 from tests.support.processes import start, wait_for
@@ -138,3 +142,10 @@ def test_at_a_terminal_it_asks_again_before_it_passes_its_quote(serve, tmp_path,
         assert len(server.requests) == 100
     assert (refused > agreed, "Every reply is stored; run this again" in said) == (True, True)
     assert "max_cost" not in (tmp_path / "study/params.yaml").read_text()
+
+
+@pytest.mark.parametrize("engine", ["embedded", "openvino"])
+def test_a_proposer_on_a_local_engine_has_room_for_its_prompt(tmp_path, engine):
+    asked = DiagnoseOptions("count", *[None] * 8, prefill=False, engine=engine, proposer=DEFAULT_MODEL)
+    _, proposer = params_for(asked, built_in("count"), Layout(tmp_path))["models"].values()
+    assert proposer["max_tokens"] < proposer["context"] / 2

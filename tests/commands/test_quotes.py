@@ -6,8 +6,9 @@ from random import Random
 
 import pytest
 
-from cotscope.commands.diagnose import DiagnoseOptions, _apply, _new_params
+from cotscope.commands.diagnose_params import DiagnoseOptions, params_for
 from cotscope.commands.quotes import FIRST_REPLIES, budget_so_far, buy_first_replies, quote_for
+from cotscope.files import Layout
 from cotscope.sweep import generate
 from cotscope.tasks.loading.own_tasks import task_of
 from tests.support.ledgers import EXAMPLE, bookkeeper, example_in
@@ -56,8 +57,8 @@ def quoted_and_real(root, task, seed):
     server = Server(model_for(task, seed))
     name = str(EXAMPLE / "ledger.yaml") if task == "ledger" else task
     asked = DiagnoseOptions(name, "m", server.url, None, None, None, None, None, "1/4", False)
-    folder, params = Folder(root), _new_params(asked)
-    _apply(asked, task_of(name), params, params["models"]["m"])
+    params = params_for(asked, task_of(name), Layout(root))
+    folder = Folder(root)
     example_in(root / "custom")
     folder.params = params | {"seed": seed}
     study = folder.load()
