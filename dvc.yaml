@@ -16,7 +16,7 @@ stages:
       - src/cotscope/protocols
       - src/cotscope/probes
       - src/cotscope/study
-      - src/cotscope/grading.py
+      - src/cotscope/grading
     params: [seed, experiments, models]
     outs:
       - data/datasets:
@@ -45,7 +45,7 @@ stages:
         - src/cotscope/search
         - src/cotscope/solver
         - src/cotscope/study
-        - src/cotscope/grading.py
+        - src/cotscope/grading
         - src/cotscope/scoring
         - src/cotscope/sweep
       params: [seed, experiments, "models.${key}"]
@@ -73,7 +73,7 @@ stages:
       - src/cotscope/search
       - src/cotscope/solver
       - src/cotscope/study
-      - src/cotscope/grading.py
+      - src/cotscope/grading
       - src/cotscope/scoring
     params: [seed, experiments, models]
     outs:

@@ -10,6 +10,10 @@ from cotscope.report.words.probes import WAYS
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
 OURS = "† Our reconstruction: the paper does not give it."
+STEPS = (
+    "A step is judged from the model's own previous state. Where the template writes no state, or the task is no fold, "
+    "lines are judged up to the first that differs from a faultless trace."
+)
 _GAPS = "Gaps are paired by item, with 95% intervals; p is from McNemar's exact test, {}, and * marks p < 0.05."
 GAPS = _GAPS.format("Holm-corrected over the experiment")
 GAPS_OF_A_TABLE = _GAPS.format("Holm-corrected within this table")

@@ -11,7 +11,8 @@ from cotscope.core.params import Price
 from cotscope.core.replies import text_of
 from cotscope.core.scores import CellFacts, ChunkResults, Sharing, StrangeState
 from cotscope.core.values import to_json
-from cotscope.grading import Checked, Graded
+from cotscope.grading import Graded
+from cotscope.grading.calls import Checked
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.study.grid import Cell

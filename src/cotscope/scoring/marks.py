@@ -24,13 +24,7 @@ def mark_of(graded: Graded, first: FirstWrong) -> dict[str, Any]:
     checked = graded.calls[first.call]
     call, offset = checked.call, checked.call.chunk.offset
     task = graded.problem.fold
-    if task.has_update_rule:
-        step = task.walk(call.state, call.chunk.part)[first.step - offset - 1]
-    else:
-        step = task.true_steps_of(graded.item)[first.step - 1]
-    facts = (
-        f"The element is {task.show_element(step.element)}; the true state after it is {task.show_state(step.after)}."
-    )
+    facts = _facts(graded, first)
     line, gap = first.line, None
     if first.kind == "wrong_result":
         lines = enumerate(call.reply.answer.split("\n"))
@@ -42,7 +36,7 @@ def mark_of(graded: Graded, first: FirstWrong) -> dict[str, Any]:
         text = f"The input of this call ends with step {first.step}, but the trace goes on with the marked line."
     elif first.kind == "skipped" and first.line is not None:
         line, gap = None, first.line + first.past_end
-        text = f"First wrong step: {first.step}, which is left out at the mark. {facts}"
+        text = f"First wrong step: {first.step}, which is left out at the mark. {facts}".rstrip()
     else:
         text = f"First wrong step: {first.step} ({first.kind.replace('_', ' ')}). {facts}"
     if offset and first.kind != "wrong_result":
@@ -57,6 +51,23 @@ def mark_of(graded: Graded, first: FirstWrong) -> dict[str, Any]:
         mark["text"] = f"{text} What it wrote fits {_ORIGINS[origin.source].format(place)}, though that may be chance."
         mark["origin"] = None if origin.source == "example" else _line_of(origin.step, call.reply.answer, line)
     return mark
+
+
+def _facts(graded: Graded, first: FirstWrong) -> str:
+    """What the first wrong step should have been."""
+    call, _, _, verdict = graded.calls[first.call]
+    task = graded.problem.fold
+    if verdict and verdict.wanted:
+        return f"A faultless trace has “{verdict.wanted}” there."
+    if not task.has_true_states:
+        return ""
+    if task.has_update_rule:
+        step = task.walk(call.state, call.chunk.part)[first.step - call.chunk.offset - 1]
+    else:
+        step = task.true_steps_of(graded.item)[first.step - 1]
+    return (
+        f"The element is {task.show_element(step.element)}; the true state after it is {task.show_state(step.after)}."
+    )
 
 
 def mark_of_moves(graded: Graded, moves: MovesVerdict) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Price
 from cotscope.core.scores import ChainOutcome
-from cotscope.grading import Graded, check_call, grade
+from cotscope.grading import Graded, grade
+from cotscope.grading.calls import check_call
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.search.trials import Trial
 

@@ -139,6 +139,10 @@ class Definition(ABC, Generic[Input]):
         """The steps of a worked example."""
         return []
 
+    def steps_open_from(self, state: Any, number: int) -> list[Step]:
+        """Where the steps may be taken in any order: all that could come next, each with this number."""
+        return []
+
     def start_of(self, given: Input) -> Any:
         return None
 

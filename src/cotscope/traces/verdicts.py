@@ -25,6 +25,8 @@ class Verdict(NamedTuple):
     """The element that the wrong step names, or None, and the state that it writes."""
     has_states: bool = True
     """False for a trace that writes other values, such as what each element adds."""
+    wanted: str | None = None
+    """The faultless line in the place of the wrong one, where the trace was judged line by line."""
 
 
 class Alignment(NamedTuple):

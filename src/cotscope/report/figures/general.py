@@ -103,8 +103,8 @@ def _positions(experiment: ExperimentScores, places: list[list[CellScores]]) -> 
         canvas.name_panel(axes, cells[0].model, cells[0].task, f"L={cells[0].length}")
     labels, ours = _labels(experiment, conditions)
     note = (
-        "Measured at each task's longest length, on the traces that could be read. A step is judged from the model's "
-        f"own previous state. Bars are 95% Wilson intervals; neighbouring positions of long inputs are pooled.{ours}"
+        f"Measured at each task's longest length, on the traces that could be read. {notes.STEPS} "
+        f"Bars are 95% Wilson intervals; neighbouring positions of long inputs are pooled.{ours}"
     )
     canvas.finish(figure, labels, note)
     return Drawing("positions", "Step accuracy by position", note, figure)

@@ -167,8 +167,8 @@ def _steps(experiment: ExperimentScores) -> Table:
             row |= {"right by right steps": summary.sound, "half length": half}
             rows.append(cell.labels | row | {kind.replace("_", " "): cell.error_kinds[kind] for kind in ERROR_KINDS})
     caption = (
-        "The figures rest on the traces that could be read. A step is judged from the model's own "
-        'previous state. "Right by right steps" is the share of right answers with no wrong step; in the others, '
+        f"The figures rest on the traces that could be read. {notes.STEPS} "
+        '"Right by right steps" is the share of right answers with no wrong step; in the others, '
         "errors cancelled, or oracle-N put the state right. At the half length, half the traces would have gone "
         "wrong, at this cell's rate of first errors. The last six columns count first wrong steps by kind. "
         f"{notes.INTERVALS}"

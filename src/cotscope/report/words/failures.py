@@ -17,7 +17,7 @@ KINDS = {
     "illegal_move": ("make an illegal move", "illegal moves"),
     "dropped": ("ask for a fact that is no longer sent", "the fact is dropped"),
     "overlooked": ("miss a fact that is sent", "overlooks the fact"),
-    "wrong_answer": ("give a wrong answer in which no wrong step could be found", ""),
+    "wrong_answer": ("go wrong in a way that their steps do not show", ""),
 }
 _MOST_KINDS = 3
 

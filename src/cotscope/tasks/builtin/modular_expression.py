@@ -15,13 +15,18 @@ _OPERATOR = re.compile(r"(?<=[\d)])[-+*]")
 _SPELLINGS = re.compile(r"(×|·|\\times|\\cdot)|\(?mod(?:ulo)? *5\)?|\*\*| ")
 
 
+def _reduction(match: re.Match[str], number: int) -> Step:
+    formula = match.string
+    value = OPERATORS[match[2]](int(match[1]), int(match[3])) % MODULUS
+    reduced = f"{formula[: match.start()]}{value}{formula[match.end() :]}"
+    return Step(number, f"{match[0][1:-1]} mod 5 is {value}", formula, reduced)
+
+
 def _reductions(formula: str) -> list[Step]:
     steps: list[Step] = []
     while match := _INNERMOST.search(formula):
-        value = OPERATORS[match[2]](int(match[1]), int(match[3])) % MODULUS
-        reduced = f"{formula[: match.start()]}{value}{formula[match.end() :]}"
-        steps.append(Step(len(steps) + 1, f"{match[0][1:-1]} mod 5 is {value}", formula, reduced))
-        formula = reduced
+        steps.append(_reduction(match, len(steps) + 1))
+        formula = steps[-1].after
     return steps
 
 
@@ -61,6 +66,9 @@ class ModularExpression(Task[str]):
 
     def steps(self, given: str) -> list[Step]:
         return _reductions(given.replace(" ", ""))
+
+    def steps_open_from(self, state: str, number: int) -> list[Step]:
+        return [_reduction(match, number) for match in _INNERMOST.finditer(state)]
 
     def truth(self, given: str) -> int:
         return int(self.steps(given)[-1].after)

@@ -1,7 +1,7 @@
 """One item under one condition: its outcome, its calls against the true states, and its first wrong step."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -10,38 +10,22 @@ from cotscope.core.literals import plain
 from cotscope.core.replies import Reply
 from cotscope.core.scores import Slip
 from cotscope.core.values import to_json
+from cotscope.grading.calls import Checked, check_call, has_steps, judge_steps
 from cotscope.protocols.policies.facts import Fate, fate_of
-from cotscope.protocols.problem import Call, Problem, Reading
-from cotscope.tasks import Fold, Item, Task
+from cotscope.protocols.problem import Problem, Reading
+from cotscope.tasks import Item, Task
 from cotscope.tasks.puzzles import Puzzle
 from cotscope.tasks.reading import values_in
-from cotscope.traces.cut_off import read_cut_off, read_maybe_cut_off
+from cotscope.traces.cut_off import read_maybe_cut_off
 from cotscope.traces.endings import before_the_gap, runs_on
-from cotscope.traces.in_template import template_reader
-from cotscope.traces.known_states import read_against_states
 from cotscope.traces.played import MovesVerdict, judge_moves
-from cotscope.traces.reader import carries_state, reader_for
+from cotscope.traces.reader import carries_state
 from cotscope.traces.sources import WrongValue, wrong_answer, wrong_value
 from cotscope.traces.statements import pattern_for
-from cotscope.traces.verdicts import Verdict
-
-# Calls whose reply reports the state at the end of their chunk, or the answer.
-_REPORTING = ("solve", "summary", "sample", "finish", "direct", "tot_finish", "got_revisit", "got_merge")
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _TAIL = 2000
 _MOST_COMPARED = 50
-
-
-class Checked(NamedTuple):
-    """A call beside what it should have reported, and the verdict on its steps if they could be read."""
-
-    call: Call
-    true: Any
-    """What the call should have reported had nothing gone wrong so far."""
-    expected: Any
-    """What it should have reported from the state that it was given."""
-    verdict: Verdict | None
 
 
 class FirstWrong(NamedTuple):
@@ -99,14 +83,14 @@ class Graded:
             return _kind_of_step(self.first_wrong.kind, self.first_wrong.past_end)
         task, call = self.problem.task, self.calls[-1].call
         reply, length = call.reply, task.length(call.chunk.part)
-        has_steps = isinstance(call.chunk.part, list) and not call.chunk.is_finish
+        is_a_list = isinstance(call.chunk.part, list) and not call.chunk.is_finish
         if self.outcome in ("truncated", "too_long"):
             loops = reply.finish_reason == "repeat_limit"
-            past_the_input = has_steps and runs_on(reply.reasoning + reply.text, length)
+            past_the_input = is_a_list and runs_on(reply.reasoning + reply.text, length)
             return "ran_on" if loops or past_the_input else "cut_off"
         if self.outcome == "refused":
             return "refused"
-        written = before_the_gap(reply.answer, length) if has_steps else None
+        written = before_the_gap(reply.answer, length) if is_a_list else None
         if written is None:
             return "format" if self.outcome == "unparsed" else "wrong_answer"
         verdict = None
@@ -148,7 +132,8 @@ class Graded:
         if self.wrong_value:
             return self.wrong_value.slip
         task = self.problem.task
-        if self.failure != "wrong_answer" or self.trace_read or not task.has_true_states:
+        states_read = self.trace_read and all(one.verdict.has_states for one in self.calls if one.verdict)
+        if self.failure != "wrong_answer" or states_read or not task.has_true_states:
             return self.stale_slip
         steps = task.true_steps_of(self.item)
         is_state = bool(steps) and steps[-1].after == self.item.truth
@@ -218,13 +203,13 @@ def grade(problem: Problem, reading: Reading, single_trace: bool, by_template: b
     if task.has_checker:
         return _graded_puzzle(problem, reading)
     states = task.true_states_of(problem.item, problem.cuts)
-    calls = [_with_verdict(problem, check_call(problem, call, states), states, by_template) for call in problem.calls]
-    # After a chunk has gone wrong, data says nothing of the later ones.
+    calls = [check_call(problem, call, states) for call in problem.calls]
     traced = {
-        number: checked
+        number: checked._replace(verdict=judge_steps(problem, checked, states, by_template))
         for number, checked in enumerate(calls)
-        if checked.call.role == "solve" and states and (task.has_update_rule or checked.expected is not None)
+        if has_steps(problem, checked, states, by_template)
     }
+    calls = [traced.get(number, checked) for number, checked in enumerate(calls)]
     read = all(checked.verdict for checked in traced.values()) if traced else None
     first, followed = None, 0
     for number, checked in traced.items():
@@ -260,62 +245,10 @@ def trace_wrong_answers(items: Sequence[Graded]) -> None:
             )
 
 
-def check_call(problem: Problem, call: Call, states: Mapping[int, Any]) -> Checked:
-    """Set a call against the item's true `states`, if they are known."""
-    chunk = call.chunk
-    if call.role not in _REPORTING:
-        return Checked(call, None, None, None)
-    true = problem.item.truth if chunk.final else None
-    if states and not chunk.final:
-        true = problem.fold.report(states[chunk.offset + len(chunk.part)])
-    expected = true
-    if chunk.offset and not (states and call.state == states[chunk.offset]):
-        try:
-            expected = problem.task.result_from(call.state, chunk.part, chunk.final)
-        except Exception:
-            # A task need not cope with a state that only a model could have made up.
-            return Checked(call, true, None, None)
-    return Checked(call, true, expected, None)
-
-
-def _with_verdict(problem: Problem, checked: Checked, states: Mapping[int, Any], by_template: bool) -> Checked:
-    has_steps = states and checked.call.role == "solve" and checked.expected is not None
-    return checked._replace(verdict=_verdict(problem, checked, states, by_template)) if has_steps else checked
-
-
-def _verdict(problem: Problem, checked: Checked, states: Mapping[int, Any], by_template: bool) -> Verdict | None:
-    task, call = problem.fold, checked.call
-    reply, chunk = call.reply, call.chunk
-    if not task.has_update_rule:
-        after = [states[chunk.offset + number] for number in range(1, len(chunk.part) + 1)]
-        return None if reply.failure else read_against_states(task, after, reply.answer, answers_too=by_template)
-    if reply.failure not in (None, "truncated") or reply.oversize:
-        return None
-    in_prose = _read_as_prose(task, call)
-    if in_prose and not in_prose.step:
-        return in_prose
-    reader = template_reader(task, problem.prompter.template if by_template else None)
-    exact = reader and reader.read(call.state, chunk.part, reply.answer, cut_off=bool(reply.failure))
-    # A trace may count from the task's own start, and add the state that it was given at the end.
-    if not exact or (exact.step == 1 and call.state != task.start and call.reading.value == checked.expected):
-        return in_prose
-    is_as_full = in_prose and in_prose.step == exact.step and (in_prose.said or not exact.said)
-    return in_prose if is_as_full else exact
-
-
-def _read_as_prose(task: Fold[Any, Any], call: Call) -> Verdict | None:
-    trace = call.state, call.chunk.part, call.reply.answer
-    if call.reply.failure:
-        return read_cut_off(task, *trace)
-    if not call.reply.finish_reason and call.reading.failure:
-        return read_maybe_cut_off(task, *trace)
-    return reader_for(task).read(*trace)
-
-
 def _carries_state(problem: Problem, checked: Checked, first: FirstWrong | None) -> bool:
     """Figure 4's rule, for the one call of a chain of thought."""
     reply, verdict = checked.call.reply, checked.verdict
-    if verdict and not reply.failure and (first is None or first.kind == "wrong_result"):
+    if verdict and verdict.has_states and not reply.failure and (first is None or first.kind == "wrong_result"):
         return True
     right = sum(verdict.right) if verdict and verdict.has_states else 0
     return not reply.oversize and carries_state(problem.task, problem.item.input, reply.answer, right)
@@ -325,8 +258,12 @@ def _first_wrong(task: Task[Any], checked: Checked, number: int) -> FirstWrong |
     call, verdict = checked.call, checked.verdict
     if verdict and verdict.step and verdict.kind:
         return FirstWrong(call.chunk.offset + verdict.step, verdict.kind, number, verdict.line, verdict.past_end)
-    if call.reading.value is not None and not task.counts_as_right(call.reading.value, checked.expected):
-        return FirstWrong(call.chunk.offset + len(call.chunk.part), "wrong_result", number, None)
+    # Steps that write no state do not lead to a result, so none can be at odds with them.
+    if not (verdict and verdict.has_states) or call.reading.value is None:
+        return None
+    if not task.counts_as_right(call.reading.value, checked.expected):
+        last = len(call.chunk.part if task.has_true_states else verdict.right)
+        return FirstWrong(call.chunk.offset + last, "wrong_result", number, None)
     return None
 
 
