@@ -90,6 +90,11 @@ def test_other_spelling_and_other_wording_get_no_mark(line):
     assert mark("multiplication", "correct", [157, 75], [PRODUCT[0], f"2. {line}"]) is None
 
 
+def test_an_aside_does_not_hide_a_line():
+    lines = ["1. 157*5=785 (the ones)", "2. 157*70=1099 (the tens)"]
+    assert mark("multiplication", "incorrect", [157, 75], lines)["step"] == 2
+
+
 def test_operations_may_be_reduced_in_any_order_and_lose_their_brackets():
     lines = ["1. 3-1 mod 5 is 2 -> (2+4)*2", "2. (2+4) mod 5 is 1 -> (1*2)", "3. 1*2 mod 5 is 2 -> 2"]
     one = graded("modular-expression", "correct", "((2+4)*(3-1))", lines)

@@ -20,6 +20,7 @@ _WORD = re.compile(r"[^\W\d]+")
 _FORMULA = re.compile(r"(?:[-+*()\d]| [-+*] |\.\d)*\d\)*")
 # Neither brackets nor a plus sign count, so that "(2)+1" says what "+2 + 1" does.
 _MEANT = re.compile(r"(\{.*\})|(\d+(?:\.\d+)?)|([^\W\d]+|[-*])")
+_ASIDE = re.compile(r" \([^\W\d][^()]*\)\.?$")
 _SAMPLE_ROUNDS = 4
 _MOST_ORDERS = 50
 
@@ -59,12 +60,13 @@ class LineReader(TemplateReader):
             if segment.number != index + 1 or len(segment.text) > LONGEST_LINE:
                 break
             ways = self._ways(steps[index], states) if index < len(steps) else []
-            choices, meant = [str(self._write(way)) for way in ways], _meaning(segment.text)
+            text = segment.text if _outline(segment.text, words) in outlines else _ASIDE.sub("", segment.text)
+            choices, meant = [str(self._write(way)) for way in ways], _meaning(text)
             taken = [way for way, line in zip(ways, choices, strict=True) if _meaning(line) == meant]
-            if not taken and _outline(segment.text, words) not in outlines:
+            if not taken and _outline(text, words) not in outlines:
                 break
             right.append(bool(taken))
-            faultless.append(max(choices, key=lambda line: Prefix.similarity(line, segment.text), default=None))
+            faultless.append(max(choices, key=lambda line: Prefix.similarity(line, text), default=None))
             states = list({repr(way.after): way.after for way in taken}.values())[:_MOST_ORDERS]
             if not taken:
                 break
