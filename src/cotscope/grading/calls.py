@@ -52,7 +52,7 @@ def has_steps(problem: Problem, checked: Checked, states: Mapping[int, Any], by_
     if states:
         # After a chunk has gone wrong, data says nothing of the later ones.
         return task.has_update_rule or checked.expected is not None
-    return by_template and not isinstance(task, Fold) and bool(template_reader(task, problem.prompter.template))
+    return by_template and not task.items_from_data and bool(template_reader(task, problem.prompter.template))
 
 
 def judge_steps(problem: Problem, checked: Checked, states: Mapping[int, Any], by_template: bool) -> Verdict | None:
