@@ -139,6 +139,17 @@ def test_each_figure_of_the_first_answer_is_for_the_length_in_its_heading_or_nam
         assert re.search(r"failed chains of lengths \d+ to \d+", next(row for row in rows if "goes wrong first" in row))
 
 
+def test_a_kind_of_failure_does_not_pass_for_a_cause(browser):
+    with opened(browser, COMMITTED) as page:
+
+        def why(title):
+            answer = page.locator(".answer", has=page.get_by_text(title, exact=True))
+            return answer.locator("[data-label='Why']").text_content()
+
+        assert why("smollm3-3b on parity") == "not known; misreads elements"
+        assert why("smol-3b on parity") == "loses its place"
+
+
 def test_step_by_step_opens_on_what_the_answer_rests_on_and_explains_the_rest(browser):
     with opened(browser, COMMITTED, "#mechanism") as page:
         first = page.locator("#mechanism details").first

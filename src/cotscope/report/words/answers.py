@@ -182,8 +182,9 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
         why = "no fault"
     elif answer.unexplained_gain and not answer.about_task.has_checker:
         why = "too long for one call"
-    elif answer.failures:
-        why = KINDS[next(iter(answer.failures.shares))][1]
+    elif answer.failures and (commonest := KINDS[next(iter(answer.failures.shares))][1]):
+        # What goes wrong first is a symptom, and must not pass for a cause.
+        why = f"not known; {commonest}"
     fix = answer.fix
     if fix:
         calls = "one call" if fix.memory is None else f"chunks of {fix.chunk_size}"
