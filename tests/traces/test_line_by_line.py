@@ -95,6 +95,11 @@ def test_an_aside_does_not_hide_a_line():
     assert mark("multiplication", "incorrect", [157, 75], lines)["step"] == 2
 
 
+def test_a_separator_of_thousands_does_not_hide_a_line():
+    lines = ["1. 840*5=4,200", "2. 840*40=33,600", "3. 840*2000=1,680,000"]
+    assert mark("multiplication", "incorrect", [840, 245], lines)["step"] == 3
+
+
 def test_operations_may_be_reduced_in_any_order_and_lose_their_brackets():
     lines = ["1. 3-1 mod 5 is 2 -> (2+4)*2", "2. (2+4) mod 5 is 1 -> (1*2)", "3. 1*2 mod 5 is 2 -> 2"]
     one = graded("modular-expression", "correct", "((2+4)*(3-1))", lines)

@@ -10,7 +10,7 @@ from cotscope.tasks import Fold
 from cotscope.traces.verdicts import Verdict
 
 _NUMBERED = re.compile(r"\W{0,6}(?:step )?\d{1,5}[.):]\s", re.IGNORECASE)
-_SEPARATORS_AND_CURRENCIES = re.compile(r"(?<=\d),(?=\d{3})|[$€£]")
+SEPARATORS_AND_CURRENCIES = re.compile(r"(?<=\d),(?=\d{3})|[$€£]")
 
 
 def read_against_states(
@@ -48,5 +48,5 @@ def _states_by_line(task: Fold[Any, Any], text: str) -> dict[int, Any]:
     steps = {index: lines[index][label.end() :] for index, label in labels.items() if label}
     if not steps:
         steps = {index: line for index, line in lines.items() if task.result_in(line, task.kind) is None}
-    found = {index: task.read_states(_SEPARATORS_AND_CURRENCIES.sub("", line)) for index, line in steps.items()}
+    found = {index: task.read_states(SEPARATORS_AND_CURRENCIES.sub("", line)) for index, line in steps.items()}
     return {index: states[-1] for index, states in found.items() if states}

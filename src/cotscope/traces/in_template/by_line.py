@@ -13,6 +13,7 @@ from cotscope.core.literals import literals
 from cotscope.tasks import Fold, Step, Task, Template
 from cotscope.tasks.items import sample_item
 from cotscope.traces.in_template.following import LITERAL, LONGEST_LINE, TemplateReader
+from cotscope.traces.known_states import SEPARATORS_AND_CURRENCIES
 from cotscope.traces.segments import Segment
 from cotscope.traces.verdicts import Alignment, Verdict
 
@@ -60,7 +61,9 @@ class LineReader(TemplateReader):
             if segment.number != index + 1 or len(segment.text) > LONGEST_LINE:
                 break
             ways = self._ways(steps[index], states) if index < len(steps) else []
-            text = segment.text if _outline(segment.text, words) in outlines else _ASIDE.sub("", segment.text)
+            bare = _ASIDE.sub("", segment.text)
+            spellings = (segment.text, bare, SEPARATORS_AND_CURRENCIES.sub("", bare))
+            text = next((one for one in spellings if _outline(one, words) in outlines), bare)
             choices, meant = [str(self._write(way)) for way in ways], _meaning(text)
             taken = [way for way, line in zip(ways, choices, strict=True) if _meaning(line) == meant]
             if not taken and _outline(text, words) not in outlines:
