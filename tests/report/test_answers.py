@@ -2,11 +2,13 @@
 
 import json
 import shlex
+from functools import partial
 
 import pytest
 
 from cotscope.commands.score import score_replies
 from tests.support.browsers import chromium, in_view, opened
+from tests.support.ledgers import EXAMPLE, bookkeeper, rows_of, with_ledger
 from tests.support.probed import stepper
 from tests.support.server import completion
 from tests.support.solvers import erratic, growing, perfect, problem
@@ -118,3 +120,17 @@ def test_a_table_of_chains_that_were_cut_off_says_so_and_so_do_two_slugs_of_one_
     study.report()
     assert "Of 24 chains, 24 reached the token limit" in (study.root / "reports/e/accuracy.md").read_text("utf-8")
     assert "m and other all stand for scripted" in texts(study)[0]
+
+
+@pytest.mark.parametrize("design", [{"conditions": ["cot", "ssq-2"]}, {"conditions": None, "search": ["fix"]}])
+def test_a_fix_on_mixed_lengths_does_not_pass_for_one_at_the_longest(serve, folder, design):
+    lengths = [len(row["events"]) for row in rows_of(EXAMPLE / "ledger.jsonl")[:60]]
+    longest, mean = max(lengths), sum(lengths) / 60
+    server = serve(partial(bookkeeper, risk=lambda events: len(events) > longest / 2 + 1))
+    study = with_ledger(folder(server.url, target=0.6, **design), rows=60).report()
+    (answer,) = json.loads((study.root / "reports/answers.json").read_text())
+    measured = json.loads((study.root / answer["fix"]["recipe"]).read_text())["measured"]
+    assert (measured["length"], measured["mean_length"]) == (longest, pytest.approx(mean, abs=1e-3))
+    for text in texts(study):
+        assert f"up to {longest} elements" in text
+        assert f"items of {mean:.0f} elements on average" in text

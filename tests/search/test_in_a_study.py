@@ -65,7 +65,7 @@ def test_a_search_gives_a_horizon_and_a_recipe_and_replays_from_the_record(serve
     tables = study.report().tables()
     answer, asked = answer_of(study), len(server.requests)
     assert broken_bounds(answer) == set()
-    assert answer["fix"]["cost"] > 0
+    assert (answer["fix"]["cost"] > 0, answer["fix"]["mean_length"]) == (True, None)
     recipe = json.loads((study.root / answer["fix"]["recipe"]).read_text())
     assert (recipe["chunk_size"], recipe["votes"]) == (answer["fix"]["chunk_size"], answer["fix"]["votes"])
     assert json.loads(tables["reports/metrics.json"])["horizon"] == {"m": {"count": answer["horizon"]["length"]}}

@@ -16,6 +16,7 @@ from cotscope.search.sequential import SequentialTest
 from cotscope.tasks.carry import NOTES
 
 FOLDER = "reports/recipes"
+_MEASURED = ("length", "mean_length", "items", "accuracy", "low", "high", "confirmed")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Fix:
     rows_needed: int | None = None
     """About how many rows, or drawn items, would confirm it, where it is not confirmed and more could."""
     carry_name: str | None = None
+    mean_length: float | None = None
+    """Of the items that it was measured on, where they differ. `length` is then the longest."""
 
     @property
     def is_one_call(self) -> bool:
@@ -60,9 +63,7 @@ def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any]
     wanted = model, task, fix.experiment, fix.template, fix.layout, fix.carry_name
     for one in scores.about.wordings:
         if (one.model, one.task, one.experiment, one.template, one.layout, one.carry) == wanted:
-            measured = {
-                name: getattr(fix, name) for name in ("length", "items", "accuracy", "low", "high", "confirmed")
-            }
+            measured = {name: getattr(fix, name) for name in _MEASURED if getattr(fix, name) is not None}
             policy = {"policy": fix.condition} if one.recipe["task"]["from"] == "conversation" else {}
             return one.recipe | policy | {"chunk_size": fix.chunk_size, "votes": fix.votes, "measured": measured}
     return None
@@ -139,6 +140,7 @@ def _from_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Fix:
         None,
         **figures,
         length=facts.length,
+        mean_length=None if facts.mean_length == facts.length else facts.mean_length,
         target=facts.target,
         meets_target=tried.verdict == "confirmed",
         confirmed=tried.verdict == "confirmed",
@@ -216,9 +218,11 @@ def _plain(cell: CellScores, cells: list[CellScores]) -> CellScores | None:
 
 
 def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: bool) -> Fix:
-    length, accuracy = int(cell.columns["length"].max()), cell.accuracy
-    elements = cell.facts.elements[1] if cell.facts.elements else length
-    length = length if experiment.about.tasks[cell.task].has_checker else elements
+    accuracy = cell.accuracy
+    mean_length, length = cell.mean("length"), int(cell.columns["length"].max())
+    mean_elements, elements = cell.facts.elements or (mean_length, length)
+    if not experiment.about.tasks[cell.task].has_checker:
+        mean_length, length = mean_elements, elements
     size = elements if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Fix(
         recipe=None,
@@ -233,6 +237,7 @@ def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: boo
         cost=cell.facts.cost,
         items=cell.n,
         length=length,
+        mean_length=None if mean_length == length else mean_length,
         target=experiment.about.target,
         meets_target=meets_target,
         confirmed=False,

@@ -244,6 +244,8 @@ class FixFacts(BaseModel):
 
     length: int
     target: float
+    mean_length: float | None = None
+    """Of the task's own rows, of which `length` is the longest."""
     largest_chunk: int | None = None
     tried: list[Tried] = []
     surveyed: list[Tried] = []

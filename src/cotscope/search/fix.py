@@ -68,6 +68,8 @@ class Space:
     """False where a seed, or a temperature of 0, makes votes copies of each other."""
     listed: Sequence[list[Recipe]] = ()
     """For a conversation or a puzzle: all the recipes that there are to try, in stages."""
+    mean_length: float | None = None
+    """Of the rows, of which `length` is the longest."""
 
     def recipe(self, wording: Wording, size: int, votes: int = 1) -> Recipe:
         """An input that goes whole is asked in the user's own prompt, and needs no carry."""
@@ -113,7 +115,9 @@ class FixSearch:
     """
 
     def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
-        self.facts = FixFacts(length=space.length, target=space.target, largest_chunk=space.sizes[0])
+        self.facts = FixFacts(
+            length=space.length, mean_length=space.mean_length, target=space.target, largest_chunk=space.sizes[0]
+        )
         self.surveyed: dict[Recipe, list[Trial]] = {}
         """Those of `facts.surveyed`."""
         self.recipes: list[Recipe] = []

@@ -1,6 +1,7 @@
 """What a search of a study is free to try."""
 
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 from cotscope.core.params import SearchBudget
@@ -93,7 +94,8 @@ class Search(NamedTuple):
         )
         model = self.grid.models[self.model]
         samples_differ = model.sample_temperature != 0 and model.extra_body.get("seed") is None
-        return replace(space, samples_differ=samples_differ, listed=self._listed(space))
+        mean_length = fmean(lengths) if lengths else None
+        return replace(space, samples_differ=samples_differ, mean_length=mean_length, listed=self._listed(space))
 
     def _listed(self, space: Space) -> list[list[Recipe]]:
         design, rows = self.grid.designs[self.experiment], self.grid.rows(self.experiment, self.task)

@@ -12,7 +12,14 @@ from cotscope.report.words.conditions import condition_in_words, template_in_wor
 from cotscope.report.words.controls import unexplained_gain
 from cotscope.report.words.failures import KINDS, what_goes_wrong
 from cotscope.report.words.figures import counted, listed
-from cotscope.report.words.fixes import baseline_sentence, carry_to_paste, fix_sentence, search_notes, shortfall
+from cotscope.report.words.fixes import (
+    baseline_sentence,
+    carry_to_paste,
+    fix_sentence,
+    length_in_words,
+    search_notes,
+    shortfall,
+)
 from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
@@ -29,13 +36,19 @@ class WordedAnswer(NamedTuple):
     """One answer in words. `rows` are labelled sentences, and `brief` has a few words each for how far, why and fix."""
 
     answer: Answer
-    title: str
+    length: str | None
+    """At which its fix was measured."""
     rows: list[tuple[str, str]]
     carry: str | None
     """Lines for the task's file."""
     command: str | None
     notes: list[str]
     brief: tuple[str, str, str]
+
+    @property
+    def title(self) -> str:
+        name = f"{self.answer.model} on {self.answer.task}"
+        return f"{name}, {self.length}" if self.length else name
 
 
 class Summary(NamedTuple):
@@ -132,9 +145,8 @@ def _worded(answer: Answer) -> WordedAnswer:
     rows.append(("Why", on_old_states(answer)))
     rows.append(("Fix", fix_sentence(fix, task) if fix else None))
     rows.append(("Fix", " ".join(shortfall(answer))))
-    title, command = f"{answer.model} on {answer.task}", None
-    if fix:
-        title += f", {counted(fix.length, task.length_unit)}"
+    length = length_in_words(fix, task) if fix else None
+    command = None
     shipped = fix or answer.best
     if shipped and shipped.recipe:
         command = f"cotscope solve {shlex.quote(shipped.recipe)} inputs.jsonl --out answers.jsonl"
@@ -144,7 +156,7 @@ def _worded(answer: Answer) -> WordedAnswer:
     carry = shipped and carry_to_paste(shipped)
     notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
     said = [(label, text) for label, text in rows if text]
-    return WordedAnswer(answer, title, said, carry or None, command, notes, _brief(answer))
+    return WordedAnswer(answer, length, said, carry or None, command, notes, _brief(answer))
 
 
 def _is_accuracy_before_fix(answer: Answer) -> bool:

@@ -24,11 +24,16 @@ _STEERED = {
 
 def fix_sentence(fix: Fix, task: TaskFacts) -> str:
     way = _how(fix, task)
-    items = f"{fix.items:,} fresh items" if fix.confirmed else f"{fix.items:,} items"
-    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {items}{_price(fix.cost, fix.tokens, task)}."
+    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{_price(fix.cost, fix.tokens, task)}."
     if not fix.meets_target:
         text += f" That beats one plain call, but is not shown to reach your target of {100 * fix.target:g}%."
     return text
+
+
+def length_in_words(fix: Fix, task: TaskFacts) -> str:
+    """The length that it was measured at."""
+    length = counted(fix.length, task.length_unit)
+    return f"up to {length}" if fix.mean_length else length
 
 
 def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
@@ -98,7 +103,7 @@ def carry_to_paste(fix: Fix) -> str | None:
 
 def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
     short = f", {100 * (best.target - best.accuracy):.0f} points short" if best.accuracy < best.target else ""
-    text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {best.items:,} items{short}"
+    text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {_items(best, task)}{short}"
     text += f"{_price(best.cost, best.tokens, task)}."
     if best.rows_needed:
         needed = f"about {best.rows_needed:,} {unit}"
@@ -138,6 +143,11 @@ def _how(recipe: Fix, task: TaskFacts) -> str:
     if recipe.votes > 1:
         parts.append(f"sample until one result leads by {recipe.votes}")
     return listed(parts)
+
+
+def _items(recipe: Fix, task: TaskFacts) -> str:
+    items = f"{recipe.items:,} fresh items" if recipe.confirmed else f"{recipe.items:,} items"
+    return f"{items} of {counted(recipe.mean_length, task.length_unit)} on average" if recipe.mean_length else items
 
 
 def _accuracy(recipe: Fix) -> str:
