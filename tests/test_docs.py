@@ -5,6 +5,7 @@ import inspect
 import json
 import re
 import sys
+from collections import Counter
 from decimal import Decimal
 from random import Random
 
@@ -176,6 +177,15 @@ def test_the_findings_count_the_single_chains_as_the_reports_do():
     steps, cells = (read_csv(REPOSITORY / f"reports/controls/{name}.csv")[0] for name in ("steps", "cells"))
     assert f"in {steps['misread']} of the {steps['n']} single chains" in text
     assert f"{cells['truncated']} single chains run on" in text
+
+
+def test_the_findings_count_the_second_papers_cut_chains_as_the_reports_do():
+    text = " ".join((DOCS / "method/findings.md").read_text("utf-8").split())
+    cut = Counter()
+    for row in read_csv(REPOSITORY / "reports/scot/cells.csv"):
+        cut[row["condition"]] += int(row["truncated"])
+    assert f"ends {cut['cot+correct']} of its chains against {cut['cot']}." in text
+    assert f"{cut['tot'] + cut['got']} of the 200 end at the token limit" in text
 
 
 def test_the_fix_is_told_as_it_was_confirmed_and_run():
