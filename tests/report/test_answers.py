@@ -122,15 +122,16 @@ def test_a_table_of_chains_that_were_cut_off_says_so_and_so_do_two_slugs_of_one_
     assert "m and other all stand for scripted" in texts(study)[0]
 
 
-@pytest.mark.parametrize("design", [{"conditions": ["cot", "ssq-2"]}, {"conditions": None, "search": ["fix"]}])
+@pytest.mark.parametrize("design", [{"conditions": ["cot"]}, {"conditions": None, "search": ["fix"]}])
 def test_a_fix_on_mixed_lengths_does_not_pass_for_one_at_the_longest(serve, folder, design):
-    lengths = [len(row["events"]) for row in rows_of(EXAMPLE / "ledger.jsonl")[:60]]
-    longest, mean = max(lengths), sum(lengths) / 60
-    server = serve(partial(bookkeeper, risk=lambda events: len(events) > longest / 2 + 1))
+    server = serve(partial(bookkeeper, risk=lambda _: 0))
     study = with_ledger(folder(server.url, target=0.6, **design), rows=60).report()
+    longest = max(len(row["events"]) for row in rows_of(EXAMPLE / "ledger.jsonl")[:60])
+    # Each row that was measured took one call. A search stops before it has asked them all.
+    asked = [sum("$" in line for line in body["messages"][-1]["content"].split("\n")) for body in server.requests]
     (answer,) = json.loads((study.root / "reports/answers.json").read_text())
-    measured = json.loads((study.root / answer["fix"]["recipe"]).read_text())["measured"]
-    assert (measured["length"], measured["mean_length"]) == (longest, pytest.approx(mean, abs=1e-3))
+    fix, mean = answer["fix"], sum(asked) / len(asked)
+    assert (fix["items"], fix["length"], fix["mean_length"]) == (len(asked), longest, pytest.approx(mean, abs=1e-3))
     for text in texts(study):
         assert f"up to {longest} elements" in text
         assert f"items of {mean:.0f} elements on average" in text

@@ -16,7 +16,6 @@ from cotscope.search.sequential import SequentialTest
 from cotscope.tasks.carry import NOTES
 
 FOLDER = "reports/recipes"
-_MEASURED = ("length", "mean_length", "items", "accuracy", "low", "high", "confirmed")
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,9 @@ def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any]
     wanted = model, task, fix.experiment, fix.template, fix.layout, fix.carry_name
     for one in scores.about.wordings:
         if (one.model, one.task, one.experiment, one.template, one.layout, one.carry) == wanted:
-            measured = {name: getattr(fix, name) for name in _MEASURED if getattr(fix, name) is not None}
+            measured = {
+                name: getattr(fix, name) for name in ("length", "items", "accuracy", "low", "high", "confirmed")
+            }
             policy = {"policy": fix.condition} if one.recipe["task"]["from"] == "conversation" else {}
             return one.recipe | policy | {"chunk_size": fix.chunk_size, "votes": fix.votes, "measured": measured}
     return None
@@ -135,12 +136,12 @@ def _file_name(scores: Scores, model: str, task: str) -> str:
 
 
 def _from_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Fix:
-    figures = tried.model_dump(exclude={"verdict", "calls", "carry"})
+    figures = tried.model_dump(exclude={"mean_length", "verdict", "calls", "carry"})
     return Fix(
         None,
         **figures,
         length=facts.length,
-        mean_length=None if facts.mean_length == facts.length else facts.mean_length,
+        mean_length=None if tried.mean_length == facts.length else tried.mean_length,
         target=facts.target,
         meets_target=tried.verdict == "confirmed",
         confirmed=tried.verdict == "confirmed",

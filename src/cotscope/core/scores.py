@@ -237,6 +237,8 @@ class Tried(BaseModel):
     calls: float
     tokens: float
     cost: float | None
+    mean_length: float | None = None
+    """Of its items, where they are the task's own rows."""
 
 
 class FixFacts(BaseModel):
@@ -244,8 +246,6 @@ class FixFacts(BaseModel):
 
     length: int
     target: float
-    mean_length: float | None = None
-    """Of the task's own rows, of which `length` is the longest."""
     largest_chunk: int | None = None
     tried: list[Tried] = []
     surveyed: list[Tried] = []

@@ -68,8 +68,6 @@ class Space:
     """False where a seed, or a temperature of 0, makes votes copies of each other."""
     listed: Sequence[list[Recipe]] = ()
     """For a conversation or a puzzle: all the recipes that there are to try, in stages."""
-    mean_length: float | None = None
-    """Of the rows, of which `length` is the longest."""
 
     def recipe(self, wording: Wording, size: int, votes: int = 1) -> Recipe:
         """An input that goes whole is asked in the user's own prompt, and needs no carry."""
@@ -115,9 +113,7 @@ class FixSearch:
     """
 
     def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
-        self.facts = FixFacts(
-            length=space.length, mean_length=space.mean_length, target=space.target, largest_chunk=space.sizes[0]
-        )
+        self.facts = FixFacts(length=space.length, target=space.target, largest_chunk=space.sizes[0])
         self.surveyed: dict[Recipe, list[Trial]] = {}
         """Those of `facts.surveyed`."""
         self.recipes: list[Recipe] = []
@@ -315,6 +311,7 @@ class FixSearch:
 
 def _tried(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[float, float]) -> Tried:
     dollars = [trial.dollars for trial in trials if trial.dollars is not None]
+    lengths = [trial.row_length for trial in trials if trial.row_length is not None]
     return Tried(
         chunk_size=recipe.chunk_size or 0,
         votes=recipe.votes,
@@ -330,4 +327,5 @@ def _tried(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[fl
         calls=fmean(trial.calls for trial in trials),
         tokens=fmean(trial.tokens for trial in trials),
         cost=fmean(dollars) if len(dollars) == len(trials) else None,
+        mean_length=fmean(lengths) if lengths else None,
     )

@@ -20,6 +20,12 @@ def chain_of(graded: Graded) -> ChainOutcome:
     )
 
 
+def trial_of_row(problem: Problem, reading: Reading, price: Price | None) -> Trial:
+    task = problem.task
+    length = task.length(task.in_working_order(problem.item.input))
+    return trial_of(problem, reading, price)._replace(row_length=length)
+
+
 def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     task, item = problem.task, problem.item
     spent = len(problem.calls), problem.tokens, dollars_for(problem.bills, price)

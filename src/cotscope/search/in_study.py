@@ -1,7 +1,6 @@
 """What a search of a study is free to try."""
 
 from dataclasses import replace
-from statistics import fmean
 from typing import NamedTuple
 
 from cotscope.core.params import SearchBudget
@@ -94,8 +93,7 @@ class Search(NamedTuple):
         )
         model = self.grid.models[self.model]
         samples_differ = model.sample_temperature != 0 and model.extra_body.get("seed") is None
-        mean_length = fmean(lengths) if lengths else None
-        return replace(space, samples_differ=samples_differ, mean_length=mean_length, listed=self._listed(space))
+        return replace(space, samples_differ=samples_differ, listed=self._listed(space))
 
     def _listed(self, space: Space) -> list[list[Recipe]]:
         design, rows = self.grid.designs[self.experiment], self.grid.rows(self.experiment, self.task)

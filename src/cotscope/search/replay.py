@@ -11,7 +11,7 @@ from cotscope.core.scores import ChainOutcome, SearchFacts
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import FixSearch, Space
-from cotscope.search.graded_trials import trial_of
+from cotscope.search.graded_trials import trial_of, trial_of_row
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
 from cotscope.search.listed import ListedSearch
@@ -138,7 +138,10 @@ class Searcher:
         for reply, owner in (pair for some in items for item in some for pair in item.found):
             self._used(owner, reply)
         price = self._replay.model.price
-        trials = [[trial_of(one.problem, one.reading, price) for one in some if one.reading] for some in items]
+        trials = []
+        for batch, some in zip(batches, items, strict=True):
+            judge = trial_of_row if batch.length is None else trial_of
+            trials.append([judge(one.problem, one.reading, price) for one in some if one.reading])
         self.rounds |= zip(batches, trials, strict=True)
         return trials
 

@@ -30,6 +30,8 @@ class Trial(NamedTuple):
     reported: ChainOutcome | None = None
     """The chain as the report reads it. A search steers by `chain`, whose reading must stay as it was released: any
     change there would lead a stored search to other items, and so cost its replies."""
+    row_length: int | None = None
+    """Where the item is one of the task's own rows: its length, in the unit that chunks are counted in."""
 
 
 Measure = Callable[[Sequence[Batch]], Awaitable[list[list[Trial]]]]
