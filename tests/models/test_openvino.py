@@ -117,6 +117,20 @@ def test_the_converter_ends_with_a_caller_that_is_killed(tmp_path):
     assert psutil.wait_procs([converter], timeout=20)[1] == []
 
 
+def test_ctrl_c_while_a_model_is_fetched_does_not_wait_for_its_conversion(folder, openvino, monkeypatch):
+    reached = []
+
+    def interrupted(*_):
+        signal.raise_signal(signal.SIGINT)
+        reached.append("the conversion")
+        raise UserError("Converting failed")
+
+    monkeypatch.setattr("cotscope.models.openvino.engine.converted", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        studied(folder).generate()
+    assert reached == []
+
+
 @pytest.fixture(scope="module")
 def running(openvino, tmp_path_factory):
     """Asks one server, which takes some seconds to start, for all the tests of this file."""

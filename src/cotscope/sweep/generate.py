@@ -25,7 +25,7 @@ from cotscope.sweep.live.command import ending_with_command
 from cotscope.sweep.live.prefill import check_prefill
 from cotscope.sweep.live.searches import replayed_searches, run_searches, skip_or_raise
 from cotscope.sweep.live.shards import Sweep
-from cotscope.sweep.live.terminal import gentle_interrupt, progress_bar, spending
+from cotscope.sweep.live.terminal import gentle_interrupt, progress_bar, spending, sudden_interrupt
 from cotscope.sweep.prefect.monitor import FanOut, Monitor
 
 OFFLINE, AFRESH, RETRY_TOO_LONG = "COTSCOPE_OFFLINE", "COTSCOPE_AFRESH", "COTSCOPE_RETRY_TOO_LONG"
@@ -135,7 +135,7 @@ async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> N
     study, slug = replay.study, replay.slug
     dask = None if replay.model.is_local else study.params.run.dask
     async with Session(replay.model, replay.store, study.params.run, study.layout.root) as session:
-        with at("params.yaml"):
+        with at("params.yaml"), sudden_interrupt():
             session.connect()
         sweep = Sweep(study, session, shards)
         with (

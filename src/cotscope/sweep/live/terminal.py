@@ -4,8 +4,8 @@ import asyncio
 import signal
 import threading
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -67,12 +67,8 @@ async def progress_bar(model: str, sweep: Sweep) -> AsyncIterator[None]:
             show()
 
 
-@contextmanager
-def gentle_interrupt(gate: Gate) -> Iterator[None]:
+def gentle_interrupt(gate: Gate) -> AbstractContextManager[None]:
     """After Ctrl-C or `kill`, no more calls are sent. A Ctrl-C after that does not wait for those in flight."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
     loop = asyncio.get_running_loop()
 
     def interrupt(number: int, _: object) -> None:
@@ -80,9 +76,22 @@ def gentle_interrupt(gate: Gate) -> Iterator[None]:
             raise KeyboardInterrupt
         loop.call_soon_threadsafe(gate.stop, Interrupted("interrupted. Every reply is stored; run again to go on."))
 
-    previous = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    return _handling(interrupt, signal.SIGINT, signal.SIGTERM)
+
+
+def sudden_interrupt() -> AbstractContextManager[None]:
+    """For work that blocks the event loop, which would hold a Ctrl-C back until the work ends."""
+    return _handling(signal.default_int_handler, signal.SIGINT)
+
+
+@contextmanager
+def _handling(handler: Callable[..., None], *numbers: int) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
