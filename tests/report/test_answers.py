@@ -118,8 +118,22 @@ def test_a_table_of_chains_that_were_cut_off_says_so_and_so_do_two_slugs_of_one_
     study = folder(serve(lambda _: completion("1. a", finish="length")).url, conditions=["cot"], lengths=[4], items=12)
     study.params["models"]["other"] = study.model | {"max_tokens": 77}
     study.report()
-    assert "Of 24 chains, 24 reached the token limit" in (study.root / "reports/e/accuracy.md").read_text("utf-8")
+    assert "count as wrong: 24 of 24 under cot." in (study.root / "reports/e/accuracy.md").read_text("utf-8")
     assert "m and other all stand for scripted" in texts(study)[0]
+
+
+@pytest.mark.parametrize(("cut_off", "note"), [(1, None), (4, "count as wrong: 4 of 20 under cot.")])
+def test_a_table_counts_the_cut_off_chains_of_the_condition_that_has_them(serve, folder, cut_off, note):
+    long_ones = iter(range(cut_off))
+
+    def model(body):
+        if len(problem(body)[2]) == 30 and next(long_ones, None) is not None:
+            return completion("1. a", finish="length")
+        return perfect(body)
+
+    study = folder(serve(model).url, conditions=["cot", "ssq-2"], lengths=[30], items=20).report()
+    table = (study.root / "reports/e/accuracy.md").read_text("utf-8")
+    assert note in table if note else "token limit" not in table
 
 
 @pytest.mark.parametrize("design", [{"conditions": ["cot"]}, {"conditions": None, "search": ["fix"]}])

@@ -1,11 +1,12 @@
 """What a reader must know before trusting a table."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
 from cotscope.report.words.conditions import template_in_words
+from cotscope.report.words.figures import listed
 from cotscope.report.words.probes import WAYS
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
@@ -18,6 +19,8 @@ _GAPS = "Gaps are paired by item, with 95% intervals; p is from McNemar's exact 
 GAPS = _GAPS.format("Holm-corrected over the experiment")
 GAPS_OF_A_TABLE = _GAPS.format("Holm-corrected within this table")
 _CELLS_NAMED = 6
+# A note counts the chains that were cut off once any condition has more than this share of them.
+_TELLING_CUT_OFF = 0.05
 
 
 def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
@@ -40,11 +43,19 @@ def provenance(experiment: ExperimentScores) -> str:
     prompts = " This study overrides some prompts." if experiment.about.own_prompts else ""
     if experiment.about.tokens_per_element:
         prompts += " A reply's token limit goes by the length of its input."
-    cut_off = sum(cell.outcomes["truncated"] for cell in experiment.cells)
-    chains = sum(cell.replies for cell in experiment.cells)
-    if cut_off > chains / 2:
-        prompts += f" Of {chains:,} chains, {cut_off:,} reached the token limit, and so count as wrong."
-    return f"Measured on {'. Also on '.join(sentences)}.{prompts}{skipped_note(experiment)}"
+    return f"Measured on {'. Also on '.join(sentences)}.{prompts}{_cut_off_note(experiment)}{skipped_note(experiment)}"
+
+
+def _cut_off_note(experiment: ExperimentScores) -> str:
+    """By condition, since a limit that ends one condition's chains more often makes a gap of its own."""
+    chains, cut_off = Counter[str](), Counter[str]()
+    for cell in experiment.cells:
+        chains[cell.condition] += cell.replies
+        cut_off[cell.condition] += cell.outcomes["truncated"]
+    if not any(cut_off[name] > _TELLING_CUT_OFF * chains[name] for name in chains):
+        return ""
+    counts = [f"{cut_off[name]:,} of {chains[name]:,} under {name}" for name in chains if cut_off[name]]
+    return f" Chains that reached the token limit count as wrong: {listed(counts)}."
 
 
 def probing(experiment: ExperimentScores) -> str:
@@ -59,8 +70,8 @@ def skipped_note(experiment: ExperimentScores) -> str:
         for cell in experiment.with_skips
     ]
     more = f"; and {len(counts) - _CELLS_NAMED:,} more cells" if counts[_CELLS_NAMED:] else ""
-    listed = "; ".join(counts[:_CELLS_NAMED]) + more
-    return f" Items skipped because a request keeps failing, and in no n: {listed}." if counts else ""
+    named = "; ".join(counts[:_CELLS_NAMED]) + more
+    return f" Items skipped because a request keeps failing, and in no n: {named}." if counts else ""
 
 
 def warnings(experiment: ExperimentScores) -> list[str]:
