@@ -237,6 +237,23 @@ def test_other_architectures_give_their_own_probabilities(small, plain, torch, k
     assert study.score().items("probes")["read"][:8].tolist() == pytest.approx(expected, rel=1e-2)
 
 
+def test_a_soft_cap_is_accepted_where_the_default_attention_leaves_it_out(torch, monkeypatch):
+    """As that of transformers 5.17 does."""
+    from transformers import AttentionInterface, Gemma2Config, Gemma2ForCausalLM
+
+    from cotscope.models.weights.loading import _takes_our_attention
+
+    sdpa = AttentionInterface()["sdpa"]
+    monkeypatch.setitem(
+        AttentionInterface._global_mapping, "sdpa", lambda *parts, softcap, **rest: sdpa(*parts, **rest)
+    )
+    sizes = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2}
+    torch.manual_seed(0)
+    model = Gemma2ForCausalLM(Gemma2Config(**sizes, initializer_range=0.2, attn_logit_softcapping=1.0)).eval()
+    model.config._attn_implementation = "sdpa"
+    assert _takes_our_attention(model)
+
+
 def test_a_rival_scores_as_it_would_as_the_probes_own_template(small):
     bare = {"writes": "the count", "line": "{{ element }}: {{ after }}"}
     probe = {"inside": True, "views": ["full"]}

@@ -132,6 +132,9 @@ def _takes_our_attention(model: Any) -> bool:
         with watching(watch):
             return model(tokens, use_cache=False).logits[0, -1].float().softmax(-1)
 
+    if getattr(model.config.get_text_config(), "attn_logit_softcapping", None):
+        # Some releases of transformers leave the cap out of their default attention.
+        model.set_attn_implementation("eager")
     own = last(ids, Watch())
     try:
         model.set_attn_implementation(NAME)
