@@ -166,7 +166,7 @@ experiments:
     models: [smollm3-3b, granite-2b]
     tasks: [count, parity, cycle]
     lengths: [50, 80, 100]
-    items: 15
+    items: 30
     layout: flat
     conditions: [cot+correct, ssq-2+correct, ssq-5+correct, ssq-10+correct]
     only:
@@ -188,9 +188,6 @@ experiments:
     lengths: {default: [20-35], stack: [15], sort: [15], modular-expression: [10], reverse: [7], odds-first: [7], addition: [5], multiplication: [3]}
     items: 20
     conditions: [direct, cot, cot+correct, cot+incorrect, tot, got]
-    only:   # each takes several times the tokens of cot
-      tot: {items: 10}
-      got: {items: 10}
     tot: {width: 2, rounds: 2, votes: 1}
     got: {width: 2}
     tokens_per_element: 50   # about twice a faultless trace, since `cot` has no template and writes more

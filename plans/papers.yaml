@@ -1,4 +1,4 @@
-# The plan for both papers' tables at their own lengths. params.yaml holds the part that has been run.
+# The plan for both papers' tables at their own lengths. params.yaml holds all of it.
 # Lengths and token limits were settled on seed 0, with six items a task.
 seed: 2026
 models:
