@@ -181,11 +181,12 @@ def test_the_findings_count_the_single_chains_as_the_reports_do():
 
 def test_the_findings_count_the_second_papers_cut_chains_as_the_reports_do():
     text = " ".join((DOCS / "method/findings.md").read_text("utf-8").split())
-    cut = Counter()
+    cut, run = Counter(), Counter()
     for row in read_csv(REPOSITORY / "reports/scot/cells.csv"):
         cut[row["condition"]] += int(row["truncated"])
+        run[row["condition"]] += int(row["n"])
     assert f"ends {cut['cot+correct']} of its chains against {cut['cot']}." in text
-    assert f"{cut['tot'] + cut['got']} of the 200 end at the token limit" in text
+    assert f"{cut['tot'] + cut['got']} of the {run['tot'] + run['got']} end at the token limit" in text
 
 
 def test_the_fix_is_told_as_it_was_confirmed_and_run():
