@@ -146,7 +146,8 @@ def test_a_kind_of_failure_does_not_pass_for_a_cause(browser):
             answer = page.locator(".answer", has=page.get_by_text(title, exact=True))
             return answer.locator("[data-label='Why']").text_content()
 
-        assert why("smollm3-3b on parity") == "not known; misreads elements"
+        assert why("smollm3-3b on cycle") == "not known; misreads elements"
+        assert why("smollm3-3b on parity") == "too long for one call"
         assert why("smol-3b on parity") == "loses its place"
 
 
