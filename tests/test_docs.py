@@ -254,4 +254,4 @@ def test_links_lead_somewhere(page):
 def test_the_plan_for_the_papers_lengths_is_a_valid_study(folder):
     study = folder()
     study.params = YAML(typ="safe").load(REPOSITORY / "plans/papers.yaml")
-    assert set(study.load().designs) == {"sui", "controls", "scot"}
+    assert set(study.load().designs) == {"sui"}
