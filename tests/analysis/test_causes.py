@@ -38,7 +38,7 @@ def causes_of(behave, items=400):
         texts = [behave({"messages": [*one.messages, assistant(one.options.prefill)]}) for one in its]
         probed = [judged(problem, one, Reply(text=text)) for one, text in zip(its, texts, strict=True)]
         rows += [LABELS | {"method": "prefill"} | row for row in replied_rows(problem, probed)]
-    return explain([], probes_in(pd.DataFrame(rows, columns=PROBES.names), by_length=False))
+    return explain([], probes_in(pd.DataFrame(rows, columns=PROBES.names), apart_by="model"))
 
 
 def first_cause(name, seed):
@@ -79,7 +79,7 @@ def frame(errors, method="prefill"):
     rows = pd.concat(parts, ignore_index=True).assign(
         **LABELS, method=method, length=100, status="scored", reasoned=False, recall=np.nan, recall_wrong=np.nan
     )
-    return probes_in(rows, by_length=False)
+    return probes_in(rows, apart_by="model")
 
 
 def names(settings):

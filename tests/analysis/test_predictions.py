@@ -29,7 +29,7 @@ def measured(item_ids):
         for name, (leaves, _) in zip(item_ids, ITEMS, strict=True)
         for step in range(1, LENGTH + 1)
     ]
-    return probes_in(pd.DataFrame(rows).assign(lengths=str(LENGTH), **labels, **chances), by_length=True)
+    return probes_in(pd.DataFrame(rows).assign(lengths=str(LENGTH), **labels, **chances), apart_by="lengths")
 
 
 def test_each_prediction_meets_the_chain_of_its_own_item(serve, folder):

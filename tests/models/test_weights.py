@@ -277,6 +277,19 @@ def test_a_rival_scores_as_it_would_as_the_probes_own_template(small):
     assert [row["view"] for row in study.rows("probes")] == ["full"]
 
 
+def test_each_experiment_is_measured_in_its_own_type(small):
+    probe = {"inside": True, "views": ["full"]}
+    study = small(design={"probe": probe})
+    study.params["experiments"]["half"] = study.experiment | {"probe": probe | {"dtype": "bfloat16"}}
+    assert [one.passes for one in plan(study.load())] == [2, 2]
+    reads = study.score().items("probes").groupby("experiment")["read"].agg(list)
+    assert reads["e"] != reads["half"]
+    study.model["dtype"] = "bfloat16"
+    del study.params["experiments"]["e"]
+    study.params["experiments"]["half"]["probe"] = probe
+    assert [one.passes for one in plan(study.load())] == [0]
+
+
 def test_a_rerun_goes_on_and_a_clone_needs_neither_torch_nor_weights(small, monkeypatch):
     from cotscope.models.weights.measuring import Measurer
 

@@ -14,6 +14,12 @@ def test_a_condition_runs_only_on_its_models_and_lengths(serve, folder):
     assert items[items["condition"] == "ssq-5"][["model", "length"]].to_numpy().tolist() == [["m", 6], ["m", 8]]
 
 
+def test_a_condition_runs_only_on_its_tasks(serve, folder):
+    only = {"ssq-2": {"tasks": "parity"}}
+    study = folder(serve().url, tasks=["count", "parity", "addition"], conditions=["cot", "ssq-2"], items=1, only=only)
+    assert list(study.score().items().query("condition == 'ssq-2'")["task"]) == ["parity"]
+
+
 def test_a_dear_condition_runs_on_the_first_items_and_is_compared_on_those(serve, folder):
     only = {"ssq-2": {"items": 3}, "cot": {"items": 99}}
     study = folder(serve().url, conditions=["cot", "ssq-2"], items=5, only=only).report()
@@ -43,6 +49,8 @@ def test_a_models_own_token_limit_comes_before_a_tasks(serve, folder):
         ({"only": {"ssq-3": {}}}, 'only: unknown condition "ssq-3"'),
         ({"only": {"cot": {"models": ["n"]}}}, 'only.cot.models: unknown model "n"'),
         ({"only": {"cot": {"lengths": [7]}}}, 'only.cot.lengths: unknown length "7"'),
+        ({"only": {"cot": {"tasks": ["parity"]}}}, 'only.cot.tasks: unknown task "parity"'),
+        ({"probe": {"dtype": "float32"}}, "dtype is the type that the weights are run in"),
         ({"tokens_per_element": {"cuont": 9}}, 'tokens_per_element: unknown task or model "cuont"'),
         ({"tokens_per_element": 9, "search": "fix"}, "does not apply to a search"),
     ],

@@ -20,12 +20,13 @@ class Accuracy(NamedTuple):
 
 
 def accuracies_of(
-    scores: Scores, model: str, task: str, length: int | None
+    scores: Scores, model: str, task: str, length: int | None, layout: str | None
 ) -> tuple[list[Accuracy], dict[tuple[str, str], Gap] | None]:
-    """A study's single chains are taken at `length` if it has any there, and else at the longest."""
+    """A study's single chains are taken in `layout`, and at `length` if it has any there or else at the longest."""
     cells = [cell for one in scores.experiments for cell in one.cells if cell.place[:2] == (model, task)]
     if scores.about.seed is not None:
         chains = [one for one in cells if one.parsed.protocol.plain and one.parsed.template in (None, "correct")]
+        chains = [one for one in chains if one.facts.layout == layout] or chains
         chains = [one for one in chains if one.length == str(length)] or chains
         longest = max(chains, key=lambda cell: (middle(cell.length), cell.n), default=None)
         return [_accuracy(None, [longest])] if longest else _on_searched_rows(scores, model, task), None

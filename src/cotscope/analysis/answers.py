@@ -67,7 +67,8 @@ class Answer:
 
 def answers_of(scores: Scores, diagnoses: list[Diagnosis]) -> list[Answer]:
     """`diagnoses` are those of every experiment."""
-    about, probes = scores.about, probes_in(scores.probes, by_length=False)
+    about = scores.about
+    probes = probes_in(scores.probes.assign(pool=scores.probes["experiment"].map(scores.pool_of)), apart_by="pool")
     parts: list[Any] = [*about.cells, *about.searches, *probes]
     places = sorted(
         dict.fromkeys((one.model, one.task) for one in parts), key=lambda at: list(about.models).index(at[0])
@@ -96,6 +97,8 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     if named:
         baseline, own_setting = chains_in([cell for _, cell in named]), named[0][1].parsed
         controls.sort(key=lambda one: one.base.parsed.template != own_setting.template)
+    layout = baseline.layout if baseline else None
+    controls.sort(key=lambda one: one.base.facts.layout != layout)
     searched = {search.experiment for search in searches}
     fix = fix_of(scores, model, task, searches)
     return Answer(
@@ -109,7 +112,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         sources_of([chain.slip for chain in baseline.chains if chain.slip]) if baseline else [],
         fix,
         None if fix else best_of(scores, model, task, searches),
-        *accuracies_of(scores, model, task, fix.length if fix else None),
+        *accuracies_of(scores, model, task, fix.length if fix else None, layout),
         probes,
         searches,
         [one.tasks[task] for one in about.experiments.values() if task in one.tasks],

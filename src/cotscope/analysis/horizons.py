@@ -70,7 +70,10 @@ class Chains:
 
 
 def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
-    """A search's first. An item that two experiments share counts once."""
+    """The single chains of each way in which the model was asked. An item that two experiments share counts once.
+
+    A search's come first. Then flat lists come before numbered ones, since numbering is a remedy.
+    """
     found: dict[tuple[str | None, str, str], dict[object, ChainOutcome]] = {}
     experiments, luck = scores.about.experiments, Luck()
     for search in scores.about.searches:
@@ -78,14 +81,14 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
             chains = found.setdefault((search.template, search.layout, scores.pool_of(search.experiment)), {})
             for chain in search.chains:
                 chains.setdefault(chain.item_id, chain)
-    for experiment in scores.experiments:
-        for cell in experiment.cells:
-            if cell.place[:2] == (model, task) and cell.parsed.protocol.plain and not cell.spoilt:
-                chains = found.setdefault(
-                    (cell.parsed.template, cell.facts.layout, scores.pool_of(experiment.name)), {}
-                )
-                for chain in cell.chains():
-                    chains.setdefault(chain.item_id, chain)
+    cells = [cell for one in scores.experiments for cell in one.cells if cell.place[:2] == (model, task)]
+    for cell in sorted(cells, key=lambda cell: cell.facts.layout != "flat"):
+        if cell.parsed.protocol.plain and not cell.spoilt:
+            chains = found.setdefault(
+                (cell.parsed.template, cell.facts.layout, scores.pool_of(cell.facts.experiment)), {}
+            )
+            for chain in cell.chains():
+                chains.setdefault(chain.item_id, chain)
     for facts in (one.tasks[task] for one in experiments.values() if task in one.tasks):
         luck = Luck(facts.state_count, facts.guess)
     usable = {key: chains for key, chains in found.items() if key[0] not in NO_WAY_OF_WORKING}

@@ -120,6 +120,6 @@ class Probes:
                 yield float(positions[stretch == number].mean()), rate
 
 
-def probes_in(rows: pd.DataFrame, by_length: bool) -> list[Probes]:
-    setting = [*_SETTING, "lengths"] if by_length else _SETTING
-    return [Probes(part) for _, part in rows.groupby(setting, sort=False)]
+def probes_in(rows: pd.DataFrame, apart_by: str) -> list[Probes]:
+    """The probes of each setting. Rows that differ in the column `apart_by` are not pooled either."""
+    return [Probes(part) for _, part in rows.groupby([*_SETTING, apart_by], sort=False)]

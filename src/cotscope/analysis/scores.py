@@ -197,7 +197,8 @@ class ExperimentScores:
         self.name = name
         self.about = about
         self.probes = probes
-        self.models = {slug: models[slug] for slug in [*(cell.model for cell in cells), *(one.model for one in probes)]}
+        slugs = [*(cell.model for cell in cells), *(one.model for one in probes)]
+        self.models = {slug: models[slug].model_copy(update=about.overrides) for slug in dict.fromkeys(slugs)}
         self.tasks = list(dict.fromkeys(cell.task for cell in cells))
         self.conditions = {cell.condition: cell.parsed for cell in cells}
         models_order, conditions_order = list(self.models), list(self.conditions)
@@ -247,8 +248,9 @@ class Scores:
     attention: pd.DataFrame
 
     def pool_of(self, experiment: str) -> str:
-        """A name that experiments share if their results may be pooled. One with its own prompts or items has none."""
-        return experiment if self.about.experiments[experiment].stands_apart else ""
+        """A name that experiments share if their results may be pooled: they ask a model in the same way."""
+        facts = self.about.experiments[experiment]
+        return experiment if facts.stands_apart else str(facts.overrides)
 
 
 def middle(length: str) -> float:
@@ -301,7 +303,7 @@ def read_scores(folder: Path) -> Scores:
             about.models,
             cells[name],
             [cell for cell in about.cells if cell.experiment == name and cell.skipped],
-            probes_in(probes[probes["experiment"] == name], by_length=True),
+            probes_in(probes[probes["experiment"] == name], apart_by="lengths"),
         )
         for name, facts in about.experiments.items()
     ]

@@ -107,6 +107,10 @@ class Price(Section):
         return Price(**{name: price / 2 for name, price in self if price is not None})
 
 
+Examples = Annotated[Whole, Field(ge=0, le=64)]
+Dtype = Literal["float32", "bfloat16", "float16"]
+
+
 class Model(Section):
     """A model and how to ask it. docs/reference/params.md has every key.
 
@@ -125,13 +129,13 @@ class Model(Section):
     sample_temperature: Amount | None = 0.7
     extra_body: RequestFields = {}
     merge: bool = False
-    examples: Annotated[Whole, Field(ge=0, le=64)] = 0
+    examples: Examples = 0
     cover_steps: bool = False
     price: Price | None = None
     context: Annotated[Whole, Field(ge=64)] = 2048
     prefill: bool | None = None
     weights: Annotated[str, Field(min_length=1)] | None = None
-    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    dtype: Dtype | None = None
 
     if not TYPE_CHECKING:
 
@@ -273,11 +277,14 @@ class Probe(Section):
     inside: bool = False
     rivals: Annotated[list[str], BeforeValidator(listed), AfterValidator(distinct)] = []
     """Other templates, in which the same traces are measured."""
+    dtype: Dtype | None = None
 
     @model_validator(mode="after")
     def _known_views(self) -> Self:
         if self.rivals and not self.inside:
             raise ValueError("rivals are compared on the weights. Set inside: true, or let search: [fix] race them.")
+        if self.dtype and not self.inside:
+            raise ValueError("dtype is the type that the weights are run in. Set inside: true, or remove it.")
         for view in self.views or ():
             if view in MASKS and not self.inside:
                 raise ValueError(f'"{view}" masks attention, which needs the weights. Set inside: true.')
@@ -301,14 +308,16 @@ class SearchBudget(Section):
 
 
 class Scope(Section):
-    """The models, lengths and number of items that one condition is run on. What is left out is not narrowed."""
+    """The models, tasks, lengths and items that one condition is run on. What is left out is not narrowed."""
 
     models: Names | None = None
+    tasks: Names | None = None
     lengths: Spans | None = None
     items: Count | None = None
 
-    def includes(self, model: str, span: Span) -> bool:
-        return model in (self.models or [model]) and span in (self.lengths or [span])
+    def includes(self, model: str, task: str, span: Span) -> bool:
+        narrowed = (model, self.models), (task, self.tasks), (span, self.lengths)
+        return all(allowed is None or value in allowed for value, allowed in narrowed)
 
 
 class Experiment(Section):
@@ -322,6 +331,9 @@ class Experiment(Section):
     conditions: Names | None = None
     baseline: str | None = None
     only: dict[str, Scope] = {}
+    examples: Examples | None = None
+    cover_steps: bool | None = None
+    max_tokens: Count | None = None
     tokens_per_element: dict[str, Positive] = {}
     target: Annotated[Positive, Field(le=1)] = 0.95
     tot: Tree = Tree()
@@ -374,6 +386,21 @@ class Experiment(Section):
         if value is None:
             return {}
         return value if isinstance(value, dict) else {"default": value}
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        """The settings that take the place of a model's own in this experiment."""
+        settings = self.model_dump(include={"examples", "cover_steps", "max_tokens"}, exclude_none=True)
+        if self.probe and self.probe.dtype:
+            settings["dtype"] = self.probe.dtype
+        return settings
+
+    def applied_to(self, model: Model) -> Model:
+        """The model as this experiment asks it."""
+        settings = self.overrides
+        if self.max_tokens and model.max_completion_tokens:
+            settings["max_completion_tokens"] = settings.pop("max_tokens")
+        return model.model_copy(update=settings)
 
 
 class Run(Section):

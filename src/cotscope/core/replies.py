@@ -132,6 +132,8 @@ class Options(NamedTuple):
     """Asks for log-probabilities, with this many alternatives for each token."""
     request: Mapping[str, Any] | None = None
     """More fields of the request, such as a task's tools."""
+    token_limit: int | None = None
+    """Takes the place of the model's own limit, and may be higher. `max_tokens` can still lower it."""
 
 
 NO_OPTIONS = Options()
@@ -162,6 +164,23 @@ class Ask(Protocol):
         item: str | None = None,
         options: Options = NO_OPTIONS,
     ) -> Reply: ...
+
+
+def with_token_limit(ask: Ask, limit: int) -> Ask:
+    """The same `ask`, with this limit in place of the model's own."""
+
+    async def limited(
+        messages: list[Message],
+        sample: int = 0,
+        temperature: float | None = None,
+        item: str | None = None,
+        options: Options = NO_OPTIONS,
+    ) -> Reply:
+        return await ask(
+            messages, sample, temperature, item, options._replace(token_limit=options.token_limit or limit)
+        )
+
+    return limited
 
 
 def plain_finish(reason: str) -> str:

@@ -151,6 +151,8 @@ class ExperimentFacts(BaseModel):
     got: Graph = Graph()
     layout: str | None = None
     own_prompts: bool = False
+    overrides: dict[str, Any] = {}
+    """The settings that take the place of a model's own."""
     tokens_per_element: dict[str, float] = {}
     stands_apart: bool = False
     """Whether it has prompts, templates or items of its own."""

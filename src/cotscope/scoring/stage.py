@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from cotscope.core.measurements import Measurement, WeightsFacts
+from cotscope.core.measurements import Measurement
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.errors import UserError
 from cotscope.grading import Graded, grade, trace_wrong_answers
@@ -73,10 +73,12 @@ async def _score_probes(replay: Replay, shard: Shard, writer: ScoreWriter) -> No
         writer.add(shard.cell, [], skipped)
 
 
-def _score_inside(study: Study, model: str, writer: ScoreWriter) -> WeightsFacts | None:
-    store = Store(Record(study.layout.record(inside(model))))
-    facts = recorded_weights(study.params.models[model], store.record)
+def _score_inside(study: Study, model: str, writer: ScoreWriter) -> str | None:
+    """Score the probes from the weights. Gives the revisions and types that were measured."""
+    store, measured = Store(Record(study.layout.record(inside(model)))), []
     for cell, shards in groupby(study.shards(model, inside=True), lambda shard: shard.cell):
+        facts = recorded_weights(study.model_in(cell.experiment, model), store.record)
+        measured += [f"{facts.revision} in {facts.dtype}"] if facts else []
         labels, means = labels_of(study, cell, "weights"), AttentionMeans(cell)
         for shard in shards:
             for one in study.passes(shard):
@@ -88,7 +90,7 @@ def _score_inside(study: Study, model: str, writer: ScoreWriter) -> WeightsFacts
                 writer.probes.add([labels | row for row in measured_rows(one, measurement)])
                 writer.rests_on(model, one.item_id, reply)
         writer.attention.add(list(means.rows()))
-    return facts
+    return " and ".join(dict.fromkeys(measured)) or None
 
 
 async def _score(study: Study, folder: Path) -> None:
@@ -100,8 +102,7 @@ async def _score(study: Study, folder: Path) -> None:
             replay = Replay(study, model, Store(Record(study.layout.record(model))), look=False)
             replay.store.skipped = replay.store.record.skipped()
             about.models[model].weights = replay.requests.weights
-            if any(study.cells(model, inside=True)) and (facts := _score_inside(study, model, writer)):
-                about.models[model].measured = f"{facts.revision} in {facts.dtype}"
+            about.models[model].measured = _score_inside(study, model, writer)
             for (_, start), shards in groupby(study.shards(model), lambda shard: (shard.cell[:4], shard.start)):
                 by_item: dict[int, dict[str, Graded]] = defaultdict(dict)
                 for shard in shards:
@@ -152,7 +153,8 @@ def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:
         "carry": carry and carry.name,
     }
     if not any(one.model_dump(exclude={"recipe"}) == place for one in about.wordings):
-        recipe = frozen_wording(study.prompter(cell), template, replay.model, replay.revision)
+        model = study.model_in(cell.experiment, cell.model)
+        recipe = frozen_wording(study.prompter(cell), template, model, replay.revision)
         about.wordings.append(WordingFacts.model_validate(place | {"recipe": recipe}))
 
 
@@ -175,6 +177,7 @@ def _about(study: Study) -> StudyFacts:
             },
             stands_apart=bool(design.params.prompts or design.params.templates or design.params.inputs),
             own_prompts=bool(design.params.prompts),
+            overrides=design.params.overrides,
             **design.params.model_dump(
                 include={"report", "baseline", "target", "tot", "got", "layout", "tokens_per_element"}
             ),

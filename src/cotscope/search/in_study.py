@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from cotscope.core.params import SearchBudget
+from cotscope.core.params import Model, SearchBudget
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import Space
 from cotscope.search.listed import moves_for, policies_for
@@ -27,6 +27,11 @@ class Search(NamedTuple):
         return f"{self.model} on {self.task}"
 
     @property
+    def settings(self) -> Model:
+        """The model's, as this experiment overrides them."""
+        return self.grid.model_in(self.experiment, self.model)
+
+    @property
     def rows(self) -> int | None:
         return len(self.grid.rows(self.experiment, self.task)) or None
 
@@ -35,7 +40,7 @@ class Search(NamedTuple):
         """The study's own. A model that is given worked examples needs a template for them."""
         design = self.grid.designs[self.experiment]
         correct = design.templates[self.task].get("correct")
-        shown = Prompter(design.tasks[self.task], correct, self.grid.models[self.model].examples).examples
+        shown = Prompter(design.tasks[self.task], correct, self.settings.examples).examples
         template = "correct" if shown else None
         return self.grid.usual_wording(self.model, self.experiment, self.task, template)
 
@@ -91,7 +96,7 @@ class Search(NamedTuple):
         space = Space(
             length, params.target, distinct, chunked, self.rows, params.max_chunk, task.carried_between_chunks
         )
-        model = self.grid.models[self.model]
+        model = self.settings
         samples_differ = model.sample_temperature != 0 and model.extra_body.get("seed") is None
         return replace(space, samples_differ=samples_differ, listed=self._listed(space))
 

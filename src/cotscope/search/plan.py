@@ -110,7 +110,7 @@ async def size_of(
         samples = sum(map(most_samples, range(1, fix.MOST_VOTES + 1)))
         each = fix.MOST_WORDINGS * (space.test.most + fix.MOST_SAMPLED) * samples
         most += [Work(each * -(-length // size), each * length) for size in space.sizes]
-        repeats = search.grid.models[search.model].temperature == 0
+        repeats = search.settings.temperature == 0
         alphabet = len(problem.fold.alphabet) if repeats and problem.task.has_update_rule else 0
         seen = _single_calls(search, searcher)
         stage = Stage(space, usual_length, search.luck, alphabet, searcher.rounds, seen, sizer.price)

@@ -6,7 +6,7 @@ from math import inf, sqrt
 from typing import NamedTuple
 
 from cotscope.core.cost import dollars_for
-from cotscope.core.replies import Message, Reply
+from cotscope.core.replies import Message, Options, Reply
 from cotscope.core.scores import ChainOutcome, SearchFacts
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
@@ -151,7 +151,9 @@ class Searcher:
             return ""
         problem = next(self._replay.study.problems(shards[0]))
         messages = problem.prompter.chat(problem.item.start, problem.whole.part)
-        first = self._replay.requests.make(messages, 0, None, problem.item.id)
+        first = self._replay.requests.make(
+            messages, 0, None, problem.item.id, Options(token_limit=self._params.max_tokens)
+        )
         return f"{first.key} {' '.join(map(str, shards))}"
 
     async def _want(self, shards: list[Shard], proposal: list[Message] | None, end_key: str) -> None:

@@ -77,9 +77,11 @@ def has_failed(chain: ChainOutcome, basis: str) -> bool:
 
 def basis_of(chains: Sequence[ChainOutcome], luck: Luck, in_template: bool = False) -> str:
     """Unreadable traces tend to be the bad ones. So traces serve only where nearly all are read, and agree with the
-    answers. Steps `in_template` are judged exactly, so they stand however many of their chains end right.
+    answers. Steps `in_template` are judged exactly, so they stand however their chains end.
     """
-    answered = [chain for chain in chains if chain.outcome in ("correct", "wrong")]
+    answered = [
+        chain for chain in chains if chain.outcome in ("correct", "wrong") or (in_template and chain.first_wrong)
+    ]
     marked = [chain for chain in answered if chain.first_wrong is not None]
     lucky = 0.6 if luck.state_count or luck.guess else 0.35
     if not answered or sum(chain.traced for chain in answered) < _READ * len(answered):

@@ -76,8 +76,9 @@ class Requests:
             )
         if options.prefill:
             settings |= {"continue_final_message": True, "add_generation_prompt": False}
-        if options.max_tokens:
-            settings[self._limit_name] = min(options.max_tokens, self._model.token_limit or options.max_tokens)
+        limits = [limit for limit in (options.max_tokens, options.token_limit or self._model.token_limit) if limit]
+        if limits:
+            settings[self._limit_name] = min(limits)
         if options.logprobs is not None:
             settings |= {"logprobs": True} | ({"top_logprobs": options.logprobs} if options.logprobs else {})
         return settings

@@ -62,8 +62,8 @@ class Design:
         by_task = {name: {task: text} if isinstance(text, str) else text for name, text in self.params.prompts.items()}
         return {name: texts[task] for name, texts in by_task.items() if task in texts}
 
-    def conditions_for(self, model: str, span: Span) -> list[Condition]:
-        return [one for one in self.conditions if self.scope(str(one)).includes(model, span)]
+    def conditions_for(self, model: str, group: Group) -> list[Condition]:
+        return [one for one in self.conditions if self.scope(str(one)).includes(model, group.task.name, group.span)]
 
     def scope(self, condition: str) -> Scope:
         return self.params.only.get(condition, Scope())
@@ -136,8 +136,9 @@ def design_of(
     _check_scopes(design)
     with at(_key("conditions")):
         for condition, group, slug in product(conditions, groups.values(), slugs):
-            if condition in design.conditions_for(slug, group.span):
-                _check_fit(condition, group, templates[group.task.name], slug if models[slug].examples else None)
+            if condition in design.conditions_for(slug, group):
+                taught = slug if experiment.applied_to(models[slug]).examples else None
+                _check_fit(condition, group, templates[group.task.name], taught)
     return design
 
 
@@ -163,6 +164,7 @@ def _check_scopes(design: Design) -> None:
     lengths = dict.fromkeys(length for _, length in design.groups)
     for name, scope in design.params.only.items():
         _check_names(f"only.{name}.models", "model", scope.models or [], dict.fromkeys(design.models))
+        _check_names(f"only.{name}.tasks", "task", scope.tasks or [], design.tasks)
         _check_names(f"only.{name}.lengths", "length", map(str, scope.lengths or []), lengths)
 
 

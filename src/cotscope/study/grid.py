@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from cotscope.core.params import MAX_LENGTH, RIVAL, Model, Probe, Span
+from cotscope.core.replies import with_token_limit
 from cotscope.errors import at
 from cotscope.probes.passes import Pass, passes_in_views, whole_pass
 from cotscope.probes.questions import PROBE, probing
@@ -68,10 +69,14 @@ class Grid:
         for slug, design in self.designs.items():
             probed = design.params.probe and design.params.probe.inside == inside
             for (task, length), group in design.groups.items() if model in design.models else ():
-                for condition in [] if inside else design.conditions_for(model, group.span):
+                for condition in [] if inside else design.conditions_for(model, group):
                     yield Cell(model, slug, task, length, str(condition))
                 if probed:
                     yield Cell(model, slug, task, length, PROBE)
+
+    def model_in(self, experiment: str, model: str) -> Model:
+        """The model with the settings that this experiment overrides."""
+        return self.designs[experiment].params.applied_to(self.models[model])
 
     def group(self, cell: Cell) -> Group:
         return self.designs[cell.experiment].groups[cell.task, cell.length]
@@ -92,6 +97,14 @@ class Grid:
         groups = {group: rank for rank, group in enumerate(dict.fromkeys(shard.cell[:4] for shard in shards))}
         return sorted(shards, key=lambda shard: (groups[shard.cell[:4]], shard.start))
 
+    def weights_to_measure(self, model: str) -> list[tuple[Model, list[Shard]]]:
+        """The shards of probes from the weights, apart for each type that the weights are run in."""
+        by_dtype: dict[str | None, tuple[Model, list[Shard]]] = {}
+        for shard in self.shards(model, inside=True):
+            settings = self.model_in(shard.cell.experiment, model)
+            by_dtype.setdefault(settings.dtype, (settings, []))[1].append(shard)
+        return list(by_dtype.values())
+
     def locate(self, model: str, item_id: str) -> Iterator[Shard]:
         """Shards of just this item, one for each cell that has it."""
         number = item_id.rpartition("-")[2]
@@ -103,6 +116,13 @@ class Grid:
                     yield Shard(cell, index, index + 1)
 
     def procedure(self, cell: Cell) -> Procedure:
+        """What runs one item of this cell, under the experiment's token limit if it has one."""
+        procedure, limit = self._procedure(cell), self.designs[cell.experiment].params.max_tokens
+        if not limit:
+            return procedure
+        return procedure._replace(run=lambda problem, ask: procedure.run(problem, with_token_limit(ask, limit)))
+
+    def _procedure(self, cell: Cell) -> Procedure:
         design = self.designs[cell.experiment]
         if cell.recipe and not cell.recipe.condition:
             return cell.recipe.procedure(MAX_LENGTH if cell.length == ROWS else int(cell.length))
@@ -129,7 +149,7 @@ class Grid:
     def usual_wording(self, model: str, experiment: str, task: str, template: str | None) -> Wording:
         """The experiment's layout, or else numbers wherever worked examples are shown."""
         design = self.designs[experiment]
-        shown = template and self.models[model].examples and not design.tasks[task].in_own_words
+        shown = template and self.model_in(experiment, model).examples and not design.tasks[task].in_own_words
         return Wording(template, design.params.layout or ("numbered" if shown else "flat"))
 
     def rows(self, experiment: str, task: str) -> list[Item]:
@@ -192,6 +212,6 @@ class Grid:
         design, template = self.designs[experiment], Template(wording.writes) if wording.writes else None
         if wording.template and not template:
             template = (derived_templates(design.tasks[name]) | design.templates[name])[wording.template]
-        asked, task = self.models[model], design.tasks[name]
+        asked, task = self.model_in(experiment, model), design.tasks[name]
         task = task.with_carry(wording.carry) if wording.carry else task
         return Prompter(task, template, asked.examples, design.prompts(name), wording.layout, asked.cover_steps)

@@ -52,13 +52,14 @@ def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
 
 def _measure(study: Study, slug: str) -> None:
     with own_store(study.layout, inside(slug)) as store:
-        weights = Inside(study, slug, store)
-        first = next(weights.missing(), None)
-        if first:
-            _check_may_work(study, slug, f"a measurement is missing for {first.item_id}")
-            asyncio.run(_check_models(study, slug))
-            weights.measure()
-        weights.record()
+        for model, shards in study.weights_to_measure(slug):
+            weights = Inside(study, model, shards, store)
+            first = next(weights.missing(), None)
+            if first:
+                _check_may_work(study, slug, f"a measurement is missing for {first.item_id}")
+                asyncio.run(_check_models(study, slug))
+                weights.measure()
+            weights.record()
 
 
 async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
@@ -112,8 +113,8 @@ async def _check_models(study: Study, slug: str) -> None:
     """A later model's missing key or unfit weights should not wait until this one's sweep is over."""
     for other, model in study.params.models.items():
         with naming(**model_in_params(other)):
-            if other != slug and any(study.cells(other, inside=True)):
-                weights = Inside(study, other, read_store(study.layout, inside(other)))
+            for settings, shards in study.weights_to_measure(other) if other != slug else ():
+                weights = Inside(study, settings, shards, read_store(study.layout, inside(other)))
                 if any(weights.missing()):
                     weights.check()
             try:

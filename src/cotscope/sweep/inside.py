@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import track
 
 from cotscope.core.measurements import WeightsFacts
-from cotscope.core.params import RIVAL
+from cotscope.core.params import RIVAL, Model
 from cotscope.core.replies import Reply
 from cotscope.errors import UserError, at, note
 from cotscope.extras import check_extra
@@ -17,7 +17,7 @@ from cotscope.probes.passes import Pass
 from cotscope.store import Store
 from cotscope.store.keys import key_of
 from cotscope.store.weights import recorded_weights, weights_setting
-from cotscope.study import Study
+from cotscope.study import Shard, Study
 
 if TYPE_CHECKING:
     from cotscope.models.weights.loading import Blueprint
@@ -27,14 +27,14 @@ _PART_MEASUREMENTS = 500
 
 
 class Inside:
-    """Measures what a model's probes lack on its weights.
+    """Measures what some shards of probes lack on a model's weights, which they all run in one type.
 
     `store` is that of the model's measurements. Nothing here imports torch unless one is missing.
     """
 
-    def __init__(self, study: Study, slug: str, store: Store) -> None:
-        self._study, self._slug, self._store = study, slug, store
-        self._model = study.params.models[slug]
+    def __init__(self, study: Study, model: Model, shards: list[Shard], store: Store) -> None:
+        self._study, self._model, self._shards, self._store = study, model, shards, store
+        self._slug = shards[0].cell.model
         self._facts = recorded_weights(self._model, store.record)
         if self._facts:
             revision = revision_of(self._model, study.layout.root, self._facts)
@@ -96,7 +96,7 @@ class Inside:
         self._remember()
 
     def _passes(self) -> Iterator[Pass]:
-        return (one for shard in self._study.shards(self._slug, inside=True) for one in self._study.passes(shard))
+        return (one for shard in self._shards for one in self._study.passes(shard))
 
     def _settled(self) -> WeightsFacts:
         if self._facts is None:

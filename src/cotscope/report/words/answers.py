@@ -176,6 +176,8 @@ def _where_measured(cause: Cause, answer: Answer) -> str | None:
     is_among_several = cause.template and len({probes.template for probes in answer.probes}) > 1
     if is_among_several or (answer.chains and answer.chains.template != cause.template):
         places.append(f"with {template_in_words(cause.template)}")
+    elif answer.chains and answer.chains.layout != cause.layout:
+        places.append(f"on a {cause.layout} list")
     return f"That was measured {', '.join(places)}." if places else None
 
 

@@ -57,7 +57,10 @@ def _unasked(replay: Replay, shards: list[Shard]) -> Iterator[tuple[Problem, Que
         view = next((view for view in _TELLING if view in views), views[0])
         for problem in replay.study.problems(shard):
             question = list(questions(problem, probe, [view], prefill=True))[-1]
-            request = replay.requests.make(question.messages, 0, None, problem.item.id, question.options)
+            options = question.options._replace(
+                token_limit=replay.study.designs[shard.cell.experiment].params.max_tokens
+            )
+            request = replay.requests.make(question.messages, 0, None, problem.item.id, options)
             if replay.store.get(request.key) is None:
                 yield problem, question, request
 

@@ -115,7 +115,7 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
             own = [item.problem for shard in searcher.shards[:_SHARDS_FOR_SIZES] async for item in replay.run(shard)]
             alike = [problem for problem in answered if problem.task.name == search.task]
             reply = reply_size_in([*alike, *own])
-            await _add_search(estimate, shortage, searcher, reply, replay.model.token_limit or inf)
+            await _add_search(estimate, shortage, searcher, reply, search.settings.token_limit or inf)
     counted = _counted_for_estimated(answered)
     for estimate in estimates.values():
         low, likely, high = estimate.prompt_tokens
@@ -178,15 +178,13 @@ def unreachable_targets(study: Study) -> Iterator[str]:
 
 
 def _passes_missing(study: Study, slug: str) -> dict[str, int]:
-    shards = study.shards(slug, inside=True)
-    if not shards:
-        return {}
     store, missing = read_store(study.layout, inside(slug)), Counter[str]()
-    facts = recorded_weights(study.params.models[slug], store.record)
-    for shard in shards:
-        missing[shard.cell.experiment] += sum(
-            not (facts and store.get(key_of(one.identity(facts)))) for one in study.passes(shard)
-        )
+    for model, shards in study.weights_to_measure(slug):
+        facts = recorded_weights(model, store.record)
+        for shard in shards:
+            missing[shard.cell.experiment] += sum(
+                not (facts and store.get(key_of(one.identity(facts)))) for one in study.passes(shard)
+            )
     return missing
 
 
