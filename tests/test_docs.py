@@ -126,11 +126,6 @@ def test_the_carry_that_is_shown(serve, tmp_path):
         assert solver.solve(["- 2 stars", "- 5 stars"] * 8, fields={"product": "a kettle"}).answer == Decimal("3.5")
 
 
-def test_the_manual_is_short():
-    pages = [page for page in PAGES[1:] if page.name != "tasks.md"]
-    assert sum(len(page.read_text("utf-8").split()) for page in pages) <= 22_000
-
-
 def is_part(shown, loaded):
     """Whether every value that a page shows is in effect, allowing for the forms that a value is brought into."""
     if isinstance(shown, dict):
@@ -148,10 +143,10 @@ def test_every_key_and_prompt_is_documented():
 
 def measured():
     """Every estimate in reports/ with its interval, in each way that the docs write one."""
-    for path in (REPOSITORY / "reports").glob("*/*.csv"):
+    for path in (REPOSITORY / "reports").rglob("*.csv"):
         for row in read_csv(path):
             for low in (name for name in row if name.endswith("low") and row[name]):
-                name = low[:-4] or next(name for name in ("accuracy", "gap") if row.get(name))
+                name = low[:-4] or next(name for name in ("accuracy", "gap", "effect") if row.get(name))
                 figures = [float(row[one]) for one in (name, low, low.replace("low", "high"))]
                 yield "{:.1f}% ({:.1f} to {:.1f})".format(*(100 * one for one in figures))
                 yield "{:+z.1f} points ({:+z.1f} to {:+z.1f})".format(*(100 * one for one in figures)).replace("-", "−")

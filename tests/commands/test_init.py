@@ -1,12 +1,15 @@
+import re
 import sys
 import tomllib
 
 import pytest
+from ruamel.yaml import YAML
 
 from cotscope import UserError
 from cotscope.commands.init import init_study
 from cotscope.study import load_study
 from cotscope.study.pin import write_pin
+from tests.support.solvers import problem
 from tests.support.studies import sh
 
 
@@ -25,10 +28,28 @@ def test_the_paper_preset_is_the_papers_scale(tmp_path):
     )
     study = load_study(tmp_path / "s")
     shards = [shard for shard in study.shards("qwen2-5") if shard.cell.experiment == "sui"]
-    assert sum((shard.stop - shard.start) * study.procedure(shard.cell).most_calls for shard in shards) == 162_000
+    assert (
+        sum((shard.stop - shard.start) * study.procedure(shard.cell).most_calls for shard in shards) == 162_000 + 51_000
+    )  # with parity's true counts
     assert len(study.designs["scot"].tasks) == 10
     assert sh(tmp_path / "s", "git", "status", "--porcelain") == ""
     assert "src/" not in (tmp_path / "s/dvc.yaml").read_text()
+
+
+@pytest.mark.lengthy
+def test_the_paper_preset_states_the_start_first_and_hands_parity_the_true_count(tmp_path, serve, folder):
+    server = serve()
+    init_study(tmp_path / "s", "paper", "m", server.url, None)
+    study, sui = folder(server.url), YAML(typ="safe").load(tmp_path / "s/params.yaml")["experiments"]["sui"]
+    study.params["experiments"] = {"e": sui | {"items": 2, "lengths": [50]}}
+    assert set(study.score().items()["outcome"]) == {"correct"}
+    starts = {"count": set(), "parity": set(), "cycle": set()}
+    for body in server.requests:
+        task, start, _ = problem(body)
+        assert re.search(rf"(from|position) {start}\b.* Think step by step. End your .* For example", str(body))
+        starts[task].add(int(start))
+    assert max(starts["parity"]) > 10
+    assert set(study.items().query("condition == 'oracle-2'")["task"]) == {"parity"}
 
 
 @pytest.mark.parametrize("name", ["params.yaml", "README.md", "stages"])

@@ -9,6 +9,7 @@ from cotscope.report.figures.canvas import Drawing
 from cotscope.report.formats import as_markdown, write_csv
 from cotscope.report.latex import as_tex
 from cotscope.report.tables.table import listing
+from tests.support.server import completion
 from tests.support.solvers import counting, erratic, perfect, problem
 from tests.support.studies import read_csv
 
@@ -70,6 +71,27 @@ def test_only_a_significant_gap_is_bold_and_the_note_has_the_intervals(serve, fo
     assert "| Δ_SUI | +0.00 | **+1.00** | **+0.50** |" in table
     assert "n = 20 a cell. The widest 95% interval is 1.00 (0.84 to 1.00)" in table
     assert re.search(r"On average it is \+0.50 \(\+0.37 to \+0.58\) for m with SSQ \(N = 2\)", table)
+
+
+@pytest.mark.lengthy
+def test_the_first_papers_tables_mark_true_states_and_tell_of_their_own_cells_only(serve, folder):
+    def cut_off(body):
+        is_cut = body["model"] == "other" and len(problem(body)[2]) in (2, 3)
+        return completion("So", "length") if is_cut else perfect(body)
+
+    conditions = ["cot+correct", "ssq-2+correct", "ssq-4+correct", "oracle-2+correct"]
+    experiment = {"tasks": ["count", "parity"], "lengths": [4, 8, 10, 12], "items": 2, "examples": 1, "report": "sui"}
+    study = folder(serve(cut_off).url, conditions=conditions, only={conditions[3]: {"tasks": "parity"}}, **experiment)
+    study.params["models"]["other"] = study.model | {"name": "other"}
+    first, second = ((study.report().root / f"reports/e/table{n}.md").read_text("utf-8") for n in (1, 2))
+    assert re.findall(r"L = (\d+)", first)[:6] == ["8", "10", "12"] * 2
+    assert "| SSQ (N = 2) ‡ | – | – | – | 1.00 | 1.00 | 1.00 | – |" in first
+    assert "‡ Each chunk is handed the true state" in first
+    assert "paraphrases" in first
+    assert "depart from the paper in numbering the elements and showing worked examples" in first
+    assert "token limit" not in first
+    assert "count as wrong: for other, 8 of 8 under ssq-4+correct." in second
+    assert list(study.rows("claims")[0])[:6] == ["claim", "model", "verdict", "effect", "low", "high"]
 
 
 @pytest.mark.lengthy

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil, erfc, inf, sqrt
+from math import ceil, erfc, hypot, inf, sqrt
 from statistics import NormalDist, fmean
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
+from scipy.stats import binomtest, fisher_exact
 from scipy.stats import t as student
 
 ALPHA = 0.05
@@ -71,6 +71,16 @@ def gap_of_means(differences: NDArray[np.float64]) -> Gap:
     sized = _mean_of([(float(up.sum()), float(-down.sum()), len(differences))], tested=False)
     p = _sign_test(len(up), len(down))
     return replace(sized, gained=len(up), lost=len(down), p=p, p_holm=p)
+
+
+def unpaired_gap(better: Share, base: Share) -> Gap:
+    """Between shares of different items: Newcombe's interval (1998), and Fisher's exact test."""
+    value = better.value - base.value
+    low = value - hypot(better.value - better.low, base.high - base.value)
+    high = value + hypot(better.high - better.value, base.value - base.low)
+    counts = [[round(one.value * one.n), one.n - round(one.value * one.n)] for one in (better, base)]
+    p = float(fisher_exact(counts).pvalue)
+    return Gap(value, low, high, better.n + base.n, 0, 0, p, p)
 
 
 def opposite(found: Gap) -> Gap:

@@ -11,7 +11,7 @@ _TEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", '"': "''", "`": "{`}"},
-    **{"Δ": r"$\Delta$", "†": r"\dag{}", "−": "$-$", "–": "--", "×": r"$\times$", "…": r"\dots{}"},
+    **{"Δ": r"$\Delta$", "†": r"\dag{}", "‡": r"\ddag{}", "−": "$-$", "–": "--", "×": r"$\times$", "…": r"\dots{}"},
 }
 _TEX_SIGNS = re.compile("|".join(map(re.escape, _TEX)))
 _OPENING_QUOTE = re.compile(r"(?<!\S)''(?=\w)")

@@ -1,6 +1,7 @@
 """What a reader must know before trusting a table."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import combinations
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
@@ -28,8 +29,8 @@ def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
     return cell.parsed.protocol.reconstructed or bool(template and template.reconstructed)
 
 
-def provenance(experiment: ExperimentScores) -> str:
-    """Ends the caption of every measured table and figure."""
+def provenance(experiment: ExperimentScores, cells: Sequence[CellScores] | None = None) -> str:
+    """Ends the caption of every measured table and figure. `cells` are those that it shows, unless it shows all."""
     alike: dict[str, list[str]] = defaultdict(list)
     templated = bool(experiment.probes) or any(condition.template for condition in experiment.conditions.values())
     for slug, model in experiment.models.items():
@@ -40,22 +41,36 @@ def provenance(experiment: ExperimentScores) -> str:
             facts.append("equal prompts share one reply, so items are not independent draws of the model's noise")
         alike["; ".join(facts)].append(slug if model.name == slug else f"{slug} ({model.name})")
     sentences = [" and ".join(names) + (f", {said}" if said else "") for said, names in alike.items()]
-    prompts = " This study overrides some prompts." if experiment.about.own_prompts else ""
+    prompts = " The study's params.yaml sets some of the prompts." if experiment.about.own_prompts else ""
     if experiment.about.tokens_per_element:
         prompts += " A reply's token limit goes by the length of its input."
-    return f"Measured on {'. Also on '.join(sentences)}.{prompts}{_cut_off_note(experiment)}{skipped_note(experiment)}"
+    cut_off = _cut_off_note(experiment.cells if cells is None else cells)
+    return f"Measured on {'. Also on '.join(sentences)}.{prompts}{cut_off}{skipped_note(experiment)}"
 
 
-def _cut_off_note(experiment: ExperimentScores) -> str:
-    """By condition, since a limit that ends one condition's chains more often makes a gap of its own."""
-    chains, cut_off = Counter[str](), Counter[str]()
-    for cell in experiment.cells:
-        chains[cell.condition] += cell.replies
-        cut_off[cell.condition] += cell.outcomes["truncated"]
-    if not any(cut_off[name] > _TELLING_CUT_OFF * chains[name] for name in chains):
-        return ""
-    counts = [f"{cut_off[name]:,} of {chains[name]:,} under {name}" for name in chains if cut_off[name]]
-    return f" Chains that reached the token limit count as wrong: {listed(counts)}."
+def departures(experiment: ExperimentScores, cells: Sequence[CellScores]) -> str:
+    """How the prompts behind these cells differ from the paper's."""
+    departing = []
+    if any(cell.facts.layout == "numbered" for cell in cells):
+        departing.append("numbering the elements")
+    if any(cell.parsed.template and experiment.models[cell.model].examples for cell in cells):
+        departing.append("showing worked examples")
+    wording = "Prompts and step templates are paraphrases, and not the paper's own words."
+    return f"{wording} They depart from the paper in {listed(departing)}." if departing else wording
+
+
+def _cut_off_note(cells: Sequence[CellScores]) -> str:
+    """By model and condition, since a limit that ends some chains more often than others makes a gap of its own."""
+    models, counts = dict.fromkeys(cell.model for cell in cells), []
+    for model in models:
+        chains, cut_off = Counter[str](), Counter[str]()
+        for cell in (cell for cell in cells if cell.model == model):
+            chains[cell.condition] += cell.replies
+            cut_off[cell.condition] += cell.outcomes["truncated"]
+        if any(cut_off[name] > _TELLING_CUT_OFF * chains[name] for name in chains):
+            own = listed([f"{cut_off[name]:,} of {chains[name]:,} under {name}" for name in chains if cut_off[name]])
+            counts.append(f"for {model}, {own}" if len(models) > 1 else own)
+    return f" Chains that reached the token limit count as wrong: {'; '.join(counts)}." if counts else ""
 
 
 def probing(experiment: ExperimentScores) -> str:

@@ -11,7 +11,7 @@ from cotscope.report.tables.table import Table
 from cotscope.report.words.figures import listed
 
 PAPERS = {"sui": "the paper on old states", "scot": "the paper on step templates"}
-_OF_THE_PAPER = re.compile(r"table\d|figure\d|quoted")
+_OF_THE_PAPER = re.compile(r"claims|table\d|figure\d|quoted")
 _VIEWS = {
     "full": "a faultless history, as it is",
     "numbered": "the same, with the input's elements numbered",
@@ -49,17 +49,28 @@ class ReportSection:
 
     @property
     def papers_tables(self) -> list[Table]:
-        return [table for table in self.tables if self.is_the_papers(table) and table.name.startswith("table")]
+        """The verdicts, and then the numbered tables."""
+        tables = [table for table in self.tables if self.is_the_papers(table)]
+        return [table for kind in ("claims", "table") for table in tables if table.name.startswith(kind)]
 
     @property
     def papers_figures(self) -> list[Picture]:
         return [picture for picture in self.pictures if self.is_the_papers(picture)]
 
+    @property
+    def paper_title(self) -> str:
+        return self._paper[0].upper() + self._paper[1:]
+
     def heading(self, part: Table | Picture) -> str:
-        """Both papers have a Table 1 and a Figure 3, and several experiments may run one paper."""
-        paper = PAPERS.get(self.experiment.about.report or "")
-        models = listed(list(self.experiment.models))
-        return re.sub(r"^(\w+ \d)\.", lambda number: f"{number[1]} of {paper}, on {models}.", part.title)
+        """Both papers have a Table 1 and a Figure 3, so a heading names its paper."""
+        return re.sub(r"^(\w+ \d)\.", lambda number: f"{number[1]} of {self._paper}.", part.title)
+
+    @property
+    def _paper(self) -> str:
+        """With the models and the layout, since several experiments may run one paper."""
+        about = self.experiment.about
+        paper = f"{PAPERS.get(about.report or '')}, on {listed(list(self.experiment.models))}"
+        return f"{paper}, with a {about.layout} list" if about.layout else paper
 
     @property
     def terms(self) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from cotscope.analysis.answers import Answer, answers_of
 from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.explanation import diagnose, link_controls
+from cotscope.analysis.layouts import numberings
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.core.trace_sample import read_traces
 from cotscope.errors import note, printable
@@ -14,7 +15,7 @@ from cotscope.report import formats, metrics, notes, skipped, texts
 from cotscope.report.answer_files import diagnosis_record, write_answers
 from cotscope.report.figures import answer as answer_figure
 from cotscope.report.figures import general as general_figures
-from cotscope.report.figures import old_states
+from cotscope.report.figures import layouts, old_states
 from cotscope.report.figures import probes as probe_figures
 from cotscope.report.figures import scot as scot_figures
 from cotscope.report.figures import searches as search_figures
@@ -23,6 +24,7 @@ from cotscope.report.figures.canvas import Drawing, house_style
 from cotscope.report.page import render_page
 from cotscope.report.sections import Picture, ReportSection
 from cotscope.report.tables import general, probes, scot, searches, sui
+from cotscope.report.tables.layouts import layouts_table
 from cotscope.report.words.answers import summarise
 from cotscope.report.words.conditions import title_of
 
@@ -41,9 +43,13 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     summary = summarise(answers, study.about)
     write_answers(study, answers, reports)
     write_text(reports / "answers.txt", printable(texts.for_terminal(summary)))
+    both_layouts = numberings(study)
+    if both_layouts:
+        formats.write_table(layouts_table(both_layouts), reports)
     with house_style():
         ranked = [one.answer for one in summary.answers]
-        drawings = answer_figure.drawing(ranked), search_figures.horizons(answers), old_states.drawing(ranked)
+        drawings = [answer_figure.drawing(ranked), search_figures.horizons(answers), old_states.drawing(ranked)]
+        drawings.append(layouts.drawing(both_layouts))
         pictures = {drawing.name: _saved(drawing, reports, "") for drawing in drawings if drawing}
         for section in sections:
             _add_horizons(section, answers, reports / section.experiment.name)

@@ -1,6 +1,6 @@
 """Figures 3 and 4 of the supervised chain-of-thought paper."""
 
-from textwrap import wrap
+from textwrap import fill, wrap
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -61,13 +61,13 @@ def found_templates(experiment: ExperimentScores) -> Drawing:
         why = f"This figure needs cot among the conditions, on inputs of length {FEWEST_STEPS} or more."
         canvas.explain_absence(axes, why)
         return Drawing("figure4", title, why, figure)
-    figure, panels = canvas.panels(len(experiment.models), height=2.8)
+    figure, panels = canvas.panels(len(experiment.models), across=2, height=2.8, width=3.3)
     for axes, model in zip(panels, experiment.models, strict=True):
         for index, condition in enumerate(conditions):
             found = {x: rate for x, level in enumerate(levels) if (rate := rates.get((model, level, condition)))}
             xs = [x + canvas.dodge(index, len(conditions), 0.6) for x in found]
             canvas.plot_shares(axes, xs, list(found.values()), index, linestyle="")
-        axes.set_xticks(range(len(levels)), list(map(level_name, levels)))
+        axes.set_xticks(range(len(levels)), [fill(level_name(level), 14) for level in levels])
         axes.set(xlabel="level of the task", xlim=(-0.5, len(levels) - 0.5))
         canvas.accuracy_axis(axes, "traces with a running state")
         canvas.name_panel(axes, model)

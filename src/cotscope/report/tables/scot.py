@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from cotscope.analysis.claims.scot import claims
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.statistics import Share, share
 from cotscope.protocols import parse_condition
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
+from cotscope.report.tables.claims import claims_table
 from cotscope.report.tables.papers import decimals, number, precision_note
-from cotscope.report.tables.scot_averages import averages
+from cotscope.report.tables.scot_averages import averages_table
 from cotscope.report.tables.table import Entry, Table, entry, fields, listing
 from cotscope.tasks import built_in
 
@@ -42,7 +44,7 @@ _PAPERS_SIZE = f"{_PAPERS_MODEL} had 50 items a task, at lengths of 20 to 35; no
 
 def tables(experiment: ExperimentScores) -> list[Table]:
     made = [_templates(experiment), _searches(experiment), _wording(experiment), _quoted(), _found(experiment)]
-    made.append(averages(experiment))
+    made += [claims_table(experiment, claims(experiment)), averages_table(experiment)]
     return [table for table in made if table.rows]
 
 
@@ -66,7 +68,8 @@ def _templates(experiment: ExperimentScores) -> Table:
     caption = (
         f"{precision_note('table1', cells)} L is the length of the input. Without CoT forbids steps; an unsupervised "
         "chain of thought (CoT) chooses its own; a supervised one is told the correct or the incorrect template of "
-        f"Table 3. Chance is always giving the commonest answer. {notes.OURS} {notes.provenance(experiment)}"
+        f"Table 3. Chance is always giving the commonest answer. {notes.OURS} {notes.departures(experiment, cells)} "
+        f"{notes.provenance(experiment, cells)}"
     )
     columns = [("", name) for name in ("Level", "Task", "L", "Chance", *TEMPLATES.values())]
     title = "Table 1. No steps, own steps, and right and wrong step templates"
@@ -97,7 +100,8 @@ def _searches(experiment: ExperimentScores) -> Table:
     caption = (
         f"{precision_note('table2', cells)} Tokens are for one item, prompts included. The tree of thoughts (ToT) has "
         f"rounds {tree.rounds}, candidates {tree.width} and votes {tree.votes}; the graph of thoughts (GoT) has "
-        f"solutions {graph.width} and revisits {graph.rounds}. {notes.OURS} {notes.provenance(experiment)}"
+        f"solutions {graph.width} and revisits {graph.rounds}. {notes.OURS} {notes.departures(experiment, cells)} "
+        f"{notes.provenance(experiment, cells)}"
     )
     columns = [("", "Model"), ("", "Method"), *((level_name(experiment.level(task)), task) for task, _ in places)]
     title = "Table 2. Searching against supervising"
@@ -156,7 +160,10 @@ def _wording(experiment: ExperimentScores) -> Table:
             template = facts.templates.get(name)
             row[f"{name} template"] = template and template.writes + (" †" if template.reconstructed else "")
         rows.append(row)
-    caption = f"What the prompts tell the model to write down at each step, word for word. {notes.OURS}"
+    caption = (
+        "What our prompts tell the model to write down at each step, word for word. They are paraphrases of the "
+        f"paper's templates. {notes.OURS}"
+    )
     table = listing("table3", "Table 3. The step templates", caption, rows, stub=2)
     table.columns = [("", heading[0].upper() + heading[1:]) for _, heading in table.columns]
     table.rows = [[entry(level_name(level.text)), *rest] for level, *rest in table.rows]

@@ -1,121 +1,87 @@
 """Tables 1 and 2 of the state-interference paper, for whatever models, lengths and N were run."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
-from cotscope.analysis.gaps import average_gap, gap_between
-from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.statistics import Gap, holm, mean_share
+from cotscope.analysis.claims.sui import claims
+from cotscope.analysis.scores import ExperimentScores
+from cotscope.analysis.sui import Comparison, Place, Row, comparisons
+from cotscope.core.statistics import Gap, Share
 from cotscope.protocols import COT, Condition, parse_condition
+from cotscope.protocols.memories.oracle import ORACLE
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
+from cotscope.report.tables.claims import claims_table
 from cotscope.report.tables.papers import decimals, number, precision_note, widest, with_interval
 from cotscope.report.tables.table import Entry, Table, entry, fields, signed
 from cotscope.report.words.conditions import template_in_words
 
-Place = tuple[str, str]
-"""A task and a length."""
 AVERAGE = ("", "Average")
 _DELTA = "Δ_SUI"
 _TASKS = ("count", "parity", "cycle")
 _NOT_MEASURED = "nothing here was measured. The paper gives no intervals."
-
-
-class _Row(NamedTuple):
-    """A condition's accuracies by place, or its gaps over the single chain."""
-
-    model: str
-    condition: Condition
-    values: dict[Place, Any]
-
-    @property
-    def is_gap(self) -> bool:
-        return isinstance(self.values[AVERAGE], Gap)
+_TRUE_STATES = (
+    "‡ Each chunk is handed the true state, as the paper describes for parity, so only the last chunk can fail. "
+    "Elsewhere a chunk is handed what the model said."
+)
+_EFFECTS = (
+    "The fall is from the shortest length to the longest. The gains of chunks are the averages of Tables 1 and 2, and "
+    "the rise is from each N of Table 2 to the next. The last effect is SSQ minus the same chunks with their history "
+    "kept; that claim held if this is shown to be over half of SSQ's gain, and failed if under half."
+)
 
 
 def tables(experiment: ExperimentScores) -> list[Table]:
-    every = [(task, length) for task in experiment.tasks for length in experiment.lengths(task)]
-    longest = [(task, length) for task in experiment.tasks for length in experiment.lengths(task)[-2:]]
-    first = "Table 1. Chain of thought against sequential state quarantining"
-    second = "Table 2. Quarantining in more chunks, at the longest lengths"
-    rows = list(_rows(experiment, every, fewest_chunks_only=True))
-    more_rows = list(_rows(experiment, longest, fewest_chunks_only=False))
-    _correct_averages([row for row in (*rows, *more_rows) if row.is_gap])
-    return [
-        _comparison(experiment, 1, first, every, rows),
-        _comparison(experiment, 2, second, longest, more_rows),
-        _all_quoted(),
+    first, second = comparisons(experiment)
+    made = [
+        _comparison(experiment, 1, "Table 1. Chain of thought against sequential state quarantining", first),
+        _comparison(experiment, 2, "Table 2. Quarantining in more chunks, at the longest lengths", second),
     ]
+    verdicts = claims_table(experiment, claims(experiment), _EFFECTS)
+    return [*made, *([verdicts] if verdicts.rows else []), _all_quoted()]
 
 
 def method_name(condition: Condition, with_template: bool = False) -> str:
     """As the paper calls it."""
-    name = "Standard CoT" if condition.protocol is COT else f"SSQ (N = {condition.chunks})"
+    name = "Standard CoT" if condition.protocol is COT else f"SSQ (N = {condition.chunks}){_mark(condition)}"
     return f"{name}, {condition.template or 'no'} template" if with_template else name
 
 
-def _correct_averages(rows: list[_Row]) -> None:
-    """For each other. An average that stands in both tables counts once."""
-    names = [(row.model, row.condition, tuple(row.values)) for row in rows]
-    averages = {name: row.values[AVERAGE] for name, row in zip(names, rows, strict=True)}
-    corrected = dict(zip(averages, holm(list(averages.values())), strict=True))
-    for name, row in zip(names, rows, strict=True):
-        row.values[AVERAGE] = corrected[name]
+def _mark(condition: Condition) -> str:
+    return " ‡" if condition.protocol is ORACLE else ""
 
 
-def _comparison(experiment: ExperimentScores, which: int, title: str, places: list[Place], rows: list[_Row]) -> Table:
-    name = f"table{which}"
-    cells = [cell for row in rows for cell in _cells(experiment, row.model, places, row.condition).values()]
+def _comparison(experiment: ExperimentScores, which: int, title: str, comparison: Comparison) -> Table:
+    name, (places, rows) = f"table{which}", comparison
+    cells = [cell for row in rows for cell in row.cells.values()]
     digits, templates = decimals(cells), {row.condition.template for row in rows}
     several = len(templates) > 1
     caption = [
         precision_note(name, cells),
         _gaps_note(rows, digits, several),
+        _TRUE_STATES if any(row.condition.protocol is ORACLE for row in rows) else "",
         "Chance is always giving the commonest answer.",
     ]
     if len(templates) == 1 and (template := templates.pop()):
         caption.append(f"Every call asks for {template_in_words(template)}.")
-    caption.append(notes.provenance(experiment))
-    table = Table(name, title, " ".join(filter(None, caption)), _columns([*places, AVERAGE]), stub=2, grouped=True)
+    caption += [notes.departures(experiment, cells), notes.provenance(experiment, cells)]
+    columns = [*places, AVERAGE]
+    table = Table(name, title, " ".join(filter(None, caption)), _columns(columns), stub=2, grouped=True)
+
+    def add(row: Row, method: str, figure: str, values: Mapping[Place, Share | Gap | None]) -> None:
+        table.rows.append([entry(row.model), entry(method), *(number(values.get(place), digits) for place in columns)])
+        table.records += [_labels(row, place) | fields(figure, values.get(place)) for place in columns]
+
     for row in rows:
-        method = _DELTA if row.is_gap else method_name(row.condition, several)
-        numbers = [number(row.values.get(place), digits) for place in [*places, AVERAGE]]
-        table.rows.append([entry(row.model), entry(method), *numbers])
-        table.records += [_record(row, place) for place in [*places, AVERAGE]]
+        accuracies = {place: cell.accuracy for place, cell in row.cells.items()}
+        add(row, method_name(row.condition, several), "accuracy", {**accuracies, AVERAGE: row.average})
+        if row.gaps:
+            add(row, _DELTA + _mark(row.condition), "gap", {**row.gaps, AVERAGE: row.average_gap})
     chances = [next(c.facts.chance for c in experiment.cells if (c.task, c.length) == place) for place in places]
     table.rows.append([entry(""), entry("Chance"), *(number(one, digits) for one in [*chances, fmean(chances)])])
     table.quoted = _quoted(which)
     return table
-
-
-def _rows(experiment: ExperimentScores, places: list[Place], fewest_chunks_only: bool) -> Iterator[_Row]:
-    for model in experiment.models:
-        for base, chunked in experiment.ladders():
-            run = {one: cells for one in [base, *chunked] if (cells := _cells(experiment, model, places, one))}
-            bases = run.pop(base, {})
-            if bases:
-                yield _accuracies(model, base, bases)
-            # ssq-1 is cot by another name.
-            fewest = ([one for one in run if one.chunks > 1] or list(run))[:1]
-            for condition in fewest if fewest_chunks_only else run:
-                cells = run[condition]
-                yield _accuracies(model, condition, cells)
-                pairs = {place: (cells[place], bases[place]) for place in bases if place in cells}
-                gaps = {place: gap for place, pair in pairs.items() if (gap := gap_between(experiment, *pair))}
-                if gaps:
-                    yield _Row(model, condition, {**gaps, AVERAGE: average_gap(experiment, list(pairs.values()))})
-
-
-def _accuracies(model: str, condition: Condition, cells: dict[Place, CellScores]) -> _Row:
-    shares = {place: cell.accuracy for place, cell in cells.items()}
-    return _Row(model, condition, {**shares, AVERAGE: mean_share(list(shares.values()))})
-
-
-def _cells(
-    experiment: ExperimentScores, model: str, places: list[Place], condition: Condition
-) -> dict[Place, CellScores]:
-    return {place: cell for place in places if (cell := experiment.get(model, *place, condition))}
 
 
 def _columns(places: list[Place]) -> list[tuple[str, str]]:
@@ -123,26 +89,25 @@ def _columns(places: list[Place]) -> list[tuple[str, str]]:
     return [("", "Model"), ("", "Method"), *headings]
 
 
-def _record(row: _Row, place: Place) -> dict[str, Any]:
+def _labels(row: Row, place: Place) -> dict[str, Any]:
     task, length = ("average", None) if place == AVERAGE else place
-    where = {"model": row.model, "condition": str(row.condition), "task": task, "length": length}
-    return where | fields("gap" if row.is_gap else "accuracy", row.values.get(place))
+    return {"model": row.model, "condition": str(row.condition), "task": task, "length": length}
 
 
-def _gaps_note(rows: list[_Row], digits: int, with_template: bool) -> str:
-    gaps = [row for row in rows if row.is_gap]
+def _gaps_note(rows: list[Row], digits: int, with_template: bool) -> str:
+    gaps = [gap for row in rows for gap in row.gaps.values()]
     if not gaps:
         return ""
-    averages = [
-        f"{with_interval(row.values[AVERAGE], digits)} for {row.model} with {method_name(row.condition, with_template)}"
-        for row in gaps
-    ]
-    return (
+    note = (
         f"{_DELTA} is the row above it minus Standard CoT, paired by item, and is bold where p < 0.05 by McNemar's "
-        f"exact test, Holm-corrected over the experiment. Its widest interval is "
-        f"{widest((gap for row in gaps for gap in row.values.values()), digits)}. On average it is "
-        f"{'; '.join(averages)}."
+        f"exact test, Holm-corrected over the experiment. Its widest interval is {widest(gaps, digits)}."
     )
+    averages = [
+        f"{with_interval(row.average_gap, digits)} for {row.model} with {method_name(row.condition, with_template)}"
+        for row in rows
+        if row.average_gap
+    ]
+    return f"{note} On average it is {'; '.join(averages)}." if averages else note
 
 
 def _quoted(which: int) -> Table:

@@ -72,6 +72,7 @@ def title_of(experiment: ExperimentScores, searches: Sequence[SearchFacts]) -> s
     templates = {probes.template for probes in experiment.probes} - {"correct"}
     lengths = sorted({probes.length for probes in experiment.probes})
     details = [*map(template_in_words, sorted(templates)), *(f"length {length}" for length in lengths)]
+    details += [f"{experiment.about.layout} list"] if experiment.about.layout else []
     return ", ".join([f"{doing[0].upper()}{doing[1:]}: {' on '.join(places)}", *details])
 
 
