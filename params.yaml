@@ -1,4 +1,4 @@
-# What to run. docs/reference/params.md has every key.
+# What to run. docs/reference/params.md has every key, and docs/method/findings.md says what came out.
 seed: 2026
 models:
   smol-360m:
@@ -14,7 +14,6 @@ models:
     examples: 6
     merge: true
     dtype: bfloat16
-  # SmolLM3-3B stands three times, since a slug has one number of worked examples, and its weights are read in one dtype.
   smollm3-3b:
     name: HuggingFaceTB/SmolLM3-3B
     engine: openvino
@@ -22,16 +21,6 @@ models:
     examples: 2   # without worked examples, the model ignores the state that it is handed
     cover_steps: true   # the examples show every kind of step, such as a cycle that wraps
     dtype: bfloat16
-  smol-3b:
-    name: HuggingFaceTB/SmolLM3-3B
-    engine: openvino
-    max_tokens: 1280
-    examples: 2
-    cover_steps: true
-  smol-3b-openvino:
-    name: HuggingFaceTB/SmolLM3-3B
-    engine: openvino
-    max_tokens: 768
   granite-2b:
     name: ibm-granite/granite-3.3-2b-instruct
     engine: openvino
@@ -45,123 +34,7 @@ models:
     engine: openvino
     examples: 1
 experiments:
-  inside:   # docs/method/findings.md has the questions that this answers
-    models: [smol-3b]
-    tasks: [count]
-    lengths: [100]
-    items: 12
-    layout: flat
-    probe: {inside: true, views: [numbered, mask-states]}
-    conditions: [cot+correct]
-  inside-50:
-    models: [smol-3b]
-    tasks: [cycle, parity]
-    lengths: [50]
-    items: 12
-    layout: flat
-    probe: {inside: true, views: [numbered, mask-states]}
-  counters-bare:   # plans/stale-values.yaml has the questions that these answer
-    models: [smollm3-3b, granite-2b, smol-1-7b, olmo-1b]
-    tasks: [counters]
-    lengths: [40]
-    items: 16
-    probe: {inside: true, template: bare, views: [mask-states]}
-  counters-recall:
-    models: [smollm3-3b, granite-2b, smol-1-7b, olmo-1b]
-    tasks: [counters]
-    lengths: [40]
-    items: 16
-    probe: {inside: true, template: recall, views: [mask-states]}
-  counters-whole:
-    models: [olmo-1b]
-    tasks: [counters]
-    lengths: [40]
-    items: 16
-    probe: {inside: true, template: whole, views: [full]}
-  counters-bare-lines:
-    models: [olmo-1b]
-    tasks: [counters]
-    lengths: [40]
-    items: 16
-    probe: {inside: true, template: bare, views: [mask-lines]}
-  counters-recall-lines:
-    models: [olmo-1b]
-    tasks: [counters]
-    lengths: [40]
-    items: 16
-    probe: {inside: true, template: recall, views: [mask-lines]}
-  counters-chains:
-    models: [smollm3-3b]
-    tasks: [counters]
-    lengths: [100]
-    items: 16
-    baseline: cot+bare
-    conditions: [cot+bare, cot+recall, ssq-5+bare]
-    tokens_per_element: 16
-  lookalikes:
-    models: [smollm3-3b]
-    tasks: [count, custom/count4.py]
-    lengths: [40]
-    items: 16
-    layout: flat
-    probe: {inside: true, views: [full]}
-  templates:
-    models: [smol-3b]
-    tasks: [cycle]
-    lengths: [20]
-    items: 6
-    layout: numbered
-    probe: {inside: true, views: [full], rivals: derived}
-  templates-again:
-    models: [smol-3b]
-    tasks: [cycle]
-    lengths: [25]
-    items: 12
-    layout: numbered
-    probe: {inside: true, views: [full], rivals: [number-element-before-after]}   # the best of those in templates
-  controls:
-    models: [smol-3b]
-    tasks: [count]
-    lengths: [50]
-    items: 30
-    layout: flat
-    conditions: [cot+correct, history-5+correct, filler-5+correct, ssq-5+correct, summary-5+correct, oracle-5+correct]
-    tokens_per_element: 12
-  fix:
-    models: [smol-3b]
-    tasks: [count]
-    lengths: [50]
-    layout: numbered   # as the probes advise
-    target: 0.8
-    search: [fix]
-    keep: [template, layout]   # a race of all wordings would take hours on two cores
-    max_chunk: 17   # replies to longer chunks often run on to the token limit
-    budget: {max_calls: 5000}
-  horizon:
-    models: [smol-3b]
-    tasks: [count]
-    layout: flat
-    search: [horizon]
-  conversations:
-    models: [smol-3b-openvino]
-    tasks: [orders]
-    lengths: [24]
-    items: 30
-    target: 0.8
-    conditions: [whole, window-8, trim-2, compact-8, padded, fact-only]
-  puzzle:
-    models: [smol-3b-openvino]
-    tasks: [hanoi]
-    lengths: [1, 2, 3]
-    items: 16
-    conditions: [cot, cot+moves, cot+states]
-  notes:   # its answer is not its state
-    models: [smol-3b-openvino]
-    tasks: [custom/customers.yaml]
-    target: 0.8
-    search: [fix]
-    budget: {max_calls: 200}
-  sui:
+  sui-flat:   # the same items as a flat list, which is the paper's own layout
     report: sui
     models: [smollm3-3b, granite-2b]
     tasks: [count, parity, cycle]
@@ -174,13 +47,15 @@ experiments:
       ssq-10+correct: {models: [smollm3-3b], lengths: [80, 100]}
     # A little above a faultless trace, since a lost chain runs on. In granite's tokens, one takes 12 for each element.
     tokens_per_element: {default: 12, cycle: 14, granite-2b: 14}
-  short:   # quick to run again with another seed
-    models: [smol-360m, smol-1-7b]
-    tasks: [count, parity, cycle]
-    lengths: [4, 8, 12]
-    items: 50
-    conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
-  scot:
+  controls:   # why do chunks help on a flat list?
+    models: [smollm3-3b]
+    tasks: [count]
+    lengths: [50]
+    items: 30
+    layout: flat
+    conditions: [cot+correct, history-5+correct, filler-5+correct, ssq-5+correct, summary-5+correct, oracle-5+correct]
+    tokens_per_element: 12
+  scot:   # the second paper
     report: scot
     models: [smollm3-3b]
     tasks: [modular-sum, word-parity, word-cycle, stack, reverse, modular-expression, odds-first, addition, multiplication, sort]
@@ -191,6 +66,61 @@ experiments:
     tot: {width: 2, rounds: 2, votes: 1}
     got: {width: 2}
     tokens_per_element: 50   # about twice a faultless trace, since `cot` has no template and writes more
+  inside:   # which part of a step goes wrong on a flat list, read off the weights
+    models: [smollm3-3b]
+    tasks: [count, parity, cycle]
+    lengths: {default: [50], count: [100]}
+    items: 12
+    layout: flat
+    probe: {inside: true, views: [numbered, mask-states], dtype: float32}
+    conditions: [cot+correct]
+    only:
+      cot+correct: {tasks: [count]}
+    max_tokens: 1280
+  counters-bare:   # do old states interfere where a step must choose among them?
+    models: [smollm3-3b, granite-2b, smol-1-7b, olmo-1b]
+    tasks: [counters]
+    lengths: [40]
+    items: 16
+    probe: {inside: true, template: bare, views: [mask-states]}
+  counters-recall:
+    models: [smollm3-3b, granite-2b, smol-1-7b, olmo-1b]
+    tasks: [counters]
+    lengths: [40]
+    items: 16
+    probe: {inside: true, template: recall, views: [mask-states]}
+  counters-chains:
+    models: [smollm3-3b]
+    tasks: [counters]
+    lengths: [100]
+    items: 16
+    baseline: cot+bare
+    conditions: [cot+bare, cot+recall, ssq-5+bare]
+    tokens_per_element: 16
+  fix:   # the search for a fix
+    models: [smollm3-3b]
+    tasks: [count]
+    lengths: [50]
+    layout: numbered   # as the probes advise
+    target: 0.8
+    search: [fix]
+    keep: [template, layout]   # a race of all wordings would take hours on two cores
+    max_chunk: 17   # replies to longer chunks often run on to the token limit
+    budget: {max_calls: 5000}
+    max_tokens: 1280
+  notes:   # the same search on a task file whose answer is not its state
+    models: [smollm3-3b]
+    tasks: [custom/customers.yaml]
+    target: 0.8
+    search: [fix]
+    budget: {max_calls: 200}
+    max_tokens: 768
+  short:   # quick to run again with another seed
+    models: [smol-360m, smol-1-7b]
+    tasks: [count, parity, cycle]
+    lengths: [4, 8, 12]
+    items: 50
+    conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
 run:
   concurrency: 64
   dask: null
