@@ -23,7 +23,8 @@ class Layouts(NamedTuple):
 
         Items are left out where either chain cannot tell, because it is unreadable or was cut off too early.
         """
-        _, *places = np.intersect1d(*(cell.columns["item_index"] for cell in self), return_indices=True)
+        indices = self.flat.columns["item_index"], self.numbered.columns["item_index"]
+        _, *places = np.intersect1d(*indices, return_indices=True)
         flat, numbered = (_right_steps(cell)[place] for cell, place in zip(self, places, strict=True))
         known = ~np.isnan(flat + numbered)
         return flat[known], numbered[known]

@@ -282,6 +282,8 @@ class SearchFacts(BaseModel):
     calls: int = 0
     cost: float | None = None
     skipped: int = 0
+    turned: int = 0
+    """Items that count as failed because one of their replies is now read otherwise, and the next was never bought."""
 
 
 class WordingFacts(BaseModel):

@@ -110,7 +110,7 @@ async def _score(study: Study, folder: Path) -> None:
                         await _score_probes(replay, shard, writer)
                         continue
                     graded, skipped = await graded_items(replay, shard)
-                    writer.add(shard.cell, graded, skipped, replay.model.price)
+                    writer.add(shard.cell, graded, skipped, replay.price_for(study.group(shard.cell).task))
                     for index, item in graded if start == 0 else ():
                         by_item[index][shard.cell.condition] = item
                 if by_item:

@@ -6,7 +6,7 @@ that no choice has seen, leaving out those that the error per chunk rules out.
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil
 from statistics import fmean
 
@@ -106,6 +106,24 @@ def rows_for(items: float) -> int:
     return int(items / (1 - _CHOOSING)) + 1
 
 
+@dataclass
+class Test:
+    """The test of one recipe on fresh items, with the batches that it has had so far."""
+
+    recipe: Recipe
+    rule: SequentialTest
+    batches: list[Batch] = field(default_factory=list)
+
+    @property
+    def asked(self) -> int:
+        return sum(batch.stop - batch.start for batch in self.batches)
+
+    def result(self, trials: list[Trial]) -> Tried:
+        right = sum(trial.chain.right for trial in trials)
+        counts = right, len(trials) - right, self.asked == self.rule.most
+        return _tried(self.recipe, trials, self.rule.verdict(*counts), self.rule.interval(*counts))
+
+
 class FixSearch:
     """One search for a fix.
 
@@ -114,15 +132,20 @@ class FixSearch:
 
     def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
         self.facts = FixFacts(length=space.length, target=space.target, largest_chunk=space.sizes[0])
-        self.surveyed: dict[Recipe, list[Trial]] = {}
-        """Those of `facts.surveyed`."""
-        self.recipes: list[Recipe] = []
+        self.surveys: dict[Recipe, list[Batch]] = {}
+        """The batches that were run at the full length for choosing."""
+        self.tests: list[Test] = []
         """Those of `facts.tried`."""
         self._measure, self._space, self._propose = measure, space, propose
         self._errors = ChunkErrors(space.length)
         self._used: Counter[Recipe] = Counter()
         self._failed: list[Trial] = []
         self._largest: dict[Wording, int] = {}
+
+    @property
+    def recipes(self) -> list[Recipe]:
+        """Those that have gone on to fresh items."""
+        return [test.recipe for test in self.tests]
 
     async def run(self) -> None:
         space = self._space
@@ -264,49 +287,44 @@ class FixSearch:
             used[batch.recipe] = batch.stop
             self._take(batch.recipe, trials)
             if trials and batch.length in (None, space.length):
-                self._keep_survey(batch.recipe, trials)
+                self.surveys.setdefault(batch.recipe, []).append(batch)
         return results
-
-    def _keep_survey(self, recipe: Recipe, trials: list[Trial]) -> None:
-        so_far = self.surveyed[recipe] = [*self.surveyed.get(recipe, []), *trials]
-        right = sum(trial.chain.right for trial in so_far)
-        interval = self._space.test.interval(right, len(so_far) - right, ended=False)
-        place = list(self.surveyed).index(recipe)
-        self.facts.surveyed[place : place + 1] = [_tried(recipe, so_far, "open", interval)]
 
     async def _confirm(self, recipe: Recipe) -> bool:
         """Whether the search is over: the recipe is confirmed, or is faultless on rows too few to confirm anything."""
-        space, trials, asked = self._space, list[Trial](), 0
-        test = space.test
+        space, rule, trials = self._space, self._space.test, list[Trial]()
         if recipe.votes > 1:
-            test = replace(test, false_fail=_VOTES_FALSE_FAIL[self._errors.feared_accuracy(recipe) < test.target])
-        first = space.choosing + (0 if space.rows else len(self.recipes) * test.most)
-        self.recipes.append(recipe)
-        verdict, right, wrong = "open", 0, 0
-        while verdict == "open" and asked < test.most:
-            stop = min(test.most, asked + max(1, test.next_items(right, wrong)))
-            (more,) = await self._measure(
-                [Batch(recipe, None if space.rows else space.length, first + asked, first + stop)]
-            )
+            rule = replace(rule, false_fail=_VOTES_FALSE_FAIL[self._errors.feared_accuracy(recipe) < rule.target])
+        first, test = space.choosing + (0 if space.rows else len(self.tests) * rule.most), Test(recipe, rule)
+        self.tests.append(test)
+        verdict, right = "open", 0
+        while verdict == "open" and test.asked < rule.most:
+            stop = min(rule.most, test.asked + max(1, rule.next_items(right, len(trials) - right)))
+            batch = Batch(recipe, None if space.rows else space.length, first + test.asked, first + stop)
+            (more,) = await self._measure([batch])
             self._take(recipe, more)
-            trials, asked = trials + more, stop
+            test.batches.append(batch)
+            trials += more
             right = sum(trial.chain.right for trial in trials)
-            wrong = len(trials) - right
-            verdict = test.verdict(right, wrong, asked == test.most)
             if trials:
-                self.facts.tried[len(self.recipes) - 1 :] = [
-                    _tried(recipe, trials, verdict, test.interval(right, wrong, asked == test.most))
-                ]
+                self.facts.tried[len(self.tests) - 1 :] = [test.result(trials)]
+                verdict = self.facts.tried[-1].verdict
         self._errors.learn_from_votes(recipe)
         self.facts.systematic = self._errors.systematic
         return (
-            verdict == "confirmed" or not trials or bool(self.facts.items_needed and right >= test.target * len(trials))
+            verdict == "confirmed" or not trials or bool(self.facts.items_needed and right >= rule.target * len(trials))
         )
 
     def _take(self, recipe: Recipe, trials: list[Trial]) -> None:
         if trials:
             self._errors.add(recipe, trials)
             self._failed += [trial for trial in trials if trial.shown]
+
+
+def surveyed(recipe: Recipe, trials: list[Trial], rule: SequentialTest) -> Tried:
+    """A recipe on the items that are for choosing, which can confirm nothing."""
+    right = sum(trial.chain.right for trial in trials)
+    return _tried(recipe, trials, "open", rule.interval(right, len(trials) - right, ended=False))
 
 
 def _tried(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[float, float]) -> Tried:

@@ -3,13 +3,14 @@
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from math import inf, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cotscope.core.cost import dollars_for
-from cotscope.core.replies import Message, Options, Reply
+from cotscope.core.replies import Message, Options, Reading, Reply
 from cotscope.core.scores import ChainOutcome, SearchFacts
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.search.choices import Choices, store_choices, stored_choices
 from cotscope.search.fix import FixSearch, Space
 from cotscope.search.graded_trials import trial_of, trial_of_row
 from cotscope.search.horizon import HorizonSearch
@@ -19,9 +20,11 @@ from cotscope.search.proposals import SHOWN_ROWS, carries_in, proposed_in, reque
 from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
 from cotscope.study.grid import Shard
-from cotscope.study.replay import Replay
+from cotscope.study.replay import Replay, Replayed
 
 _SHARD_ITEMS = 250
+# The reading of an item that stored choices hold, but whose stored replies no longer lead to its end.
+_TURNED = Reading(failure="unparsed")
 
 
 class Shortage(NamedTuple):
@@ -45,7 +48,7 @@ class Pending(Exception):
 
 
 class Searcher:
-    """Runs a search on the store, and asks `buy` for what is missing.
+    """Runs a search on the store, and asks `buy` for what is missing. A search whose choices are stored follows those.
 
     `ended` holds the keys of the places where a budget ended a search. `used` is told of each counted reply.
     """
@@ -61,89 +64,130 @@ class Searcher:
         self.shards: list[Shard] = []
         """All that it has looked at."""
         self.proposals: list[Reply] = []
-        self.end_key: str | None = None
         self.chains: list[ChainOutcome] = []
         """Those that its search for the horizon has seen so far."""
         self.space: Space | None = None
         """That of its search for a fix, once that has begun."""
         self.rounds: dict[Batch, list[Trial]] = {}
         """What its whole rounds gave."""
-        self._fix: FixSearch | None = None
+        self.spent = Spent()
         self._replay, self._search, self._ended, self._buy = replay, search, ended, buy
         self._used = used
         self._params = replay.study.designs[search.experiment].params
+        stored, own = stored_choices(replay, search), search.wording
+        self._is_stored = stored is not None
+        self._choices = stored or Choices(
+            facts=SearchFacts(model="", experiment="", task=search.task, template=own.template, layout=own.layout)
+        )
         self._seen: set[str] = set()
-        self.spent = Spent()
         self._priced = True
-        self._skipped = 0
-        self._counted: tuple[int, float | None, int] = 0, None, 0
-        """Calls, cost and skipped items of the whole rounds, which no order of arrival changes."""
+        self._counted: dict[str, Any] = {"calls": 0, "cost": None, "skipped": 0, "turned": 0}
+        """Of the whole rounds, which no order of arrival changes."""
 
     async def run(self) -> SearchFacts:
-        search, own = self._search, self._search.wording
-        facts = SearchFacts(
-            model=search.model, experiment=search.experiment, task=search.task, template=own.template, layout=own.layout
-        )
-        facts.exhausted, facts.on_rows = True, bool(search.rows)
-        with suppress(Exhausted):
-            if "horizon" in self._params.search:
-                task = search.grid.designs[search.experiment].tasks[search.task]
-                longest = min(self._params.max_length, task.longest_length or self._params.max_length)
-                horizon = HorizonSearch(self._measure, search.plain, search.luck, longest)
-                facts.chains = self.chains = horizon.reported
-                await (horizon.on_rows(search.rows) if search.rows else horizon.run(task.first_searched_length))
-            if "fix" in self._params.search:
-                layouts, steered = await self._layouts()
-                propose = self._propose if self._params.proposer else None
-                space = self.space = search.space(layouts)
-                fix = self._fix = (ListedSearch if space.listed else FixSearch)(self._measure, space, propose)
-                facts.fix, fix.facts.steered = fix.facts, steered
-                await fix.run()
-            facts.exhausted = False
-        facts.calls, facts.cost, facts.skipped = self._counted
-        return facts
+        await (self._follow() if self._is_stored else self._choose())
+        names = {"model": self._search.model, "experiment": self._search.experiment}
+        return self._choices.estimates(self.rounds).model_copy(update=names | self._counted)
+
+    def keep_choices(self) -> None:
+        """Store what it chose, once it has run to its end."""
+        if not self._is_stored:
+            store_choices(self._replay, self._search, self._choices)
 
     def recipes(self) -> list[Recipe]:
         """Those that it has run at the full length."""
-        return [*self._fix.recipes, *self._fix.surveyed] if self._fix else []
+        return [*(test.recipe for test in self._choices.tests), *(one[0].recipe for one in self._choices.surveys)]
 
     @property
     def calls_in_open_round(self) -> int:
-        return self.spent.calls - self._counted[0]
+        return self.spent.calls - self._counted["calls"]
+
+    async def _choose(self) -> None:
+        facts = self._choices.facts
+        facts.exhausted, facts.on_rows = True, bool(self._search.rows)
+        with suppress(Exhausted):
+            if "horizon" in self._params.search:
+                await self._search_horizon()
+            if "fix" in self._params.search:
+                await self._search_fix()
+            facts.exhausted = False
+
+    async def _search_horizon(self) -> None:
+        search = self._search
+        task = search.grid.designs[search.experiment].tasks[search.task]
+        longest = min(self._params.max_length, task.longest_length or self._params.max_length)
+        horizon = HorizonSearch(self._measure, search.plain, search.luck, longest)
+        self.chains, self._choices.facts.chains = horizon.reported, []
+        try:
+            await (horizon.on_rows(search.rows) if search.rows else horizon.run(task.first_searched_length))
+        finally:
+            self._choices.horizon = list(self.rounds)
+
+    async def _search_fix(self) -> None:
+        layouts, steered = await self._layouts()
+        space = self.space = self._search.space(layouts)
+        propose = self._propose if self._params.proposer else None
+        fix = (ListedSearch if space.listed else FixSearch)(self._measure, space, propose)
+        try:
+            await fix.run()
+        finally:
+            self._choices.facts.fix = fix.facts.model_copy(update={"steered": steered, "tried": []})
+            self._choices.tests, self._choices.surveys = fix.tests, list(fix.surveys.values())
+
+    async def _follow(self) -> None:
+        """Read the items of the stored choices anew. Only items whose very first reply is missing are bought."""
+        for reply in filter(None, map(self._replay.store.get, self._choices.proposals)):
+            self._take_proposal(reply)
+        for batches in self._choices.rounds:
+            found = await self._read(batches)
+            while lacking := [shard for shard, items in found.items() if any(map(_was_never_asked, items))]:
+                await self._ask_for(Shortage(self._search, lacking, None, (inf, inf), ""))
+                found |= await self._read_again(lacking)
+            self._judge(batches, found)
+        await self._read(self._choices.open_round)
 
     async def _measure(self, batches: Sequence[Batch]) -> list[list[Trial]]:
-        shards = [
-            [
-                Shard(self._search.cell(batch.recipe, batch.length), start, min(batch.stop, start + _SHARD_ITEMS))
-                for start in range(batch.start, batch.stop, _SHARD_ITEMS)
-            ]
-            for batch in batches
-        ]
-        every = [shard for some in shards for shard in some]
-        self.shards += every
-        found = {shard: await self._replay.items(shard) for shard in every}
-        end_key = self._search.end_key(self._round_name(every), self._search.budget)
-        while True:
-            self._count([reply for items in found.values() for item in items for reply, _ in item.found])
-            lacking = [shard for shard in every if any(item.missing for item in found[shard])]
-            if not lacking:
-                break
+        self._choices.open_round = list(batches)
+        found = await self._read(batches)
+        end_key = self._search.end_key(self._round_name(list(found)), self._search.budget)
+        while lacking := [shard for shard, items in found.items() if any(item.missing for item in items)]:
             await self._want(lacking, None, end_key)
-            found |= {shard: await self._replay.items(shard) for shard in lacking}
+            found |= await self._read_again(lacking)
         if min(self._room()) < 0:
             raise Exhausted
-        items = [[item for shard in some for item in found[shard]] for some in shards]
-        self._skipped += sum(item.reading is None for some in items for item in some)
-        self._counted = self.spent.calls, self.spent.cost if self._priced else None, self._skipped
-        for reply, owner in (pair for some in items for item in some for pair in item.found):
-            self._used(owner, reply)
-        price = self._replay.model.price
-        trials = []
-        for batch, some in zip(batches, items, strict=True):
-            judge = trial_of_row if batch.length is None else trial_of
-            trials.append([judge(one.problem, one.reading, price) for one in some if one.reading])
-        self.rounds |= zip(batches, trials, strict=True)
-        return trials
+        self._choices.rounds.append(list(batches))
+        self._choices.open_round = []
+        return self._judge(batches, found)
+
+    def _shards_of(self, batch: Batch) -> list[Shard]:
+        cell, starts = self._search.cell(batch.recipe, batch.length), range(batch.start, batch.stop, _SHARD_ITEMS)
+        return [Shard(cell, start, min(batch.stop, start + _SHARD_ITEMS)) for start in starts]
+
+    async def _read(self, batches: Sequence[Batch]) -> dict[Shard, list[Replayed]]:
+        shards = [shard for batch in batches for shard in self._shards_of(batch)]
+        self.shards += shards
+        return await self._read_again(shards)
+
+    async def _read_again(self, shards: list[Shard]) -> dict[Shard, list[Replayed]]:
+        found = {shard: await self._replay.items(shard) for shard in shards}
+        self._count([reply for items in found.values() for item in items for reply, _ in item.found])
+        return found
+
+    def _judge(self, batches: Sequence[Batch], found: dict[Shard, list[Replayed]]) -> list[list[Trial]]:
+        """Turn the items of a whole round into trials, and count them."""
+        price = self._replay.price_for(self._search.grid.designs[self._search.experiment].tasks[self._search.task])
+        for batch in batches:
+            judge, trials = trial_of_row if batch.length is None else trial_of, []
+            for item in (item for shard in self._shards_of(batch) for item in found[shard]):
+                for reply, owner in item.found:
+                    self._used(owner, reply)
+                if item.reading or item.missing:
+                    trials.append(judge(item.problem, item.reading or _TURNED, price))
+                self._counted["turned"] += bool(item.missing)
+                self._counted["skipped"] += not (item.reading or item.missing)
+            self.rounds[batch] = trials
+        self._counted |= {"calls": self.spent.calls, "cost": self.spent.cost if self._priced else None}
+        return [self.rounds[batch] for batch in batches]
 
     def _round_name(self, shards: list[Shard]) -> str:
         """Differs with the model, its prompts and the items, as a reply's key does."""
@@ -158,9 +202,10 @@ class Searcher:
 
     async def _want(self, shards: list[Shard], proposal: list[Message] | None, end_key: str) -> None:
         if end_key in self._ended:
-            self.end_key = end_key
             raise Exhausted
-        shortage = Shortage(self._search, shards, proposal, self._room(), end_key)
+        await self._ask_for(Shortage(self._search, shards, proposal, self._room(), end_key))
+
+    async def _ask_for(self, shortage: Shortage) -> None:
         if self._buy is None:
             raise Pending(shortage)
         await self._buy(shortage)
@@ -195,11 +240,15 @@ class Searcher:
             if request.key in self._replay.store.skipped:
                 return []
             await self._want([], messages, self._search.end_key(request.key, self._search.budget))
-        self.proposals.append(reply)
-        self.spent = self.spent.plus(Spent(1, reply.cost or 0))
+        self._take_proposal(reply)
+        self._choices.proposals.append(reply.key)
         if task.can_take_a_carry:
             return carries_in(reply, search.wording.layout, task.row_field_names)
         return proposed_in(reply, search.wording.layout)
+
+    def _take_proposal(self, reply: Reply) -> None:
+        self.proposals.append(reply)
+        self.spent = self.spent.plus(Spent(1, reply.cost or 0))
 
     async def _layouts(self) -> tuple[list[str], str | None]:
         """The layouts that are worth trying, and the one that the experiment's own probes chose, if they did."""
@@ -219,3 +268,7 @@ class Searcher:
             better = "numbered" if gain > 0 else "flat"
             return [better], better
         return ["flat", "numbered"], None
+
+
+def _was_never_asked(item: Replayed) -> bool:
+    return bool(item.missing and not item.found)

@@ -43,6 +43,11 @@ class Store:
         """The keys that have been given up on, here or wherever the record was made."""
         return self.record.skipped() | self.journal.ledger.failing()
 
+    def replies(self) -> Iterator[Reply]:
+        """Those of the record and of the journal. One that is in both comes twice."""
+        yield from self.record.replies()
+        yield from self._journal.written_by("") if self._journal else ()
+
     def bought(self) -> Iterator[Reply]:
         """Every reply that was paid for, whether or not anything uses it."""
         yield from self.journal.written_by("")

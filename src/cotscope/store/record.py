@@ -40,6 +40,11 @@ class Record:
         self._file = lru_cache(maxsize=4)(lambda part: _arrow()[1].ParquetFile(self._parts[part]))
         self._group = lru_cache(maxsize=32)(self._read_group)
         self.about = self._read_about()
+        self.choices = {
+            path.name.split("-")[1]: path.read_text("utf-8", "replace")
+            for path in sorted(folder.glob("_search-*-*.json"))
+        }
+        """What each finished search chose, as JSON, by the key of its settings."""
         for path in sorted(folder.glob("*.parquet")):
             self._take_in(path)
 
@@ -83,6 +88,14 @@ class Record:
         text = "".join(f"{key}\n" for key in sorted(keys - self.skipped()))
         if text:
             write_text(self.folder / f"_skipped-{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt", text)
+
+    def add_choices(self, key: str, text: str) -> None:
+        """Replaces any earlier choices of the same search."""
+        path = self.folder / f"_search-{key}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.json"
+        write_text(path, text + "\n")
+        for earlier in set(self.folder.glob(f"_search-{key}-*.json")) - {path}:
+            earlier.unlink()
+        self.choices[key] = text
 
     def write_about(self, **facts: Any) -> None:
         self.about |= {"format": FORMAT, **facts}

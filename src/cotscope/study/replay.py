@@ -3,8 +3,9 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from cotscope.core.params import Price
 from cotscope.core.replies import NO_OPTIONS, Message, Options, Reply
 from cotscope.errors import at, model_in_params, naming
 from cotscope.protocols.problem import Problem, Reading
@@ -12,6 +13,7 @@ from cotscope.store import Store
 from cotscope.store.keys import Request, Requests, revision_for
 from cotscope.study.grid import Shard
 from cotscope.study.study import Study
+from cotscope.tasks import Task
 
 
 class Missing(Exception):
@@ -43,6 +45,15 @@ class Replay:
         with at("params.yaml"), naming(**model_in_params(slug)):
             self.revision = revision_for(self.model, study.layout.root, store.record.about, look)
         self.requests = Requests(self.model, self.revision)
+        self._has_cache = False
+
+    def price_for(self, task: Task[Any]) -> Price | None:
+        """The model's price in params. A conversation counts on a prompt cache only if some reply has reported one."""
+        price = self.model.price
+        if price and task.is_conversation and not self._has_cache:
+            self._has_cache = any(reply.cached_tokens or reply.cache_write_tokens for reply in self.store.replies())
+            return price if self._has_cache else Price(input=price.input, output=price.output)
+        return price
 
     async def run(self, shard: Shard) -> AsyncIterator[Replayed]:
         protocol = self.study.procedure(shard.cell).run

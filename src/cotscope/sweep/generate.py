@@ -42,6 +42,9 @@ def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
         rare_collections(),
     ):
         store.retry_too_long = time.time() if _is_set(RETRY_TOO_LONG) else 0.0
+        if _is_set(RETRY_TOO_LONG) or _is_set(AFRESH):
+            # Other replies may lead a search another way.
+            store.record.choices.clear()
         if any(study.cells(model, inside=True)):
             _measure(study, model)
         try:
@@ -86,7 +89,8 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     store.record.add(
         (reply, "proposal") for one in searchers for reply in one.proposals if not store.record.get(reply.key)
     )
-    store.record.add_skipped({searcher.end_key for searcher in searchers if searcher.end_key})
+    for searcher in searchers:
+        searcher.keep_choices()
     store.record.write_about(**revision_record(replay.model, replay.revision, store.record.about))
 
 

@@ -87,6 +87,11 @@ def search_notes(searches: list[SearchFacts]) -> Iterator[str]:
             yield f"The search tried no chunk larger than {facts.largest_chunk:,}, which max_chunk sets."
         if search.skipped:
             yield f"The search left out {search.skipped:,} items, whose requests keep failing."
+    if turned := sum(search.turned for search in searches):
+        yield (
+            f"This release reads a reply of {counted(turned, 'item')} otherwise than the one that ran the search, and "
+            "what follows it was never bought. They count as failed. `cotscope run --force --afresh` searches anew."
+        )
     if any(search.exhausted and not search.fix for search in searches):
         yield "The search's budget ran out before it had settled the horizon."
 

@@ -76,7 +76,9 @@ async def run_searches(replay: Replay, sweep: Sweep, work: Callable[[], Awaitabl
 
     for search in searches_of(replay.study, replay.slug):
         room = float("inf"), float("inf")
-        await Searcher(replay, search, ended, buy).run()
+        searcher = Searcher(replay, search, ended, buy)
+        await searcher.run()
+        searcher.keep_choices()
 
 
 def skip_or_raise(replay: Replay, sweep: Sweep) -> None:
