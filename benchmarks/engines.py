@@ -39,7 +39,7 @@ def requests(model: Model, count: int, tokens: int) -> list[Request]:
 
 
 def started(model: Model) -> Engine:
-    return start_engine(model, revision_for(model, Path(), {}), Path(), timeout=3600)
+    return start_engine(model, revision_for(model, Path(), {}), Path(), Run(timeout=3600))
 
 
 async def timed(engine: Engine, asked: list[Request]) -> tuple[list[Reply], float]:

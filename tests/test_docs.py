@@ -192,7 +192,7 @@ def test_the_fix_is_told_as_it_was_confirmed_and_run():
     assert (fix["confirmed"], fix["layout"], fix["votes"]) == (True, "numbered", 1)
     assert all(f"numbered and {fix['chunk_size']} of them in a call" in text for text in (readme, findings))
     assert f"of {fix['items']} fresh lists of {fix['length']}" in findings
-    rows = list(map(json.loads, (REPOSITORY / "data/solved/smol-3b-count.jsonl").read_text("utf-8").splitlines()))
+    rows = list(map(json.loads, (REPOSITORY / "data/solved/smollm3-3b-count.jsonl").read_text("utf-8").splitlines()))
     (length,) = {len(row["input"]) for row in rows}
     right = sum(row["answer"] == row["input"].count("a") for row in rows)
     assert f"{right} of {len(rows)} lists of {length}" in findings

@@ -160,7 +160,7 @@ def _solved(
             async with Session(model, store, limits, layout.root) as session:
                 loop, sweep = asyncio.get_running_loop(), Sweep(grid, session, grid.shards(_SLUG))
                 stops.append(lambda: loop.call_soon_threadsafe(session.gate.stop, Interrupted("interrupted")))
-                with whole_study(layout, {_SLUG: model}, limits, _SLUG, store, session.budget):
+                with whole_study(layout, {_SLUG: model}, _SLUG, store, session.budget):
                     await sweep.run()
                 if sweep.failure:
                     raise sweep.failure

@@ -19,6 +19,10 @@ EngineOption = Annotated[
     Option(help="Run the model on this machine. openvino takes any chat model on Hugging Face."),
 ]
 
+SameModelOption = Annotated[
+    bool, Option("--same-model", help="Any address serves the same weights as those whose replies are stored.")
+]
+
 
 def _version(asked: bool) -> None:
     if asked:
@@ -69,7 +73,9 @@ def diagnose(
     api_key_env: Annotated[str | None, Option(help="The environment variable that holds the API key.")] = None,
     length: Annotated[int | None, Option(min=1, help="The length that the fix must hold at. By default 100.")] = None,
     target: Annotated[float | None, Option(help="The accuracy that you need. By default 0.9.")] = None,
-    max_cost: Annotated[float | None, Option(min=0, help="Dollars, for all runs together.")] = None,
+    max_cost: Annotated[
+        float | None, Option(min=0, help="Dollars, for all runs together. By default 10; inf lifts the cap.")
+    ] = None,
     max_calls: Annotated[int | None, Option(min=0, help="Calls, for all runs together.")] = None,
     price: Annotated[
         str | None, Option(metavar="IN/OUT[/CACHED]", help="Dollars per million tokens, if no list has them.")
@@ -87,6 +93,7 @@ def diagnose(
         str | None,
         Option(metavar="CONDITION", help="What you run today, such as compact-8. By default one plain call."),
     ] = None,
+    same_model: SameModelOption = False,
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
     from cotscope.commands import diagnose as command
@@ -108,6 +115,7 @@ def diagnose(
         max_tokens,
         proposer,
         baseline,
+        same_model,
     )
     command.diagnose(folder, asked)
 
@@ -118,16 +126,22 @@ def solve(
     file: Annotated[Path, Argument(help="The inputs, with the columns that the task names.")],
     out: Annotated[Path, Option(metavar="FILE.jsonl", help="Gets each row, with its answer or its failure.")],
     base_url: Annotated[str | None, Option(help="Another address than the one that was measured.")] = None,
-    api_key_env: Annotated[str | None, Option(help="Another variable for the API key.")] = None,
+    api_key_env: Annotated[
+        str | None, Option(help="The variable with the API key. Another server never gets the recipe's.")
+    ] = None,
     task: Annotated[Path | None, Option(help="The task's .py file, where the recipe asks for it.")] = None,
-    max_cost: Annotated[float | None, Option(min=0, help="Dollars, for this run.")] = None,
+    max_cost: Annotated[
+        float | None, Option(min=0, help="Dollars, for this run. By default 10; inf lifts the cap.")
+    ] = None,
     concurrency: Annotated[int, Option(min=1, help="The most calls in flight.")] = 64,
+    same_model: SameModelOption = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an --out that this command did not write.")] = False,
 ) -> None:
     """Run a recipe on new inputs. After a kill, the same command goes on where it was."""
     from cotscope.commands.solve import solve_file
 
     options = {"base_url": base_url, "api_key_env": api_key_env, "task": task, "max_cost": max_cost}
-    raise Exit(solve_file(recipe, file, out, concurrency, **options))
+    raise Exit(solve_file(recipe, file, out, concurrency, overwrite, same_model=same_model, **options))
 
 
 @app.command()
@@ -139,10 +153,13 @@ def run(
 ) -> None:
     """Run `dvc repro` in cotscope's own environment."""
     from cotscope.commands.launch import run_study
+    from cotscope.commands.own_rows import keep_rows_out_of_git
     from cotscope.study import load_study
 
     # DVC would only say that params.yaml is corrupted, and would not look at `run` at all.
-    raise Exit(run_study(load_study(), offline, force, afresh, retry_too_long))
+    study = load_study()
+    keep_rows_out_of_git(study)
+    raise Exit(run_study(study, offline, force, afresh, retry_too_long))
 
 
 @app.command()

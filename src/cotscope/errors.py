@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from difflib import get_close_matches
+from functools import cache
 from typing import Literal, NamedTuple, Self
 
 
@@ -112,6 +113,12 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
 
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
+
+
+@cache
+def note_once(message: str) -> None:
+    """For what is found anew each time that a file is read."""
+    note(message)
 
 
 def printable(text: str) -> str:

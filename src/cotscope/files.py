@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from cotscope.errors import UserError
 
-CUSTOM = "custom"
+CUSTOM, PRIVATE = "custom", ".cotscope"
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Layout:
         """What no checkout or experiment may remove. In a temporary experiment it is the parent repository's."""
         parent = Path(os.environ.get("DVC_ROOT") or self.root).resolve()
         temporary = self.root.resolve().is_relative_to(parent / ".dvc")
-        return (parent if temporary else self.root.resolve()) / ".cotscope"
+        return (parent if temporary else self.root.resolve()) / PRIVATE
 
     def record(self, model: str) -> Path:
         return self.root / "data" / "replies" / model
@@ -72,8 +72,17 @@ def check_writable(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
+        hide_from_git(folder)
     except OSError as error:
         raise UserError(f"{folder} cannot be written to: {error.strerror}. Nothing was asked.") from None
+
+
+def hide_from_git(folder: Path) -> None:
+    """Where a folder lies in a `.cotscope`, have that ignore itself, since it holds users' text."""
+    private = next((one for one in (folder, *folder.parents) if one.name == PRIVATE), None)
+    if private and not (private / ".gitignore").exists():
+        with suppress(OSError):
+            write_text(private / ".gitignore", "*\n")
 
 
 def scratch_in(folder: Path) -> Path:

@@ -19,6 +19,7 @@ from cotscope.models.health import Health
 from cotscope.models.own_client import OUR_OWN, Connection
 from cotscope.models.prices import price_of
 from cotscope.store import Store
+from cotscope.store.addresses import Addresses
 from cotscope.store.keys import Request, Requests, revision_for, revision_record
 
 _SAME_SAMPLES = (
@@ -31,6 +32,7 @@ class Session:
     """Asks one model, within limits, and buys no reply twice. It belongs to one event loop.
 
     No key is read and no engine started until a reply is missing. The user's own weights are looked for under `root`.
+    An error stops all calls, as a sweep needs, unless the session `has_many_callers`. Then it reaches its own alone.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class Session:
         limits: Run | None = None,
         root: Path = Path(),
         connection: Connection = OUR_OWN,
+        has_many_callers: bool = False,
     ) -> None:
         limits = limits_for(model, limits or Run())
         self.model = model
@@ -48,6 +51,9 @@ class Session:
         self.gate = Gate(limits, keep_chains=model.is_local)
         self.given_up: dict[str, GaveUp] = {}
         """By key. Such a request raises `GaveUp` for whoever asks it, and stops no other."""
+        self._addresses = Addresses(model, store, connection.urls)
+        self._addresses.check()
+        self._has_many_callers = has_many_callers
         self._root = root
         self._connection = connection
         self._revision = revision_for(model, root, store.record.about)
@@ -81,13 +87,12 @@ class Session:
                 # A later run must go on with the same weights, wherever the hub has moved since.
                 record = self.store.record
                 record.write_about(**revision_record(self.model, self._revision, record.about))
-            engine = start_engine(self.model, self._revision, self._root, self.limits.timeout, self._connection)
+            engine = start_engine(self.model, self._revision, self._root, self.limits, self._connection)
             self._client = Client(engine, self.gate, budget, self._health())
         return self._client
 
     def start_afresh(self) -> None:
-        """After a stop, once no call is left. What was spent stays spent."""
-        self.gate.resume()
+        """Forget the faults so far, once no call is left. What was spent stays spent."""
         if self._client:
             self._client.health = self._health()
 
@@ -126,6 +131,7 @@ class Session:
                 reply = await self.buy(request)
                 if bought:
                     bought(reply)
+            self._addresses.note()
             return reply
 
         return ask
@@ -146,7 +152,8 @@ class Session:
             self.store.journal.ledger.give_up(request.key, str(error))
             raise
         except UserError as error:
-            self.gate.stop(error)
+            if not self._has_many_callers:
+                self.gate.stop(error)
             raise
         finally:
             for waiter in self._awaited.pop(request.key):

@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import re
 import signal
 import subprocess
 import sys
@@ -19,7 +18,6 @@ from cotscope.tasks import built_in
 from tests.support.ledgers import EXAMPLE, bookkeeper, example_in, rows_of, with_ledger
 from tests.support.probed import stepper
 from tests.support.processes import start, wait_for
-from tests.support.server import completion
 from tests.support.solvers import growing
 from tests.support.studies import environment, sh
 from tests.test_docs import ADDRESS, blocks
@@ -120,28 +118,18 @@ def test_an_answer_that_is_no_state_is_pointed_out(serve, folder):
     assert "may not be a state" in " ".join(answer_in(study.report().root)["notes"])
 
 
-@pytest.mark.parametrize("cheap_replies", [0, 100])
-def test_at_a_terminal_it_asks_again_before_it_passes_its_quote(serve, tmp_path, cheap_replies):
-    def behave(body):
-        return completion("{Result: 1}", usage=(100, 4000 if len(server.requests) > cheap_replies else 10))
-
-    server, (ours, theirs) = serve(behave), pty.openpty()
+def test_at_a_terminal_it_states_its_cap_and_asks_before_it_buys(serve, tmp_path):
+    server, (ours, theirs) = serve(), pty.openpty()
     options = "--task", "count", "--length", "10", "--model", "m", "--base-url", server.url, "--price", "1/1"
     command = ["cotscope", "diagnose", "study", *options]
     with subprocess.Popen(command, cwd=tmp_path, env=environment(), stdin=theirs, stdout=theirs, stderr=theirs):
         os.close(theirs)
-        os.write(ours, b"y\nn\n")
+        os.write(ours, b"n\n")
         said = ""
         with suppress(OSError):
             while piece := os.read(ours, 65536):
                 said += piece.decode(errors="replace")
-    *_, agreed, refused = map(float, re.findall(r"ask again before it spends more than \$([\d.]+\d)", said))
-    if cheap_replies:
-        assert agreed / 2 < (len(server.requests) - cheap_replies) * 0.0041 <= agreed, said
-    else:
-        assert len(server.requests) == 100
-    assert (refused > agreed, "Every reply is stored; run this again" in said) == (True, True)
-    assert "max_cost" not in (tmp_path / "study/params.yaml").read_text()
+    assert ("will not spend more than $10" in said, "nothing was asked" in said, server.requests) == (True, True, [])
 
 
 @pytest.mark.parametrize("engine", ["embedded", "openvino"])

@@ -201,7 +201,7 @@ def test_what_is_only_assumed_to_be_spent_is_told_apart(serve, folder):
 def test_cached_input_has_its_own_price(serve, folder, usage, dollars):
     server = serve(lambda body: with_usage(completion(perfect(body)), completion_tokens=9, **usage))
     price = {"input": 10e6, "output": 0, "cached_input": 1e6, "cache_write": 12e6}
-    study = folder(server.url, {"price": price}, items=1).generate()
+    study = folder(server.url, {"price": price}, {"max_total_cost": None}, items=1).generate()
     assert pd.read_parquet(study.root / "data/replies/m")["cost"].tolist() == [pytest.approx(dollars)]
 
 

@@ -14,7 +14,7 @@ from aiohttp import web
 from cotscope import Model, UserError
 from cotscope.analysis.causes.explanation import diagnose
 from cotscope.analysis.scores import read_scores
-from cotscope.models.addresses import proxy_for
+from cotscope.core.urls import proxy_for
 from cotscope.models.endpoint import api_key
 from tests.support.server import RESET, completion, error, free_port
 from tests.support.solvers import counting, erratic, perfect, problem

@@ -81,8 +81,9 @@ def test_what_each_policy_sends():
     def sent(condition):
         return run(condition, ["one", "two"] if "compact" in condition else ["x"])[1].requests[-1]["messages"][:-1]
 
-    assert sent("whole") == CHAT
-    assert sent("window-3") == [SYSTEM, *TURNS[1], *TURNS[2], *TURNS[3]]
+    opening, request = {"role": "user", "content": "(The conversation begins.)"}, TURNS[0][1]
+    assert sent("whole") == [SYSTEM, opening, *CHAT[1:]]
+    assert sent("window-3") == [SYSTEM, request, *TURNS[1], *TURNS[2], *TURNS[3]]
     assert [message["content"] for message in sent("trim-3") if message["role"] == "tool"] == [
         *["(This result is left out.)"] * 2,
         "found",
@@ -90,17 +91,19 @@ def test_what_each_policy_sends():
     assert sent("compact-3") == [
         SYSTEM,
         {"role": "user", "content": "A summary of our conversation so far:\none"},
+        {"role": "assistant", "content": "Understood."},
         *TURNS[3],
     ]
-    assert sent("fact-only") == [SYSTEM, *TURNS[0]]
+    assert sent("fact-only") == [SYSTEM, opening, *TURNS[0]]
     assert "Booked" not in str(sent("padded"))
-    assert estimate_prompt_tokens(sent("padded")) == pytest.approx(estimate_prompt_tokens(CHAT), rel=0.15)
+    assert estimate_prompt_tokens(sent("padded")) == pytest.approx(estimate_prompt_tokens(sent("whole")), rel=0.15)
 
 
-def test_a_summary_is_written_from_the_last_and_an_empty_one_loses_nothing():
-    _, ask = run("compact-1", ["first", "", "third", "fourth", "{Result: 1}"])
+def test_a_summary_is_written_from_the_last_and_an_empty_one_is_asked_again():
+    _, ask = run("compact-1", ["first", "", "second", "third", "fourth", "{Result: 1}"])
     assert ("ada_77" in ask.prompts[0], "ada_77" in ask.prompts[1]) == (True, False)
-    assert "first\nassistant: look({})\ntool: found" in ask.prompts[2]
+    assert (ask.prompts[2], ask.requests[2]["sample"]) == (ask.prompts[1], 1)
+    assert "second" in ask.prompts[3]
 
 
 def test_a_policy_that_rewrites_the_beginning_loses_the_cache():
@@ -166,7 +169,8 @@ def test_every_cut_of_a_transcript_is_well_formed_under_every_policy(serve, tmp_
     ]
     items = cotscope.run(task, names, {"name": "m", "base_url": server.url}, folder=tmp_path)
     failed = items[items["outcome"] != "correct"]
-    assert (len(items), set(failed["failure"]), len(failed)) == (48, {"dropped"}, 3 + 2 + 1)
+    # The name is in the user's request, which stays for as long as the assistant works on it.
+    assert (len(items), failed[["condition", "failure"]].to_numpy().tolist()) == (48, [["window-1", "dropped"]])
 
 
 @pytest.mark.lengthy

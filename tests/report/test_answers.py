@@ -100,7 +100,7 @@ def test_a_scored_files_labels_are_compared_and_its_items_become_a_study(serve, 
 
 def test_unreadable_short_replies_are_no_cause_where_longer_chains_err(serve, folder):
     def model(body):
-        return "I cannot say." if len(problem(body)[2]) == 4 else "{Result: 99}"
+        return "There are a few." if len(problem(body)[2]) == 4 else "{Result: 99}"
 
     study = folder(serve(model).url, conditions=["cot"], lengths=[4, 8], items=12).report()
     (answer,) = json.loads((study.root / "reports/answers.json").read_text())
@@ -118,7 +118,9 @@ def test_a_table_of_chains_that_were_cut_off_says_so_and_so_do_two_slugs_of_one_
     study = folder(serve(lambda _: completion("1. a", finish="length")).url, conditions=["cot"], lengths=[4], items=12)
     study.params["models"]["other"] = study.model | {"max_tokens": 77}
     study.report()
-    assert "count as wrong: 24 of 24 under cot." in (study.root / "reports/e/accuracy.md").read_text("utf-8")
+    assert "count as wrong: for m, 12 of 12 under cot; for other, 12 of 12" in (
+        study.root / "reports/e/accuracy.md"
+    ).read_text("utf-8")
     assert "m and other all stand for scripted" in texts(study)[0]
 
 

@@ -200,10 +200,12 @@ def test_a_choice_and_a_fraction_are_graded_by_their_value(tmp_path, truth, answ
     assert items_of(tmp_path / "out")["outcome"].tolist() == [outcome]
 
 
-def test_one_input_with_two_truths_is_pointed_out(tmp_path, capsys):
-    rows = [{"input": "Which?", "truth": truth, "response": "Answer: 1"} for truth in (1, 2)]
-    score_file(lines(tmp_path / "log.jsonl", *rows), tmp_path / "out", {})
-    assert "line 1 and line 2 have one input" in capsys.readouterr().err
+def test_one_input_with_two_truths_is_refused_with_a_remedy(tmp_path):
+    rows = [{"input": "Which?", "truth": truth, "response": "Answer: 1", "id": truth} for truth in (1, 2)]
+    with pytest.raises(UserError, match=r"line 1 and line 2 have one input.*--column input=id"):
+        score_file(lines(tmp_path / "log.jsonl", *rows), tmp_path / "out", {})
+    score_file(tmp_path / "log.jsonl", tmp_path / "out", {"input": "id"})
+    assert sorted(items_of(tmp_path / "out")["outcome"]) == ["correct", "wrong"]
 
 
 @pytest.mark.lengthy
@@ -239,5 +241,5 @@ def test_a_log_without_lengths_gets_no_horizon_and_no_length_in_its_answer(tmp_p
     rows = [{"input": f"Question {number}", "truth": 1, "response": "Hm."} for number in range(30)]
     score_replies(lines(tmp_path / "log.jsonl", *rows), tmp_path / "out", [])
     (answer,) = json.loads((tmp_path / "out/answers.json").read_text())
-    assert (answer["horizon"], answer["causes"][0]["cause"]) == (None, "format")
+    assert (answer["horizon"], answer["causes"]) == (None, [])
     assert "length" not in (tmp_path / "out/answers.txt").read_text("utf-8")

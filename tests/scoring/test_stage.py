@@ -59,7 +59,7 @@ def test_planted_errors_give_the_cells_worked_out_by_hand(serve, folder):
         [5, 0.6, 3, 0, 2, 0, 1.8],
         [5, 0.8, 4, 0, 1, 0, 2],
     ]
-    assert [float(row["gap"]) for row in study.rows("table1") if row["gap"]] == [0.2, 0.2]
+    assert [float(row["gap"]) for row in study.rows("table1") if row["gap"]] == [0.2, 0.2, 0.4, 0.4]
     metrics = json.loads((study.root / "reports/metrics.json").read_text())
     assert metrics["e"]["m"] == {"accuracy": {"cot": 0.4, "ssq-2": 0.6, "oracle-2": 0.8}, "delta_sui": {"ssq-2": 0.2}}
 

@@ -123,11 +123,11 @@ def test_the_same_command_twice_at_once_buys_once(serve, tmp_path):
 def test_where_no_reply_holds_an_answer_few_are_bought(serve, tmp_path):
     server = serve(lambda _: "Hm.")
     with start(to_solve(tmp_path, server), SOLVE) as process:
-        assert (process.wait(), "put --out in another folder" in process.stdout.read()) == (3, True)
+        assert (process.wait(), "no reply had a result that could be read" in process.stdout.read()) == (3, True)
     assert len(server.requests) == 5 * 4
     assert (tmp_path / "out.jsonl").read_text().count("not asked") == 35
     server.behave = perfect
-    assert "40 of 40 rows" in sh(tmp_path, *SOLVE[:-1], "again/out.jsonl")
+    assert "40 of 40 rows" in sh(tmp_path, *SOLVE)
 
 
 def test_ctrl_c_is_one_line_and_loses_no_reply(serve, tmp_path):

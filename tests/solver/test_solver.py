@@ -39,7 +39,7 @@ def test_a_stream_of_any_length_is_read_as_it_goes(solver):
 
 def test_an_appended_element_buys_one_chunk_even_in_another_solver(solver):
     solver(chunk_size=4)[0].solve("aabbaabbab")
-    again, server = solver(chunk_size=4)
+    again, server = solver(chunk_size=4, model={"same_model": True})
     assert (again.solve("aabbaabbaba").answer, len(server.requests)) == (6, 1)
 
 

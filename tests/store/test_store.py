@@ -57,7 +57,7 @@ def test_only_what_is_new_is_asked(serve, folder):
     assert asked() == 3 * 13
     study.params["run"]["concurrency"] = 3
     study.model["base_url"] = "http://127.0.0.1:9/v1"
-    study.model |= {"api_key_env": "NOT_SET", "temperature": 0.0}
+    study.model |= {"api_key_env": "NOT_SET", "temperature": 0.0, "same_model": True}
     study.params["experiments"]["again"] = study.experiment | {"items": 4}
     assert asked() == 0
 

@@ -2,13 +2,14 @@
 
 import json
 import re
+from itertools import pairwise
 from random import Random
 
 from tests.support.server import completion, error
 
 
 def fault_in(messages):
-    """As OpenAI's API checks a request."""
+    """As OpenAI's API checks a request, and as the chat templates of Gemma and others do."""
     waiting = set()
     for message in messages:
         if message["role"] == "tool":
@@ -21,7 +22,12 @@ def fault_in(messages):
             waiting = {call["id"] for call in message.get("tool_calls", [])}
         if message.get("content") is None and not message.get("tool_calls"):
             return "content is null"
-    return "an assistant message with 'tool_calls' must be followed by tool messages" if waiting else None
+    if waiting:
+        return "an assistant message with 'tool_calls' must be followed by tool messages"
+    roles = [message["role"] for message in messages if message["role"] not in ("system", "developer")]
+    if roles[:1] != ["user"] or any(one == other != "tool" for one, other in pairwise(roles)):
+        return "conversation roles must alternate, and begin with the user"
+    return None
 
 
 def strict(behave):
@@ -33,7 +39,7 @@ def clerk(body, fault=None):
     messages, rng = body["messages"], Random(json.dumps(body["messages"]))
     text = "\n".join(message["content"] or "" for message in messages)
     said = re.findall(r"(\d{4}) (bolts|hinges|washers|brackets)", text)
-    asked = re.match(r"How many (\w+)", messages[-1]["content"])
+    asked = re.search(r"^How many (\w+)", messages[-1]["content"], re.MULTILINE)
     if not asked:
         latest = {product: quantity for quantity, product in said}
         kept = [product for product in latest if fault != "forgets" or rng.random() < 0.6]

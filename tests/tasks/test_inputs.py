@@ -87,15 +87,15 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         read_items(tmp_path / "huge.csv", built_in("count"))
 
 
-def test_a_new_row_asks_only_for_itself_and_twins_count_twice(serve, folder):
+def test_a_new_row_asks_only_for_itself_and_twins_count_once(serve, folder):
     server = serve()
     study = folder(server.url, inputs={"count": "custom/items.csv"}, items=None)
     (study.root / "custom/items.csv").write_text("input\n[a]\n[b]\n[a]\n")
-    assert len(study.outcomes()) == len(server.requests) == 3
+    assert len(study.outcomes()) == len(server.requests) == 2
     (study.root / "custom/items.csv").write_text('input\n"[a, a]"\n[a]\n[b]\n[a]\n')
-    assert [row[2] for row in study.outcomes()] == ["2", "1", "0", "1"]
-    assert len(server.requests) == 4
-    study.experiment["items"] = 3
+    assert [row[2] for row in study.outcomes()] == ["2", "1", "0"]
+    assert len(server.requests) == 3
+    study.experiment["items"] = 2
     with pytest.raises(UserError, match="none is dropped"):
         study.load()
 

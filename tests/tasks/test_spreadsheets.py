@@ -68,8 +68,10 @@ def test_lines_that_begin_and_end_with_brackets_are_elements(load):
 def test_rows_that_ask_the_same(load, capsys):
     items = load("opening,events,closing\n1,a,2\n5,a,6").items_from_data
     assert ([(item.start, item.truth) for item in items], capsys.readouterr().err) == ([(1, 2), (5, 6)], "")
-    load("opening,events,closing\n1,a,2\n1,a,3")
-    assert "line 2 and line 3 ask the same" in capsys.readouterr().err
+    assert len(load("opening,events,closing\n1,a,2\n1,a,2.0").items_from_data) == 1
+    assert "2 rows count as 1" in capsys.readouterr().err
+    with pytest.raises(UserError, match="line 2 and line 3 ask the same, but have different truths"):
+        load("opening,events,closing\n1,a,2\n1,a,3")
 
 
 def test_yes_and_no_are_truths(load):

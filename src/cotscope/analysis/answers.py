@@ -6,7 +6,7 @@ from typing import Any
 from cotscope.analysis.accuracies import Accuracy, accuracies_of
 from cotscope.analysis.baselines import baseline_cells, chains_in
 from cotscope.analysis.causes.controls import Diagnosis, controls_in
-from cotscope.analysis.causes.explanation import explain
+from cotscope.analysis.causes.explanation import Explanation, explain
 from cotscope.analysis.causes.pooling import pooled
 from cotscope.analysis.causes.rules import Cause
 from cotscope.analysis.causes.views import ViewTest
@@ -51,6 +51,10 @@ class Answer:
     experiments: list[str]
     truth_in_prose: int
     """How many replies are unparsed, though they end on the right answer."""
+    unread: list[CellScores]
+    """Its cells of plain calls, where no answer could be read in most of their replies."""
+    vain_chunks: CellScores | None
+    """Its best cell of chunks, where chunks were tried and none is shown to beat a single chain."""
 
     @property
     def about_task(self) -> TaskFacts:
@@ -101,12 +105,16 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     controls.sort(key=lambda one: one.base.facts.layout != layout)
     searched = {search.experiment for search in searches}
     fix = fix_of(scores, model, task, searches)
+    explanation = explain(controls, probes, named[0] if named else None)
+    unread = _mostly_unread([cell for one in scores.experiments for cell in _about(place, one.cells)])
+    if not all(cell.facts.has_our_prompt for cell in unread):
+        horizon, explanation = None, Explanation([], explanation.view_tests, None)
     return Answer(
         model,
         task,
         horizon,
         chains,
-        *explain(controls, probes, named[0] if named else None),
+        *explanation,
         named[0][1] if named else None,
         failures_of(baseline) if baseline else None,
         sources_of([chain.slip for chain in baseline.chains if chain.slip]) if baseline else [],
@@ -118,7 +126,22 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         [one.tasks[task] for one in about.experiments.values() if task in one.tasks],
         [one.name for one in scores.experiments if one.name in searched or _about(place, [*one.cells, *one.probes])],
         sum(cell.truth_in_prose for cell in _about(place, about.cells)),
+        unread,
+        None if fix and not fix.is_one_call else _vain_chunks(own),
     )
+
+
+def _mostly_unread(cells: list[CellScores]) -> list[CellScores]:
+    plain = [cell for cell in cells if cell.facts.is_recorded or cell.parsed.protocol.plain]
+    plain = [cell for cell in plain if cell.parsed.template not in NO_WAY_OF_WORKING]
+    return plain if sum(cell.facts.unread for cell in plain) > sum(cell.replies for cell in plain) / 2 else []
+
+
+def _vain_chunks(controls: list[Diagnosis]) -> CellScores | None:
+    tried = [one for one in controls if "delta_sui" in one.gaps]
+    if any(one.gaps["delta_sui"].significant and one.gaps["delta_sui"].value > 0 for one in tried):
+        return None
+    return max((one.cells["ssq"] for one in tried), key=lambda cell: cell.accuracy.value, default=None)
 
 
 def _about(place: tuple[str, str], parts: list[Any]) -> list[Any]:

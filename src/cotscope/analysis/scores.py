@@ -100,6 +100,16 @@ class CellScores:
         return self.seems_cut and self.counts_vary
 
     @property
+    def is_mostly_unread(self) -> bool:
+        """Whether our reader fails on most replies to a prompt that is not ours. That is no fault of the model's."""
+        return not self.facts.has_our_prompt and self.facts.unread > self.replies / 2
+
+    @property
+    def hides_its_steps(self) -> bool:
+        """Whether the model mostly thought out of sight, where no prompt forbids steps and no reader sees them."""
+        return self.facts.reasoned > self.replies / 2
+
+    @property
     def seems_cut(self) -> bool:
         """Whether more prompts were counted short than a stray miscount explains."""
         return self.facts.cut_prompts > _STRAY_CUTS * self.replies

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from cotscope.analysis.gaps import Pair, average_gap
-from cotscope.analysis.scores import ExperimentScores
+from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.statistics import Gap, holm
 
 FINDINGS = {
@@ -29,6 +29,11 @@ class Average(NamedTuple):
     gap: Gap
 
 
+def is_measurable(cell: CellScores) -> bool:
+    """A model that thinks out of sight has taken steps, though `direct` forbids them."""
+    return not (cell.condition == "direct" and cell.hides_its_steps)
+
+
 @lru_cache(maxsize=8)
 def averages(experiment: ExperimentScores) -> list[Average]:
     """Those of the paper's comparisons that were run, corrected for each other."""
@@ -37,6 +42,7 @@ def averages(experiment: ExperimentScores) -> list[Average]:
         for condition, against in FINDINGS:
             cells = [cell for cell in experiment.cells if (cell.model, cell.condition) == (model, condition)]
             pairs = [(cell, base) for cell in cells if (base := experiment.get(*cell.place, against))]
+            pairs = [pair for pair in pairs if all(map(is_measurable, pair))]
             if gap := average_gap(experiment, pairs):
                 found.append(Average(model, condition, against, pairs, gap))
     return [one._replace(gap=gap) for one, gap in zip(found, holm([one.gap for one in found]), strict=True)]

@@ -19,7 +19,7 @@ _FIRST_LENGTHS, _SECOND_LENGTHS = 3, 2
 
 
 @dataclass
-class Row:
+class MethodRow:
     """One model under one condition.
 
     A row has no averages where it lacks a place that the single chain has, since they could not be compared.
@@ -35,20 +35,20 @@ class Row:
     average_gap: Gap | None = None
 
 
-class Comparison(NamedTuple):
+class MethodTable(NamedTuple):
     """The columns and rows of one table."""
 
     places: list[Place]
-    rows: list[Row]
+    rows: list[MethodRow]
 
 
 @lru_cache(maxsize=8)
-def comparisons(experiment: ExperimentScores) -> tuple[Comparison, Comparison]:
+def comparisons(experiment: ExperimentScores) -> tuple[MethodTable, MethodTable]:
     """Table 1, with the fewest chunks only, and Table 2, with every number of chunks."""
     first, second = _longest(experiment, _FIRST_LENGTHS), _longest(experiment, _SECOND_LENGTHS)
     tables = (
-        Comparison(first, list(_rows(experiment, first, fewest_chunks_only=True))),
-        Comparison(second, list(_rows(experiment, second, fewest_chunks_only=False))),
+        MethodTable(first, list(_rows(experiment, first, fewest_chunks_only=True))),
+        MethodTable(second, list(_rows(experiment, second, fewest_chunks_only=False))),
     )
     _correct_averages([row for table in tables for row in table.rows])
     return tables
@@ -58,23 +58,23 @@ def _longest(experiment: ExperimentScores, count: int) -> list[Place]:
     return [(task, length) for task in experiment.tasks for length in experiment.lengths(task)[-count:]]
 
 
-def _rows(experiment: ExperimentScores, places: list[Place], fewest_chunks_only: bool) -> Iterator[Row]:
+def _rows(experiment: ExperimentScores, places: list[Place], fewest_chunks_only: bool) -> Iterator[MethodRow]:
     oracles = [condition for condition in experiment.conditions.values() if condition.protocol is ORACLE]
     oracles.sort(key=lambda condition: condition.chunks)
     for model in experiment.models:
         for base, chunked in experiment.ladders():
             chains = _cells(experiment, model, places, base)
             if chains:
-                yield Row(model, base, chains, _mean_accuracy(chains))
+                yield MethodRow(model, base, chains, _mean_accuracy(chains))
             for conditions in (chunked, [one for one in oracles if one.template == base.template]):
                 run = {one: cells for one in conditions if (cells := _cells(experiment, model, places, one))}
                 # One chunk is a single chain by another name.
                 fewest = ([one for one in run if one.chunks > 1] or list(run))[:1]
                 for condition in fewest if fewest_chunks_only else run:
-                    yield _against_chains(experiment, Row(model, condition, run[condition]), chains)
+                    yield _against_chains(experiment, MethodRow(model, condition, run[condition]), chains)
 
 
-def _against_chains(experiment: ExperimentScores, row: Row, chains: dict[Place, CellScores]) -> Row:
+def _against_chains(experiment: ExperimentScores, row: MethodRow, chains: dict[Place, CellScores]) -> MethodRow:
     pairs = {place: (row.cells[place], chain) for place, chain in chains.items() if place in row.cells}
     row.pairs = list(pairs.values())
     row.gaps = {place: gap for place, pair in pairs.items() if (gap := gap_between(experiment, *pair))}
@@ -83,7 +83,7 @@ def _against_chains(experiment: ExperimentScores, row: Row, chains: dict[Place, 
     return row
 
 
-def _correct_averages(rows: list[Row]) -> None:
+def _correct_averages(rows: list[MethodRow]) -> None:
     """Correct the average gaps for each other. One that stands in both tables counts once."""
     averages = {tuple(row.pairs): row.average_gap for row in rows if row.average_gap}
     corrected = dict(zip(averages, holm(list(averages.values())), strict=True))

@@ -13,7 +13,13 @@ from cotscope.files import find_study
 
 FALLS_SHORT = 3
 # In a study, and in a folder that `cotscope score` wrote.
-_PLACES = (("data/scores/items.parquet", "reports/answers.json"), ("items.parquet", "answers.json"))
+# Where git holds no text of the user's, it has the outcomes in place of the items.
+_PLACES = [
+    ("data/scores/items.parquet", "reports/answers.json"),
+    ("reports/outcomes.parquet", "reports/answers.json"),
+    ("items.parquet", "answers.json"),
+    ("outcomes.parquet", "answers.json"),
+]
 
 
 def check(against: str | None, min_horizon: float | None, min_accuracy: float | None) -> int:
@@ -22,7 +28,8 @@ def check(against: str | None, min_horizon: float | None, min_accuracy: float | 
         raise UserError(
             f"--min-accuracy must lie between 0 and 1. For {min_accuracy:g}%, write {min_accuracy / 100:g}."
         )
-    root = Path.cwd() if (Path.cwd() / _PLACES[1][0]).is_file() else find_study().root
+    is_here = any(Path(items).is_file() for items, _ in _PLACES)
+    root = Path.cwd() if is_here else find_study().root
     now, verdicts = _in_folder(root), list[tuple[bool, str]]()
     if against or (min_horizon is None and min_accuracy is None):
         against = against or "HEAD"

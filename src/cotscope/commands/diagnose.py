@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -11,10 +12,13 @@ from ruamel.yaml import YAML
 from cotscope.commands.diagnose_params import HOW, WHY, DiagnoseOptions, params_for, policy_file
 from cotscope.commands.init import init_study
 from cotscope.commands.launch import run_study
+from cotscope.commands.own_rows import keep_rows_out_of_git
 from cotscope.commands.quotes import agree_on_price, budget_so_far, buy_first_replies, dearest_call, quote_for
-from cotscope.errors import UserError, note
+from cotscope.commands.written import Written, digest_of
+from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import CUSTOM, Layout, atomically
 from cotscope.models.prices import price_of
+from cotscope.store.addresses import Addresses
 from cotscope.store.opening import read_store
 from cotscope.study import Study, load_study
 from cotscope.study.replay import Replay
@@ -35,12 +39,16 @@ def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
     slug = next(iter(params["models"]))
     if is_new:
         init_study(folder, "diagnose", asked.model, asked.base_url, asked.api_key_env, quiet=True, engine=asked.engine)
-    _copy_task(asked.task, layout)
+    _copy_task(asked.task, layout, is_new)
     for file in (asked.inputs, policy_file(asked.baseline)):
         if file and file.resolve().parent != layout.root / CUSTOM:
-            shutil.copyfile(file, layout.root / CUSTOM / file.name)
+            _copy(file, layout, is_new)
     study = _fitted_to_caps(params, layout, slug)
-    status = _run_as_agreed(params, study, slug)
+    with at("params.yaml"), naming(**model_in_params(slug)):
+        Addresses(study.params.models[slug], read_store(layout, slug)).check()
+    keep_rows_out_of_git(study)
+    _agree(study, slug)
+    status = run_study(study)
     if status and _is_at_its_cap(study, slug):
         note("The cap is reached. Reporting what is known so far; run again with a higher one to go on.")
         _settle_for_what_is_bought(params, study, slug)
@@ -48,19 +56,34 @@ def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
     sys.exit(status)
 
 
-def _copy_task(task: str, layout: Layout) -> None:
+def _copy_task(task: str, layout: Layout, is_new: bool) -> None:
     """Into the folder that DVC watches, with its data beside it."""
-    source, custom = Path(task), layout.root / CUSTOM
-    if not task.lower().endswith(TASK_FILES) or source.resolve().parent == custom:
+    source = Path(task)
+    if not task.lower().endswith(TASK_FILES) or source.resolve().parent == layout.root / CUSTOM:
         return
-    shutil.copyfile(source, custom / source.name)
-    if source.suffix.lower() in SUFFIXES:
-        data = Path(read_task_file(source).data)
-        shutil.copyfile(source.parent / data, custom / data.name)
-        if data != Path(data.name):
-            settings = YAML().load(source)
+    data = Path(read_task_file(source).data) if source.suffix.lower() in SUFFIXES else None
+    if data:
+        _copy(source.parent / data, layout, is_new)
+    with TemporaryDirectory() as scratch:
+        if data and data != Path(data.name):
+            settings, source = YAML().load(source), Path(scratch, source.name)
             settings["data"] = data.name
-            YAML().dump(settings, custom / source.name)
+            YAML().dump(settings, source)
+        _copy(source, layout, is_new)
+
+
+def _copy(source: Path, layout: Layout, is_new: bool) -> None:
+    """An earlier copy is replaced, unless it has been edited since."""
+    copy = layout.root / CUSTOM / source.name
+    written = Written(layout.root, copy, "diagnose")
+    if not (is_new or written.may_replace or digest_of(copy) == digest_of(source)):
+        raise UserError(
+            f"{copy} differs from the {source.name} that was named, and may hold edits of yours. Name that copy "
+            "instead, or delete it to have it replaced."
+        )
+    written.note(source)
+    with atomically(copy) as scratch:
+        shutil.copyfile(source, scratch)
 
 
 def _saved(params: Any, layout: Layout) -> Study:
@@ -98,28 +121,16 @@ def _fitted_to_caps(params: Any, layout: Layout, slug: str) -> Study:
     return _saved(params, layout)
 
 
-def _run_as_agreed(params: Any, study: Study, slug: str) -> int:
-    """Gives the exit status. A pause is kept by `run.max_cost`, which holds for one run."""
+def _agree(study: Study, slug: str) -> None:
+    """Quote the price, and narrow a wide quote by the first replies. At a terminal, ask before each."""
     quote, is_first, agreed = quote_for(study, slug), True, 0.0
     if quote and quote.cost and quote.is_worth_narrowing:
         agree_on_price(study, quote, is_first)
         buy_first_replies(study, slug)
         agreed = quote.cost.high - budget_so_far(study, slug).earlier.cost
         quote, is_first = quote_for(study, slug), False
-    while quote and (pause := agree_on_price(study, quote, is_first, agreed)) is not None:
-        before = budget_so_far(study, slug).earlier.cost
-        params["run"]["max_cost"] = pause
-        try:
-            status = run_study(_saved(params, study.layout))
-        finally:
-            del params["run"]["max_cost"]
-            _saved(params, study.layout)
-        budget = budget_so_far(study, slug)
-        spent = budget.earlier.cost - before
-        if not (status and spent and spent + dearest_call(study, slug, budget) > pause):
-            return status
-        quote, is_first, agreed = quote_for(study, slug), False, 0.0
-    return run_study(study)
+    if quote:
+        agree_on_price(study, quote, is_first, agreed)
 
 
 def _is_at_its_cap(study: Study, slug: str) -> bool:

@@ -1,6 +1,7 @@
 """The options of `cotscope diagnose`, written as a study's params."""
 
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,11 @@ from ruamel.yaml import YAML
 
 from cotscope.commands.init import DEFAULT_MODEL, model_settings, slug_of
 from cotscope.core.fields import validate
-from cotscope.core.params import Model, Params
+from cotscope.core.params import Model, Params, move_model
 from cotscope.errors import UserError, at, note
 from cotscope.files import CUSTOM, Layout
 from cotscope.models.prices import price_of
+from cotscope.models.spending import default_cap
 from cotscope.protocols import parse_condition
 from cotscope.study.params_file import read_params
 from cotscope.tasks import Task
@@ -21,7 +23,8 @@ from cotscope.tasks.loading.own_tasks import TASK_FILES
 
 HOW, WHY = "how", "why"
 # The defaults for an endpoint, and for a local engine, which is a thousand times slower.
-_LENGTH, _ITEMS, _MOST_CALLS = (100, 12), (120, 6), (None, 400)
+_LENGTH, _ITEMS = (100, 12), (120, 6)
+_LOCAL_CALLS = 400
 _PROPOSER_TOKENS = 8192, 1536
 _TARGET, _CHUNKS, _TURNS = 0.9, 4, 8
 
@@ -45,6 +48,7 @@ class DiagnoseOptions:
     max_tokens: int | None = None
     proposer: str | None = None
     baseline: str | None = None
+    same_model: bool = False
 
 
 def params_for(asked: DiagnoseOptions, task: Task[Any], layout: Layout) -> Any:
@@ -86,11 +90,8 @@ def _earlier_params(layout: Layout, asked: DiagnoseOptions) -> Any:
 def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> None:
     local = _is_local(model)
     experiments, run = params["experiments"], params.setdefault("run", {})
-    changes: dict[str, Any] = {
-        "base_url": asked.base_url,
-        "api_key_env": asked.api_key_env,
-        "prefill": asked.prefill or None,
-    }
+    move_model(model, asked.base_url, asked.api_key_env)
+    changes: dict[str, Any] = {"prefill": asked.prefill or None, "same_model": asked.same_model or None}
     if asked.price:
         prices = asked.price.split("/")
         if len(prices) not in (2, 3):
@@ -101,9 +102,12 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
     if task.is_conversation and not local:
         _write_list_price(model)
     caps = {"max_total_cost": asked.max_cost, "max_total_calls": asked.max_calls}
-    run.update({name: value for name, value in caps.items() if value is not None})
+    run.update({name: None if value == inf else value for name, value in caps.items() if value is not None})
     if local:
-        run.setdefault("max_total_calls", _MOST_CALLS[local])
+        run.setdefault("max_total_calls", _LOCAL_CALLS)
+    elif "max_total_cost" not in run:
+        with at("the options"):
+            run.update(default_cap(validate(Model, model), total=True) | dict(run))
     how, file = experiments[HOW], asked.task.lower().endswith(TASK_FILES)
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
     how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
@@ -155,7 +159,9 @@ def _write_list_price(model: Any) -> None:
 
 def _add_proposer(name: str, params: Any, model: Any) -> None:
     """It is asked where the model is. It gets a section of its own, since it may need a higher token limit."""
-    settings = {key: model[key] for key in ("base_url", "api_key_env", "engine", "context") if key in model}
+    settings = {
+        key: model[key] for key in ("base_url", "api_key_env", "same_model", "engine", "context") if key in model
+    }
     limit = "max_completion_tokens" if "max_completion_tokens" in model else "max_tokens"
     settings = {"name": name, **settings, limit: _PROPOSER_TOKENS[_is_local(model)]}
     with at("--proposer"):

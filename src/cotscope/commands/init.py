@@ -16,6 +16,7 @@ from cotscope.core.fields import validate
 from cotscope.core.params import PINNED, Params
 from cotscope.errors import UserError, note
 from cotscope.files import write_text
+from cotscope.models.spending import default_cap
 from cotscope.store.weights import folder_of
 from cotscope.study import pin
 
@@ -28,7 +29,9 @@ _FILES = {
     ".gitattributes": "# DVC hashes these bytes, so git must not convert line ends.\n* -text\n",
     "README.md": (
         "# A cotscope study\n\nEdit `params.yaml`. `cotscope plan` shows what it will cost, `cotscope run` runs it, "
-        "and `reports/index.html` has the results.\nCommit everything after a run, and that commit keeps its tables.\n"
+        "and `reports/index.html` has the results.\nCommit after a run, and that commit keeps its tables. "
+        "Rows of your own, and all that holds their text, go into DVC's cache and not into git. "
+        "`dvc push` saves them.\n"
     ),
 }
 
@@ -98,8 +101,9 @@ def _params(preset: str, settings: dict[str, Any]) -> str:
     key = slug if re.match(r"[a-z].*-", slug) else json.dumps(slug)
     text = (Path(__file__).parent / "presets" / f"{preset}.yaml").read_text(encoding="utf-8")
     text = text.replace("models: {}", "\n".join(["models:", f"  {key}:", *lines]))
-    validate(Params, YAML(typ="safe").load(text))
-    return text
+    model = validate(Params, YAML(typ="safe").load(text)).models[slug]
+    cap = {} if model.is_local else default_cap(model, total=True)
+    return text + "".join(f"  {key}: {amount}   # for all models and runs together\n" for key, amount in cap.items())
 
 
 def _pipeline() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Quote what a run will cost, narrow that by its first replies, and at a terminal ask before it is passed."""
+"""Quote what a run will cost, narrow that by its first replies, and at a terminal ask before it starts."""
 
 import sys
 from contextlib import suppress
@@ -19,7 +19,7 @@ FIRST_REPLIES = 100
 _FIRST_FOR_CAUSES = 40
 # The ends of a quote, in multiples of the likely cost: before the first replies are in, and after.
 _BLIND, _INFORMED = (0.25, 8.0), (0.6, 1.8)
-# A run that may cost less than this is neither narrowed nor paused.
+# A run that may cost less than this is not narrowed.
 _TRIFLE = 0.5
 
 
@@ -64,11 +64,8 @@ def buy_first_replies(study: Study, slug: str) -> None:
         generate(Study(params.model_copy(update={"run": limits}), study.layout), slug, None)
 
 
-def agree_on_price(study: Study, quote: Quote, is_first: bool, agreed: float = 0) -> float | None:
-    """Say the quote, and at a terminal ask unless it is within the dollars `agreed` on.
-
-    Gives the dollars that this run may spend before it must ask again, if it must.
-    """
+def agree_on_price(study: Study, quote: Quote, is_first: bool, agreed: float = 0) -> None:
+    """Say the quote and the cap, and at a terminal ask unless the quote is within the dollars `agreed` on."""
     run, cost = study.params.run, quote.cost
     price = "an unknown price (see --price)"
     if cost:
@@ -78,11 +75,7 @@ def agree_on_price(study: Study, quote: Quote, is_first: bool, agreed: float = 0
         limit = f"It will not spend more than ${run.max_total_cost:g}."
     elif run.max_total_calls is not None:
         limit = f"It will not make more than {run.max_total_calls:,} calls."
-    can_ask, pause = sys.stdin.isatty() and sys.stderr.isatty(), None
-    has_limits = all(model.token_limit for model in study.params.models.values())
-    if can_ask and cost and cost.likely and has_limits and run.max_total_cost is None and run.max_cost is None:
-        pause = round(max(cost.high, _TRIFLE), 2)
-        limit = f"It will ask again before it spends more than ${pause:,.2f}."
+    can_ask = sys.stdin.isatty() and sys.stderr.isatty()
     narrowing = f" The first {FIRST_REPLIES} replies will narrow that." if quote.is_worth_narrowing else ""
     which = "This" if is_first else "The rest"
     note(f"{which} will likely take {quote.calls:,.0f} calls, for {price}.{narrowing} {limit}")
@@ -90,7 +83,6 @@ def agree_on_price(study: Study, quote: Quote, is_first: bool, agreed: float = 0
     if can_ask and not is_agreed and not confirm("Go on?", err=True):
         done = "nothing was asked. The study is made" if is_first else "stopped. Every reply is stored"
         raise UserError(f"{done}; run this again to {'start it' if is_first else 'go on'}.")
-    return pause
 
 
 def budget_so_far(study: Study, slug: str) -> Budget:

@@ -4,20 +4,23 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from cotscope.commands.written import Written
 from cotscope.core.rows import Row, read_rows
 from cotscope.core.values import to_json
 from cotscope.errors import Interrupted, UserError, at, note
 from cotscope.files import Layout, atomically, check_writable
 from cotscope.models.faults import GaveUp
-from cotscope.solver.background import solver_folder
+from cotscope.models.spending import cap_in_words, default_cap
+from cotscope.solver.recipe_files import model_in, read_recipe
 from cotscope.solver.solution import Progress as SolverProgress
-from cotscope.solver.solver import UNREAD, Solver
+from cotscope.solver.solver import TOO_LONG, Solver
 from cotscope.store.keys import key_of
 from cotscope.store.opening import wait_for_lock
 from cotscope.tasks.loading.data_files import input_and_start, input_columns
@@ -25,9 +28,9 @@ from cotscope.tasks.loading.inputs import fields_in
 
 NO_ANSWERS = 3
 _LOG_SECONDS = 30
-# If no reply to this many rows can be read, the other rows are not asked.
+# If this many rows all fail at their first chunk, the other rows are not asked.
 _TRIAL_ROWS = 5
-_NOT_ASKED = "not asked, since no reply to the first rows could be read"
+_NOT_ASKED = "not asked, since the first rows all failed at once"
 
 
 class _Input(NamedTuple):
@@ -38,31 +41,54 @@ class _Input(NamedTuple):
     fields: dict[str, str] | None
 
 
-def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, **options: Any) -> int:
+def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, overwrite: bool = False, **options: Any) -> int:
     """Gives the exit status. Every row is read before any call, and the output appears whole at the end."""
     if out.is_dir() or out.resolve() in (file.resolve(), recipe.resolve()):
         raise UserError(f"--out: {out} is a folder, or one of the files that are read. Name a new .jsonl file.")
     given = {name: value for name, value in options.items() if value is not None}
-    with _alone(recipe, file, out), Solver.load(recipe, folder=out.parent, concurrency=concurrency, **given) as solver:
+    cap = {"max_cost": given.pop("max_cost")} if "max_cost" in given else _default_cap(recipe, given)
+    written = Written(out.parent, out, str(recipe.resolve()), str(file.resolve()))
+
+    def check_out() -> None:
+        if not (overwrite or written.may_replace):
+            raise UserError(f"--out: {out} is not as this command wrote it. Name a new file, or add --overwrite.")
+
+    check_out()
+    with (
+        _alone(recipe, file, out),
+        Solver.load(recipe, folder=out.parent, concurrency=concurrency, **given, **cap) as solver,
+    ):
         with at(str(file)):
             rows = read_rows(file, input_columns(solver.task))
             inputs = [_input(solver, row) for row in rows]
+        if cap and inf not in cap.values():
+            note(f"This run will not {cap_in_words(cap)}. --max-cost changes that, and --max-cost inf lifts the cap.")
         try:
             results = asyncio.run(_solve_all(solver, inputs, concurrency))
         except KeyboardInterrupt:
             note("Interrupted. Waiting for the calls in flight, which are paid for. Run again to go on from here.")
             return Interrupted.status
-        with atomically(out) as scratch, scratch.open("w", encoding="utf-8", errors="replace", newline="\n") as lines:
-            lines.writelines(_line(row, *result) for row, result in zip(rows, results, strict=True))
-        answered = sum(failure is None for _, failure in results)
-        note(f"{answered:,} of {len(rows):,} rows have an answer, in {out}. Bought {_spending(solver)}.")
-    if answered or not rows:
+        with atomically(out) as scratch:
+            with scratch.open("w", encoding="utf-8", errors="replace", newline="\n") as lines:
+                lines.writelines(_line(row, *result) for row, result in zip(rows, results, strict=True))
+            check_out()
+            written.note(scratch)
+        failures = [failure for _, failure in results if failure]
+        note(
+            f"{len(rows) - len(failures):,} of {len(rows):,} rows have an answer, in {out}. Bought {_spending(solver)}."
+        )
+    if len(failures) < len(rows):
         return 0
-    note(
-        f"error: no row has an answer. In the first, {results[0][1]}. The replies are stored in "
-        f"{solver_folder(out.parent)} and would be used again. To ask anew, put --out in another folder."
-    )
+    first = next(failure for failure in failures if failure != _NOT_ASKED)
+    note(f"error: no row has an answer. In the first that was asked, {first.removesuffix('.')}.")
     return NO_ANSWERS
+
+
+def _default_cap(recipe: Path, options: dict[str, Any]) -> dict[str, Any]:
+    with at(str(recipe)):
+        file = read_recipe(recipe)
+    model = model_in(file, recipe, options.get("base_url"), None, same_model=False)
+    return {} if model.is_local else default_cap(model, total=False)
 
 
 @contextmanager
@@ -88,7 +114,7 @@ def _input(solver: Solver, row: Row) -> _Input:
 
 async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> list[tuple[Any, str | None]]:
     results: list[tuple[Any, str | None]] = [(None, _NOT_ASKED)] * len(inputs)
-    waiting: Iterator[tuple[int, _Input]] = enumerate(inputs)
+    waiting: Iterator[int] = iter(_trial_first(inputs))
     console, logged_at, trial_ended = Console(stderr=True), time.monotonic(), asyncio.Event()
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
         rows = bar.add_task("", total=len(inputs))
@@ -104,26 +130,36 @@ async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> 
                 note(f"{bar.tasks[0].completed:,.0f} of {len(inputs):,} rows, {_spending(solver)}")
 
         async def work(first: bool) -> None:
-            """Only the first worker goes on before a reply has been read."""
+            """Only the first worker goes on before a chunk has been solved."""
             nonlocal waiting
             if not first:
                 await trial_ended.wait()
-            for index, given in waiting:
+            failed = 0
+            for index in waiting:
+                given = inputs[index]
                 try:
                     solution = await solver.asolve(given.elements, given.start, fields=given.fields, progress=show)
                     results[index] = solution.answer, solution.failure
                 except GaveUp as error:
                     results[index] = None, f"a request keeps failing: {error}"
                 bar.advance(rows)
-                if not (results[index][1] or "").endswith(UNREAD):
+                failure = results[index][1]
+                failed += bool(failure and not failure.startswith(TOO_LONG))
+                if not failure:
                     trial_ended.set()
-                elif index + 1 == _TRIAL_ROWS and not trial_ended.is_set():
+                elif failed == _TRIAL_ROWS and not trial_ended.is_set():
                     waiting = iter(())
                     break
             trial_ended.set()
 
         await asyncio.gather(*(work(first=number == 0) for number in range(min(len(inputs), 2 * concurrency))))
     return results
+
+
+def _trial_first(inputs: list[_Input]) -> list[int]:
+    """The order of the rows. The trial takes in the shortest, since a file may open with its hardest."""
+    shortest = min(range(len(inputs)), key=lambda index: len(str(inputs[index].elements)))
+    return list(dict.fromkeys([*range(min(len(inputs), _TRIAL_ROWS - 1)), shortest, *range(len(inputs))]))
 
 
 def _spending(solver: Solver) -> str:
@@ -135,8 +171,10 @@ def _line(row: Row, answer: Any, failure: str | None) -> str:
     """The row's own columns stay. Those that are called as ours are get `_given` after their names."""
     fields = {}
     for name, value in row.values.items():
-        suffix = "_given" if name in ("answer", "failure") else ""
-        fields[row.names[name] + suffix] = _plain(value)
+        suffix = ""
+        while name in ("answer", "failure") and (not suffix or name + suffix in row.values):
+            suffix += "_given"
+        fields[(row.names[name] or name) + suffix] = _plain(value)
     return to_json(fields | {"answer": answer, "failure": failure}) + "\n"
 
 

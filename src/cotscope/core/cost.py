@@ -18,11 +18,13 @@ class Cost(NamedTuple):
 def dollars_for(replies: Iterable[Reply], price: Price | None) -> float | None:
     """What these replies cost at this price, or None if that is not known for one of them.
 
-    Without a price, or without its token counts, a reply costs what it was bought for.
+    Without a price, without its token counts, or in a dearer service tier, a reply costs what it was bought for.
     """
     total = 0.0
     for reply in replies:
-        if price and reply.prompt_tokens is not None and reply.completion_tokens is not None:
+        if reply.service_tier and reply.cost is not None:
+            total += reply.cost
+        elif price and reply.prompt_tokens is not None and reply.completion_tokens is not None:
             cached, written = reply.cached_tokens or 0, reply.cache_write_tokens or 0
             total += price.of(reply.prompt_tokens, reply.completion_tokens, cached, written)
         elif reply.cost is not None:

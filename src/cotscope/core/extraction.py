@@ -6,10 +6,10 @@ A repeated group is made atomic instead, since Python before 3.11.5 matches a po
 
 import re
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
 from cotscope.core.literals import parse, plain
+from cotscope.core.thoughts import answer_text
 from cotscope.core.values import NUMBER, Kind, NotOfKind, coerce, fields_of, shape_of
 
 _MARKER = re.compile(
@@ -50,8 +50,6 @@ _ANY_VALUE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SPELLED_OUT = re.compile(r"""[\s*_`$]*+(['"])(\w++)\1(?![ ]*+,)""")
-_THOUGHT_OPENS = re.compile(r"<think(?:ing)?>|\[THINK\]|<\|channel\|>analysis|\A\s*+analysis(?=[A-Z])")
-_THOUGHT_CLOSES = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>|assistantfinal")
 _HEDGE = re.compile(
     rf"""
       [ \t*_`'"$}},;(—-]*+(?:or|maybe|perhaps|possibly)\b(?>(?:[ ,]++[a-z]++(?<!true)(?<!false)){{0,3}})
@@ -63,16 +61,24 @@ _HEDGE = re.compile(
 _MODULUS = re.compile(r"[ (]*+(?:\\[pb]?mod|mod(?:ulo)?)[ {]*+(\d{1,9})[})]?")
 _UNFINISHED = re.compile(
     rf"""
-      {_DRESS}(?:[-+×÷x%=±^≡≈]|\\times|\\cdot|\\equiv|->|→)[ ({{]*+(?:-?\d++(?![ ]?[a-ln-z])|\[)
+      {_DRESS}(?:[-+×÷x%=±^≡≈]|\\times|\\cdot|\\equiv|->|→)[ ({{]*+(?:-?\d++(?![ ]?[a-ln-z])|[\[√π]|\\[a-z])
     | (?<=\d)[ ](?:hundred|thousand|[mb]illion|trillion|squared|cubed|and[ ]a[ ]half)\b
     | (?<=[eE]){_DRESS}if\b   # "True if the count is even" repeats the instruction
     """,
     re.VERBOSE,
 )
+# In a box there is no prose, so any sign after a number begins a formula.
+_MORE_IN_THE_BOX = re.compile(r"[ ]*+(?:[-+*/×÷·±!]|\\(?:times|cdot|div|pm))")
+_IN_WORDS = re.compile(r"\b(?:the|my|our)[ ](?:(?:final|correct|right)[ ])?answer[ ]is\b[ ]?:?", re.IGNORECASE)
+# What may follow a value that stands with no marker: "7." ends a sentence, and "7 less than that" is no answer.
+_END_OF_REPLY = re.compile(r"""[\s*_`'"$.!]*+""")
+_END_OF_CLAUSE = re.compile(r"""[*_`'"$]*+(?:[ ]*+(?:[.!]|$)|,?[ ](?:because|since|as)\b)""", re.MULTILINE)
 _BETWEEN_ALTERNATIVES = re.compile(r"""(?:</answer>)?[\s*_`'"$},]*+(?:or|and)[\s*_`'"${]*+""", re.IGNORECASE)
 _BETWEEN_BOXES = re.compile(r"[ $}]*+[,;][ $]*+")
 _NUMBERED_LINE = re.compile(r"[.)] ++\S")
 _PROSE = re.compile(r"^(?:or|and|as) | .* |:")
+_SECOND_THOUGHT = re.compile(r"\b(?:wait|but|however|actually|no|hmm+)\b|\?", re.IGNORECASE)
+_OPENS = re.compile(r"[\s`]*+(?:json\s)?[\[{]")
 _UNBRACKETED = re.compile(r"[^\n{}<]*+")
 
 
@@ -80,21 +86,12 @@ class _Hedge(Exception):
     """The marker offers several values, or a sum still to be done. No earlier marker may then stand in for it."""
 
 
-@lru_cache(maxsize=16)
-def answer_text(text: str) -> str:
-    """The reply without its reasoning."""
-    # R1 templates put the opening tag in the prompt, so only the closing one appears.
-    parts = _THOUGHT_CLOSES.split(text)
-    # A closing tag that closes nothing may follow the answer.
-    said = next((part for part in reversed(parts[1:]) if part.strip()), parts[-1])
-    return _THOUGHT_OPENS.split(said, maxsplit=1)[0]
-
-
 def extract(text: str, kind: Kind, *, letters: bool = False) -> Any:
     """The value in the last marker that holds one, or None if that is not of this kind.
 
     `kind` is a type: int, bool, Decimal, str, list[int], list[str] or a record. With `letters`, a list's elements are
-    single characters, so that 'dcba' is a list too.
+    single characters, so that 'dcba' is a list too. A reply with no such marker may be the value alone, or end in
+    "The answer is …".
     """
     text = answer_text(text or "")
     text = plain(text)
@@ -106,18 +103,47 @@ def extract(text: str, kind: Kind, *, letters: bool = False) -> Any:
         if letters and (word := _SPELLED_OUT.match(held)) and not _BETWEEN_ALTERNATIVES.match(held, word.end()):
             return list(word[2])
         try:
-            value, _ = _read(marker[0], held, kind)
+            value, rest = _read(marker[0], held, kind)
         except NotOfKind:
             if _ANY_VALUE.match(held, _label_end(marker[0], held)):
                 return None
             continue
         except _Hedge:
             return None
+        if not rest and end == len(text) and shape_of(kind) in ("number", "text") and _is_left_open(text, marker):
+            # The reply broke off, and the value may have had more digits.
+            return None
         return None if index and _is_alternative(text, markers[index - 1], marker, kind, value) else value
     if kind is bool and markers and _YES_OR_NO.search(text):
         # Only where no marker says True or False, since "No, it is not odd" may well mean True.
         return extract(_YES_OR_NO.sub(lambda word: "true" if word[1] else "false", text), kind)
-    return None
+    return _unmarked(text, kind)
+
+
+def _unmarked(text: str, kind: Kind) -> Any:
+    """The value of a reply that is nothing else, or whose last sentence is such as "So the answer is 7."."""
+    last_line = text.rstrip().rpartition("\n")[2]
+    *before, said = _IN_WORDS.split(last_line)
+    if before and re.search(r"\b(?:if|whether|not|unless|suppose|maybe|perhaps)\b[^.]*\Z", before[-1], re.IGNORECASE):
+        return None
+    # Any words at all could pass for a text, or for a list without brackets.
+    if not before and (shape_of(kind) == "text" or (shape_of(kind) not in _SCALARS and not _OPENS.match(text))):
+        return None
+    said = said if before else text
+    if kind is bool:
+        said = _YES_OR_NO.sub(lambda word: "true" if word[1] else "false", said)
+    try:
+        value, rest = _read("", said, kind)
+    except (NotOfKind, _Hedge):
+        return None
+    if not before:
+        return value if _END_OF_REPLY.fullmatch(rest) else None
+    return value if _END_OF_CLAUSE.match(rest) and not _SECOND_THOUGHT.search(rest) else None
+
+
+def _is_left_open(text: str, marker: re.Match[str]) -> bool:
+    has_a_brace = _is_box(marker[0]) or text.endswith("{", 0, marker.start())
+    return has_a_brace and "}" not in text[marker.start() :]
 
 
 def _markers(text: str) -> list[re.Match[str]]:
@@ -175,7 +201,8 @@ def _read(marker: str, text: str, kind: Kind) -> tuple[Any, str]:
         if not 0 <= coerce(data, Decimal) < int(modulus[1]):
             raise _Hedge
         end = modulus.end()
-    if _HEDGE.match(text, end) or _UNFINISHED.match(text, end):
+    is_formula = shape == "number" and _is_box(marker) and _MORE_IN_THE_BOX.match(text, end)
+    if is_formula or _HEDGE.match(text, end) or _UNFINISHED.match(text, end):
         raise _Hedge
     return coerce(data, kind), text[end:]
 

@@ -1,10 +1,11 @@
 """The last JSON object of a reply that holds a path, even where the model wrote it badly."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from cotscope.core.json_repairs import is_as_written, repaired
+from cotscope.core.json_repairs import is_as_written, repaired, without_comments
 from cotscope.core.literals import plain
 from cotscope.core.values import JSON
 
@@ -13,8 +14,8 @@ _STRING_OR_BRACE = re.compile(r""""(?>(?:[^"\\]|\\.)*)"|[{}]""", re.DOTALL)
 _GOES_ON = re.compile(r"""(?:[\[,]|["']:)\s*\Z""")
 # As when a reply repeats the format that it was asked for.
 _PLACEHOLDER = r"\s*(?:<[a-zA-Z][\w ]*>|\.\.\.|…)\s*[,}]"
-# A reply that loops may open a great many objects, or one without end.
-_MOST_OBJECTS = 2000
+# Each broken object takes time in proportion to the text before it. Of more than this many, only the last are read.
+_MOST_BROKEN = 1000
 _LONGEST_BROKEN = 20_000
 
 
@@ -26,10 +27,8 @@ def last_at_path(text: str, path: Sequence[str]) -> Any:
     path = [_as_spelled(name, text) for name in path]
     names_it = re.compile(f"{_key(path[0] if path else '')}(?!{_PLACEHOLDER})")
     value, broken, end, left_open = None, "", 0, False
-    for _ in range(_MOST_OBJECTS):
-        opening = _OPENING.search(text, end)
-        if not opening:
-            return _from_broken(broken, path) if broken else value
+    failures = 0
+    while opening := _OPENING.search(text, end):
         start, end = opening.start(), opening.start() + 1
         if left_open and _GOES_ON.search(text, max(0, start - 40), start):
             continue
@@ -42,7 +41,15 @@ def last_at_path(text: str, path: Sequence[str]) -> Any:
             closed = _closing(text, start)
             if names_it.search(text, start, closed or start + _LONGEST_BROKEN):
                 value, broken, end, left_open = None, text[start : closed or start], closed or end, not closed
-    return None
+            failures += 1
+            if failures == _MOST_BROKEN and (last := _start_of_the_last(text, end)) > end:
+                value, broken, end = None, "", last
+    return _from_broken(broken, path) if broken else value
+
+
+def _start_of_the_last(text: str, start: int) -> int:
+    """Where the last objects that may still be read begin."""
+    return min(deque((opening.start() for opening in _OPENING.finditer(text, start)), _MOST_BROKEN), default=start)
 
 
 def _key(name: str) -> str:
@@ -70,7 +77,7 @@ def _follow(value: Any, path: Sequence[str]) -> Any:
 
 
 def _from_broken(text: str, path: Sequence[str]) -> Any:
-    text = plain(text)
+    text = without_comments(plain(text))
     try:
         whole = repaired(text)
         value = _follow(whole, path)

@@ -5,12 +5,15 @@ from typing import Any
 
 from cotscope.core.values import to_json
 
-_COMMENT = re.compile(r"""(?<=\s)//[^\n"']*$""", re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(
+    r"""("(?>(?:[^"\\]|\\.)*)"|'[^'\n]*+'(?=\s*+[:,}\]]))|/\*.{0,2000}?\*/|(?<=[\s\d,"\]])(?://|\#[ ])[^\n}]*+""",
+    re.DOTALL,
+)
 # The library would round numbers, and drop what it cannot place. So these pass through it as words.
 _NUMBER = re.compile(r"(?<=:)\s*+[-+$]*+\d++(?:[,.] ?\d+)*|[-+.]*+\d+")
 _STAND_IN = re.compile(r"Q(\d+)Q")
 _PUNCTUATION = r"""[\s"'\[\]{},:\\]"""
-_VALUE_ENDS = r"""[ \t"'\]]*(?:[}\n]|//|,(?!\s*(?:\.\.|…)))"""
+_VALUE_ENDS = r"""[ \t"'\]]*(?:[}\n]|,(?!\s*(?:\.\.|…)))"""
 
 
 def repaired(text: str) -> Any:
@@ -32,7 +35,11 @@ def repaired(text: str) -> Any:
             return _STAND_IN.sub(lambda match: written[int(match[1])], value).strip()
         return value
 
-    return restored(loads(_NUMBER.sub(stand_in, _COMMENT.sub("", text))))
+    return restored(loads(_NUMBER.sub(stand_in, text)))
+
+
+def without_comments(text: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda piece: piece[1] or "", text)
 
 
 def is_as_written(value: Any, text: str) -> bool:

@@ -1,6 +1,8 @@
 """params.yaml as validated types."""
 
 import re
+from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -28,6 +30,7 @@ from cotscope.core.fields import (
     distinct,
     listed,
 )
+from cotscope.core.urls import origin_of
 from cotscope.errors import MODEL, unknown
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -123,6 +126,7 @@ class Model(Section):
     base_url: Names = [OPENAI_URL]
     api_key_env: str | None = None
     revision: str | None = None
+    same_model: bool = False
     max_tokens: Count | None = 4096
     max_completion_tokens: Count | None = None
     temperature: Amount | None = 0.0
@@ -229,6 +233,18 @@ class Model(Section):
     @property
     def token_limit(self) -> int | None:
         return self.max_completion_tokens or self.max_tokens
+
+
+def move_model(settings: dict[str, Any], base_url: str | None, api_key_env: str | None) -> None:
+    """Give a model's settings another address or key, where one is named. A key never follows to another server."""
+    if base_url:
+        earlier = listed(settings.get("base_url", OPENAI_URL))
+        settings["base_url"] = base_url
+        with suppress(ValueError):
+            if not set(map(origin_of, listed(base_url))) <= set(map(origin_of, earlier)):
+                settings.pop("api_key_env", None)
+    if api_key_env:
+        settings["api_key_env"] = api_key_env
 
 
 Width = Annotated[Count, Field(le=32)]
@@ -403,6 +419,9 @@ class Experiment(Section):
         return model.model_copy(update=settings)
 
 
+Cap = Annotated[Amount | None, BeforeValidator(lambda dollars: None if dollars in (inf, "inf") else dollars)]
+
+
 class Run(Section):
     """How fast and how much to ask. Nothing here changes a reply."""
 
@@ -411,9 +430,9 @@ class Run(Section):
     requests_per_minute: Positive | None = None
     tokens_per_minute: Positive | None = None
     max_calls: Annotated[Whole, Field(ge=0)] | None = None
-    max_cost: Amount | None = None
+    max_cost: Cap = None
     max_total_calls: Annotated[Whole, Field(ge=0)] | None = None
-    max_total_cost: Amount | None = None
+    max_total_cost: Cap = None
     skip_failing: bool = False
     timeout: Positive = 600.0
     patience: Positive = 300.0

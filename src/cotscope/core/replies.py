@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Mapping
 from operator import eq
 from typing import Any, NamedTuple, Protocol
+from zlib import crc32
 
-from cotscope.core.extraction import answer_text
+from cotscope.core.thoughts import answer_text, split_thought
 from cotscope.core.values import to_json
 
 Message = dict[str, Any]
@@ -28,6 +29,9 @@ FAILURE_KINDS = (
     "dropped",
     "overlooked",
     "wrong_answer",
+    "empty",
+    "broke_off",
+    "cannot_tell",
 )
 """The first thing that went wrong in a failed chain."""
 FAILURE_OF_FINISH = {
@@ -52,6 +56,10 @@ CUT_PROMPT_WARNING = (
 )
 _PIECE = re.compile(r"[A-Za-z]{1,9}|\d| (?=\d)|[^\sA-Za-z\d]{1,2}|\n")
 _TOKENS_PER_MESSAGE = 5
+_CONTEXT_SIZES, _BESIDE_THE_SIZE = [2**power for power in range(11, 21)], 8
+# Release 0.3.0 and earlier ones stored the text beside a quoted tag as reasoning, so such a reply is not whole.
+_SPLIT_AT_A_QUOTE = re.compile(r"""\A<think>[`'"]|[`'"]</think>\Z""")
+_REASONING_KEYS = ("reasoning", "reasoning_content")
 
 
 class Reply(NamedTuple):
@@ -81,6 +89,8 @@ class Reply(NamedTuple):
     """In dollars: what the server says it billed, or else at the price that was known when it was bought."""
     tool_calls: str | None = None
     """Where it made any: JSON, with a `name` and the text of its `arguments` in each entry."""
+    service_tier: str | None = None
+    """Where the server names a dearer one than the usual."""
 
     @property
     def failure(self) -> str | None:
@@ -98,6 +108,11 @@ class Reply(NamedTuple):
         return answer_text(self.text).strip()
 
     @property
+    def prose(self) -> str:
+        """Its whole text, for a reply that is used as it stands. A tag of reasoning that it only quotes stays."""
+        return "" if _SPLIT_AT_A_QUOTE.search(self.reasoning) else split_thought(self.text)[1].strip()
+
+    @property
     def said(self) -> str:
         """The answer, and after it a line for each tool call."""
         if not self.tool_calls:
@@ -113,7 +128,8 @@ class Reply(NamedTuple):
     @property
     def reasoned(self) -> bool:
         """Whether the model thought out of sight. Empty tags are no thought."""
-        return bool(self.reasoning_tokens or re.sub(r"</?think>|\s", "", self.reasoning[:200]))
+        thought = self.reasoning or split_thought(self.text)[0]
+        return bool(self.reasoning_tokens or re.sub(r"</?think>|\s", "", thought[:200]))
 
     @property
     def reasoning_size(self) -> int:
@@ -134,6 +150,8 @@ class Options(NamedTuple):
     """More fields of the request, such as a task's tools."""
     token_limit: int | None = None
     """Takes the place of the model's own limit, and may be higher. `max_tokens` can still lower it."""
+    more_room: int = 1
+    """Multiplies whichever limit holds, for a reply that was cut off."""
 
 
 NO_OPTIONS = Options()
@@ -166,21 +184,19 @@ class Ask(Protocol):
     ) -> Reply: ...
 
 
-def with_token_limit(ask: Ask, limit: int) -> Ask:
-    """The same `ask`, with this limit in place of the model's own."""
+def adjusted(ask: Ask, first_sample: int = 0, **changes: Any) -> Ask:
+    """The same `ask`, with its samples counted from `first_sample`, and these `Options` set on every call."""
 
-    async def limited(
+    async def ask_so(
         messages: list[Message],
         sample: int = 0,
         temperature: float | None = None,
         item: str | None = None,
         options: Options = NO_OPTIONS,
     ) -> Reply:
-        return await ask(
-            messages, sample, temperature, item, options._replace(token_limit=options.token_limit or limit)
-        )
+        return await ask(messages, first_sample + sample, temperature, item, options._replace(**changes))
 
-    return limited
+    return ask_so
 
 
 def plain_finish(reason: str) -> str:
@@ -198,10 +214,28 @@ def assistant(text: str) -> Message:
 
 def content_of(message: Message) -> str:
     """The text of a message's content, which may be null or a list of parts."""
-    content = message.get("content") or ""
+    content = message.get("content") or message.get("refusal") or ""
     if isinstance(content, str):
         return content
-    return "\n".join(part.get("text") or part.get("refusal") or f"[{part.get('type')}]" for part in content)
+    return "\n".join(part.get("text") or part.get("refusal") or _named(part) for part in content)
+
+
+def attachments_in(message: Message) -> list[dict[str, Any]]:
+    """The parts of its content that are no text, such as images and files."""
+    content = message.get("content")
+    parts = content if isinstance(content, list) else []
+    return [part for part in parts if not part.keys() & {"text", "refusal"}]
+
+
+def _named(part: Mapping[str, Any]) -> str:
+    """An attachment by its name or address. One that has neither gets a checksum, which tells it from others."""
+    kind = str(part.get("type"))
+    about = part.get(kind)
+    names = [about.get(key) for key in ("filename", "file_id", "url")] if isinstance(about, dict) else [about]
+    name = next((name for name in names if isinstance(name, str) and not name.startswith("data:")), None)
+    if "text" in part or "refusal" in part:
+        return ""
+    return f"[{kind}: {name}]" if name else f"[{kind} #{crc32(ascii(part).encode()):08x}]"
 
 
 def text_of(message: Message) -> str:
@@ -240,6 +274,12 @@ def estimate_prompt_tokens(messages: list[Message]) -> int:
     return sum(estimate_tokens(text_of(message)) + _TOKENS_PER_MESSAGE for message in messages)
 
 
+def estimate_reasoning_tokens(messages: list[Message]) -> int:
+    """Of the reasoning that is sent back in a history. Servers that keep it bill it as part of the prompt."""
+    thoughts = (next(filter(None, map(message.get, _REASONING_KEYS)), "") for message in messages)
+    return sum(estimate_tokens(str(thought)) for thought in thoughts if thought)
+
+
 def looks_cut(messages: list[Message], reply: Reply) -> bool:
     """Ollama drops what exceeds its context without an error; only the token count shows it."""
     counted, characters = reply.prompt_tokens, sum(len(text_of(message)) for message in messages)
@@ -247,3 +287,9 @@ def looks_cut(messages: list[Message], reply: Reply) -> bool:
     if not counted or characters < 1000 or counted > characters * 0.3:
         return False
     return counted < 0.6 * estimate_prompt_tokens(messages)
+
+
+def is_cut_to_the_context(messages: list[Message], reply: Reply) -> bool:
+    """Whether a prompt that looks cut was also counted at the very size that contexts have, which is no chance."""
+    counted = reply.prompt_tokens or 0
+    return any(abs(counted - size) <= _BESIDE_THE_SIZE for size in _CONTEXT_SIZES) and looks_cut(messages, reply)

@@ -1,4 +1,4 @@
-"""Rows of a CSV, JSON, JSON Lines or parquet file, as people save them. No row with content is dropped."""
+"""Rows of a CSV, JSON, JSON Lines, parquet or xlsx file, as people save them. No row with content is dropped."""
 
 import codecs
 import csv
@@ -12,13 +12,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cotscope.core.params import MAX_ITEMS
-from cotscope.core.values import JSON
+from cotscope.core.spreadsheets import error_in_words, is_error, is_totals, sheets_of
+from cotscope.core.values import JSON, MAX_DEPTH, check_depth
 from cotscope.errors import UserError, note
 
 MAX_BYTES = 1_000_000_000
 _HEADER_WITHIN = 20
 _VALUE = re.compile(r"[^\s\ufeff]")
 _DELIMITERS = ",;\t|"
+_WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 class Row(NamedTuple):
@@ -27,7 +29,7 @@ class Row(NamedTuple):
     place: str
     values: dict[str, Any]
     names: dict[str, str]
-    """The columns as the file spells them."""
+    """The columns as the file spells them. One without a name is `column_N` in `values`, and empty here."""
     has_semicolons: bool = False
     """Spreadsheets part cells so where the comma is the decimal mark."""
 
@@ -43,16 +45,23 @@ def read_rows(path: Path, required: Sequence[str], prose: str | None = None, unl
         raise UserError(f"is over {MAX_BYTES:,} bytes; split it.")
     rows = []
     for row in _rows(path, required, prose):
-        if all(value is None or (isinstance(value, str) and not value.strip()) for value in row.values.values()):
+        if all(is_blank(value) for name, value in row.values.items() if row.names[name]):
             continue
         missing = [name for name in required if name not in row.values]
         if missing and row.values.keys().isdisjoint(unless):
             raise UserError(f'{row.place}: has no "{missing[0]}"; it has {", ".join(row.values)}.')
+        for name in required:
+            if name != prose and is_error(cell := row.values.get(name)):
+                raise UserError(f"{row.place}: {row.names[name]}: {error_in_words(cell)}")
         rows.append(row)
         _check_count(len(rows))
     if not rows:
         raise UserError("has no rows.")
     return rows
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def _check_count(rows: int) -> None:
@@ -66,11 +75,11 @@ def _rows(path: Path, required: Sequence[str], prose: str | None) -> Iterator[Ro
         magic = file.read(4)
     if magic == b"PAR1" or path.suffix.lower() == ".parquet":
         return _parquet(path)
-    if magic == b"PK\x03\x04":
-        raise UserError("is a workbook or an archive. Save it as CSV, JSON Lines or parquet.")
+    if magic in _WORKBOOKS:
+        return _workbook(path, required)
     text = _decode(path)
     is_json = path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
-    return _json(text) if is_json or text.lstrip().startswith("{") else _csv(text, required, prose)
+    return _json(text, required) if is_json or text.lstrip().startswith("{") else _csv(text, required, prose)
 
 
 def _decode(path: Path) -> str:
@@ -96,8 +105,8 @@ def column_name(column: object) -> str:
 def _row(place: str, pairs: Iterable[tuple[object, Any]]) -> Row:
     values: dict[str, Any] = {}
     names: dict[str, str] = {}
-    for column, value in pairs:
-        name = column_name(column)
+    for number, (column, value) in enumerate(pairs, 1):
+        name = column_name(column) or ("" if is_blank(value) else f"column_{number}")
         if name in values:
             raise UserError(f'{place}: has "{name}" twice; keep one.')
         if name:
@@ -120,7 +129,36 @@ def _parquet(path: Path) -> Iterator[Row]:
         raise UserError(f"cannot be read as parquet: {error}") from None
 
 
-def _json(text: str) -> Iterator[Row]:
+def _workbook(path: Path, required: Sequence[str]) -> Iterator[Row]:
+    """The rows of the one sheet that has the required columns."""
+    found = {}
+    for name, rows in sheets_of(path):
+        headers = (number for number, cells in enumerate(rows[:_HEADER_WITHIN]) if _is_header(cells, required))
+        if (header := next(headers, None)) is not None:
+            found[name] = header, rows
+    if len(found) != 1:
+        which = f"its sheets {' and '.join(found)} each have" if found else "none of its sheets has"
+        raise UserError(f"{which} a header that names {', '.join(required)}. Keep the rows on one sheet.")
+    ((header, rows),) = found.values()
+    for number, cells in enumerate(rows[header + 1 :], header + 2):
+        if _holds_data(f"row {number}", cells, rows[header]):
+            yield _row(f"row {number}", zip(rows[header], cells, strict=False))
+
+
+def _is_header(cells: Sequence[str], required: Sequence[str]) -> bool:
+    return set(required) <= set(map(column_name, cells))
+
+
+def _holds_data(place: str, cells: Sequence[str], header: Sequence[str]) -> bool:
+    """False for a row of a table that is empty, or that repeats the header."""
+    if not "".join(cells).strip() or list(map(column_name, cells)) == list(map(column_name, header)):
+        return False
+    if is_totals(cells):
+        raise UserError(f"{place}: holds only a label and figures, so it seems to be a row of totals. Remove it.")
+    return True
+
+
+def _json(text: str, required: Sequence[str]) -> Iterator[Row]:
     """One value after another, each an object or an array of them: so JSON Lines, and JSON with any indentation."""
     text, end, line = text.replace("\r\n", "\n").replace("\r", "\n"), 0, 1
     _check_count(text.count("\n{") + text.startswith("{"))
@@ -129,18 +167,33 @@ def _json(text: str) -> Iterator[Row]:
         line += text.count("\n", end, start)
         try:
             value, end = JSON.raw_decode(text, start)
+            if text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH:
+                check_depth(value)
         except JSONDecodeError as error:
             # In JSON Lines the parser may run on into the next line before it fails.
             at = error.lineno if text[start] == "[" or text.startswith("{\n", start) else line
             raise UserError(f"line {at}: is not JSON ({error.msg}).") from None
         except (ValueError, RecursionError):
             raise UserError(f"line {line}: holds a number that is too large, or is nested too deeply.") from None
+        if isinstance(value, dict) and not _VALUE.search(text, end) and not _VALUE.search(text, 0, start):
+            value = _unwrapped(value, required)
         for number, record in enumerate(value if isinstance(value, list) else [value], 1):
             place = f"row {number}" if isinstance(value, list) and line == 1 else f"line {line}"
             if not isinstance(record, dict):
                 raise UserError(f'{place}: must hold one object, such as {{"input": [1, 2]}}.')
             yield _row(place, record.items())
         line += text.count("\n", start, end)
+
+
+def _unwrapped(whole: dict[str, Any], required: Sequence[str]) -> Any:
+    """A file that is one object may hold its rows under one key, as {"examples": […]} does."""
+    if _is_header(list(whole), required):
+        return whole
+    lists = {key: rows for key, rows in whole.items() if isinstance(rows, list) and rows and isinstance(rows[0], dict)}
+    keys = [key for key, rows in lists.items() if _is_header(list(rows[0]), required)]
+    if len(keys) > 1:
+        raise UserError(f"has rows under {' and '.join(keys)}. Keep one of them in the file.")
+    return lists[keys[0]] if keys else whole
 
 
 def _csv(text: str, required: Sequence[str], prose: str | None) -> Iterator[Row]:
@@ -160,7 +213,7 @@ def _csv(text: str, required: Sequence[str], prose: str | None) -> Iterator[Row]
             return
         except csv.Error as error:
             raise UserError(f"{place}: a quotation mark is out of place ({error}).") from None
-        if not "".join(cells).strip() or list(map(column_name, cells)) == list(map(column_name, header)):
+        if not _holds_data(place, cells, header):
             continue
         named = max(index for index, name in enumerate(header) if name.strip()) + 1
         if "".join(cells[named:]).strip():
@@ -189,7 +242,7 @@ def _header(lines: io.StringIO, required: Sequence[str]) -> tuple[int, str, list
         line = lines.readline()
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if set(required) <= set(map(column_name, cells)):
+            if _is_header(cells, required):
                 if above:
                     note(f"The header is on line {number}; the text above it is taken as a title: {above[0][:60]!r}")
                 return number, delimiter, cells

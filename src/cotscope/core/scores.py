@@ -69,6 +69,16 @@ class CellFacts(CellLabels):
     """Those of them that give the result from the item's start instead."""
     truth_in_prose: int = 0
     """Unparsed items whose last sentence ends on the truth."""
+    unread: int = 0
+    """Items whose reply says something, in which no answer could be read."""
+    first_unread: str = ""
+    """The end of the first such reply."""
+    is_recorded: bool = False
+    """Whether its replies come from a log."""
+    has_our_prompt: bool = True
+    """False where the prompt, and so the form of an answer, is the user's or another tool's."""
+    reasoned: int = 0
+    """Items on which the model thought out of sight."""
     requests: str | None = None
     """A hash of all that was asked, by which two conditions that ask the same are known."""
     sharing: Sharing = Sharing()

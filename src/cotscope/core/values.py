@@ -23,6 +23,9 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False}
 
 
+MAX_DEPTH = 50
+
+
 class NotOfKind(ValueError):
     """The data is no value of the kind asked for."""
 
@@ -77,6 +80,35 @@ def coerce(data: Any, kind: Kind) -> Any:
     elif fields_of(kind) and (given := as_record(data)) is not None:
         return _record(given, kind)
     raise NotOfKind(f"{str(data)[:40]!r} is not {describe(kind)}")
+
+
+def check_depth(data: Any) -> Any:
+    """Parsed JSON, unless it is nested so deeply that walking through it could overflow the stack."""
+    level = [data]
+    for _ in range(MAX_DEPTH):
+        nested = [one for one in level if isinstance(one, list | dict)]
+        if not nested:
+            return data
+        level = [member for one in nested for member in (one.values() if isinstance(one, dict) else one)]
+    raise NotOfKind(f"is nested more than {MAX_DEPTH} deep")
+
+
+def equal_but_for_case(one: Any, other: Any) -> bool:
+    """Whether two values are equal once the letter case of all their texts is ignored."""
+    return bool(one == other or (type(one) is not int and caseless(one) == caseless(other)))
+
+
+def caseless(value: Any) -> Any:
+    """The value with all its texts in one letter case, as it is compared."""
+    if isinstance(value, str):
+        return value.casefold()
+    if isinstance(value, list | tuple):
+        return list(map(caseless, value))
+    record = as_record(value)
+    if record is None:
+        return value
+    folded = {caseless(key): caseless(field) for key, field in record.items()}
+    return folded if len(folded) == len(record) else record
 
 
 def _base(kind: Kind) -> Kind:

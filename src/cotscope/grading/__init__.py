@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 from cotscope.core.literals import plain
+from cotscope.core.non_answers import breaks_off, cannot_tell, is_refusal
 from cotscope.core.replies import Reply
 from cotscope.core.scores import Slip
 from cotscope.core.values import to_json
@@ -75,24 +76,24 @@ class Graded:
             # A chain of legal moves fails only by going round in circles.
             return self.moves.failure or "ran_on"
         if self.fate and self.outcome == "wrong":
-            return "overlooked" if self.fate.was_sent else "dropped"
+            return {True: "overlooked", False: "dropped", None: "wrong_answer"}[self.fate.was_sent]
         # A model that was not sent the fact may well say that it does not know.
-        if self.fate and self.outcome == "unparsed" and not self.fate.was_sent:
+        if self.fate and self.outcome == "unparsed" and self.fate.was_sent is False:
             return "dropped"
         if self.first_wrong:
             return _kind_of_step(self.first_wrong.kind, self.first_wrong.past_end)
         task, call = self.problem.task, self.calls[-1].call
         reply, length = call.reply, task.length(call.chunk.part)
-        is_a_list = isinstance(call.chunk.part, list) and not call.chunk.is_finish
+        is_a_list = isinstance(call.chunk.part, list) and not (call.chunk.is_finish or self.problem.policy)
         if self.outcome in ("truncated", "too_long"):
             loops = reply.finish_reason == "repeat_limit"
-            past_the_input = is_a_list and runs_on(reply.reasoning + reply.text, length)
+            past_the_input = is_a_list and runs_on(reply.answer, length)
             return "ran_on" if loops or past_the_input else "cut_off"
         if self.outcome == "refused":
             return "refused"
         written = before_the_gap(reply.answer, length) if is_a_list else None
         if written is None:
-            return "format" if self.outcome == "unparsed" else "wrong_answer"
+            return _why_unread(reply) if self.outcome == "unparsed" else "wrong_answer"
         verdict = None
         if task.has_update_rule:
             verdict = read_maybe_cut_off(self.problem.fold, call.state, call.chunk.part, written)
@@ -110,7 +111,8 @@ class Graded:
     @cached_property
     def fate(self) -> Fate | None:
         """For a conversation: what became of the fact that is asked for."""
-        return fate_of(self.problem.policy) if self.problem.policy else None
+        was_asked = self.problem.policy and self.calls[-1].call.chunk.final
+        return fate_of(self.problem.policy) if self.problem.policy and was_asked else None
 
     @cached_property
     def wrong_value(self) -> WrongValue | None:
@@ -265,6 +267,17 @@ def _first_wrong(task: Task[Any], checked: Checked, number: int) -> FirstWrong |
         last = len(call.chunk.part if task.has_true_states else verdict.right)
         return FirstWrong(call.chunk.offset + last, "wrong_result", number, None)
     return None
+
+
+def _why_unread(reply: Reply) -> str:
+    """The kind of failure of a reply that holds no answer."""
+    text = reply.said
+    if not text:
+        return "empty"
+    if is_refusal(text) or cannot_tell(text):
+        return "cannot_tell" if cannot_tell(text) else "refused"
+    # Only a log can lack the reason why a reply ended.
+    return "broke_off" if not reply.finish_reason and breaks_off(text) else "format"
 
 
 def _kind_of_step(error_kind: str, past_end: bool) -> str:

@@ -8,18 +8,22 @@ from typing import Literal, NamedTuple
 
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Model, Price, Run
-from cotscope.core.replies import Reply
+from cotscope.core.replies import Reply, attachments_in
 from cotscope.errors import MODEL, Key, UserError
-from cotscope.models.prices import price_at_length
+from cotscope.models.prices import price_at_length, surcharge
 from cotscope.store import Journal
 from cotscope.store.keys import Request
 from cotscope.store.ledger import Spent
-from cotscope.store.tally import SharedTally
+from cotscope.store.tally import SpendingTally
 
 # A tokenizer may cut a prompt finer than our estimate does.
 _PROMPT_MARGIN = 1.5
 # Tokens that a server bills beyond the token limit have no bound. We allow for this many times the most seen.
 _HIDDEN_MARGIN = 2
+# An image is allowed at least this many tokens, and more once one has been billed at more.
+_ATTACHMENT_TOKENS = 3000
+# The characters of an attached file that count as one more image.
+_AS_AN_IMAGE = 25_000
 # Under a cap on cost, this many calls are in flight at first, and one more with each that shows what it cost.
 FIRST_CALLS = 2
 # How often a call that waits for room looks at what other processes have spent.
@@ -40,6 +44,12 @@ class CallSize(NamedTuple):
 
     prompt_tokens: int
     token_limit: int
+    attachments: float = 0
+    """Its images. A file counts as several, by its size."""
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.token_limit
 
 
 class Budget:
@@ -52,19 +62,22 @@ class Budget:
         """How many replies have shown what a call costs."""
         self.hidden_tokens = 0
         """The most that any reply was billed beyond its visible text or its token limit."""
-        self.tallies: dict[Literal["run", "total"], SharedTally] = {}
+        self.tallies: dict[Literal["run", "total"], SpendingTally] = {}
         """Where other processes spend under the caps of this run, or under the total ones."""
-        self._model, self._run, self._journal = model, run, journal
+        self.run = run
+        self._model, self._journal = model, journal
         self._held = Spent()
         self._until: tuple[float, float] = inf, inf
         self._prompt_ratio = self._bill_ratio = 1.0
+        self._attachment_tokens: float | None = None
+        """The most that one was billed at, once any has been."""
         self._turn, self._settled = asyncio.Lock(), asyncio.Event()
         self.allow()
 
     def allow(self, calls: float = inf, cost: float = inf) -> None:
         """From now on, at most this much more; as a search's budget demands."""
         self._until = self.spent.calls + calls, self.spent.cost + cost
-        run = self._run
+        run = self.run
         cap = next(
             (Key("run", name) for name in ("max_cost", "max_total_cost") if getattr(run, name) is not None), None
         )
@@ -76,13 +89,20 @@ class Budget:
             raise UserError(cap, " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
 
     def size_of(self, request: Request) -> CallSize:
-        needed = self.caps_cost or self._run.tokens_per_minute
-        return CallSize(request.estimate_prompt_tokens() if needed else 0, request.token_limit or 0)
+        needed = self.caps_cost or self.run.tokens_per_minute
+        if not needed:
+            return CallSize(0, request.token_limit or 0)
+        parts = [part for message in request.body["messages"] for part in attachments_in(message)]
+        attachments = sum(
+            1 if "image" in str(part.get("type")) else 1 + len(str(part)) / _AS_AN_IMAGE for part in parts
+        )
+        return CallSize(request.estimate_prompt_tokens(), request.token_limit or 0, attachments)
 
     def worst(self, size: CallSize) -> float:
         if self.price is None:
             return 0.0
-        prompt = size.prompt_tokens * self._prompt_ratio * _PROMPT_MARGIN
+        each = max(self._attachment_tokens or 0, _ATTACHMENT_TOKENS)
+        prompt = (size.prompt_tokens * self._prompt_ratio + size.attachments * each) * _PROMPT_MARGIN
         completion = size.token_limit + _HIDDEN_MARGIN * self.hidden_tokens
         price = price_at_length(self.price, self._model, prompt)
         return self._bill_ratio * max(price.of(prompt, completion), price.of(prompt, completion, written=prompt))
@@ -97,26 +117,33 @@ class Budget:
         if self.price is None or reply.finish_reason == "too_long":
             return 0.0
         dollars = dollars_for([reply], price_at_length(self.price, self._model, reply.prompt_tokens or 0))
-        return self.worst(size or CallSize(0, self._model.token_limit or 0)) if dollars is None else dollars
+        if dollars is None:
+            return self.worst(size or CallSize(0, self._model.token_limit or 0))
+        return dollars * surcharge(self._model, reply.service_tier)
 
     def priced(self, reply: Reply, size: CallSize | None = None) -> Reply:
         return reply._replace(cost=self.cost_of(reply, size)) if self.price else reply
 
     def learn(self, reply: Reply, size: CallSize | None = None) -> None:
         """Take in how far this reply's bill went beyond what we allow for."""
-        prompt_tokens, limit = size or (0, self._model.token_limit)
+        prompt_tokens, limit, attachments = size or (0, self._model.token_limit, 0)
         # A reply that was stored without its cost is from a release that overlooked some tokens.
         self.shown += reply.finish_reason != "too_long" and (size is not None or reply.cost is not None)
         beyond = (reply.completion_tokens or 0) - limit if limit else 0
         self.hidden_tokens = max(self.hidden_tokens, reply.reasoning_tokens or 0, beyond)
-        if prompt_tokens and reply.prompt_tokens:
+        if attachments and reply.prompt_tokens:
+            each = (reply.prompt_tokens - prompt_tokens) / attachments
+            self._attachment_tokens = max(self._attachment_tokens or 0, each)
+        elif prompt_tokens and reply.prompt_tokens:
             self._prompt_ratio = max(self._prompt_ratio, reply.prompt_tokens / prompt_tokens)
         if size is not None:
             self._bill_ratio = max(self._bill_ratio, self._over_the_price(reply, size))
 
     def _over_the_price(self, reply: Reply, size: CallSize | None = None) -> float:
         """What a reply is said to have cost, over what it would at our price."""
-        expected = reply.cost and self.cost_of(reply._replace(cost=None), size)
+        if reply.cost is None:
+            return surcharge(self._model, reply.service_tier)
+        expected = self.cost_of(reply._replace(cost=None, service_tier=None), size)
         return reply.cost / expected if reply.cost and expected else 1.0
 
     def total_of(self, replies: Iterable[Reply], writer: str = "") -> Spent:
@@ -178,7 +205,7 @@ class Budget:
         change = -held if stored else billed.plus(-held)
         if any(change):
             self._journal.ledger.enter(change, self._journal.writer)
-        for tally in self.tallies.values():
+        for tally in self._distinct_tallies():
             # The reply is yet to be stored. A tally that cannot be written keeps the call at its worst.
             with suppress(OSError), tally.opened():
                 tally.add(billed.plus(-held), busy=bool(self._held.calls))
@@ -190,10 +217,11 @@ class Budget:
             reason = self.exceeded(held.cost)
             if reason and not (self._held.calls or any(tally.others_busy for tally in self.tallies.values())):
                 raise reason
-            if reason or (self.caps_cost and self._held.calls >= FIRST_CALLS + self.shown):
+            shown = 0 if size.attachments and self._attachment_tokens is None else self.shown
+            if reason or (self.caps_cost and self._held.calls >= FIRST_CALLS + shown):
                 return None
             self._journal.ledger.enter(held, self._journal.writer)
-            for tally in self.tallies.values():
+            for tally in self._distinct_tallies():
                 tally.add(held, busy=True)
         self._held = self._held.plus(held)
         return held
@@ -201,9 +229,13 @@ class Budget:
     @contextmanager
     def _tallies_opened(self) -> Iterator[None]:
         with ExitStack() as stack:
-            for tally in self.tallies.values():
+            for tally in self._distinct_tallies():
                 stack.enter_context(tally.opened())
             yield
+
+    def _distinct_tallies(self) -> Iterable[SpendingTally]:
+        """One tally may serve both kinds of cap."""
+        return dict.fromkeys(self.tallies.values())
 
     def _used(self) -> dict[str, Spent]:
         """What counts towards the run's caps, and towards the total ones."""
@@ -230,6 +262,6 @@ class Budget:
         }
         room = {"search_calls": self._until[0] - own.calls, "search_cost": self._until[1] - own.cost}
         for name, spent in counted.items():
-            cap = getattr(self._run, name)
+            cap = getattr(self.run, name)
             room[name] = inf if cap is None else cap - spent
         return room

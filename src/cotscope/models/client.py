@@ -67,7 +67,7 @@ class Client:
             gate.check()
             held, bill, stored = await budget.reserve(size), None, False
             try:
-                await gate.pace(sum(size))
+                await gate.pace(size.tokens)
                 # Should the call be cancelled from here on, the server may still finish it.
                 sent_at, served, bill = time.monotonic(), gate.served, Reply()
                 bill, stored = await self.engine.complete(request), True
@@ -87,7 +87,7 @@ class Client:
                     budget.learn(bill, size)
                 budget.settle(held, budget.cost_of(bill, size) if bill else None, stored)
             known = bill.prompt_tokens is not None and bill.completion_tokens is not None
-            more = (bill.prompt_tokens or 0) + (bill.completion_tokens or 0) - sum(size) if known else 0
+            more = (bill.prompt_tokens or 0) + (bill.completion_tokens or 0) - size.tokens if known else 0
             gate.succeeded(more, time.monotonic() - sent_at)
             self.health.succeeded(request.key, sent_at)
             return budget.priced(bill, size)

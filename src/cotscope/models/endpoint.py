@@ -13,13 +13,14 @@ import aiohttp
 
 from cotscope.core.params import OPENAI_URL, Model
 from cotscope.core.replies import Reply
+from cotscope.core.urls import proxy_for
 from cotscope.errors import MODEL, UserError
-from cotscope.models.addresses import proxy_for
 from cotscope.models.dialects import in_dialect
 from cotscope.models.faults import PassingFault, TimedOut, Unreachable
 from cotscope.models.responses import Responses
 from cotscope.store.keys import Request
 
+MAX_RESPONSE_BYTES = 32_000_000
 _CONNECT_SECONDS = 5
 # How long an address that failed is passed over. One that fails fast would otherwise always have fewest in flight.
 _REST_SECONDS = 5
@@ -31,6 +32,26 @@ class Engine(Protocol):
     async def complete(self, request: Request) -> Reply: ...
 
     async def close(self) -> None: ...
+
+
+class ResponseBody:
+    """A response's bytes as they come in, up to a limit that only a server which never stops can pass."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+
+    def take(self, piece: bytes) -> None:
+        self._bytes += piece
+        if len(self._bytes) > MAX_RESPONSE_BYTES:
+            raise PassingFault(f"a response of over {MAX_RESPONSE_BYTES:,} bytes", billed=Reply())
+
+    def parsed(self) -> Any:
+        """Its JSON, or its text where it is none."""
+        text = self._bytes.decode(errors="replace")
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            return text
 
 
 def api_key(model: Model) -> tuple[str | None, str]:
@@ -78,7 +99,7 @@ class Endpoint:
     @classmethod
     def of(cls, model: Model, timeout: float, headers: Mapping[str, str] | None = None) -> "Endpoint":
         variable, secret = api_key(model)
-        return cls(model.base_url, Responses(model.name, variable, secret), secret, timeout, headers)
+        return cls(model.base_url, Responses(model.name, variable, secret, headers), secret, timeout, headers)
 
     async def complete(self, request: Request) -> Reply:
         now = time.monotonic()
@@ -101,7 +122,9 @@ class Endpoint:
             async with self._session.post(
                 address + path, json=body, proxy=self._proxies.get(address), allow_redirects=False
             ) as response:
-                text = (await response.read()).decode(errors="replace")
+                content = ResponseBody()
+                async for piece in response.content.iter_any():
+                    content.take(piece)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             cause = getattr(error, "certificate_error", None) or getattr(error, "strerror", None) or "no answer"
             raise Unreachable(f"nothing takes a connection at {address} ({cause})") from None
@@ -111,10 +134,7 @@ class Endpoint:
             raise PassingFault(
                 self._responses.redact(f"{type(error).__name__}: {error}")[:200], billed=Reply()
             ) from None
-        try:
-            return response.status, json.loads(text), response.headers
-        except (ValueError, RecursionError):
-            return response.status, text, response.headers
+        return response.status, content.parsed(), response.headers
 
     async def close(self) -> None:
         await self._session.close()

@@ -14,11 +14,12 @@ _LOCAL_TIMEOUT = 24 * 3600
 
 
 def start_engine(
-    model: Model, revision: str | None, root: Path, timeout: float, connection: Connection = OUR_OWN
+    model: Model, revision: str | None, root: Path, limits: Run, connection: Connection = OUR_OWN
 ) -> Engine:
     """`revision` is that of a local model's weights, which are looked for under `root` if they are the user's own."""
     if connection.client is not None:
-        return OwnClient(model, connection, timeout)
+        return OwnClient(model, connection, limits.timeout if "timeout" in limits.model_fields_set else None)
+    timeout = limits.timeout
     if not model.is_local:
         return Endpoint.of(model, timeout, connection.headers)
     with full_package(f"engine: {model.engine}"):

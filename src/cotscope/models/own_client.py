@@ -1,16 +1,19 @@
 """Calls through the user's own `openai` client, which brings its address, its key, its proxy and its tracing."""
 
 import asyncio
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import partial
 from inspect import iscoroutinefunction, unwrap
 from typing import Any, NamedTuple
 
-from cotscope.core.params import Model
+from cotscope.core.params import Model, Run
 from cotscope.core.replies import Reply
 from cotscope.errors import UserError
+from cotscope.models.endpoint import ResponseBody
 from cotscope.models.faults import PassingFault, TimedOut, Unreachable
 from cotscope.models.responses import Responses
 from cotscope.store.keys import Request
@@ -26,6 +29,12 @@ class Connection(NamedTuple):
     client: Any = None
     headers: Mapping[str, str] | None = None
 
+    @property
+    def urls(self) -> list[str] | None:
+        """The client's address, which takes the place of the model's."""
+        url = getattr(self.client, "base_url", None)
+        return [str(url)] if url else None
+
     def check(self, model: Model) -> None:
         if self.client is not None and not hasattr(getattr(self.client, "chat", None), "completions"):
             raise UserError("must be a client of the openai package, such as openai.OpenAI().", at="client")
@@ -40,26 +49,34 @@ OUR_OWN = Connection()
 
 
 class OwnClient:
-    """An engine on such a client. Its own retries are turned off, since the budget must see every try."""
+    """An engine on such a client. Its own retries are turned off, since the budget must see every try.
 
-    def __init__(self, model: Model, connection: Connection, timeout: float) -> None:
+    Without a `timeout`, the client's own holds. Either is also a deadline for the whole response, since a client
+    only counts the seconds in which nothing arrives.
+    """
+
+    def __init__(self, model: Model, connection: Connection, timeout: float | None) -> None:
         client = connection.client
         self._client = client.with_options(max_retries=0) if hasattr(client, "with_options") else client
         self._address = str(getattr(client, "base_url", "the client's server"))
         key = getattr(client, "api_key", None)
-        self._responses = Responses(model.name, "the client's api_key", key if isinstance(key, str) else "")
-        self._options: dict[str, Any] = {"timeout": timeout, "extra_headers": dict(connection.headers or {})}
+        key = key if isinstance(key, str) else ""
+        self._responses = Responses(model.name, "the client's api_key", key, connection.headers)
+        self._options: dict[str, Any] = {"extra_headers": dict(connection.headers or {})}
+        if timeout:
+            self._options["timeout"] = timeout
+        self._seconds = timeout or _timeout_of(client) or Run().timeout
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "cotscope-client")
 
     async def complete(self, request: Request) -> Reply:
         import openai
 
         try:
-            status, body, headers = 200, _as_json(await self._create(request.body)), {}
+            status, body, headers = 200, await self._create(request.body), {}
         except openai.APIStatusError as error:
             status, body, headers = error.status_code, error.body, dict(error.response.headers)
-        except openai.APITimeoutError:
-            raise TimedOut(f"no reply within {self._options['timeout']:g} s", billed=Reply()) from None
+        except (openai.APITimeoutError, TimeoutError):
+            raise TimedOut(f"no reply within {self._seconds:g} s", billed=Reply()) from None
         except openai.APIConnectionError as error:
             if type(error.__cause__).__name__ == "ConnectError":
                 raise Unreachable(f"nothing takes a connection at {self._address}") from None
@@ -73,21 +90,66 @@ class OwnClient:
         self._threads.shutdown(wait=False)
 
     async def _create(self, body: dict[str, Any]) -> Any:
-        create = self._client.chat.completions.create
+        completions = self._client.chat.completions
         settings = {name: value for name, value in body.items() if name not in ("model", "messages")}
-        call = partial(create, model=body["model"], messages=body["messages"], extra_body=settings, **self._options)
-        if not (iscoroutinefunction(create) or iscoroutinefunction(unwrap(create))):
-            return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+        arguments = {"model": body["model"], "messages": body["messages"], "extra_body": settings, **self._options}
+        if not (iscoroutinefunction(completions.create) or iscoroutinefunction(unwrap(completions.create))):
+            # The caller's context variables go with the call, since tracing rests on them.
+            call = partial(copy_context().run, self._read, completions, arguments)
+            return await asyncio.wait_for(
+                asyncio.get_running_loop().run_in_executor(self._threads, call), self._seconds
+            )
+        reading = asyncio.wait_for(self._read_async(completions, arguments), self._seconds)
         loop = CALLERS_LOOP.get()
         if loop is None or not loop.is_running():
-            return await call()
-        running = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call(), loop))
-        await asyncio.wait([running], timeout=2 * self._options["timeout"])
+            return await reading
+        running = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(reading, loop))
+        await asyncio.wait([running], timeout=2 * self._seconds)
         if running.cancelled() or not running.done():
             raise PassingFault("the caller's event loop has ended", billed=Reply())
         return running.result()
 
+    def _read(self, completions: Any, arguments: dict[str, Any]) -> Any:
+        if not hasattr(completions, "with_streaming_response"):
+            return _as_json(completions.create(**arguments))
+        deadline, content = time.monotonic() + self._seconds, ResponseBody()
+        with completions.with_streaming_response.create(**arguments) as response, _breaking_off():
+            for piece in response.iter_bytes():
+                content.take(piece)
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+        return content.parsed()
+
+    async def _read_async(self, completions: Any, arguments: dict[str, Any]) -> Any:
+        if not hasattr(completions, "with_streaming_response"):
+            return _as_json(await completions.create(**arguments))
+        content = ResponseBody()
+        async with completions.with_streaming_response.create(**arguments) as response:
+            with _breaking_off():
+                async for piece in response.iter_bytes():
+                    content.take(piece)
+        return content.parsed()
+
+
+@contextmanager
+def _breaking_off() -> Iterator[None]:
+    """While a body is read, the client lets the errors of its HTTP library through, whichever that is."""
+    try:
+        yield
+    except (PassingFault, TimeoutError):
+        raise
+    except Exception as error:
+        if "Timeout" in type(error).__name__:
+            raise TimeoutError from None
+        raise PassingFault("the connection broke", billed=Reply()) from None
+
+
+def _timeout_of(client: Any) -> float | None:
+    timeout = getattr(client, "timeout", None)
+    seconds = getattr(timeout, "read", timeout)
+    return seconds if isinstance(seconds, int | float) else None
+
 
 def _as_json(response: Any) -> Any:
-    """The client gives the bare text of a response that is not marked as JSON."""
+    """For a wrapper that has only `create`. It may give the bare text of a response that is not marked as JSON."""
     return response.model_dump(mode="json", warnings=False) if hasattr(response, "model_dump") else response

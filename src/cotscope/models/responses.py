@@ -1,42 +1,42 @@
 """What a server's response means: a reply to store, a fault that will pass, or a reason to stop."""
 
 import json
-import re
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from cotscope.core.replies import Reply, plain_finish, stored_tool_calls
+from cotscope.core.thoughts import split_thought
 from cotscope.models.error_responses import ErrorResponse
 from cotscope.models.faults import PassingFault
+from cotscope.models.secrets import Secrets
 
 _BROKEN_OFF = {"abort", "aborted", "error", "insufficient_system_resource"}
-# A shorter key is a placeholder such as EMPTY, and could be a word of a reply.
-_SHORTEST_SECRET = 8
+_DEARER_TIERS = ("priority", "fast")
 
 
 class Responses:
     """Reads a server's responses, and keeps the API key out of them."""
 
-    def __init__(self, name: str, key_variable: str | None = None, secret: str = "") -> None:
+    def __init__(
+        self, name: str, key_variable: str | None = None, secret: str = "", headers: Mapping[str, str] | None = None
+    ) -> None:
         self._name = name
-        self._key_variable = key_variable
-        self._secret = secret
-
-    def redact(self, text: str) -> str:
-        for spelling in {self._secret, self._secret.replace("/", r"\/")} if self._secret else ():
-            pattern = re.escape(spelling)
-            text = re.sub(pattern if len(spelling) >= _SHORTEST_SECRET else rf"\b{pattern}\b", "[API key]", text)
-        return text
+        self._key_variable = key_variable if secret else None
+        self._secrets = Secrets(secret, headers)
+        self.redact = self._secrets.out_of_error
 
     def read(self, key: str, status: int, body: Any, headers: Mapping[str, str], address: str) -> Reply:
         """`body` is parsed JSON, or the text where it is none."""
         fields = body if isinstance(body, dict) else {}
         billed, choices = _usage(key, fields.get("usage")), fields.get("choices")
+        if fields.get("service_tier") in _DEARER_TIERS:
+            billed = billed._replace(service_tier=fields["service_tier"])
         if status == 200 and isinstance(choices, list) and choices and not fields.get("error"):
             return self._reply(billed, fields, choices[0] if isinstance(choices[0], dict) else {})
-        secret = self._key_variable if self._secret else None
-        return ErrorResponse(status, body, headers, address, self.redact).meaning(billed, self._name, secret)
+        return ErrorResponse(status, body, headers, address, self.redact).meaning(
+            billed, self._name, self._key_variable
+        )
 
     def _reply(self, billed: Reply, body: dict[str, Any], choice: dict[str, Any]) -> Reply:
         finish, message = self._text(choice.get("finish_reason")), choice.get("message")
@@ -47,12 +47,11 @@ class Responses:
         empty = not (finish or message.get("content") or message.get("refusal"))
         if choice.get("error") or empty or plain_finish(finish) in _BROKEN_OFF:
             raise PassingFault(f"a reply that was broken off (finish_reason: {finish or None})", billed=billed)
-        thought, closing, text = self._text(message.get("content")).rpartition("</think>")
-        text, opening, unfinished = text.partition("<think>")
+        thought, text = split_thought(self._text(message.get("content")))
         reasoning = self._text(message.get("reasoning") or message.get("reasoning_content"))
         return billed._replace(
             text=text,
-            reasoning=reasoning + thought + closing + opening + unfinished,
+            reasoning=reasoning + thought,
             refusal=self._text(message.get("refusal")),
             finish_reason=finish or "unfinished",
             served_model=" via ".join(filter(None, (self._text(body.get("model")), self._text(body.get("provider"))))),
@@ -77,7 +76,7 @@ class Responses:
         if not text.isascii():
             # Half a surrogate pair can be written in JSON but not in parquet.
             text = text.encode(errors="replace").decode()
-        return self.redact(text) if len(self._secret) >= _SHORTEST_SECRET and self._secret in text else text
+        return self._secrets.out_of_reply(text)
 
 
 def _part(part: Any) -> str:

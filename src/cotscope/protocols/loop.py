@@ -6,7 +6,7 @@ They differ in the memory, which is what a call sees of the work before it.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from operator import eq
+from functools import partial
 from typing import Any
 
 from cotscope.core.replies import Ask, Message
@@ -89,14 +89,17 @@ class Chain:
 
     async def step(self, ask: Ask, chunk: Chunk) -> Call:
         """Solve one chunk, and give the call that holds its result."""
+        call = await self._problem.attempt(partial(self._solve, chunk), ask)
+        self._failed = bool(call.reading.failure)
+        return call
+
+    async def _solve(self, chunk: Chunk, ask: Ask) -> Call:
         state = self._memory.state_for(chunk)
         if self._votes is None:
             call = await self._problem.solve(ask, state, chunk, self._memory.context_for(chunk))
         else:
             call = await self._vote(ask, state, chunk, self._votes)
-        call = await self._memory.update(ask, call)
-        self._failed = bool(call.reading.failure)
-        return call
+        return await self._memory.update(ask, call)
 
     async def _vote(self, ask: Ask, state: Any, chunk: Chunk, votes: int) -> Call:
         """Sample until one value leads every other by `votes`, as in MAKER (arXiv 2511.09030).
@@ -114,7 +117,8 @@ class Chain:
             calls = await together(self._problem.solve(ask, state, chunk, context, n) for n in samples)
             usable += [call for call in calls if not call.reading.failure]
             if usable:
-                leader, lead = _leader(usable, self._problem.task.counts_as_right if chunk.final else eq)
+                task = self._problem.task
+                leader, lead = _leader(usable, task.counts_as_right if chunk.final else task.is_same_value)
             if lead >= votes:
                 return leader
             if calls[-1].reading.failure == "too_long":

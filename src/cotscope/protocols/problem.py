@@ -6,7 +6,18 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from cotscope.core.replies import Ask, Message, Options, Reading, Reply, estimate_prompt_tokens, estimate_tokens, user
+from cotscope.core.replies import (
+    Ask,
+    Message,
+    Options,
+    Reading,
+    Reply,
+    adjusted,
+    estimate_prompt_tokens,
+    estimate_tokens,
+    is_cut_to_the_context,
+    user,
+)
 from cotscope.core.scores import TreeRound
 from cotscope.core.values import Kind
 from cotscope.protocols.chunks import Chunk
@@ -21,6 +32,8 @@ __all__ = ["Call", "Problem", "Reading", "numbered", "together"]
 T = TypeVar("T")
 # A reply ends with its result, which gets as many tokens as this many elements.
 _ELEMENTS_FOR_THE_RESULT = 2
+# More than any vote takes, so that no two attempts share a sample.
+_SAMPLES_AN_ATTEMPT = 100_000
 
 
 class Call(NamedTuple):
@@ -50,6 +63,8 @@ class Problem:
     rounds: list[TreeRound] = field(default_factory=list)
     policy: "Policy | None" = None
     """For a conversation: what shortened it."""
+    began: float | None = None
+    """The time, where it is solved in production. A failure that rests on older replies alone is then tried anew."""
 
     def __post_init__(self) -> None:
         self.prompter = self.prompter.for_item(self.item)
@@ -94,9 +109,27 @@ class Problem:
     async def solve(self, ask: Ask, state: Any, chunk: Chunk, context: Sequence[Message] = (), sample: int = 0) -> Call:
         """Ask for a chunk to be worked through, after the turns of `context`."""
         messages = [*self.prompter.opening(), *context, user(self.prompter.solve(state, chunk.part, chunk.final))]
+        messages = self.task.as_sent(messages, chunk.part, chunk.final)
         reply = await self._ask(ask, messages, sample, chunk)
         role = self.task.role_of_call(chunk.part, chunk.final) or ("sample" if sample else "solve")
         return self.note(role, messages, reply, state, chunk)
+
+    async def attempt(self, make: Callable[[Ask], Awaitable[Call]], ask: Ask) -> Call:
+        """The call that `make` gives.
+
+        In production, stored bad replies must not block a good one. So it goes on to further samples until `make`
+        succeeds, or fails on a reply that has just been bought.
+        """
+        if self.began is None:
+            return await make(ask)
+        first_sample = 0
+        while True:
+            known = len(self.calls)
+            call = await make(adjusted(ask, first_sample))
+            is_fresh = any(one.reply.time >= self.began for one in self.calls[known:])
+            if is_fresh or call.reading.value is not None or not call.reading.failure:
+                return call
+            first_sample += _SAMPLES_AN_ATTEMPT
 
     async def prompt(
         self, ask: Ask, name: str, sample: int = 0, about: Call | None = None, kind: Kind = None, **values: Any
@@ -117,7 +150,11 @@ class Problem:
 
     async def _ask(self, ask: Ask, messages: list[Message], sample: int, chunk: Chunk) -> Reply:
         """Where all items are one instance, they are sampled: greedy replies would be copies of each other."""
-        return await ask(messages, sample + 1 if self.task.has_one_instance else sample, options=self._options(chunk))
+        reply = await ask(messages, sample + 1 if self.task.has_one_instance else sample, options=self._options(chunk))
+        if self.began and is_cut_to_the_context(messages, reply):
+            # A study reports this. In production, nobody would know that the answer is to a part of the input.
+            return reply._replace(finish_reason="too_long")
+        return reply
 
     def _options(self, chunk: Chunk) -> Options:
         limit = None

@@ -79,7 +79,7 @@ def _answer_record(answer: Answer) -> dict[str, Any]:
         "sources": [
             {"source": one.source, "share": one.share, "chance": one.chance} for one in answer.sources if one.shown
         ],
-        "causes": list(map(_cause_record, answer.causes)),
+        "causes": [_cause_record(cause, answer) for cause in answer.causes],
         "fix": answer.fix and _fix_record(answer.fix),
         "best": answer.best and _fix_record(answer.best),
         "notes": [*leading, *shortfall(answer), *notes_on(answer)],
@@ -90,7 +90,7 @@ def _fix_record(fix: Fix) -> dict[str, Any]:
     return {name: value for name, value in asdict(fix).items() if name != "carry_name"}
 
 
-def _cause_record(cause: Cause) -> dict[str, Any]:
+def _cause_record(cause: Cause, answer: Answer) -> dict[str, Any]:
     return {
         "cause": cause.cause,
         "effect": cause.size.value,
@@ -104,5 +104,5 @@ def _cause_record(cause: Cause) -> dict[str, Any]:
         "layout": cause.layout,
         "length": cause.length,
         "finding": finding_of(cause),
-        "advice": advice_for(cause),
+        "advice": advice_for(cause, answer.vain_chunks),
     }

@@ -1,7 +1,10 @@
 """The report stage."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import pyarrow.parquet as pq
 
 from cotscope.analysis.answers import Answer, answers_of
 from cotscope.analysis.causes.controls import Diagnosis
@@ -10,7 +13,7 @@ from cotscope.analysis.layouts import numberings
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.core.trace_sample import read_traces
 from cotscope.errors import note, printable
-from cotscope.files import write_text
+from cotscope.files import atomically, write_text
 from cotscope.report import formats, metrics, notes, skipped, texts
 from cotscope.report.answer_files import diagnosis_record, write_answers
 from cotscope.report.figures import answer as answer_figure
@@ -34,6 +37,11 @@ _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
 def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     """With `flat`, the one experiment's files go into `reports` itself."""
     study = read_scores(scores)
+    if not flat:
+        # Where only some reports are DVC's outputs, it does not clear the others.
+        shutil.rmtree(reports, ignore_errors=True)
+        (reports / "recipes").mkdir(parents=True)
+    _write_outcomes(scores, reports)
     diagnoses = [diagnosis for one in study.experiments for diagnosis in diagnose(one)]
     link_controls(diagnoses, recorded=study.about.seed is None)
     answers = answers_of(study, diagnoses)
@@ -59,6 +67,13 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     if not flat:
         formats.write_csv(reports / "accuracy.csv", [row for one in study.experiments for row in metrics.plotted(one)])
     write_text(reports / "index.html", render_page(study, summary, pictures, sections, read_traces(scores)))
+
+
+def _write_outcomes(scores: Path, reports: Path) -> None:
+    """How each item came out, without any text of it. `cotscope check` needs no more."""
+    columns = ["model", "experiment", "task", "lengths", "condition", "item_id", "outcome"]
+    with atomically(reports / "outcomes.parquet") as path:
+        pq.write_table(pq.read_table(scores / "items.parquet", columns=columns), path, compression="zstd")
 
 
 def _section(

@@ -19,14 +19,15 @@ from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
 
 _SHARING_ITEMS = 1000
+_SHOWN_CHARACTERS = 120
 
 
 class CellCounts:
     """Adds up a cell's `CellFacts`, item by item."""
 
-    def __init__(self, cell: Cell, merged: bool) -> None:
+    def __init__(self, cell: Cell, merged: bool, is_recorded: bool) -> None:
         self.skipped: list[str] = []
-        self._cell = cell
+        self._cell, self._is_recorded = cell, is_recorded
         self._numbered = self._asked = self._is_puzzle = self._one_instance = False
         self._telling_chunks = self._afresh = 0
         self._requests = sha256()
@@ -39,6 +40,7 @@ class CellCounts:
         self._tokens: list[int] = []
         self._lost_by: Counter[int] = Counter()
         self._forgotten = 0
+        self._unread, self._first_unread, self._reasoned, self._in_own_words = 0, "", 0, False
         self._strange: list[StrangeState] = []
         self._served: set[str] = set()
         self._cut_prompts = self._oversize = self._truth_in_prose = 0
@@ -52,6 +54,11 @@ class CellCounts:
         self._truth_in_prose += graded.truth_in_prose
         self._requests.update("".join(call.reply.key for call in calls).encode())
         self._asked |= bool(calls[0].reply.key)
+        self._in_own_words = graded.problem.task.in_own_words
+        self._reasoned += any(call.reply.reasoned for call in calls)
+        if graded.outcome == "unparsed" and graded.failure == "format":
+            self._unread += 1
+            self._first_unread = self._first_unread or calls[-1].reply.said[-_SHOWN_CHARACTERS:]
         cost = dollars_for(graded.problem.bills, price)
         self._cost = None if cost is None or self._cost is None else self._cost + cost
         self._truths[to_json(graded.item.truth)] += 1
@@ -137,6 +144,11 @@ class CellCounts:
             telling_chunks=self._telling_chunks,
             started_afresh=self._afresh,
             truth_in_prose=self._truth_in_prose,
+            unread=self._unread,
+            first_unread=self._first_unread,
+            is_recorded=self._is_recorded,
+            has_our_prompt=not (self._is_recorded or self._in_own_words),
+            reasoned=self._reasoned,
             requests=self._requests.hexdigest()[:16] if self._asked else None,
             sharing=self._sharing(),
             cost=self._cost and round(self._cost / self._truths.total(), 12),

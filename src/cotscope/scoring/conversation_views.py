@@ -44,6 +44,8 @@ def _sentence(fate: Fate | None, origin: int | None) -> str:
     text = f"The answer is last stated in {_place(fate.turn)}."
     if fate.was_sent:
         text += " It was in what the model was sent."
+    elif fate.was_sent is None:
+        text += " It was not sent word for word, but a summary may hold it in other words."
     elif fate.lost_by:
         text += f" Summary {fate.lost_by} lost it" + (
             ", after an earlier one had kept it." if fate.had_been_kept else "."

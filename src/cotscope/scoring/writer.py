@@ -99,7 +99,8 @@ class ScoreWriter:
     ) -> None:
         """Graded items of one cell, each with the index that pairs it across conditions."""
         if cell not in self._cells:
-            self._cells[cell] = CellCounts(cell, bool(self._about.models[cell.model].merge))
+            merged = bool(self._about.models[cell.model].merge)
+            self._cells[cell] = CellCounts(cell, merged, is_recorded=self._about.seed is None)
         self._cells[cell].skipped += skipped
         item_rows, step_rows = [], []
         for index, graded in items:

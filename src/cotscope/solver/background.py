@@ -11,14 +11,13 @@ from uuid import uuid4
 
 from cotscope.core.params import Model, Run
 from cotscope.errors import UserError
-from cotscope.files import check_writable
-from cotscope.models.faults import GaveUp
+from cotscope.files import check_writable, hide_from_git
 from cotscope.models.own_client import CALLERS_LOOP, Connection
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from cotscope.store.in_memory import store_in_memory
 from cotscope.store.ledger import Spent
-from cotscope.store.tally import SharedTally
+from cotscope.store.tally import ForksTally, SharedTally, nameless_file
 
 T = TypeVar("T")
 
@@ -32,14 +31,18 @@ class BackgroundSession:
     """Runs work that needs the session on the session's own event loop.
 
     No thread survives a fork, so a child process starts a session of its own. The caps are still shared.
-    Without `store`, nothing is written, and so each process has the caps to itself.
+    Without `store`, no reply is written anywhere.
     """
 
     def __init__(self, model: Model, limits: Run, root: Path, connection: Connection, store: bool) -> None:
         self._model, self._limits, self._root = model, limits, root
         self._connection, self._store = connection, store
+        self._run_caps = limits.max_calls, limits.max_cost
+        self._total_caps = limits.max_total_calls, limits.max_total_cost
         self._run_name = uuid4().hex
         self._inherited: list[object] = []
+        has_caps = any(cap is not None for cap in (*self._run_caps, *self._total_caps))
+        self._forks_tally = nameless_file() if has_caps and not store and hasattr(os, "fork") else None
         self._starting = threading.Lock()
         self._start()
 
@@ -80,11 +83,16 @@ class BackgroundSession:
         if self._store and not folder.is_dir():
             # A folder that holds every reply may well be read-only.
             check_writable(self._root)
+        elif self._store:
+            hide_from_git(folder)
         store = Store(Record(folder), Journal(folder)) if self._store else store_in_memory()
-        self.session = Session(self._model, store, self._limits, self._root, self._connection)
+        self.session = Session(self._model, store, self._limits, self._root, self._connection, has_many_callers=True)
         if self._store:
             self._share_caps(folder / "tallies")
-        self._running = 0
+        elif self._forks_tally:
+            tally = ForksTally(self._forks_tally, self._limits.timeout)
+            self.session.budget.tallies["run"] = self.session.budget.tallies["total"] = tally
+        self._running, self._has_failed = 0, False
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="cotscope-solver", daemon=True)
         self._thread.start()
@@ -100,10 +108,10 @@ class BackgroundSession:
     def _share_caps(self, folder: Path) -> None:
         """The total caps hold for every solver in this folder, and the run's for this one and its forks."""
         limits = self._limits
-        if limits.max_calls is not None or limits.max_cost is not None:
+        if any(cap is not None for cap in self._run_caps):
             check_writable(folder)
             self.session.budget.tallies["run"] = SharedTally(folder / f"{self._run_name}.json", limits.timeout)
-        if limits.max_total_calls is not None or limits.max_total_cost is not None:
+        if any(cap is not None for cap in self._total_caps):
             check_writable(folder)
             tally = self.session.budget.tallies["total"] = SharedTally(folder / "total.json", limits.timeout)
             stored = self.session.budget.total_of(self.session.store.bought())
@@ -113,13 +121,15 @@ class BackgroundSession:
                 tally.add(Spent(max(0, calls), max(0.0, cost)), busy=False)
 
     async def _run(self, work: Callable[[Session], Awaitable[T]]) -> T:
-        if self.session.gate.reason and not self._running:
+        if self._has_failed and not self._running:
             # What stopped an earlier caller may have passed.
             self.session.start_afresh()
+            self._has_failed = False
         self._running += 1
         try:
             return await work(self.session)
-        except GaveUp:
+        except UserError:
+            self._has_failed = True
             self.session.given_up.clear()
             raise
         finally:

@@ -1,5 +1,6 @@
 """Run a conversation's policy in the user's own loop, as it was measured."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,12 +11,20 @@ from cotscope.errors import UserError, at
 from cotscope.models.own_client import Connection
 from cotscope.protocols import Condition, parse_condition
 from cotscope.protocols.loop import Chain
-from cotscope.protocols.problem import Problem
+from cotscope.protocols.policies.policy import NoSummary
+from cotscope.protocols.problem import Call, Problem
 from cotscope.session import Session
 from cotscope.solver.recipe_files import FrozenPrompter, RecipeFile, model_in, read_recipe, task_in
 from cotscope.solver.runner import RecipeRunner
 from cotscope.tasks import Item
 from cotscope.tasks.transcripts import Transcript, checked_messages
+
+_FAILURES = {
+    "truncated": "the replies were cut off, even at four times the token limit. Raise max_tokens in the recipe.",
+    "refused": "the model refused.",
+    "unparsed": "the replies were empty, or stood for an earlier summary without repeating it.",
+    "too_long": "even a small part of the transcript overflows the context, beside the summary so far.",
+}
 
 
 class Compactor(RecipeRunner):
@@ -37,6 +46,7 @@ class Compactor(RecipeRunner):
         *,
         base_url: str | None = None,
         api_key_env: str | None = None,
+        same_model: bool = False,
         function: Callable[..., object] | None = None,
         folder: str | Path = ".",
         store: bool = True,
@@ -50,23 +60,29 @@ class Compactor(RecipeRunner):
             file = read_recipe(Path(recipe))
             compactor._condition = _policy_in(file, function)
             compactor._prompter = FrozenPrompter(task_in(file), file)
-        model = model_in(file, recipe, base_url, api_key_env)
+        model = model_in(file, recipe, base_url, api_key_env, same_model)
         compactor._open(model, Connection(client, headers), folder, store, limits)
         return compactor
 
     def compact(self, messages: Sequence[Any]) -> list[Message]:
-        """A turn that still waits for its reply is kept whole, as the question was when the policy was measured."""
-        return self._background.submit(partial(self._shorten, *_parted(messages))).result()
+        """The messages to send. Raises `UserError` where summaries keep failing; no turn is ever dropped for that."""
+        return self._background.submit(partial(self._shorten, _transcript(messages))).result()
 
     async def acompact(self, messages: Sequence[Any]) -> list[Message]:
         """The same as `compact`, for a caller on an event loop."""
-        return await self._background.awaited(partial(self._shorten, *_parted(messages)))
+        return await self._background.awaited(partial(self._shorten, _transcript(messages)))
 
-    async def _shorten(self, earlier: Transcript, waiting: list[Message], session: Session) -> list[Message]:
+    async def _shorten(self, transcript: Transcript, session: Session) -> list[Message]:
         kind: Any = self._condition.protocol.policy
-        policy = kind(Problem(self._prompter, Item("", earlier, None)), self._condition)
-        await Chain(policy, policy.to_summarise()).work_through(session.ask_for("summary"))
-        return [*policy.sent, *waiting]
+        problem = Problem(self._prompter, Item("", transcript, None), began=time.time())
+        policy = kind(problem, self._condition, awaited=("user", "tool"))
+        try:
+            await Chain(policy, policy.to_summarise()).work_through(session.ask_for("summary"))
+        except NoSummary as failed:
+            raise _no_summary(failed.call) from None
+        if problem.results and problem.results[-1].reading.failure:
+            raise _no_summary(problem.results[-1])
+        return policy.sent
 
 
 def _policy_in(file: RecipeFile, function: Callable[..., object] | None) -> Condition:
@@ -78,11 +94,15 @@ def _policy_in(file: RecipeFile, function: Callable[..., object] | None) -> Cond
     return condition._replace(loaded=function)
 
 
-def _parted(given: Sequence[Any]) -> tuple[Transcript, list[Message]]:
-    """The turns that are over, and the last one if the model has yet to reply to it."""
+def _transcript(given: Sequence[Any]) -> Transcript:
     with at("messages"):
-        whole = Transcript(checked_messages(given), "")
-    if not whole.turns or whole.messages[-1]["role"] == "assistant":
-        return whole, []
-    waiting = whole.turns[-1]
-    return Transcript(whole.messages[: -len(waiting)], ""), waiting
+        return Transcript(checked_messages(given), "")
+
+
+def _no_summary(call: Call) -> UserError:
+    chunk = call.chunk
+    what = f"turns {chunk.offset + 1:,} to {chunk.offset + len(chunk.part):,}" if chunk.part else "the policy's `ask`"
+    return UserError(
+        f"no summary could be had for {what}: {_FAILURES[call.reading.failure or '']} Nothing was dropped, and the "
+        "next call asks anew."
+    )

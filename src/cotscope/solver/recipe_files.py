@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from cotscope.core.fields import Count, validate
-from cotscope.core.params import Model
+from cotscope.core.params import Model, move_model
 from cotscope.core.replies import Message
 from cotscope.errors import MODEL, UserError, at, unknown
 from cotscope.tasks import Task
@@ -17,7 +17,7 @@ from cotscope.tasks.prompts.prompter import SLOTS, Prompter
 
 FORMAT = 2
 """A recipe that needs no newer keys is still written in format 1, which older releases run too."""
-_NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples", "cover_steps"}
+_NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples", "cover_steps", "same_model"}
 
 
 def frozen_wording(prompter: Prompter, name: str | None, model: Model, revision: str | None = None) -> dict[str, Any]:
@@ -51,6 +51,12 @@ class _Prompts(BaseModel):
     finish: list[str] = []
 
 
+class _Measured(BaseModel):
+    """What the solver reads of a recipe's measurements."""
+
+    length: int
+
+
 class RecipeFile(BaseModel):
     """What the solver reads of a recipe file."""
 
@@ -61,6 +67,12 @@ class RecipeFile(BaseModel):
     chunk_size: Count
     votes: Count
     policy: str | None = None
+    measured: _Measured | None = None
+
+    @property
+    def whole_up_to(self) -> int | None:
+        """Where every input that was measured went in one call: the length of the longest."""
+        return self.measured.length if self.measured and self.chunk_size >= self.measured.length else None
 
 
 class FrozenPrompter(Prompter):
@@ -102,12 +114,15 @@ def read_recipe(path: Path) -> RecipeFile:
         raise UserError("is no recipe. Name one of the JSON files in a study's reports/recipes/.") from None
 
 
-def model_in(file: RecipeFile, path: str | Path, base_url: str | None, api_key_env: str | None) -> Model:
+def model_in(
+    file: RecipeFile, path: str | Path, base_url: str | None, api_key_env: str | None, same_model: bool
+) -> Model:
     """The recipe's model, at another address or with another key where those are given."""
     with at(str(path)):
         validate(Model, file.model, MODEL)
-    changes = {name: value for name, value in (("base_url", base_url), ("api_key_env", api_key_env)) if value}
-    return validate(Model, file.model | changes, MODEL)
+    settings = file.model | {"same_model": same_model}
+    move_model(settings, base_url, api_key_env)
+    return validate(Model, settings, MODEL)
 
 
 def task_in(recipe: RecipeFile) -> Task[Any]:

@@ -1,7 +1,9 @@
 """Run a recipe in production, with the very requests that were measured."""
 
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Self, cast
 
@@ -28,10 +30,12 @@ from cotscope.tasks.puzzles import Puzzle
 
 _WHOLE = 2**62
 _CHUNK_SIZE = 10
-UNREAD = "no reply had a result that could be read"
+# An input that goes whole may be this many times as long as the longest that was measured.
+_FAR_PAST = 1.5
+TOO_LONG = "the input is too long"
 _FAILURES = {
     UNSETTLED: "no result took the lead",
-    "unparsed": UNREAD,
+    "unparsed": "no reply had a result that could be read",
     "truncated": "the replies were cut off",
     "wrong": "the results were states that cannot exist",
     "refused": "the model refused",
@@ -94,6 +98,7 @@ class Solver(RecipeRunner):
         *,
         base_url: str | None = None,
         api_key_env: str | None = None,
+        same_model: bool = False,
         task: TaskLike | None = None,
         folder: str | Path = ".",
         store: bool = True,
@@ -104,15 +109,16 @@ class Solver(RecipeRunner):
         """The solver that a recipe file describes.
 
         `task` is needed only for a task that words or checks its values with code of its own.
+        A recipe that was measured on whole inputs never cuts one, and fails on an input that is far longer than those.
         """
         with at(str(recipe)):
             file = read_recipe(Path(recipe))
             prompter = FrozenPrompter(task_of(task, checked=False) if task else task_in(file), file)
             if prompter.task.name != file.task.get("name"):
                 raise UserError(f"is a recipe for {file.task.get('name')}, not for {prompter.task.name}.")
-        model = model_in(file, recipe, base_url, api_key_env)
+        model = model_in(file, recipe, base_url, api_key_env, same_model)
         solver = cls.__new__(cls)
-        solver._take_recipe(prompter, _Shape(chunk_size=file.chunk_size, votes=file.votes))
+        solver._take_recipe(prompter, _Shape(chunk_size=file.chunk_size, votes=file.votes), file.whole_up_to)
         solver._open(model, Connection(client, headers), folder, store, limits)
         return solver
 
@@ -129,10 +135,9 @@ class Solver(RecipeRunner):
         `fields` are the other values that the task's prompts name.
         """
         solving = _Solving(self, elements, start, fields, progress)
-        for chunk in solving.chain.remaining():
-            result = self._background.submit(partial(solving.step, chunk)).result()
-            solving.take(result)
-        return solving.solution(result)
+        for chunk in solving.remaining():
+            solving.take(self._background.submit(partial(solving.step, chunk)).result())
+        return solving.solution()
 
     async def asolve(
         self,
@@ -144,24 +149,26 @@ class Solver(RecipeRunner):
     ) -> Solution:
         """The same as `solve`, for a caller on an event loop."""
         solving = _Solving(self, elements, start, fields, progress)
-        for chunk in solving.chain.remaining():
-            result = await self._background.awaited(partial(solving.step, chunk))
-            solving.take(result)
-        return solving.solution(result)
+        for chunk in solving.remaining():
+            solving.take(await self._background.awaited(partial(solving.step, chunk)))
+        return solving.solution()
 
     def check(self, elements: Iterable[Any], start: Any = None, *, fields: Mapping[str, Any] | None = None) -> None:
         """Raise what `solve` would for this input, without asking anything."""
-        chain = _Solving(self, elements, start, fields, None).chain
+        solving = _Solving(self, elements, start, fields, None)
         # A puzzle's chunks go on until it is solved.
-        for _ in () if self.task.has_checker else chain.remaining():
+        for _ in () if self.task.has_checker else solving.remaining():
             pass
 
-    def _take_recipe(self, prompter: Prompter, shape: _Shape) -> None:
+    def _take_recipe(self, prompter: Prompter, shape: _Shape, whole_up_to: int | None = None) -> None:
         if prompter.task.is_conversation:
             raise UserError(f"{prompter.task.name} is a conversation. Run its recipe with cotscope.Compactor.")
         self.task = prompter.task
         self.votes = shape.votes
-        self.chunk_size = shape.chunk_size if self.task.can_be_cut or self.task.has_checker else _WHOLE
+        # A puzzle's checker vouches for a solution of any length.
+        self._whole_up_to = None if self.task.has_checker else whole_up_to
+        cuts = self.task.has_checker or (self.task.can_be_cut and not self._whole_up_to)
+        self.chunk_size = shape.chunk_size if cuts else _WHOLE
         self._prompter = prompter
 
 
@@ -177,21 +184,31 @@ class _Solving:
         progress: Callable[[Progress], object] | None,
     ) -> None:
         given = checked_input(solver.task, elements)
+        self._failure: str | None = None
+        if solver._whole_up_to:
+            given, self._failure = _within_reach(solver.task, given, solver._whole_up_to)
+        self._answer: Any = None
         start = checked_start(solver.task, start)
         start = solver.task.start_of(given) if solver.task.has_checker else start
         item = Item("", given, None, start, fields=checked_fields(solver.task, fields))
-        self._problem = Problem(solver._prompter, item)
-        self.chain = recipe_chain(self._problem, given, solver.chunk_size, solver.votes)
+        self._problem = Problem(solver._prompter, item, began=time.time())
+        self._chain = recipe_chain(self._problem, given, solver.chunk_size, solver.votes)
+        self._token_limit = solver._background.session.model.token_limit
         self._progress = progress
         self._moves: list[list[Any]] = []
         self._so_far = Progress(0, 0, 0.0)
         self._states = DiskList(partial(_state_in, solver.task), on_disk=solver._store)
         self._replies = DiskList(on_disk=solver._store)
 
+    def remaining(self) -> Iterable[Chunk]:
+        task = self._problem.task
+        is_solved = task.has_checker and task.counts_as_right(self._problem.item.start, None)
+        return () if self._failure or is_solved else self._chain.remaining()
+
     async def step(self, chunk: Chunk, session: Session) -> Call:
         """Solve one chunk, on the session's thread."""
         # Keyed by the chunk's place and not by the whole input, so that an appended element re-buys one chunk.
-        result = await self.chain.step(session.ask_for(f"chunk-{chunk.number}"), chunk)
+        result = await self._chain.step(session.ask_for(f"chunk-{chunk.number}"), chunk)
         replies = [call.reply for call in self._problem.calls]
         self._problem.calls.clear()
         is_priced = session.budget.price or all(reply.cost is not None for reply in replies)
@@ -213,24 +230,44 @@ class _Solving:
         """Keep a chunk's result, on the caller's thread."""
         self._states.append(to_json([result.chunk.final, result.reading.value]))
         self._replies.append(result.reply.said)
+        self._answer = result.reading.value
+        if result.reading.failure:
+            self._failure = f"{self._place_of(result.chunk)} did not settle: {self._reason_for(result)}"
         if self._progress:
             self._progress(self._so_far)
 
-    def solution(self, last: Call) -> Solution:
-        chunk, failure, answer = last.chunk, None, last.reading.value
+    def solution(self) -> Solution:
+        answer = None if self._failure else self._moves if self._problem.task.has_checker else self._answer
+        return Solution(answer, self._failure, self._states, self._replies, self._so_far.calls, self._so_far.cost)
+
+    def _place_of(self, chunk: Chunk) -> str:
         if self._problem.task.has_checker:
-            answer, failure = (None, _puzzle_failure(last)) if last.reading.failure else (self._moves, None)
-        elif last.reading.failure:
-            where = f"chunk {chunk.number:,} (elements {chunk.offset + 1:,} to {self._so_far.elements:,})"
-            where = "the finishing call" if chunk.is_finish else where
-            failure = f"{where} did not settle: {_FAILURES[last.reading.failure]}"
-        return Solution(answer, failure, self._states, self._replies, self._so_far.calls, self._so_far.cost)
+            return f"chunk {chunk.number:,} (after {chunk.offset:,} moves)"
+        if chunk.is_finish:
+            return "the finishing call"
+        return f"chunk {chunk.number:,} (elements {chunk.offset + 1:,} to {self._so_far.elements:,})"
+
+    def _reason_for(self, call: Call) -> str:
+        failure = call.reading.failure or ""
+        if failure == "truncated" and self._token_limit:
+            return f"the replies were cut off at the token limit, max_tokens: {self._token_limit}"
+        if failure == "unparsed" and call.role == "carry":
+            return "no reply had a whole state that could be read, with all that the one before it held"
+        if failure == "wrong" and self._problem.task.has_checker:
+            return "no reply was legal" if call.reading.value is None else "the moves go round in circles"
+        return _FAILURES[failure]
 
 
-def _puzzle_failure(last: Call) -> str:
-    reasons = _FAILURES | {"wrong": "no reply was legal"}
-    reason = reasons[last.reading.failure or ""] if last.reading.value is None else "the moves go round in circles"
-    return f"chunk {last.chunk.number:,} (after {last.chunk.offset:,} moves) did not settle: {reason}"
+def _within_reach(task: Task[Any], given: Any, measured: int) -> tuple[Any, str | None]:
+    """An input that is to go whole, and the failure if it is too long for that. No more of it is read than must be."""
+    most = int(_FAR_PAST * measured)
+    given = list(islice(given, most + 1)) if isinstance(given, Iterator) else given
+    if task.length(given) <= most:
+        return given, None
+    return given, (
+        f"{TOO_LONG}: it has over {most:,} {task.length_unit}s, but this recipe sends an input in one call, and was "
+        f"measured on up to {measured:,}. Run `cotscope diagnose` on inputs of this length."
+    )
 
 
 def _state_in(task: Task[Any], text: str) -> Any:

@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cotscope.core.params import OPENVINO_PRECISION, OPENVINO_SETTINGS, Model
-from cotscope.core.replies import NO_OPTIONS, Message, Options, assistant, estimate_prompt_tokens, estimate_tokens
+from cotscope.core.replies import (
+    NO_OPTIONS,
+    Message,
+    Options,
+    assistant,
+    estimate_prompt_tokens,
+    estimate_reasoning_tokens,
+    estimate_tokens,
+)
 from cotscope.errors import Key, UserError, at
 from cotscope.store.weights import HASHED, revision_of
 
@@ -31,7 +39,10 @@ class Request(NamedTuple):
     def estimate_prompt_tokens(self) -> int:
         """Tools and schemas are billed as part of the prompt."""
         schemas = [json.dumps(self.body[name]) for name in ("tools", "response_format") if name in self.body]
-        return estimate_prompt_tokens(self.body["messages"]) + sum(map(estimate_tokens, schemas))
+        messages = self.body["messages"]
+        return (
+            estimate_prompt_tokens(messages) + estimate_reasoning_tokens(messages) + sum(map(estimate_tokens, schemas))
+        )
 
 
 class Requests:
@@ -78,7 +89,7 @@ class Requests:
             settings |= {"continue_final_message": True, "add_generation_prompt": False}
         limits = [limit for limit in (options.max_tokens, options.token_limit or self._model.token_limit) if limit]
         if limits:
-            settings[self._limit_name] = min(limits)
+            settings[self._limit_name] = options.more_room * min(limits)
         if options.logprobs is not None:
             settings |= {"logprobs": True} | ({"top_logprobs": options.logprobs} if options.logprobs else {})
         return settings

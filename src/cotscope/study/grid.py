@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from cotscope.core.params import MAX_LENGTH, RIVAL, Model, Probe, Span
-from cotscope.core.replies import with_token_limit
+from cotscope.core.replies import adjusted
 from cotscope.errors import at
 from cotscope.probes.passes import Pass, passes_in_views, whole_pass
 from cotscope.probes.questions import PROBE, probing
@@ -120,7 +120,7 @@ class Grid:
         procedure, limit = self._procedure(cell), self.designs[cell.experiment].params.max_tokens
         if not limit:
             return procedure
-        return procedure._replace(run=lambda problem, ask: procedure.run(problem, with_token_limit(ask, limit)))
+        return procedure._replace(run=lambda problem, ask: procedure.run(problem, adjusted(ask, token_limit=limit)))
 
     def _procedure(self, cell: Cell) -> Procedure:
         design = self.designs[cell.experiment]

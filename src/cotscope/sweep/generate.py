@@ -11,9 +11,10 @@ from cotscope.core.replies import Reply
 from cotscope.errors import Interrupted, UserError, at, model_in_params, naming, note
 from cotscope.models.budget import OverBudget
 from cotscope.models.endpoint import api_key
-from cotscope.models.spending import whole_study
+from cotscope.models.spending import limits_of_study, whole_study
 from cotscope.search.in_study import searches_of
 from cotscope.session import Session
+from cotscope.store.addresses import Addresses
 from cotscope.store.keys import revision_record
 from cotscope.store.opening import check_no_batch, check_pulled, inside, own_store, read_store
 from cotscope.study import Shard, Study
@@ -67,6 +68,9 @@ def _measure(study: Study, slug: str) -> None:
 
 async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     shards, store = replay.study.shards(replay.slug), replay.store
+    addresses = Addresses(replay.model, store)
+    with at("params.yaml"):
+        addresses.check()
     lacking = await _lacking(replay, shards)
     if lacking is not None:
         try:
@@ -91,6 +95,7 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
     )
     for searcher in searchers:
         searcher.keep_choices()
+    addresses.record()
     store.record.write_about(**revision_record(replay.model, replay.revision, store.record.about))
 
 
@@ -139,12 +144,13 @@ async def _check_models(study: Study, slug: str) -> None:
 async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> None:
     study, slug = replay.study, replay.slug
     dask = None if replay.model.is_local else study.params.run.dask
-    async with Session(replay.model, replay.store, study.params.run, study.layout.root) as session:
+    limits = limits_of_study(study.params.run, replay.model, slug)
+    async with Session(replay.model, replay.store, limits, study.layout.root) as session:
         with at("params.yaml"), sudden_interrupt():
             session.connect()
         sweep = Sweep(study, session, shards)
         with (
-            whole_study(study.layout, study.params.models, study.params.run, slug, replay.store, session.budget),
+            whole_study(study.layout, study.params.models, slug, replay.store, session.budget),
             gentle_interrupt(session.gate),
         ):
             await check_prefill(replay, session, shards)

@@ -6,11 +6,12 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from cotscope.core.extraction import answer_text, extract
+from cotscope.core.extraction import extract
 from cotscope.core.fields import Section
 from cotscope.core.json_answers import last_at_path
 from cotscope.core.literals import plain
-from cotscope.core.values import Kind, coerce, from_json, shape_of
+from cotscope.core.thoughts import answer_text
+from cotscope.core.values import Kind, check_depth, coerce, from_json, shape_of
 
 RESULT_MARKER = "a result marker such as {Result: …}"
 
@@ -71,7 +72,7 @@ class AnswerFormat(Section):
             if isinstance(value, str):
                 value = value.strip() if shape_of(kind) == "text" else plain(value).strip()
                 value = from_json(value) if shape_of(kind) in ("list", "record") else value
-            return coerce(value, kind)
+            return coerce(check_depth(value), kind)
         return None
 
 

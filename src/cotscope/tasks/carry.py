@@ -1,6 +1,5 @@
 """What a chunk hands on, where that is not the answer: a start, a chunk's prompt and a finishing prompt."""
 
-import re
 from collections.abc import Collection
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -8,10 +7,11 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 
 from cotscope.core.fields import Section, validate
-from cotscope.core.replies import Reply
+from cotscope.core.replies import Reading, Reply
 from cotscope.core.values import Kind, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
+from cotscope.tasks.handing_on import checked_state, notes_in
 from cotscope.tasks.prompts.wording import check_own_prompt, fill
 
 NOTES = "notes"
@@ -33,7 +33,6 @@ Bring your notes up to date. They must hold all that the answer needs from this 
 running totals, since you will not see those parts again. Keep them short, and put them between <notes> and </notes>."""
 _LIST_FOLLOWS = "(the list)"
 _NOTES_FOR_THE_LIST = "(You have read the list in parts. These are your notes on all of it.)\n{{ state }}"
-_TAGGED_NOTES = re.compile(r".*<notes>(.*?)(?:</notes>|\Z)", re.DOTALL | re.IGNORECASE)
 
 
 class CarryKeys(Section):
@@ -43,6 +42,7 @@ class CarryKeys(Section):
     prompt: str
     answer: AnswerFormat = BY_MARKER
     finish: str
+    may_drop_keys: bool = False
 
 
 class Carry(NamedTuple):
@@ -53,6 +53,8 @@ class Carry(NamedTuple):
     prompt: str
     answer: AnswerFormat | None
     finish: str
+    may_drop_keys: bool = False
+    """Whether a record may lose a key that an earlier chunk added."""
 
     @property
     def start(self) -> Any:
@@ -67,12 +69,12 @@ class Carry(NamedTuple):
     def shown(self, state: Any) -> str:
         return to_json(state) if self.answer else state
 
-    def state_in(self, reply: Reply) -> Any:
-        """Notes without their tags are the whole reply."""
-        if self.answer:
-            return self.answer.read(reply.text, self.kind)
-        tagged = _TAGGED_NOTES.match(reply.answer)
-        return (tagged[1].strip() if tagged else reply.answer) or None
+    def reading_of(self, reply: Reply, earlier: Any) -> Reading:
+        """The state that a chunk's reply hands on, if it passes the check."""
+        if reply.failure:
+            return Reading(failure=reply.failure)
+        state = self.answer.read(reply.text, self.kind) if self.answer else notes_in(reply.prose)
+        return checked_state(state, earlier, self.start, self.may_drop_keys)
 
 
 def notes_for(prompt: str) -> Carry:
@@ -96,4 +98,4 @@ def carry_of(keys: Any, names: Collection[str], name: str = "carry") -> Carry:
         check_own_prompt(spec.finish, needed=("state",), allowed=names)
     if spec.answer.tool:
         raise UserError("only the finishing call is sent the task's tools. Use `json` or `regex`.", at="answer.tool")
-    return Carry(name, to_json(spec.start), spec.prompt, spec.answer, spec.finish)
+    return Carry(name, to_json(spec.start), spec.prompt, spec.answer, spec.finish, spec.may_drop_keys)

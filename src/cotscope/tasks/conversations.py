@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
-from cotscope.core.replies import Reading, Reply
+from cotscope.core.replies import Message, Reading, Reply, content_of
 from cotscope.core.values import Kind
 from cotscope.errors import UserError
 from cotscope.tasks.base import Task
 from cotscope.tasks.definition import Item
+from cotscope.tasks.handing_on import checked_state
 from cotscope.tasks.items import sample_item
 from cotscope.tasks.own_answers import OwnAnswers
-from cotscope.tasks.transcripts import Transcript, as_lines, messages_of
+from cotscope.tasks.transcripts import Transcript, alternating, as_lines, as_parts, messages_of
 
 NO_SUMMARY = "(none yet)"
 _REPLY_TOKENS = 100
@@ -35,14 +36,15 @@ class Conversation(OwnAnswers, Task[Transcript]):
         return as_lines(given.messages)
 
     def in_brief(self, given: Transcript) -> str:
-        return given.question
+        return content_of(given.question_message)
 
     def own_prompt(self, prompts: Mapping[str, str], part: Any, final: bool) -> str:
         return "{{ question }}" if final else prompts["compact"]
 
     def own_slot(self, name: str, state: Any, part: Any, item: Item | None) -> str:
         if name == "question":
-            return self._asked(part.question)
+            question = content_of(part.question_message)
+            return "\n\n".join([question, *self._added_to(question)])
         return state if name == "summary" else as_lines(messages_of(part))
 
     def request_fields_for(self, final: bool) -> Mapping[str, Any] | None:
@@ -52,21 +54,20 @@ class Conversation(OwnAnswers, Task[Transcript]):
         return None if final else "compact"
 
     def reading_of(self, reply: Reply, state: Any, part: Any, final: bool) -> Reading:
-        """A conversation must go on, so a summary that is cut off is used. Without any, the turns are kept as text."""
-        if final:
+        if final or reply.failure:
             return super().reading_of(reply, state, part, final)
-        summary = reply.answer if reply.failure in (None, "truncated") and not reply.oversize else ""
-        earlier = "" if state == NO_SUMMARY else f"{state}\n"
-        return Reading(summary or earlier + as_lines(messages_of(part)))
+        return checked_state(reply.prose, state, start=None)
 
-    def result_of_reply(self, reply: Reply, final: bool) -> Any:
-        return self.answer_of(reply)
+    def as_sent(self, messages: list[Message], part: Any, final: bool) -> list[Message]:
+        """A question that is more than text goes as the message that it was."""
+        if final and not isinstance(part.question, str):
+            added = [piece for text in self._added_to(content_of(part.question)) for piece in as_parts(text)]
+            messages = [*messages[:-1], part.question | {"content": [*as_parts(part.question["content"]), *added]}]
+        return alternating(messages)
 
-    def _asked(self, question: str) -> str:
-        """Word for word, unless nothing would say where the reply holds its answer."""
-        if self.answer_format.keys or "result:" in question.lower():
-            return question
-        return f"{question}\n\n{_MARK_THE_ANSWER}"
+    def _added_to(self, question: str) -> list[str]:
+        """A question goes word for word, unless nothing would say where the reply holds its answer."""
+        return [] if self.answer_format.keys or "result:" in question.lower() else [_MARK_THE_ANSWER]
 
 
 class RecordedConversations(Conversation):

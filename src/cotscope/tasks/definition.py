@@ -7,7 +7,7 @@ from itertools import pairwise
 from random import Random
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, get_type_hints
 
-from cotscope.core.values import Kind, to_json
+from cotscope.core.values import Kind, equal_but_for_case, to_json
 
 if TYPE_CHECKING:
     from cotscope.tasks.carry import Carry
@@ -62,6 +62,9 @@ class Definition(ABC, Generic[Input]):
     """Whether there are at most five answers, which are then drawn evenly."""
     state_count: int | None = None
     """How many states there are, where they are few and errors can cancel."""
+
+    case_sensitive: bool = False
+    """Whether texts that differ only in their letter case are different answers."""
 
     can_be_asked = True
     """False where only recorded replies are known of it."""
@@ -128,8 +131,11 @@ class Definition(ABC, Generic[Input]):
         """The form in which a value that a model wrote is compared."""
         return value
 
+    def is_same_value(self, one: Any, other: Any) -> bool:
+        return bool(one == other) if self.case_sensitive else equal_but_for_case(one, other)
+
     def counts_as_right(self, value: Any, truth: Any) -> bool:
-        return bool(value == truth)
+        return self.is_same_value(value, truth)
 
     def with_carry(self, carry: "Carry | None") -> Self:
         """The same task, with chunks that hand this on. None stands for the model's own notes."""

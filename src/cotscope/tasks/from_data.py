@@ -6,7 +6,7 @@ from copy import copy
 from random import Random
 from typing import Any, Self, cast
 
-from cotscope.core.replies import Reply
+from cotscope.core.replies import Reading, Reply
 from cotscope.core.values import Kind, to_json
 from cotscope.errors import UserError
 from cotscope.tasks.base import Fold, Step
@@ -50,8 +50,6 @@ class DataTask(OwnAnswers, Fold[str, Any]):
     asks = "the answer"
     has_update_rule = False
     overridable_prompts = ("system", "template", "filler", "probe")
-    decimal_mark: str | None = None
-    """`point` or `comma`, where the task's file says how its rows write numbers."""
 
     def __init__(
         self, name: str, kind: Kind, prompt: str, columns: Mapping[str, str], start: Any, fields: Sequence[str] = ()
@@ -135,7 +133,8 @@ class DataTask(OwnAnswers, Fold[str, Any]):
         raise UnknownState(state)
 
     def is_strange_state(self, state: Any) -> bool:
-        return bool(self._known_texts) and state not in self._known_texts
+        is_known = any(self.is_same_value(state, text) for text in self._known_texts)
+        return bool(self._known_texts) and not is_known
 
     def agree(self, written: Any, expected: Any) -> bool:
         return self.counts_as_right(written, expected)
@@ -169,6 +168,6 @@ class DataTask(OwnAnswers, Fold[str, Any]):
             return "\n".join(elements)
         return "\n".join(f"{number}. {element}" for number, element in enumerate(elements, 1))
 
-    def result_of_reply(self, reply: Reply, final: bool) -> Any:
+    def reading_of(self, reply: Reply, state: Any, part: Any, final: bool) -> Reading:
         carry = self.carried_between_chunks
-        return carry.state_in(reply) if carry and not final else self.answer_of(reply)
+        return carry.reading_of(reply, state) if carry and not final else super().reading_of(reply, state, part, final)

@@ -9,6 +9,7 @@ from typing import Any
 
 from cotscope.core.params import Span
 from cotscope.core.values import to_json
+from cotscope.errors import note_once
 from cotscope.tasks.base import Task
 from cotscope.tasks.definition import Item
 
@@ -53,6 +54,14 @@ def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
         items.append(task.item_of(f"{task.name}-{digest}-{seen[digest]}", given))
         seen[digest] += 1
     return items
+
+
+def each_once(items: Sequence[Item], file: str) -> list[Item]:
+    """Without the rows that repeat an earlier one. Copies are no further evidence, and no fresh items either."""
+    firsts = [item for item in items if item.id.endswith("-0")]
+    if len(firsts) < len(items):
+        note_once(f"{file}: its {len(items):,} rows count as {len(firsts):,}, since the others repeat an earlier row.")
+    return firsts
 
 
 def shuffled(items: Iterable[Item], seed: int) -> list[Item]:

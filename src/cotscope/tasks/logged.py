@@ -9,13 +9,23 @@ from random import Random
 from typing import Any
 
 from cotscope.core.extraction import extract
+from cotscope.core.literals import plain
+from cotscope.core.non_answers import cannot_tell, is_refusal
+from cotscope.core.thoughts import answer_text
 from cotscope.core.values import Kind
 from cotscope.errors import UserError
 from cotscope.tasks.base import Task
 from cotscope.tasks.loading.inputs import read_value
 
-# A letter, and perhaps its words, unless those name another letter.
-_CHOICE = re.compile(r"\(?([A-Za-z])(?:\)?|[).:] (?!.*\b(?:[a-z]\)|[B-HJ]\b)|.+\bA\b).*)")
+# A letter, and perhaps its words or a reason. A reason may name other letters, but the words of a hedge do too.
+_CHOICE = re.compile(
+    r"\(?([A-Za-z])(?:\)?|\)?(?:\. |,? (?:because|since|as) )(?!\W*+(?:[Oo]r|[Aa]nd|[Mm]aybe)\b|.*\b[A-J][.)] ).*"
+    r"|(?:[).:] |\)?,? [(–—-])(?!.*\b(?:[a-z]\)|[B-HJ]\b)|.+\bA\b).*)"
+)
+_LETTERS = re.compile(r"[A-Za-z](?:(?:, ?| and |, and )[A-Za-z])+")
+_LABELLED = re.compile(r"\(?([A-Z])[).:] (?=\S)")
+_CHOICE_AS_TARGET = re.compile(r"\(?[A-Za-z]\)?|[A-J](?:, ?[A-J])+|(?:\([A-J]\)|[A-J][):]) .+", re.DOTALL)
+_SPARE_WORDS = 2
 _LATEX_FRACTION = re.compile(r"(-?)\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _FRACTION = re.compile(r"-?\d{1,30}(?:/[1-9]\d{0,30}|\.\d{1,30})")
 
@@ -38,12 +48,18 @@ class LoggedTask(Task[Asked]):
         self.name = name
         self.kind = next(kind for kind in _kinds(targets) if all(_as(kind, one) is not None for one in targets))
         self._has_fractions = any(re.search(r"\d ?/ ?\d|frac\{", str(one)) for one in targets)
-        self._are_choices = all(re.fullmatch(r"\(?[A-Za-z]\)?", str(one).strip()) for one in targets)
+        self._are_choices = all(_CHOICE_AS_TARGET.fullmatch(str(one).strip()) for one in targets)
+        self._takes_several = self._are_choices and any(_LETTERS.fullmatch(str(one).strip()) for one in targets)
+        self._longest_target = max((len(str(one).split()) for one in targets), default=0)
 
     def asked(self, prompt: str, targets: Sequence[Any], length: int) -> Asked:
         given = Asked(prompt)
-        given.truths, given.length = [self.normal(_as(self.kind, one)) for one in targets], length
+        given.truths, given.length = list(map(self._as_truth, targets)), length
         return given
+
+    def _as_truth(self, target: Any) -> Any:
+        labelled = _LABELLED.match(str(target).strip()) if self._are_choices else None
+        return labelled[1].casefold() if labelled else self.normal(_as(self.kind, target))
 
     def instance(self, rng: Random, length: int) -> Asked:
         raise UserError("a log has no inputs but its own.")
@@ -57,11 +73,23 @@ class LoggedTask(Task[Asked]):
     def inline(self, given: Asked) -> str:
         return given
 
+    def result_in(self, text: str, kind: Kind) -> Any:
+        """A reply with no marker may be a text alone, if it is about as short as the targets."""
+        marked, said = extract(text, kind), answer_text(text).strip()
+        if marked is not None or kind is not str or "\n" in said or is_refusal(said) or cannot_tell(said):
+            return marked
+        if self._are_choices:
+            return said if _CHOICE.fullmatch(plain(said)) or _LETTERS.fullmatch(said) else None
+        is_short = 0 < len(said.split()) <= self._longest_target + _SPARE_WORDS
+        return said.strip('*`"') if is_short else None
+
     def normal(self, value: Any) -> Any:
         """Text is caseless, a choice is its letter, and a fraction is in its lowest terms."""
         if not isinstance(value, str):
             return value
-        text = value.strip()
+        text = value.strip().removesuffix(".")
+        if self._takes_several and _LETTERS.fullmatch(text):
+            return ",".join(sorted(set(re.findall(r"\b[a-z]\b", text.casefold()))))
         choice = _CHOICE.fullmatch(text) if self._are_choices else None
         number = _as_fraction(text) if self._has_fractions else None
         return (choice[1] if choice else number or text).casefold()

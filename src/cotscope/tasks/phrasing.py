@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from cotscope.core.replies import Message
 from cotscope.core.values import to_json
 from cotscope.tasks.answer_format import RESULT_MARKER
 from cotscope.tasks.definition import Definition, Element, FoldDefinition, Input, Item, State, Step
@@ -76,6 +77,10 @@ class Phrasing(Definition[Input]):
 
     def own_slot(self, name: str, state: Any, part: Any, item: Item | None) -> str:
         raise KeyError(name)
+
+    def as_sent(self, messages: list[Message], part: Any, final: bool) -> list[Message]:
+        """The messages of a call as they go to the model. The last is the prompt for this part."""
+        return messages
 
     def role_of_call(self, part: Any, final: bool) -> str | None:
         """The name for a call that does not work through steps towards the task's own kind of result."""

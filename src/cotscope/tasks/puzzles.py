@@ -151,7 +151,7 @@ class Puzzle(Task[Input], Generic[Input, State]):
         if reply.failure:
             return Reading(failure=reply.failure)
         played = self.play(state, reply.answer, part)
-        if not played.written:
+        if not (played.written or self.is_solved(state)):
             return Reading(failure="unparsed")
         return Reading(played.state, "wrong" if played.fault else None)
 
@@ -161,7 +161,7 @@ class Puzzle(Task[Input], Generic[Input, State]):
         written = moves_in(text, self.example_move)[: part if is_chunk else None]
         with at(f"task {self.name}"), blaming(source_of(self)):
             for count, move in enumerate(written):
-                if is_chunk and count and self.is_solved(state):
+                if is_chunk and self.is_solved(state):
                     return Played(written[:count], count, state)
                 if not move.values:
                     return Played(written, count, state, f"it is not of the form {to_json(list(self.example_move))}")

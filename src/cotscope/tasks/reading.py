@@ -8,6 +8,7 @@ from typing import Any
 
 from cotscope.core.extraction import extract
 from cotscope.core.literals import literals
+from cotscope.core.non_answers import is_refusal, refers_back
 from cotscope.core.replies import Reading, Reply
 from cotscope.core.values import Kind, NotOfKind, coerce, shape_of
 from cotscope.tasks.definition import Element, Input, State
@@ -38,8 +39,15 @@ class TraceReading(Phrasing[Input]):
         value = self.result_of_reply(reply, final)
         if value is None:
             return Reading(failure="unparsed")
+        if self.can_be_cut and isinstance(value, str) and value != state and self._is_no_state(value):
+            return Reading(failure="unparsed")
         value = self.normal(value)
         return Reading(value, None if self.result_can_exist(value, final) else "wrong")
+
+    def _is_no_state(self, text: str) -> bool:
+        """Whether it is a refusal, or a word such as "unchanged" that the task itself never uses."""
+        is_ours = text.casefold() in f"{self.question} {self.asks}".casefold()
+        return not is_ours and (is_refusal(text) or refers_back(text))
 
     def result_of_reply(self, reply: Reply, final: bool) -> Any:
         return self.result_in(reply.text, self.kind_of_result(final))
@@ -94,7 +102,7 @@ class FoldTraceReading(FoldPhrasing[Element, State]):
         return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)")
 
     def agree(self, written: State, expected: State) -> bool:
-        return written == expected
+        return self.is_same_value(written, expected)
 
     def routes(self, elements: Sequence[Element]) -> Iterator[tuple[Sequence[Element], Callable[[Any, Any], Any]]]:
         """The sound ways to work through these elements, as an order and an update."""

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, cast
 
-from cotscope.core.extraction import answer_text
+from cotscope.core.thoughts import answer_text
 from cotscope.errors import UserError
 from cotscope.tasks import Fold
 from cotscope.tasks.loading.inputs import read_input

@@ -37,7 +37,7 @@ def judge_moves(puzzle: Puzzle[Any, Any], state: Any, reply: Reply, part: Any, o
         return verdict._replace(failure="illegal_move", line=line_of(played.legal), text=words)
     if reply.failure:
         return verdict._replace(failure="cut_off")
-    if not played.written:
+    if not (played.written or puzzle.is_solved(state)):
         return verdict._replace(failure="stopped_early" if evades(text) else "format")
     if not played.fault and (puzzle.is_solved(played.state) or isinstance(part, NextMoves)):
         return verdict

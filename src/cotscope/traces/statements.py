@@ -12,6 +12,10 @@ from cotscope.tasks.transcripts import Transcript
 # A shorter value occurs by accident.
 _SHORTEST = 3
 _COMMON = ("yes", "true", "false", "none")
+_STEM, _SMALL_WORDS = 5, ("the", "and", "for")
+_NUMBER_IN_WORDS = re.compile(
+    r"\b(?:hundred|thousand|[mb]illion|dozen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)\b|\d ?k\b", re.I
+)
 
 
 class Statements:
@@ -37,6 +41,15 @@ class Statements:
 
 def text_in(messages: Iterable[Message]) -> str:
     return "\n".join(map(text_of, messages))
+
+
+def may_say_otherwise(text: str, value: Any) -> bool:
+    """Whether a text that lacks a value word for word shows a sign of holding it in another form."""
+    if type(value) in (int, Decimal):
+        digits = to_json(Decimal(abs(value)).normalize()).replace(".", "")
+        return bool(_NUMBER_IN_WORDS.search(text) or re.search(rf"(?<!\d){'[ .,_]?'.join(digits)}(?!\d)", text))
+    stems = [word[:_STEM] for word in re.findall(r"[^\W_]+", str(value).casefold()) if len(word) >= _SHORTEST]
+    return any(re.search(rf"\b{re.escape(stem)}", text.casefold()) for stem in stems if stem not in _SMALL_WORDS)
 
 
 def pattern_for(value: Any) -> re.Pattern[str] | None:

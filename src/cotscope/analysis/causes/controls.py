@@ -74,7 +74,7 @@ def controls_in(experiment: ExperimentScores) -> list[Diagnosis]:
 def shown_by_controls(controls: Diagnosis) -> list[Cause]:
     """The causes that these controls show, the largest first."""
     base = controls.base
-    if base.spoilt:
+    if base.spoilt or base.is_mostly_unread:
         return []
     setting = "controls", base.parsed.template, base.facts.layout, base.length, controls
     found = [*_failing_chains(controls)] if base.accuracy.low < controls.target else []
@@ -96,7 +96,8 @@ def _failing_chains(controls: Diagnosis) -> Iterator[tuple[str, Gap | Share, str
     base = controls.base
     kinds, explained = base.failures, 0.0
     for name, kind in (("truncation", "cut_off"), ("format", "format")):
-        if mostly(kinds[kind], kinds.total()):
+        # Of a log we do not know which form was asked for.
+        if mostly(kinds[kind], kinds.total()) and not (kind == "format" and base.facts.is_recorded):
             explained = kinds[kind] / kinds.total()
             yield name, mean_share([Share(kinds[kind] / base.replies, 0, 1, base.n)]), "failure rate", explained
     if _why_not_comparable(controls) or _has_few_failures(controls):
@@ -180,6 +181,8 @@ def _why_not_comparable(controls: Diagnosis) -> str | None:
     cells = list(controls.cells.values())
     if any(cell.spoilt for cell in cells):
         return "cut_prompts"
+    if controls.base.is_mostly_unread:
+        return "unread"
     if not {*PARTS, "delta_sui"} <= controls.gaps.keys():
         return "missing_controls"
     if not any(exceeds(cell.accuracy, cell.facts.chance, ALPHA / 2 / len(cells)) for cell in cells):

@@ -16,15 +16,23 @@ _COUNTED = {"truncation": "cut_off", "format": "format", "dropped": "dropped"}
 def shown_in_conversations(experiment: ExperimentScores, base: CellScores) -> list[Cause]:
     """Why the baseline fails. The controls explain only failures in which the fact was sent."""
     kinds, found = base.failures, list[tuple[str, Gap | Share, str, float]]()
-    if base.spoilt or base.accuracy.low >= experiment.about.target or not kinds:
+    if base.spoilt or base.is_mostly_unread or base.accuracy.low >= experiment.about.target or not kinds:
         return []
     for name, kind in _COUNTED.items():
-        if mostly(kinds[kind], kinds.total()):
+        if mostly(kinds[kind], kinds.total()) and (kind != "dropped" or _is_loss_shown(experiment, base)):
             found.append((name, share(kinds[kind], base.replies), "failure rate", kinds[kind] / kinds.total()))
     if mostly(kinds["overlooked"], kinds.total()):
         sent = kinds["overlooked"] / kinds.total()
         found += [(name, gap, "accuracy", part * sent) for name, gap, part in _by_controls(experiment, base)]
     return [Cause(*one, POLICIES, None, base.facts.layout, base.length, baseline=base) for one in found]
+
+
+def _is_loss_shown(experiment: ExperimentScores, base: CellScores) -> bool:
+    """A summary may hold a fact in other words. So the model must be shown to do better when sent the fact itself."""
+    if base.mean("calls") == 1:
+        return True
+    controls = (experiment.get(*base.place, name) for name in ("whole", "fact-only"))
+    return any(gap and gap.value > 0 and gap.p < ALPHA for gap in (one.gap_over(base) for one in controls if one))
 
 
 def _by_controls(experiment: ExperimentScores, base: CellScores) -> Iterator[tuple[str, Gap, float]]:

@@ -59,7 +59,8 @@ def _merged(cells: list[CellScores]) -> CellScores:
     facts, sharing = [cell.facts for cell in cells], [cell.facts.sharing for cell in cells]
     repeats = sum(one.repeats for one in sharing)
     sums = {
-        name: sum(getattr(one, name) for one in facts) for name in ("cut_prompts", "telling_chunks", "started_afresh")
+        name: sum(getattr(one, name) for one in facts)
+        for name in ("cut_prompts", "telling_chunks", "started_afresh", "unread", "reasoned")
     }
     more = {
         "length": " ".join(cell.length for cell in cells),

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cotscope.analysis.claims.verdicts import Claim, Evidence, judged
+from cotscope.analysis.claims.verdicts import Evidence, JudgedClaim, judged
 from cotscope.analysis.gaps import average_gap
 from cotscope.analysis.scores import ExperimentScores, paired
-from cotscope.analysis.sui import Row, comparisons
+from cotscope.analysis.sui import MethodRow, comparisons
 from cotscope.core.statistics import ALPHA, holm, mean_over_items, mean_share, trend, unpaired_gap
 from cotscope.protocols import SSQ, Condition
 from cotscope.protocols.memories.history import HISTORY
 
-Case = Evidence | Claim
+Case = Evidence | JudgedClaim
 
 
-def claims(experiment: ExperimentScores) -> list[Claim]:
+def claims(experiment: ExperimentScores) -> list[JudgedClaim]:
     cases: list[Case] = []
     further_tests: list[Case] = []
     ladders = list(experiment.ladders())
@@ -36,7 +36,7 @@ def claims(experiment: ExperimentScores) -> list[Claim]:
     return [judged(case) if isinstance(case, Evidence) else case for case in cases]
 
 
-def _chunked_rows(rows: list[Row], model: str, chain: Condition) -> list[Row]:
+def _chunked_rows(rows: list[MethodRow], model: str, chain: Condition) -> list[MethodRow]:
     """This model's rows of `ssq-N` in the chain's template, that can be compared with it at every place."""
     return [
         row
@@ -56,15 +56,15 @@ def _falls_with_length(experiment: ExperimentScores, model: str, chain: Conditio
             shortest.append(cells[0])
             longest.append(cells[-1])
     if not shortest:
-        return Claim(claim, model, "open", why_open=f"needs {chain} at two lengths")
+        return JudgedClaim(claim, model, "open", why_open=f"needs {chain} at two lengths")
     fall = unpaired_gap(*(mean_share([cell.accuracy for cell in cells]) for cells in (shortest, longest)))
     return Evidence(claim, shortest, longest, fall, fall)
 
 
-def _chunks_gain(model: str, first: list[Row], second: list[Row]) -> Iterator[Case]:
+def _chunks_gain(model: str, first: list[MethodRow], second: list[MethodRow]) -> Iterator[Case]:
     """The fewest chunks, as in Table 1; and the most, as in Table 2."""
     if not first:
-        yield Claim("Chunks beat one chain", model, "open", why_open="needs cot and ssq-N")
+        yield JudgedClaim("Chunks beat one chain", model, "open", why_open="needs cot and ssq-N")
         return
     most = [row for row in second[-1:] if row.condition != first[0].condition]
     for row in (first[0], *most):
@@ -74,10 +74,10 @@ def _chunks_gain(model: str, first: list[Row], second: list[Row]) -> Iterator[Ca
             yield Evidence(claim, better, worse, row.average_gap, row.average_gap)
 
 
-def _rises_with_chunks(model: str, rows: list[Row]) -> Case:
+def _rises_with_chunks(model: str, rows: list[MethodRow]) -> Case:
     claim = "Accuracy rises with the number of chunks"
     if len(rows) < 2:
-        return Claim(claim, model, "open", why_open="needs ssq-N at two N")
+        return JudgedClaim(claim, model, "open", why_open="needs ssq-N at two N")
     by_place = [paired([row.cells[place] for row in rows]) for place in rows[0].cells]
     slope = trend([np.concatenate(rights) for rights in zip(*by_place, strict=True)])
     return Evidence(claim, list(rows[-1].cells.values()), list(rows[0].cells.values()), slope, slope)
@@ -98,13 +98,13 @@ def _gain_is_from_hiding(experiment: ExperimentScores, model: str, chain: Condit
         if effect:
             break
     else:
-        return Claim(claim, model, "open", why_open="needs history-N beside ssq-N")
+        return JudgedClaim(claim, model, "open", why_open="needs history-N beside ssq-N")
     hidden, kept, chains = zip(*triples, strict=True)
     if any((cell.mean("steps_in_reasoning") or 0) > 0.5 for cell in kept):
-        return Claim(claim, model, "open", effect, "its steps are in its reasoning, which no history keeps")
+        return JudgedClaim(claim, model, "open", effect, "its steps are in its reasoning, which no history keeps")
     gain = average_gap(experiment, list(zip(hidden, chains, strict=True)))
     if not (gain and gain.value > 0 and gain.p < ALPHA):
-        return Claim(claim, model, "open", effect, "no gain to explain")
+        return JudgedClaim(claim, model, "open", effect, "no gain to explain")
     ssq, with_history, one_chain = np.hstack([paired(triple) for triple in triples]).astype(float)
     beyond_half = mean_over_items((ssq - with_history) - (ssq - one_chain) / 2, unit=1)
     return Evidence(claim, hidden, kept, effect, beyond_half, smallest=0, also_compared=chains)

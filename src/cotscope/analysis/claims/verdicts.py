@@ -17,7 +17,7 @@ Side = Sequence[CellScores]
 
 
 @dataclass
-class Claim:
+class JudgedClaim:
     """One claim of a paper, judged on one model. `why_open` says what keeps an open claim from being settled."""
 
     claim: str
@@ -41,9 +41,9 @@ class Evidence:
     also_compared: Side = ()
 
 
-def judged(evidence: Evidence) -> Claim:
+def judged(evidence: Evidence) -> JudgedClaim:
     """The verdict must stand whether or not the chains that our token limit ended too early would have been right."""
-    test, claim = evidence.test, Claim(evidence.claim, evidence.better[0].model, "open", evidence.effect)
+    test, claim = evidence.test, JudgedClaim(evidence.claim, evidence.better[0].model, "open", evidence.effect)
     sides = [side for side in (evidence.better, evidence.worse, evidence.also_compared) if side]
     if obstacle := _obstacle(sides):
         return replace(claim, why_open=obstacle)

@@ -10,5 +10,4 @@ experiments:
     target: 0.95   # the accuracy that you need
 run:
   concurrency: 64
-  max_total_cost: null   # dollars, for all models and runs together
   dask: null

@@ -10,8 +10,8 @@ import openai
 from openai.types import Batch
 
 from cotscope.core.params import Model
+from cotscope.core.urls import is_loopback
 from cotscope.errors import UserError
-from cotscope.models.addresses import is_loopback
 from cotscope.models.endpoint import api_key
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses

@@ -6,7 +6,7 @@ from random import Random
 from cotscope.core.replies import Message, assistant, estimate_prompt_tokens, user
 from cotscope.protocols.memories.filler import UNRELATED_WORDS
 from cotscope.protocols.policies.policy import Policy, policy_protocol
-from cotscope.tasks.transcripts import Turn, messages_of
+from cotscope.tasks.transcripts import Turn
 from cotscope.traces.statements import Statements
 
 _BARE_TURN = estimate_prompt_tokens([user(""), assistant("")])
@@ -15,19 +15,23 @@ _BARE_TURN = estimate_prompt_tokens([user(""), assistant("")])
 class FactOnly(Policy):
     """No other turn is sent. Where no turn states the truth word for word, all are."""
 
-    def sent_after(self, turns: int) -> list[Message]:
-        return messages_of(self._turns[:turns])
+    def older_after(self, turns: int) -> int:
+        return turns
+
+    def what_stays_of(self, turn: Turn, number: int) -> Turn:
+        if not self._kept or number == self._kept:
+            return turn
+        return [*super().what_stays_of(turn, number), *self.in_place_of(turn, number)]
+
+    def stand_in_for(self, older: int) -> list[Message]:
+        return []
 
     def in_place_of(self, turn: Turn, number: int) -> Turn:
         return []
 
     @cached_property
-    def _turns(self) -> list[Turn]:
-        turns, truth = self.transcript.turns, self.problem.item.truth
-        kept = Statements(self.transcript).last_turn_with(truth)
-        if not kept:
-            return turns
-        return [turn if number == kept else self.in_place_of(turn, number) for number, turn in enumerate(turns, 1)]
+    def _kept(self) -> int | None:
+        return Statements(self.transcript).last_turn_with(self.problem.item.truth)
 
 
 class Padded(FactOnly):

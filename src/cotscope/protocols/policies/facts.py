@@ -1,17 +1,19 @@
 """What became of the fact that a question asks for, and where a wrong answer stands in the transcript."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cotscope.protocols.policies.policy import Policy
-from cotscope.traces.statements import Statements, pattern_for, text_in
+from cotscope.traces.statements import Statements, may_say_otherwise, pattern_for, text_in
 
 
 class Fate(NamedTuple):
     """Of a fact that a transcript states word for word. `turn` last states it, and 0 stands for the instructions."""
 
     turn: int
-    was_sent: bool
+    was_sent: bool | None
+    """None where it was not sent word for word, but a summary may hold it in other words."""
     lost_by: int | None
     """The summary that lost it, counted from 1, if one did."""
     had_been_kept: bool
@@ -35,10 +37,13 @@ def fate_of(policy: Policy) -> Fate | None:
     turn, pattern = statements.last_turn_with(truth), pattern_for(truth)
     if turn is None or pattern is None:
         return None
-    was_sent = bool(pattern.search(text_in(policy.sent)))
+    was_sent: bool | None = bool(pattern.search(text_in(policy.sent)))
+    written = [call.reply.prose for call in policy.problem.calls if not call.chunk.final]
+    if not was_sent and written and may_say_otherwise(policy.summaries[-1] if policy.summaries else written[-1], truth):
+        was_sent = None
     lost_by = first = None
-    if policy.summaries and not was_sent:
-        first = (turn - 1) // policy.condition.turns + 1
+    if policy.summaries and was_sent is False:
+        first = bisect_left(policy.summarised, turn) + 1
         holding = [number for number, summary in enumerate(policy.summaries, 1) if pattern.search(summary)]
         lost_by = max(first, max(holding, default=0) + 1)
     return Fate(turn, was_sent, lost_by, lost_by != first, statements.before(truth))

@@ -1,70 +1,97 @@
-"""What every policy has: the messages that it sends after any turn, and what those cost over a whole conversation."""
+"""What every policy has: the messages that it sends after any turn, and the rule for what it never shortens."""
 
+from collections.abc import Awaitable, Callable, Iterator
 from functools import cached_property
-from itertools import takewhile
-from operator import is_
+from itertools import chain
 from typing import Any
 
 from cotscope.core.params import Experiment
-from cotscope.core.replies import Ask, Message, Reading, Reply, estimate_prompt_tokens
+from cotscope.core.replies import Ask, Message, Reading, Reply, adjusted
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import Chain, Memory
-from cotscope.protocols.problem import Problem
+from cotscope.protocols.policies.bills import bill_of
+from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.protocol import Condition, Procedure, Protocol
-from cotscope.tasks.transcripts import Transcript, messages_of
+from cotscope.tasks.transcripts import Transcript, Turn, alternating, instructions_in, last_speaker, messages_of
+
+TRIES = 3
+"""How often a summary is asked for."""
+
+
+class NoSummary(Exception):
+    """A call that a policy needs has failed, however often it was asked."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
 
 
 class Policy(Memory):
-    """The memory of a conversation. This one keeps all of it."""
+    """The memory of a conversation. This one keeps all of it.
 
-    def __init__(self, problem: Problem, condition: Condition) -> None:
+    A policy sends what stays of the older turns, then whatever stands in for them, and then the recent turns whole.
+    None of ours shortens an instruction, a turn that still waits for its reply, or the request that the recent turns
+    are working on. `awaited` are the roles whose message the model has yet to reply to, if it is the last.
+    """
+
+    def __init__(self, problem: Problem, condition: Condition, awaited: tuple[str, ...] = ("user",)) -> None:
         super().__init__(problem)
         self.condition = condition
         self.transcript: Transcript = problem.item.input
+        turns = self.transcript.turns
+        self.turns_over = len(turns) - bool(turns and last_speaker(turns[-1]) in awaited)
+        """How many turns have had their reply."""
         self.summaries: list[str] = []
         """Those that it has written, in order."""
+        self.summarised: list[int] = []
+        """How many turns each of them stands for."""
         problem.policy = self
 
-    def to_summarise(self) -> list[Chunk]:
-        return []
+    def to_summarise(self) -> Iterator[Chunk]:
+        """Yields each run of turns that a summary is to take in, once the one before it has been asked."""
+        return iter(())
 
-    def sent_after(self, turns: int) -> list[Message]:
-        """What stands for this many turns. A message that stays as it was must be the same object."""
-        return messages_of(self.transcript.turns[:turns])
+    def older_after(self, turns: int) -> int:
+        """How many of so many turns it shortens."""
+        return 0
+
+    def what_stays_of(self, turn: Turn, number: int) -> Turn:
+        """Of an older turn."""
+        return instructions_in(turn)
+
+    def stand_in_for(self, older: int) -> list[Message]:
+        """What it sends between so many older turns and the recent ones."""
+        return self.transcript.requests[older] if older < len(self.transcript) else []
+
+    @cached_property
+    def shortened(self) -> list[Turn]:
+        """What stays of each turn, once that is an older one."""
+        return [self.what_stays_of(turn, number) for number, turn in enumerate(self.transcript.turns, 1)]
 
     @cached_property
     def sent(self) -> list[Message]:
         """What stands for the whole transcript."""
-        return [*self.transcript.system, *self.sent_after(len(self.transcript))]
+        older, transcript = self.older_after(self.turns_over), self.transcript
+        rest = [*self.shortened[:older], self.stand_in_for(older), *transcript.turns[older:]]
+        return alternating([*transcript.system, *messages_of(rest)])
 
     def context_for(self, chunk: Chunk) -> list[Message]:
         return self.sent if chunk.final else []
 
     @cached_property
     def bill(self) -> Reply:
-        """The prompts of a call after each turn, by our estimate of their tokens.
+        """The prompts of a call after each turn."""
+        return bill_of(self)
 
-        What a prompt shares with the last one, from its beginning, is read from the provider's cache.
-        """
-        sizes: dict[int, tuple[Message, int]] = {}
 
-        def size(messages: list[Message]) -> int:
-            for message in messages:
-                if id(message) not in sizes:
-                    # The message is kept, so that no other gets its id.
-                    sizes[id(message)] = message, estimate_prompt_tokens([message])
-            return sum(sizes[id(message)][1] for message in messages)
-
-        tokens, cached, last, last_size = 0, 0, list[Message](), 0
-        for turns in range(1, len(self.transcript) + 1):
-            prompt = [*self.transcript.system, *self.sent_after(turns)]
-            shared = sum(takewhile(bool, map(is_, last, prompt)))
-            shared_size = last_size - size(last[shared:])
-            last, last_size = prompt, shared_size + size(prompt[shared:])
-            tokens, cached = tokens + last_size, cached + shared_size
-        return Reply(
-            prompt_tokens=tokens, completion_tokens=0, cached_tokens=cached, cache_write_tokens=tokens - cached
-        )
+async def asked_again(call: Call, ask: Ask, make: Callable[[Ask], Awaitable[Call]]) -> Call:
+    """The first call that does not fail, or else the last. A reply that was cut off gets twice the room each time."""
+    room = 1
+    for sample in range(1, TRIES):
+        if call.reading.failure in (None, "too_long"):
+            break
+        room *= 2 if call.reading.failure == "truncated" else 1
+        call = await make(adjusted(ask, sample, more_room=room))
+    return call
 
 
 def policy_protocol(spelling: str, policy: type[Policy], **facts: Any) -> Protocol:
@@ -73,14 +100,17 @@ def policy_protocol(spelling: str, policy: type[Policy], **facts: Any) -> Protoc
     def procedure(condition: Condition, _: Experiment) -> Procedure:
         async def run(problem: Problem, ask: Ask) -> Reading:
             memory = policy(problem, condition)
-            return await Chain(memory, [*memory.to_summarise(), problem.whole]).run(ask)
+            try:
+                return await Chain(memory, chain(memory.to_summarise(), [problem.whole])).run(ask)
+            except NoSummary as failed:
+                return failed.call.reading
 
         def summaries(problem: Problem) -> int:
             if condition.function:
                 # Nothing tells how often it asks.
                 return 1
-            return len(policy(Problem(problem.prompter, problem.item), condition).to_summarise())
+            return sum(1 for _ in policy(Problem(problem.prompter, problem.item), condition).to_summarise())
 
-        return Procedure(run, 1, further_calls=summaries)
+        return Procedure(run, 1, further_calls=summaries, most_tries=lambda problem: TRIES if summaries(problem) else 1)
 
     return Protocol(spelling, procedure, policy=policy, no_template="a conversation has no steps", **facts)

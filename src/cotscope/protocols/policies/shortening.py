@@ -1,10 +1,8 @@
 """The policies that make no call of their own."""
 
-from functools import cached_property
-
 from cotscope.core.replies import Message
 from cotscope.protocols.policies.policy import Policy, policy_protocol
-from cotscope.tasks.transcripts import Turn, messages_of
+from cotscope.tasks.transcripts import Turn
 
 _LEFT_OUT = "(This result is left out.)"
 
@@ -12,23 +10,18 @@ _LEFT_OUT = "(This result is left out.)"
 class Window(Policy):
     """The last K turns."""
 
-    def sent_after(self, turns: int) -> list[Message]:
-        return messages_of(self.transcript.turns[max(0, turns - self.condition.turns) : turns])
+    def older_after(self, turns: int) -> int:
+        return max(0, turns - self.condition.turns)
 
 
-class Trim(Policy):
+class Trim(Window):
     """All turns, with a short note in place of the tool results before the last K."""
 
-    def sent_after(self, turns: int) -> list[Message]:
-        older = max(0, turns - self.condition.turns)
-        return messages_of([*self._trimmed[:older], *self.transcript.turns[older:turns]])
+    def what_stays_of(self, turn: Turn, number: int) -> Turn:
+        return [message | {"content": _LEFT_OUT} if message["role"] == "tool" else message for message in turn]
 
-    @cached_property
-    def _trimmed(self) -> list[Turn]:
-        return [
-            [message | {"content": _LEFT_OUT} if message["role"] == "tool" else message for message in turn]
-            for turn in self.transcript.turns
-        ]
+    def stand_in_for(self, older: int) -> list[Message]:
+        return []
 
 
 WHOLE = policy_protocol("whole", Policy, plain=True, ships=True, words="the whole transcript")

@@ -11,7 +11,7 @@ from cotscope.core.scores import RecordedTree
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.report.quoted import FOUND_TEMPLATE
-from cotscope.report.tables.scot import FEWEST_STEPS, FOUND_BY, found_rates, level_name
+from cotscope.report.tables.scot import FEWEST_STEPS, FOUND_BY, found_rates, hiding_models, level_name
 
 _BOX = 36, 7
 _INCHES = 2.5, 1.75
@@ -56,13 +56,17 @@ def found_templates(experiment: ExperimentScores) -> Drawing:
     levels = list(dict.fromkeys(level for _, level, _ in rates))
     conditions = [condition for condition in FOUND_BY if condition in experiment.conditions]
     title = "Figure 4. How often a chain of thought finds a correct template by itself"
-    if not rates:
+    hiding = hiding_models(experiment)
+    if not (rates or hiding):
         figure, (axes,) = canvas.panels(1, height=0.3)
         why = f"This figure needs cot among the conditions, on inputs of length {FEWEST_STEPS} or more."
         canvas.explain_absence(axes, why)
         return Drawing("figure4", title, why, figure)
     figure, panels = canvas.panels(len(experiment.models), across=2, height=2.8, width=3.3)
     for axes, model in zip(panels, experiment.models, strict=True):
+        if model in hiding:
+            canvas.explain_absence(axes, f"{model}: not measurable, since it reasons out of sight.")
+            continue
         for index, condition in enumerate(conditions):
             found = {x: rate for x, level in enumerate(levels) if (rate := rates.get((model, level, condition)))}
             xs = [x + canvas.dodge(index, len(conditions), 0.6) for x in found]
@@ -72,7 +76,7 @@ def found_templates(experiment: ExperimentScores) -> Drawing:
         canvas.accuracy_axis(axes, "traces with a running state")
         canvas.name_panel(axes, model)
     note = (
-        f"Measured, {canvas.sizes([rate.n for rate in rates.values()])} a point, with 95% Wilson intervals. "
+        f"Measured, {canvas.sizes([rate.n for rate in rates.values()] or [0])} a point, with 95% Wilson intervals. "
         f"The rule is our proxy: on an input of length {FEWEST_STEPS} or more, the trace writes a running state of the "
         "task at most steps. Its rates under the two templates are its check. "
         f"Quoted, for GPT-4o by the paper's own judgement: {FOUND_TEMPLATE}."

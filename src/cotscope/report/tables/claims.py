@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cotscope.analysis.claims.verdicts import CEILING, SMALLEST_EFFECT, Claim
+from cotscope.analysis.claims.verdicts import CEILING, SMALLEST_EFFECT, JudgedClaim
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.report import notes
 from cotscope.report.tables.papers import decimals, with_interval
@@ -15,7 +15,7 @@ _RULES = (
 )
 
 
-def claims_table(experiment: ExperimentScores, claims: Sequence[Claim], effects: str = "") -> Table:
+def claims_table(experiment: ExperimentScores, claims: Sequence[JudgedClaim], effects: str = "") -> Table:
     """`effects` says what the effects are, where the claims' own words do not."""
     caption = " ".join(filter(None, [_RULES, effects, notes.provenance(experiment, cells=[])]))
     columns = [("", name) for name in ("Model", "Claim", "Effect", "Verdict")]

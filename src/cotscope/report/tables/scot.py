@@ -6,6 +6,7 @@ import numpy as np
 
 from cotscope.analysis.claims.scot import claims
 from cotscope.analysis.scores import CellScores, ExperimentScores
+from cotscope.analysis.scot import is_measurable
 from cotscope.core.statistics import Share, share
 from cotscope.protocols import parse_condition
 from cotscope.report import notes
@@ -36,6 +37,7 @@ FOUND_BY = {
     "cot+correct": "Correctly supervised (check: high)",
     "cot+incorrect": "Incorrectly supervised (check: low)",
 }
+NOT_MEASURABLE = "not measurable"
 FEWEST_STEPS = 5
 """In a shorter trace, a few values look like a running state by chance."""
 _PAPERS_MODEL = "GPT-4o"
@@ -49,14 +51,22 @@ def tables(experiment: ExperimentScores) -> list[Table]:
 
 
 def found_rates(experiment: ExperimentScores) -> dict[tuple[str, str, str], Share]:
-    """By model, level and condition: the share of traces that write a running state."""
+    """By model, level and condition: the share of traces that write a running state. Hidden steps show none."""
+    hiding = hiding_models(experiment)
     flags: dict[tuple[str, str, str], list[Any]] = {}
     for cell in experiment.cells:
         long_enough = cell.columns["length"] >= FEWEST_STEPS
-        if cell.condition in FOUND_BY and long_enough.any():
+        if cell.condition in FOUND_BY and long_enough.any() and cell.model not in hiding:
             key = cell.model, experiment.level(cell.task), cell.condition
             flags.setdefault(key, []).append(cell.columns["carries_state"][long_enough] == 1)
     return {key: share(int(np.concatenate(found).sum()), sum(map(len, found))) for key, found in flags.items()}
+
+
+def hiding_models(experiment: ExperimentScores) -> list[str]:
+    """Those that mostly reason out of sight, so that what their steps write is not measurable."""
+    cells = [cell for cell in experiment.cells if cell.condition in FOUND_BY]
+    own = {model: [cell.hides_its_steps for cell in cells if cell.model == model] for model in experiment.models}
+    return [model for model, hides in own.items() if sum(hides) > len(hides) / 2]
 
 
 def level_name(level: str | None) -> str:
@@ -71,6 +81,8 @@ def _templates(experiment: ExperimentScores) -> Table:
         f"Table 3. Chance is always giving the commonest answer. {notes.OURS} {notes.departures(experiment, cells)} "
         f"{notes.provenance(experiment, cells)}"
     )
+    if not all(map(is_measurable, cells)):
+        caption += f" Without CoT is {NOT_MEASURABLE} where the model took its steps out of sight all the same."
     columns = [("", name) for name in ("Level", "Task", "L", "Chance", *TEMPLATES.values())]
     title = "Table 1. No steps, own steps, and right and wrong step templates"
     table = Table("table1", title, caption, columns, stub=3, grouped=True, quoted=_quoted_templates())
@@ -131,6 +143,8 @@ def _places(experiment: ExperimentScores) -> list[tuple[str, str]]:
 def _accuracy(experiment: ExperimentScores, cell: CellScores | None, digits: int) -> Entry:
     if cell is None:
         return entry(None)
+    if not is_measurable(cell):
+        return entry(NOT_MEASURABLE)
     shown = number(cell.accuracy, digits)
     our_template = cell.parsed.template and notes.is_ours(experiment, cell)
     return entry(f"{shown.text} †") if our_template else shown
@@ -148,7 +162,7 @@ def _record(experiment: ExperimentScores, cell: CellScores) -> dict[str, Any]:
         "tokens": cell.tokens,
         "reconstruction": notes.is_ours(experiment, cell),
     }
-    return cell.labels | fields("accuracy", cell.accuracy) | more
+    return cell.labels | fields("accuracy", cell.accuracy if is_measurable(cell) else None) | more
 
 
 def _wording(experiment: ExperimentScores) -> Table:
@@ -209,10 +223,11 @@ def _quoted() -> Table:
 
 
 def _found(experiment: ExperimentScores) -> Table:
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"model": model, "level": level, "condition": condition, "n": rate.n, "running state": rate}
         for (model, level, condition), rate in found_rates(experiment).items()
     ]
+    rows += [{"model": model, "running state": NOT_MEASURABLE} for model in hiding_models(experiment)]
     caption = (
         f"The share of traces that write a running state at most steps, among inputs of length {FEWEST_STEPS} or "
         f"more: our proxy. {notes.INTERVALS}"

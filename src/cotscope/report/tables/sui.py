@@ -6,7 +6,7 @@ from typing import Any
 
 from cotscope.analysis.claims.sui import claims
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.analysis.sui import Comparison, Place, Row, comparisons
+from cotscope.analysis.sui import MethodRow, MethodTable, Place, comparisons
 from cotscope.core.statistics import Gap, Share
 from cotscope.protocols import COT, Condition, parse_condition
 from cotscope.protocols.memories.oracle import ORACLE
@@ -52,7 +52,7 @@ def _mark(condition: Condition) -> str:
     return " ‡" if condition.protocol is ORACLE else ""
 
 
-def _comparison(experiment: ExperimentScores, which: int, title: str, comparison: Comparison) -> Table:
+def _comparison(experiment: ExperimentScores, which: int, title: str, comparison: MethodTable) -> Table:
     name, (places, rows) = f"table{which}", comparison
     cells = [cell for row in rows for cell in row.cells.values()]
     digits, templates = decimals(cells), {row.condition.template for row in rows}
@@ -69,7 +69,7 @@ def _comparison(experiment: ExperimentScores, which: int, title: str, comparison
     columns = [*places, AVERAGE]
     table = Table(name, title, " ".join(filter(None, caption)), _columns(columns), stub=2, grouped=True)
 
-    def add(row: Row, method: str, figure: str, values: Mapping[Place, Share | Gap | None]) -> None:
+    def add(row: MethodRow, method: str, figure: str, values: Mapping[Place, Share | Gap | None]) -> None:
         table.rows.append([entry(row.model), entry(method), *(number(values.get(place), digits) for place in columns)])
         table.records += [_labels(row, place) | fields(figure, values.get(place)) for place in columns]
 
@@ -89,12 +89,12 @@ def _columns(places: list[Place]) -> list[tuple[str, str]]:
     return [("", "Model"), ("", "Method"), *headings]
 
 
-def _labels(row: Row, place: Place) -> dict[str, Any]:
+def _labels(row: MethodRow, place: Place) -> dict[str, Any]:
     task, length = ("average", None) if place == AVERAGE else place
     return {"model": row.model, "condition": str(row.condition), "task": task, "length": length}
 
 
-def _gaps_note(rows: list[Row], digits: int, with_template: bool) -> str:
+def _gaps_note(rows: list[MethodRow], digits: int, with_template: bool) -> str:
     gaps = [gap for row in rows for gap in row.gaps.values()]
     if not gaps:
         return ""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.causes.rules import Cause
+from cotscope.analysis.scores import CellScores
 from cotscope.core.scores import StudyFacts
 from cotscope.report.words.causes import WORDS, advice_for, finding_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
@@ -110,7 +111,7 @@ def notes_on(answer: Answer) -> list[str]:
 
 
 def _is_known(answer: Answer) -> bool:
-    why = answer.causes or answer.unexplained_gain or answer.probes or answer.baseline
+    why = answer.causes or answer.unexplained_gain or answer.probes or answer.baseline or answer.unread
     return bool(answer.horizon or why or answer.fix or any(shortfall(answer)))
 
 
@@ -122,7 +123,8 @@ def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
 
 def _worded(answer: Answer) -> WordedAnswer:
     horizon, fix, task = answer.horizon, answer.fix, answer.about_task
-    rows: list[tuple[str, str | None]] = [("How far", how_far(horizon, task))] if horizon else []
+    rows: list[tuple[str, str | None]] = [("Unread", _unread(answer.unread))] if answer.unread else []
+    rows += [("How far", how_far(horizon, task))] if horizon else []
     if answer.accuracies and (not horizon or answer.accuracies[0].label or _is_accuracy_before_fix(answer)):
         sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
@@ -135,7 +137,7 @@ def _worded(answer: Answer) -> WordedAnswer:
     rows.append(("Source", misled_by_lookalikes(answer.probes)))
     for cause in answer.causes:
         # A confirmed fix is better than any advice.
-        advice = None if fix and fix.confirmed else advice_for(cause)
+        advice = None if fix and fix.confirmed else advice_for(cause, answer.vain_chunks)
         rows.append(("Why", " ".join(filter(None, [finding_of(cause), _where_measured(cause, answer), advice]))))
     if answer.unexplained_gain:
         rows.append(("Why", unexplained_gain(answer.unexplained_gain)))
@@ -157,6 +159,16 @@ def _worded(answer: Answer) -> WordedAnswer:
     notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
     said = [(label, text) for label, text in rows if text]
     return WordedAnswer(answer, length, said, carry or None, command, notes, _brief(answer))
+
+
+def _unread(cells: list[CellScores]) -> str:
+    unread, replies = sum(cell.facts.unread for cell in cells), sum(cell.replies for cell in cells)
+    shown = next(cell.facts.first_unread for cell in cells if cell.facts.unread)
+    text = f"No answer could be read in {unread:,} of its {replies:,} replies. One ends: {shown!r}."
+    if all(cell.facts.has_our_prompt for cell in cells):
+        return text
+    where = "--answer REGEX" if cells[0].facts.is_recorded else "`answer` in the task's file"
+    return f"{text} The fault may be our reader's, so no cause is named. Say where the answer stands with {where}."
 
 
 def _is_accuracy_before_fix(answer: Answer) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cotscope.analysis.causes.rules import PARTS, Cause
+from cotscope.analysis.scores import CellScores
 from cotscope.core.scores import CellFacts
 from cotscope.report.words.figures import about, percent, points
 
@@ -28,8 +29,9 @@ WORDS = {
             "cause.",
         ),
         in_conversations=(
-            "Under {baseline}, {size} of its questions overflow the context or hit the token limit.",
-            "Shorten the transcript with a policy, or raise the context size or max_tokens.",
+            "Under {baseline}, {size} of its questions fail because a reply or a summary is cut off, by the token "
+            "limit or by the context.",
+            "Raise max_tokens or the context size, or shorten the transcript with a policy.",
         ),
     ),
     "format": CauseWords(
@@ -83,7 +85,7 @@ WORDS = {
         by_views=(
             "Old states interfere: with them hidden, its updates go wrong {size} less often. That is {share} of its "
             "wrong steps.",
-            "Solve in chunks, and pass on nothing but the state.",
+            "Try chunks that are handed nothing but the state.",
         ),
         in_conversations=(
             "Other values in the transcript interfere: with as much unrelated text in place of all turns but the one "
@@ -102,7 +104,7 @@ WORDS = {
         by_views=(
             "A long history harms, whatever it holds: with the older lines dropped, its updates go wrong {size} less "
             "often. That is {share} of its wrong steps.",
-            "Keep the context short: solve in chunks, and pass on nothing but the state.",
+            "Try chunks that are handed nothing but the state, to keep the context short.",
         ),
         in_conversations=(
             "A long context harms, whatever it holds: with the unrelated text around the answer's turn taken out, the "
@@ -116,7 +118,7 @@ WORDS = {
             "It errs more once it has seen errors: after a history with wrong steps, its updates go wrong {size} more "
             "often. That is {share} of its wrong steps after such a history. It explains later errors, never the "
             "first.",
-            "Solve in chunks, so that a slip does not stay in view.",
+            "Try chunks, so that a slip does not stay in view.",
         ),
     ),
     "ignores_state": CauseWords(
@@ -143,6 +145,9 @@ WORDS = {
         ),
     ),
 }
+
+
+_MENDED_BY_CHUNKS = ("interference", "context_length", "self_conditioning")
 
 
 def finding_of(cause: Cause) -> str:
@@ -179,8 +184,15 @@ def _which_summaries(facts: CellFacts) -> str:
     )
 
 
-def advice_for(cause: Cause) -> str:
+def advice_for(cause: Cause, vain_chunks: CellScores | None = None) -> str:
+    """`vain_chunks` is a cell in which the study has tried chunks, where none is shown to help."""
     words, controls = WORDS[cause.cause], cause.controls
+    if vain_chunks and not controls and cause.cause in _MENDED_BY_CHUNKS:
+        return (
+            "Chunks are the usual remedy, but this study does not bear that out: "
+            f"in {vain_chunks.parsed.chunks} chunks it is right on "
+            f"{int(vain_chunks.right.sum()):,} of {vain_chunks.replies:,} items."
+        )
     if cause.baseline:
         return words.in_conversations[1]
     if controls is None:

@@ -15,6 +15,7 @@ _TITLES = {"none": "No fault to explain", "inconclusive": "Inconclusive"}
 _WAYS_ON = {
     "missing_controls": "To look for the cause, add them to the experiment's conditions. The task must be a fold.",
     "cut_prompts": "Raise the server's context size, then change the model's revision so that the calls are made anew.",
+    "unread": "Say where a reply holds its answer: with `answer` in a task's file, or with --answer for a log.",
     "chance": "Try shorter lengths. {power}",
     "non_answers": "They could explain a gap by themselves; a higher max_tokens or worked examples may even them out.",
     "reasoning": "Turn the model's reasoning off, so that its steps are part of the reply.",
@@ -83,6 +84,8 @@ def reason(diagnosis: Diagnosis) -> str | None:
         case "cut_prompts":
             spoilt = ", ".join(cell.condition for cell in cells.values() if cell.spoilt)
             return f"the server seems to have dropped parts of the prompts of {spoilt}"
+        case "unread":
+            return f"no answer could be read in {base.facts.unread:,} of its {base.replies:,} replies"
         case "chance":
             return f"no condition is shown to beat chance ({base.facts.chance:.0%}) on {base.n} items"
         case "reasoning":

@@ -1,6 +1,7 @@
 """The replies in a file: a plain table, or a log of inspect_ai, lm-eval or a batch."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -30,18 +31,28 @@ def _entries(path: Path, columns: Mapping[str, str], requests: Path | None) -> I
         raise UserError("there is no such file.")
     if is_inspect_log(path):
         return _inspect(path)
-    response = column_name(columns.get("response", "response").partition(".")[0])
-    rows = read_rows(path, [response], prose=response, unless=("resps", "custom_id", "tool_calls"))
+    rows = _rows(path, columns.get("response", "response"))
     if "resps" in rows[0].values:
         return lm_eval_replies(path, rows)
     if "custom_id" in rows[0].values and not isinstance(rows[0].values.get("response"), str):
         return _batch(rows, requests)
-    return (Logged(row.place, dict(row.values), row.values) for row in rows)
+    return (Logged(row.place, dict(row.values), row.values, has_semicolons=row.has_semicolons) for row in rows)
+
+
+def _rows(path: Path, response: str) -> list[Row]:
+    """A dot in `response` may be part of a column's name, or lead into that column."""
+    whole, first = column_name(response), column_name(response.partition(".")[0])
+    others = "resps", "custom_id", "tool_calls"
+    if whole != first:
+        with suppress(UserError):
+            return read_rows(path, [whole], prose=whole)
+    return read_rows(path, [first], prose=first, unless=others)
 
 
 def _follow(source: Any, name: str, dotted: str) -> Any:
     value = source
-    for key in dotted.split("."):
+    is_one_name = dotted in source or column_name(dotted) in source
+    for key in [dotted] if is_one_name else dotted.split("."):
         if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
             value = value[int(key)]
         elif isinstance(value, Mapping) and (key in value or column_name(key) in value):
@@ -71,6 +82,9 @@ def _inspect_sample(sample: Any) -> Logged:
     output, usage = sample.output, sample.output.usage
     turns = sample.messages[:-1] if sample.messages and sample.messages[-1].role == "assistant" else sample.messages
     targets = [sample.target] if isinstance(sample.target, str) else sample.target
+    if sample.choices and len(targets) > 1:
+        # Among choices, several targets are one answer, of which every letter is needed.
+        targets = [",".join(targets)]
     values = {
         "response": output.completion,
         "tool_calls": in_chat_format(output.message).get("tool_calls") if output.choices else None,

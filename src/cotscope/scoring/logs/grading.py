@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cotscope.core.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, stored_tool_calls, user
+from cotscope.core.rows import column_name
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note, unknown
@@ -80,14 +81,19 @@ def score_file(
         for line in lines:
             with at(line.place):
                 rows.append(_read(line, finder))
-    used = {*_COLUMNS, *(dotted.partition(".")[0].lower() for dotted in columns.values())}
+    used = {
+        *_COLUMNS,
+        *map(column_name, columns.values()),
+        *(dotted.partition(".")[0].lower() for dotted in columns.values()),
+    }
     used |= {name for task in own.values() for name in (*task.row_field_names, *task.own_column_names.values())}
     unused = sorted({name for line in lines if not line.messages for name in line.values} - used)
     if unused:
         note(f"warning: {path}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
     if not rows[0].task.length(rows[0].input):
         note("No length is known, so tables show it as 0 and there is no horizon. --column length=PATH gives one.")
-    _warn_of_two_truths(path, rows)
+    with at(str(path)):
+        _check_one_truth(rows)
     tasks = {row.task.name: row.task for row in rows}
     lengths = {name: {task.length(row.input) for row in rows if row.task is task} for name, task in tasks.items()}
     groups: dict[tuple[str, str, str], dict[str, list[_Recorded]]] = defaultdict(lambda: defaultdict(list))
@@ -128,17 +134,16 @@ def _beside_theirs(rows: list[_Recorded], graded: list[Graded]) -> Iterator[Verd
             yield Verdicts(row.model, row.place, row.their_score, one.outcome, answer, truth)
 
 
-def _warn_of_two_truths(path: Path, rows: list[_Recorded]) -> None:
+def _check_one_truth(rows: list[_Recorded]) -> None:
     first_with: dict[str, _Recorded] = {}
     for row in rows:
         if isinstance(row.input, Asked):
             first = first_with.setdefault(row.input, row)
             if first.input.truths != row.input.truths:
-                note(
-                    f"warning: {path}: {first.place} and {row.place} have one input, but different truths. Replies to "
-                    "one input count as one item. If the rows differ elsewhere, put that into the input."
+                raise UserError(
+                    f"{first.place} and {row.place} have one input, but different truths, and replies to one input "
+                    "count as one item. Name a column that tells the items apart, as in --column input=id."
                 )
-                return
 
 
 def _as_a_study(task: Task[Any], inputs: list[Any], spelling: str, folder: Path, out: Path) -> list[str]:

@@ -14,6 +14,7 @@ from cotscope.core.replies import Message, user
 from cotscope.core.rows import Row, column_name
 from cotscope.errors import UserError, note
 from cotscope.scoring.logs.logged import Logged
+from cotscope.tasks.loading.inputs import as_text, read_value
 
 _NO_MATCH = "[invalid]"
 
@@ -33,13 +34,15 @@ def lm_eval_replies(path: Path, rows: list[Row]) -> Iterator[Logged]:
     for row in rows:
         by_filter[str(row.values.get("filter"))].append(row)
     first, *others = by_filter
-    are_repeated = False
+    are_repeated, has_aliases = False, _has_aliases(by_filter[first])
     for row in by_filter[first]:
         messages, replies, doc = _sample_in(row)
         are_repeated |= len(replies) > 1
+        target = row.values.get("target")
+        aliases = _aliases_in(target) if has_aliases else []
         for reply in replies:
-            values = {"response": reply, "truth": row.values.get("target"), "model": model, "suite": suite}
-            one = Logged(row.place, values, row.values | doc, messages)
+            values = {"response": reply, "truth": next(iter(aliases), target), "model": model, "suite": suite}
+            one = Logged(row.place, values, row.values | doc, messages, targets=aliases)
             if len(replies) == 1:
                 yield one._replace(extracted=_filtered(row), their_score=_score(row))
             else:
@@ -71,9 +74,29 @@ def _filtered(row: Row) -> str | None:
 
 
 def _score(row: Row) -> float | None:
-    metric = next(iter(row.values.get("metrics") or ()), "exact_match")
-    score = row.values.get(column_name(metric))
-    return float(score) if isinstance(score, int | float | Decimal) else None
+    """That of its first metric. RULER has one metric for each length, and gives -1 under all but the sample's own."""
+    scores = (row.values.get(column_name(metric)) for metric in row.values.get("metrics") or ["exact_match"])
+    return next((float(score) for score in scores if isinstance(score, int | float | Decimal) and score >= 0), None)
+
+
+def _has_aliases(rows: list[Row]) -> bool:
+    """lm-eval takes a list of targets as alternatives, but writes it as it does a target that is a list.
+
+    The first holds unless some reply that it scored right is itself a list, or holds several of the entries.
+    """
+    for row in rows:
+        entries, said = _aliases_in(row.values.get("target")), _filtered(row) or ""
+        is_one_entry = said.strip().casefold() in (entry.strip().casefold() for entry in entries)
+        if len(entries) > 1 and _score(row) and not is_one_entry and all(entry in said for entry in entries):
+            return False
+    return not any((_filtered(row) or "").lstrip().startswith("[") for row in rows)
+
+
+def _aliases_in(target: Any) -> list[str]:
+    with suppress(UserError):
+        if isinstance(target, list) or str(target).startswith("["):
+            return list(map(as_text, read_value(target, list)))
+    return []
 
 
 def _found_by(step: dict[str, Any], reply: str) -> str | None:

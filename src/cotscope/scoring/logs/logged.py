@@ -25,3 +25,5 @@ class Logged(NamedTuple):
     extracted: str | None = None
     """What the other tool took for the answer."""
     their_score: float | None = None
+    has_semicolons: bool = False
+    """Whether its row's cells are parted so, which suggests a decimal comma."""

@@ -1,17 +1,24 @@
 """Which task a recorded reply is to, and what its input is."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from typing import Any, cast
 
+from cotscope.core.rows import is_blank
+from cotscope.core.spreadsheets import error_in_words, is_error
 from cotscope.core.values import Kind
 from cotscope.errors import UserError, at, unknown
 from cotscope.scoring.logs.logged import Logged
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.loading.inputs import as_text, read_stated, read_value
+from cotscope.tasks.loading.numbers import read_with_decimal_commas, with_decimal_point
 from cotscope.tasks.logged import LoggedTask
+
+_FIGURE = re.compile(r"[-+]?\d[\d.,]*")
 
 
 class RecordedTasks:
@@ -23,6 +30,24 @@ class RecordedTasks:
     def __init__(self, log: Sequence[Logged], named: Mapping[str, Task[Any]], answer: AnswerFormat | None) -> None:
         self._named, self._answer, self._log = named, answer, log
         self._tasks: dict[str, Task[Any]] = {}
+        self._has_decimal_commas = False
+        only = next(iter(named.values())) if len(named) == 1 else None
+        for logged in log:
+            with at(logged.place):
+                self._take_cells(logged, only)
+
+    def _take_cells(self, logged: Logged, task: Task[Any] | None) -> None:
+        """Read a row's truth and start as `solve` does: refuse a spreadsheet's error, and allow a decimal comma."""
+        own = task.own_column_names if task else {}
+        mark = getattr(task, "decimal_mark", None)
+        for name in dict.fromkeys(filter(None, ["truth", own.get("truth"), own.get("start")])):
+            cell = logged.values.get(name)
+            with at(name):
+                if is_error(cell):
+                    raise UserError(error_in_words(cell))
+                if isinstance(cell, str) and _FIGURE.fullmatch(cell.strip()):
+                    logged.values[name] = with_decimal_point(cell, mark, logged.has_semicolons)
+                    self._has_decimal_commas |= not mark and logged.values[name] != cell.strip()
 
     def of(self, logged: Logged) -> tuple[Task[Any], Any]:
         """A row's task and its input."""
@@ -52,21 +77,21 @@ class RecordedTasks:
         def filtered(text: str, kind: Kind) -> Any:
             ours, theirs = task.result_in(text, kind), extracted.get(text)
             # Without a filter, lm-eval takes the whole reply.
-            if theirs is None or (ours is not None and theirs.strip() == text.strip()):
+            if not (theirs and theirs.strip()) or (ours is not None and theirs.strip() == text.strip()):
                 return ours
             with suppress(UserError):
                 return read_value(theirs.strip().removesuffix("."), kind)
             return ours
 
-        if not (self._answer or extracted):
+        if not (self._answer or extracted or self._has_decimal_commas):
             return task
-        changed = copy(task)
-        vars(changed)["result_in"] = self._answer.read if self._answer else filtered
+        changed, read = copy(task), self._answer.read if self._answer else filtered
+        vars(changed)["result_in"] = partial(read_with_decimal_commas, read) if self._has_decimal_commas else read
         return changed
 
     def _find(self, name: str) -> Task[Any]:
         if not name:
-            targets = [one.values["truth"] for one in self._log if not _is_blank(one.values.get("truth"))]
+            targets = [one.values["truth"] for one in self._log if not is_blank(one.values.get("truth"))]
             targets += [target for one in self._log for target in one.targets]
             return LoggedTask(str(self._log[0].values.get("suite") or "task"), targets)
         if name not in self._named and name not in BUILT_IN:
@@ -77,7 +102,7 @@ class RecordedTasks:
 
 def _asked(task: LoggedTask, logged: Logged) -> Any:
     values = logged.values
-    if _is_blank(values.get("truth")):
+    if is_blank(values.get("truth")):
         raise UserError('has no "task" and no "truth" to grade against. Add --task, or --column truth=PATH.')
     if not (logged.messages or "input" in values):
         raise UserError('has no "input". Say where it is, as in --column input=question.')
@@ -89,7 +114,3 @@ def _asked(task: LoggedTask, logged: Logged) -> Any:
     # `--column truth=…` overrides the log's own targets.
     targets = logged.targets if values["truth"] in logged.targets else [values["truth"]]
     return task.asked(as_text(prompt), targets, length)
-
-
-def _is_blank(value: Any) -> bool:
-    return value is None or not str(value).strip()

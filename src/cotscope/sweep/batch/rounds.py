@@ -17,8 +17,9 @@ from cotscope.models.dialects import in_dialect
 from cotscope.models.faults import PassingFault, Rejected
 from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
-from cotscope.models.spending import whole_study
+from cotscope.models.spending import limits_of_study, whole_study
 from cotscope.search.replay import Shortage
+from cotscope.store.addresses import Addresses
 from cotscope.store.ledger import Spent
 from cotscope.store.opening import batches, check_no_batch, check_pulled, own_store
 from cotscope.study import Shard, Study
@@ -82,7 +83,9 @@ class _Rounds:
         # A list price is halved, as for OpenAI's batches; one in params stands.
         listed = price_of(replay.model)
         price = replay.model.price or (listed and listed.halved())
-        self._budget = Budget(replay.model, replay.study.params.run, price, self._journal)
+        self._budget = Budget(
+            replay.model, limits_of_study(replay.study.params.run, replay.model, replay.slug), price, self._journal
+        )
         self._sizes: dict[str, CallSize] = {}
         self.failures = BatchFailures(replay)
 
@@ -90,7 +93,7 @@ class _Rounds:
     def spending(self) -> Iterator[None]:
         replay, params = self.replay, self.replay.study.params
         self._budget.spent = self._budget.written_by(self._journal.writer)
-        with whole_study(replay.study.layout, params.models, params.run, replay.slug, replay.store, self._budget):
+        with whole_study(replay.study.layout, params.models, replay.slug, replay.store, self._budget):
             yield
 
     def worst(self, key: str) -> float:
@@ -212,4 +215,5 @@ def _opened(study: Study, model: str) -> Iterator[_Rounds]:
     if study.params.models[model].is_local:
         raise UserError(f"{model} runs on this machine, and has no batch interface. Run `cotscope run`.")
     with own_store(study.layout, model) as store, naming(**model_in_params(model)):
+        Addresses(study.params.models[model], store).check()
         yield _Rounds(Replay(study, model, store))

@@ -74,7 +74,7 @@ class Dispatch:
         blocks: dict[object, list[Shard]] = defaultdict(list)
         for shard in shards:
             blocks[shard.cell.task, shard.cell.length, shard.start].append(shard)
-        study, run = replay.study, replay.study.params.run
+        study, run = replay.study, budget.run
         calls_left = int(min(run.concurrency, budget.left()[0]))
         lanes = max(1, min(threads, len(blocks), calls_left))
         # Until a reply has shown what a call costs, one block goes alone.

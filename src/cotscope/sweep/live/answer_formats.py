@@ -39,12 +39,13 @@ class AnswerFormats:
         unread += [call.reply.said for call in problem.calls]
         if len(unread) < _REPLIES:
             return
-        words, kind, keys = task.answer_format_words, task.kind, "`answer` or `kind`"
+        words, value, keys = task.answer_format_words, describe(task.kind), "`answer` or `kind`"
         carry = task.carried_between_chunks
         if carry and carry.answer and not problem.calls[-1].chunk.final:
-            words, kind, keys = carry.answer.words, carry.kind, "`carry.answer` or `carry.start`"
+            words, keys = carry.answer.words, "`carry.answer` or `carry.start`"
+            value = f"{describe(carry.kind)} of the same shape as {carry.start_json}"
         raise UserError(
-            f"none of the first {len(unread)} replies holds {words} whose value is {describe(kind)}. "
+            f"none of the first {len(unread)} replies holds {words} whose value is {value}. "
             f"One ends: {unread[-1][-200:]!r}. Change {keys} in the task's file; the replies are stored, and will be "
             "read anew.",
             at=f"task {task.name}",

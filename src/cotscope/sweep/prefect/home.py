@@ -9,9 +9,9 @@ from urllib.request import urlopen
 
 from filelock import FileLock
 
+from cotscope.core.urls import is_loopback
 from cotscope.errors import UserError
 from cotscope.files import Layout, write_text
-from cotscope.models.addresses import is_loopback
 
 _SETTINGS = {
     "DO_NOT_TRACK": "1",

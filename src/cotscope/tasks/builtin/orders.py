@@ -57,7 +57,7 @@ class Orders(Conversation):
         return Transcript(messages, f"How many {asked} does my order hold now?")
 
     def truth(self, given: Transcript) -> int:
-        product = given.question.split()[2]
+        product = str(given.question).split()[2]
         said = " ".join(message["content"] for message in given.messages if message["role"] == "user")
         return int(re.findall(rf"(\d+) {product}", said)[-1])
 

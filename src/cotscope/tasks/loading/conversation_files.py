@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from cotscope.core.inspect_logs import in_chat_format, is_inspect_log, read_inspect_log
-from cotscope.core.replies import content_of
+from cotscope.core.replies import Message, attachments_in, content_of
 from cotscope.core.rows import Row, column_name, read_rows
 from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note
@@ -28,7 +28,8 @@ def load_conversations(spec: ConversationFile, folder: Path) -> RecordedConversa
                 truth = value_in(row, columns.truth, task.kind, spec.decimal_mark)
                 placed.append((row.place, Item("", _transcript_in(row, columns), truth)))
     task.items_from_data = named_by_content(spec, placed)
-    task.take_answer_keys(spec.answer, spec.request, spec.tolerance)
+    task.take_answer_keys(spec.answer, spec.request, spec.tolerance, spec.case_sensitive)
+    task.decimal_mark = spec.decimal_mark
     task.own_prompt_texts = {"compact": spec.compact} if spec.compact else {}
     return task
 
@@ -48,10 +49,15 @@ def _transcript_in(row: Row, columns: ConversationColumns) -> Transcript:
             transcript = Transcript(messages, as_text(row.values[column_name(columns.question)]))
         else:
             last = max((place for place, one in enumerate(messages) if one["role"] == "user"), default=0)
-            transcript = Transcript(messages[:last], content_of(messages[last]) if messages else "")
+            transcript = Transcript(messages[:last], _question_in(messages[last]) if messages else "")
         if not transcript.turns:
             raise UserError("has no turn before the question.")
     return transcript
+
+
+def _question_in(message: Message) -> str | Message:
+    """Its text, unless that would lose what is attached or who asks."""
+    return message if attachments_in(message) or "name" in message else content_of(message)
 
 
 def _samples_of(log: Path) -> list[Row]:

@@ -10,11 +10,12 @@ from typing import Any
 
 from cotscope.core.params import MAX_LENGTH
 from cotscope.core.rows import Row, column_name, read_rows
-from cotscope.core.values import Kind, shape_of, to_json
-from cotscope.errors import UserError, at, note
+from cotscope.core.values import Kind, equal_but_for_case, shape_of, to_json
+from cotscope.errors import UserError, at
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask, RowInput
+from cotscope.tasks.items import each_once
 from cotscope.tasks.loading.described import ANY_KEYS, kind_named
 from cotscope.tasks.loading.inputs import fields_in, read_elements, read_value
 from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
@@ -41,7 +42,7 @@ def load_data_task(spec: TaskFile, folder: Path, with_rows: bool = True) -> Data
     task.own_prompt_texts, task.decimal_mark = {"system": spec.system}, spec.decimal_mark
     own_names = names | {"truth": columns.truth, "length": columns.length}
     task.own_column_names = {ours: column_name(name) for ours, name in own_names.items() if name}
-    task.take_answer_keys(spec.answer, spec.request, spec.tolerance)
+    task.take_answer_keys(spec.answer, spec.request, spec.tolerance, spec.case_sensitive)
     placed = []
     for row in rows if with_rows else ():
         with at(spec.data), at(row.place):
@@ -52,7 +53,10 @@ def load_data_task(spec: TaskFile, folder: Path, with_rows: bool = True) -> Data
 
 
 def named_by_content(spec: FileKeys, placed: Iterable[tuple[str, Item]]) -> list[Item]:
-    """Give each row's item an id that follows its content, so that adding or moving a row changes no other item."""
+    """Give each row's item an id that follows its content, so that adding or moving a row changes no other item.
+
+    Rows that ask the same count once. They are refused if their truths differ.
+    """
     items, seen = [], Counter[str]()
     first_with: dict[str, tuple[str, Any]] = {}
     for place, item in placed:
@@ -61,9 +65,13 @@ def named_by_content(spec: FileKeys, placed: Iterable[tuple[str, Item]]) -> list
         items.append(item._replace(id=f"{spec.name}-{digest}-{seen[digest]}"))
         seen[digest] += 1
         first, truth = first_with.setdefault(digest, (place, item.truth))
-        if truth != item.truth:
-            note(f"warning: {spec.data}: {first} and {place} ask the same, but have different truths.")
-    return items
+        if truth != item.truth and (spec.case_sensitive or not equal_but_for_case(truth, item.truth)):
+            raise UserError(
+                f"{first} and {place} ask the same, but have different truths. Correct or remove one. "
+                "If another column tells them apart, the model must be sent that too.",
+                at=spec.data,
+            )
+    return each_once(items, spec.data)
 
 
 def input_columns(task: Task[Any]) -> list[str]:

@@ -41,6 +41,7 @@ class DescribedFold(Fold[Any, Any]):
             kind_named(facts[part]) for part in ("element", "state", "answer")
         )
         self.start = coerce(from_json(facts["start"]), self.state_kind)
+        self.case_sensitive = facts.get("case_sensitive", False)
 
     def step(self, state: Any, element: Any) -> Any:
         raise NotImplementedError("a recipe does not hold its task's step")
@@ -61,6 +62,7 @@ def describe_task(task: Task[Any]) -> dict[str, Any]:
     except TypeError:
         return needs_code
     facts = {"state_name": task.state_name, "start": to_json(task.start), "carries_answer": task.carries_answer}
+    facts |= {"case_sensitive": True} if task.case_sensitive else {}
     return {"name": task.name, "from": "description"} | facts | kinds
 
 
@@ -85,7 +87,8 @@ def needs_format_2(facts: dict[str, Any]) -> bool:
 def describe_carry(carry: Carry) -> dict[str, Any]:
     """As a task file has it, but for notes, which have no `answer`."""
     answer = {"answer": carry.answer.keys} if carry.answer else {}
-    return {"start": json.loads(carry.start_json), "prompt": carry.prompt, **answer, "finish": carry.finish}
+    keys = {"start": json.loads(carry.start_json), "prompt": carry.prompt, **answer, "finish": carry.finish}
+    return keys | {"may_drop_keys": True} if carry.may_drop_keys else keys
 
 
 def _describe_data_task(task: DataTask) -> dict[str, Any]:
@@ -95,6 +98,7 @@ def _describe_data_task(task: DataTask) -> dict[str, Any]:
         "fields": list(task.row_field_names),
         "request": dict(task.request),
         "tolerance": task.tolerance and to_json(task.tolerance),
+        "case_sensitive": task.case_sensitive,
         "carry": carry and describe_carry(carry),
     }
     facts = {
@@ -114,14 +118,18 @@ def _described_data_task(facts: dict[str, Any]) -> DataTask:
     start = None if start is None else coerce(start, kind)
     task = DataTask(facts["name"], kind, facts["prompt"], facts["columns"], start, facts.get("fields", ()))
     task.take_answer_keys(
-        AnswerFormat.model_validate(facts["answer"]), facts.get("request", {}), facts.get("tolerance")
+        AnswerFormat.model_validate(facts["answer"]),
+        facts.get("request", {}),
+        facts.get("tolerance"),
+        "case_sensitive" in facts,
     )
     task.decimal_mark = facts.get("decimal_mark")
     if "carry" not in facts:
         return task
     keys = facts["carry"]
     answer = AnswerFormat.model_validate(keys["answer"]) if "answer" in keys else None
-    return task.with_carry(Carry("carry", to_json(keys["start"]), keys["prompt"], answer, keys["finish"]))
+    start_json, may_drop_keys = to_json(keys["start"]), keys.get("may_drop_keys", False)
+    return task.with_carry(Carry("carry", start_json, keys["prompt"], answer, keys["finish"], may_drop_keys))
 
 
 def _name(kind: Kind) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from math import isnan
 from pathlib import Path
 from random import Random
@@ -10,12 +11,12 @@ from typing import Any, cast, get_args
 from cotscope.core.literals import parse, plain
 from cotscope.core.params import MAX_LENGTH
 from cotscope.core.rows import read_rows
-from cotscope.core.values import Kind, NotOfKind, coerce, from_json, shape_of, to_json
+from cotscope.core.values import Kind, NotOfKind, check_depth, coerce, from_json, shape_of, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks import Task
 from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask, RowInput
-from cotscope.tasks.items import name_items
+from cotscope.tasks.items import each_once, name_items
 from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -31,7 +32,9 @@ def read_items(path: Path, task: Task[Any]) -> list[Item]:
     for row in read_rows(path, ["input"]):
         with at(row.place):
             inputs.append(read_stated(row.values, task))
-    return name_items(task, inputs)
+    items = name_items(task, inputs)
+    # Where a task has one instance of each size, a repeated row asks for one more sample.
+    return items if task.has_one_instance else each_once(items, path.name)
 
 
 def read_stated(values: Mapping[str, Any], task: Task[Any]) -> Any:
@@ -126,10 +129,16 @@ def read_elements(cell: Any) -> list[str]:
         cell = read_value(cell, list)
     if not isinstance(cell, list):
         raise UserError("must be a list, or a text with one element a line.")
-    for number, element in enumerate(cell, 1):
-        if isinstance(element, float) and isnan(element):
-            raise UserError(f"element {number} is NaN, which stands for a missing value. Fill it in or take it out.")
-    return list(map(as_text, cell))
+    return [element_as_text(element, number) for number, element in enumerate(cell, 1)]
+
+
+def element_as_text(element: Any, number: int) -> str:
+    if element is None or (isinstance(element, float | Decimal) and isnan(element)):
+        spelling = "null" if element is None else "NaN"
+        raise UserError(
+            f"element {number:,} is {spelling}, which stands for a missing value. Fill it in or take it out."
+        )
+    return as_text(element)
 
 
 def as_text(element: Any) -> str:
@@ -173,7 +182,7 @@ def _literal(text: str, kind: Kind) -> Any:
         text = _with_commas(text)
         _check_numbers(text, kind)
     try:
-        data = from_json(text)
+        data = check_depth(from_json(text))
         if shape != "text" or isinstance(data, str):
             return data
     except NotOfKind:

@@ -8,7 +8,7 @@ from cotscope.core.values import NotOfKind, coerce, to_json
 from cotscope.errors import UserError, at, unknown
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.loading.inputs import as_text, fields_in, read_input, read_value
+from cotscope.tasks.loading.inputs import element_as_text, fields_in, read_input, read_value
 
 
 def checked_start(task: Task[Any], start: Any) -> Any:
@@ -53,7 +53,7 @@ def _checked_elements(task: Fold[Any, Any], elements: Iterable[Any]) -> Iterator
     number = 0
     for number, given in enumerate(elements, 1):
         try:
-            element = as_text(given) if task.in_own_words else coerce(given, task.element_kind)
+            element = element_as_text(given, number) if task.in_own_words else coerce(given, task.element_kind)
         except (NotOfKind, TypeError) as error:
             raise UserError(f"{error}.", at=f"element {number:,}") from None
         if task.alphabet and element not in task.alphabet:

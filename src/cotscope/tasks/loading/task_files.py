@@ -30,6 +30,7 @@ class FileKeys(Section):
     answer: AnswerFormat = BY_MARKER
     request: RequestFields = {}
     tolerance: Amount | None = None
+    case_sensitive: bool = False
 
     def check(self) -> None:
         if self.name in (*RESERVED, "default"):
