@@ -24,6 +24,8 @@ CHAINS = [
     ("ran_on", [*RIGHT, "9. a -> 5", "{Result: 5}"], "stop"),
     ("ran_on", [*RIGHT, *BEYOND], "length"),
     ("cut_off", [*RIGHT[:5], "6. b"], "length"),
+    ("cut_off", [*RIGHT, "Again:", *RIGHT, "Once more:", *RIGHT, "And again:", *RIGHT[:5]], "length"),
+    ("empty", [""], "stop"),
     ("wrong_result", [*RIGHT, "{Result: 6}"], "stop"),
     ("format", [*RIGHT, "That is all."], "stop"),
     ("refused", ["No."], "content_filter"),

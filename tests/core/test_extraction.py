@@ -183,3 +183,24 @@ def test_a_reply_that_loops_has_no_answer_and_takes_calls_in_proportion(piece):
 )
 def test_a_whole_value_is_read(text, kind, value):
     assert extract(text, kind) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (r"\boxed{12 + \frac{3}{4}}", None),
+        (r"\boxed{5 - \sqrt{2}}", None),
+        (r"\boxed{2\cdot x}", None),
+        ("{Result: 12", None),
+        ("**42**", 42),
+        ("42 or so", None),
+        ("We add them.\nSo the answer is 7.", 7),
+        ("The answer is 7 less than that.", None),
+        ("If the answer is 7, we are done.", None),
+        ("The answer is 7. Wait, no.", None),
+        ("<|channel>thought\nResult: 3<channel|>Result: 4", 4),
+        ("<|channel>thought\nResult: 3", None),
+    ],
+)
+def test_formulas_replies_without_a_marker_and_drafts(text, expected):
+    assert extract(text, int) == expected

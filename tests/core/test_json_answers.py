@@ -22,6 +22,9 @@ def test_the_number_is_exact_or_none(case):
     [
         ('{"total": -0.50,}', Decimal, Decimal("-0.50")),
         ('{"total": 5 // the sum\n}', int, 5),
+        ('{"total": 5 /* the sum */}', int, 5),
+        ('{"total": 5 # the sum\n}', int, 5),
+        pytest.param('{"line": 1}\n' * 2500 + '{"total": 5}', int, 5, id="after many lines of JSON"),
         ('{"total": 5, "detail": {"total": 2},}', int, 5),
         ('{Result: {"total": 5}}', int, 5),
         ("{total: [1,200,3],}", list[int], [1, 200, 3]),

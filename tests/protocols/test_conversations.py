@@ -1,6 +1,7 @@
 """Conversations: their turns, the policies, why a model fails on them, and the compactor."""
 
 import asyncio
+import cProfile
 import json
 from functools import partial
 from random import Random
@@ -10,6 +11,7 @@ import pytest
 
 import cotscope
 from cotscope import Compactor, Solver, UserError
+from cotscope.analysis.scores import read_scores
 from cotscope.commands.check import check
 from cotscope.core.params import Price
 from cotscope.core.replies import estimate_prompt_tokens
@@ -21,6 +23,7 @@ from cotscope.tasks.transcripts import Transcript, checked_messages
 from cotscope.traces.statements import pattern_for
 from tests.support.agents import clerk, fault_in, strict
 from tests.support.problems import Scripted, protocol
+from tests.support.server import completion
 from tests.support.studies import sh
 
 ORDERS = built_in("orders")
@@ -314,3 +317,55 @@ def test_diagnose_gives_the_horizon_in_turns_the_cause_and_a_policy(serve, tmp_p
     assert all(
         words in said for words in (" turns (", "A long context harms", "over a whole conversation", "Compactor.load")
     )
+
+
+def test_a_question_is_sent_with_its_image(serve, tmp_path):
+    image = {"type": "image_url", "image_url": {"url": "https://a.example/door.png"}}
+    question = {"role": "user", "content": [{"type": "text", "text": "Which door?"}, image]}
+    task = write(tmp_path, [{"chat": [*CHAT, question], "expected": "red"}], TASK.replace(" question: ask,", ""))
+    server = serve(strict(lambda body: "{Result: red}" if image in body["messages"][-1]["content"] else "Where?"))
+    items = cotscope.run(task, ["whole", "window-1"], {"name": "m", "base_url": server.url}, folder=tmp_path)
+    assert items["outcome"].tolist() == ["correct"] * 2
+
+
+def summarising(summary):
+    """Answers wrongly, whatever it is sent."""
+    return lambda body: "{Result: 1}" if "How many" in body["messages"][-1]["content"][:9] else summary(body)
+
+
+@pytest.mark.parametrize(
+    ("summary", "causes"),
+    [
+        (lambda body: completion("The order holds", "length"), ["truncation"]),
+        (lambda body: "About four thousand of each.", []),
+        (lambda body: "There is an order.", []),
+    ],
+)
+def test_no_loss_is_claimed_from_a_literal_match_alone(serve, folder, summary, causes):
+    _, answer = diagnosed(folder, serve(summarising(summary)), "forgets", items=20)
+    assert [one["cause"] for one in answer["causes"]] == causes
+
+
+@pytest.mark.parametrize("reports_a_cache", [False, True])
+def test_a_cache_lowers_a_policys_price_only_where_replies_report_one(serve, folder, reports_a_cache):
+    def behave(body):
+        reply = clerk(body)
+        reply["usage"]["prompt_tokens_details"] = {"cached_tokens": 10 * reports_a_cache}
+        return reply
+
+    price = {"input": 1, "output": 0, "cached_input": 0.1}
+    study = folder(serve(behave).url, {"price": price}, tasks=["orders"], lengths=[40], items=3, conditions=["whole"])
+    (cell,) = read_scores(study.score().root / "data/scores").experiments[0].cells
+    assert (cell.facts.cost < 0.5 * cell.tokens / 1e6) == reports_a_cache
+
+
+def test_pricing_takes_work_in_proportion_to_the_turns_and_counts_reasoning():
+    def priced(turns, **more):
+        messages = [{"role": role, "content": "word"} | more for _ in range(turns) for role in ("user", "assistant")]
+        policy = run("trim-4", messages=messages)[0].policy
+        with cProfile.Profile() as profile:
+            tokens = policy.bill.prompt_tokens
+        return sum(entry.callcount for entry in profile.getstats()), tokens
+
+    assert priced(2000)[0] < 5 * priced(500)[0]
+    assert priced(10, reasoning_content="thought " * 50)[1] > 5 * priced(10)[1]

@@ -151,3 +151,29 @@ def test_a_fix_on_mixed_lengths_does_not_pass_for_one_at_the_longest(serve, fold
     for text in texts(study):
         assert f"up to {longest} elements" in text
         assert f"items of {mean:.0f} elements on average" in text
+
+
+def test_copies_of_two_rows_confirm_nothing(serve, folder):
+    study = with_ledger(folder(serve(partial(bookkeeper, risk=lambda _: 0)).url, conditions=None, search="fix"), rows=2)
+    (rows := study.root / "custom/ledger.jsonl").write_text(f"{rows.read_text()}\n" * 50)
+    (answer,) = json.loads((study.report().root / "reports/answers.json").read_text())
+    assert (answer["fix"], answer["best"]["items"] <= 2) == (None, True)
+
+
+def test_steps_that_are_taken_out_of_sight_are_not_measurable(serve, folder):
+    server = serve(lambda body: completion(perfect(body), reasoning_content="1. a -> 1 and so on"))
+    study = folder(server.url, report="scot", conditions=["direct", "cot"], lengths=[8]).report()
+    assert "not measurable" in (study.root / "reports/e/table1.md").read_text("utf-8").split("\n\n")[1]
+    assert ["not measurable" in row.values() for row in study.rows("figure4")] == [True]
+
+
+@pytest.mark.parametrize("tried", [False, True])
+def test_chunks_are_not_advised_where_the_study_shows_them_to_fail(serve, folder, tried):
+    probed = stepper(slips=lambda seen: min(0.9, 0.03 * seen.old_states))
+    server = serve(lambda body: probed(body) if body["messages"][-1]["role"] == "assistant" else "{Result: 99}")
+    study = folder(server.url, {"prefill": True}, conditions=None, lengths=[30], items=40, probe=True)
+    if tried:
+        study.params["experiments"]["chunks"] = {"tasks": ["count"], "lengths": [60], "conditions": ["cot", "ssq-2"]}
+    (answer,) = json.loads((study.report().root / "reports/answers.json").read_text())
+    (advice,) = [cause["advice"] for cause in answer["causes"] if cause["cause"] == "interference"]
+    assert ("does not bear that out" in advice, advice.startswith("Try chunks")) == (tried, not tried)

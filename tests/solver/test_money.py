@@ -11,6 +11,7 @@ import pytest
 
 from cotscope import Solver, UserError
 from tests.support.processes import start, wait_for
+from tests.support.recipes import write_recipe
 from tests.support.server import completion
 from tests.support.solvers import perfect
 from tests.support.studies import sh
@@ -21,9 +22,10 @@ SPENDERS = """
 import os, sys
 from cotscope import Solver, UserError
 
-url, cap, forked = sys.argv[1:]
-make = lambda: Solver("count", {"name": "m", "base_url": url} | %r, chunk_size=2, **{cap: 0.3})
-solver = make() if forked == "forked" else None
+url, cap, how = sys.argv[1:]
+model = {"name": "m", "base_url": url} | %r
+make = lambda: Solver("count", model, chunk_size=2, store=how != "no store", **{cap: 0.3})
+solver = None if how == "apart" else make()
 if solver:
     solver.solve("ab")
 for number in range(1, 5):
@@ -39,7 +41,9 @@ for _ in range(4):
 SOLVE = ["cotscope", "solve", "recipe.json", "rows.jsonl", "--out", "out.jsonl"]
 
 
-@pytest.mark.parametrize(("cap", "how"), [("max_total_cost", "apart"), ("max_cost", "forked")])
+@pytest.mark.parametrize(
+    ("cap", "how"), [("max_total_cost", "apart"), ("max_cost", "forked"), ("max_cost", "no store")]
+)
 def test_four_processes_keep_one_cap_and_nearly_use_it(serve, tmp_path, cap, how):
     server = serve(delay=0.02)
     said = sh(tmp_path, sys.executable, "-c", SPENDERS % PRICED, server.url, cap, how)
@@ -101,12 +105,8 @@ def test_a_chunk_size_that_cannot_apply_is_pointed_out(tmp_path, capsys):
     assert "chunk_size is ignored" in capsys.readouterr().err
 
 
-def to_solve(folder, server, rows=40):
-    chunk = ["Count how often a occurs.\n\n", "input", ""]
-    recipe = {"format": 1, "model": {"name": "m", "base_url": server.url}, "layout": "flat"}
-    recipe |= {"task": {"name": "count", "from": "built-in"}, "chunk_size": 2, "votes": 1}
-    recipe |= {"prompts": {"opening": [], "chunk": chunk, "last": chunk}}
-    (folder / "recipe.json").write_text(json.dumps(recipe))
+def to_solve(folder, server, rows=40, model=None):
+    write_recipe(folder, server.url, model)
     lines = (json.dumps({"input": list("abab"), "start": 10 * row}) for row in range(rows))
     (folder / "rows.jsonl").write_text("\n".join(lines))
     return SimpleNamespace(root=folder)

@@ -93,6 +93,10 @@ def test_a_move_may_have_words():
         ("[[1, 0, 1], ..., [1, 0, 2]]", "stop", "stopped_early", 1),
         ("[[1, 0, 1],\n# and so on\n[1, 0, 2]]", "stop", "stopped_early", 1),
         (str(TWO[:2]), "stop", "stopped_early", 2),
+        ('[[1, "A"], [1, 0, 1], [2, 0, 2], [1, 1, 2]]', "stop", "illegal_move", 0),
+        ("[[1, 0, 1], [2, 0, 2], [1, 1, 2], [1, 2]]", "stop", "illegal_move", 3),
+        (f"A draft: {TWO}\n{{Result: impossible}}", "stop", "illegal_move", 0),
+        ("Phase 1: [[1, 0, 1]]\nPhase 2: [[2, 0, 2]]\nPhase 3: [[1, 1, 2]]", "stop", None, 3),
         ("def hanoi(n): pass", "stop", "stopped_early", 0),
         ("It ends with\n- Peg 2: [3, 2, 1]", "stop", "format", 0),
         ("It cannot be done.", "stop", "format", 0),
@@ -103,6 +107,12 @@ def test_a_move_may_have_words():
 def test_the_first_thing_that_goes_wrong(text, finish, failure, legal):
     verdict = judge_moves(built_in("hanoi"), [[2, 1], [], []], Reply(text=text, finish_reason=finish), 2, 0)
     assert (verdict.failure, verdict.legal) == (failure, legal)
+
+
+def test_an_instance_that_is_solved_already_takes_no_moves(serve):
+    server = serve()
+    with Solver(SWAPS, {"name": "m", "base_url": server.url}, store=False) as solver:
+        assert (solver.solve([1, 2, 3]).answer, server.requests) == ([], [])
 
 
 def test_a_model_that_errs_once_in_200_moves_solves_12_disks(serve):

@@ -102,7 +102,7 @@ def _params(preset: str, settings: dict[str, Any]) -> str:
     text = (Path(__file__).parent / "presets" / f"{preset}.yaml").read_text(encoding="utf-8")
     text = text.replace("models: {}", "\n".join(["models:", f"  {key}:", *lines]))
     model = validate(Params, YAML(typ="safe").load(text)).models[slug]
-    cap = {} if model.is_local else default_cap(model, total=True)
+    cap = default_cap(model, total=True)
     return text + "".join(f"  {key}: {amount}   # for all models and runs together\n" for key, amount in cap.items())
 
 

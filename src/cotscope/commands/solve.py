@@ -88,7 +88,7 @@ def _default_cap(recipe: Path, options: dict[str, Any]) -> dict[str, Any]:
     with at(str(recipe)):
         file = read_recipe(recipe)
     model = model_in(file, recipe, options.get("base_url"), None, same_model=False)
-    return {} if model.is_local else default_cap(model, total=False)
+    return default_cap(model, total=False)
 
 
 @contextmanager

@@ -22,10 +22,12 @@ def default_cap(model: Model, total: bool) -> dict[str, int]:
 
     Where its cost cannot be bounded, its calls are. On this machine, a model with no price has no cap.
     """
+    if model.is_local:
+        return {}
     price, prefix = price_of(model), "max_total" if total else "max"
     if price and model.token_limit:
         return {f"{prefix}_cost": DEFAULT_DOLLARS}
-    is_here = model.is_local or (not price and all(map(is_loopback, model.base_url)))
+    is_here = not price and all(map(is_loopback, model.base_url))
     return {} if is_here else {f"{prefix}_calls": DEFAULT_CALLS}
 
 
@@ -36,7 +38,7 @@ def cap_in_words(cap: Mapping[str, float]) -> str:
 
 def limits_of_study(run: Run, model: Model, slug: str) -> Run:
     """A study whose params name no cap at all gets the default one, unless its model costs nothing."""
-    cap = {} if run.model_fields_set & _CAPS or model.is_local else default_cap(model, total=True)
+    cap = {} if run.model_fields_set & _CAPS else default_cap(model, total=True)
     if cap:
         note(f"{slug}: the whole study will not {cap_in_words(cap)}. To change that, set run.{next(iter(cap))}.")
     return run.model_copy(update=cap)

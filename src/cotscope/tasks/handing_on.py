@@ -14,6 +14,7 @@ from cotscope.core.replies import Reading
 from cotscope.core.values import NotOfKind, coerce
 
 _MENTIONED_TAG = re.compile(r"""[`'"]</?notes>[`'"]|<notes>(?:\W{0,3}(?:and|\.\.\.|…|/|,)\W{0,3})</notes>""", re.I)
+_WRAPPING = re.compile(r"\A\W*?(?:<\w+>|(?:new |updated )?summary\W{0,2}:)|</\w+>\s*+\Z", re.IGNORECASE)
 _OPENING = re.compile("<notes>", re.IGNORECASE)
 _FRESH_OPENING = re.compile(r"(?:^\W*?|</notes>[^<]{0,200}?)<notes>", re.IGNORECASE | re.MULTILINE)
 _CLOSING = re.compile("</notes>", re.IGNORECASE)
@@ -25,11 +26,12 @@ def checked_state(state: Any, earlier: Any, start: Any, may_drop_keys: bool = Fa
         return Reading(failure="unparsed")
     if not isinstance(state, str) or state == earlier:
         return Reading(state)
-    if is_refusal(state):
+    words = _WRAPPING.sub("", state)
+    if is_refusal(words):
         return Reading(failure="refused")
     # Where the list has held nothing of note so far, "none" is a fair state.
-    is_emptied = says_nothing(state) and earlier != start and not says_nothing(str(earlier))
-    return Reading(failure="unparsed") if is_emptied or refers_back(state) else Reading(state)
+    is_emptied = says_nothing(words) and earlier != start and not says_nothing(str(earlier))
+    return Reading(failure="unparsed") if is_emptied or refers_back(words) else Reading(state)
 
 
 def notes_in(text: str) -> str | None:
