@@ -77,6 +77,19 @@ def test_what_a_spreadsheet_added_is_refused(tmp_path, row, words):
         outcomes(file)
 
 
+@pytest.mark.parametrize("truth", ["NaN", "n/a", "(3)", "3-", '"1200,5"', "12 000", "1.2E+17"])
+def test_a_truth_that_is_almost_a_number_does_not_turn_the_others_into_text(tmp_path, truth):
+    (file := tmp_path / "log.csv").write_text(f"input,truth,response\na,12,12\nb,{truth},3")
+    with pytest.raises(UserError, match=r"line 3: truth: .* cannot be read as a number"):
+        outcomes(file)
+
+
+def test_among_texts_a_number_is_still_compared_by_its_value(tmp_path):
+    pairs = [("x + 1", "x + 1"), (12000, "12,000"), ("2.50", "2.5"), ("007", "7")]
+    rows = [{"input": str(truth), "truth": truth, "response": f"Answer: {said}"} for truth, said in pairs]
+    assert outcomes(lines(tmp_path / "log.jsonl", *rows)) == ["correct"] * 3 + ["wrong"]
+
+
 @pytest.mark.parametrize(
     ("reply", "kind"),
     [

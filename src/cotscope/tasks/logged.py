@@ -27,6 +27,7 @@ _LABELLED = re.compile(r"\(?([A-Z])[).:] (?=\S)")
 _CHOICE_AS_TARGET = re.compile(r"\(?[A-Za-z]\)?|[A-J](?:, ?[A-J])+|(?:\([A-J]\)|[A-J][):]) .+", re.DOTALL)
 _SPARE_WORDS = 2
 _LATEX_FRACTION = re.compile(r"(-?)\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+_DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,30}|[1-9]\d{0,2}(?:,\d{3}){1,9})(?:\.\d{1,30})?")
 _FRACTION = re.compile(r"-?\d{1,30}(?:/[1-9]\d{0,30}|\.\d{1,30})")
 
 
@@ -84,21 +85,28 @@ class LoggedTask(Task[Asked]):
         return said.strip('*`"') if is_short else None
 
     def normal(self, value: Any) -> Any:
-        """Text is caseless, a choice is its letter, and a fraction is in its lowest terms."""
+        """Text is caseless, a choice is its letter, and a number has one spelling."""
         if not isinstance(value, str):
             return value
         text = value.strip().removesuffix(".")
         if self._takes_several and _LETTERS.fullmatch(text):
             return ",".join(sorted(set(re.findall(r"\b[a-z]\b", text.casefold()))))
         choice = _CHOICE.fullmatch(text) if self._are_choices else None
-        number = _as_fraction(text) if self._has_fractions else None
+        number = _as_fraction(text) if self._has_fractions else _as_decimal(text)
         return (choice[1] if choice else number or text).casefold()
 
 
 def _as_fraction(text: str) -> str | None:
     latex = _LATEX_FRACTION.fullmatch(text.strip("$"))
-    number = "{}{}/{}".format(*latex.groups()) if latex else text.replace(" / ", "/")
+    number = "{}{}/{}".format(*latex.groups()) if latex else _as_decimal(text) or text.replace(" / ", "/")
     return str(Fraction(number)) if _FRACTION.fullmatch(number) else None
+
+
+def _as_decimal(text: str) -> str | None:
+    if not _DECIMAL.fullmatch(text):
+        return None
+    digits = text.replace(",", "")
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
 def _kinds(targets: Sequence[Any]) -> list[Kind]:

@@ -19,6 +19,11 @@ from cotscope.tasks.loading.numbers import read_with_decimal_commas, with_decima
 from cotscope.tasks.logged import LoggedTask
 
 _FIGURE = re.compile(r"[-+]?\d[\d.,]*")
+_NUMBER = re.compile(r"[-+]?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?")
+# A missing value, or a number as a spreadsheet's locale or format writes it.
+_ALMOST_A_NUMBER = re.compile(
+    r"nan|n/?a|null|-|-?inf|\([\d.,]+\)|[\d.,]+-|-?\d+(?:[\s.']\d{3})*(?:,\d+)?|-?\d(?:\.\d+)?E\+\d\d", re.IGNORECASE
+)
 
 
 class RecordedTasks:
@@ -35,6 +40,8 @@ class RecordedTasks:
         for logged in log:
             with at(logged.place):
                 self._take_cells(logged, only)
+        if not named:
+            _refuse_almost_numbers(log)
 
     def _take_cells(self, logged: Logged, task: Task[Any] | None) -> None:
         """Read a row's truth and start as `solve` does: refuse a spreadsheet's error, and allow a decimal comma."""
@@ -98,6 +105,18 @@ class RecordedTasks:
             known = [*self._named, *BUILT_IN]
             raise UserError(f"{unknown('task', name, known)} For a task of your own, add --task FILE.")
         return self._named.get(name) or built_in(name)
+
+
+def _refuse_almost_numbers(log: Sequence[Logged]) -> None:
+    """Among truths that are numbers, one such as "(3)" or "NaN" would be compared as text, and no reply would match."""
+    own = [one for one in log if not (one.values.get("task") or is_blank(one.values.get("truth")))]
+    places = {str(one.values["truth"]).strip(): one.place for one in own}
+    odd = [truth for truth in places if not _NUMBER.fullmatch(truth)]
+    if 0 < len(odd) < len(places) and all(map(_ALMOST_A_NUMBER.fullmatch, odd)):
+        raise UserError(
+            f"truth: {odd[0]!r} cannot be read as a number, as others are. Write it as in -1234.5, or remove its row.",
+            at=places[odd[0]],
+        )
 
 
 def _asked(task: LoggedTask, logged: Logged) -> Any:
