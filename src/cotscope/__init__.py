@@ -1,10 +1,8 @@
 """Find out why a language model fails a long step-by-step task, and what fixes it."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cotscope._moved import OldPaths
 from cotscope.extras import full_package
 
 if TYPE_CHECKING:
@@ -41,8 +39,6 @@ _HOMES = {"extract": "core.extraction", "Model": "core.params", "UserError": "er
 _HOMES |= {"read_trace": "traces.one_reply", "Solution": "solver.solution", "Solver": "solver.solver"}
 _HOMES |= {"Compactor": "solver.compactor", "Puzzle": "tasks.puzzles"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
-
-sys.meta_path.append(OldPaths())
 
 
 def __getattr__(name: str) -> Any:

@@ -1,15 +1,17 @@
 """What a release stored must open in every later one, and be enough: no key or prompt may drift.
 
 tests/fixtures/format-1 was written by a scripted model, for every task under every protocol.
-tests/fixtures/release-0.2.0 was too, with searches, probes and a task from data. Never write them anew.
+tests/fixtures/release-0.2.0 was too, with searches, probes and a task from data.
+release-0.3.0 has carries, a puzzle and conversations, and the stages and flows that all three releases copied.
+Never write them anew. Each program uses only names that its release's docs show.
 """
 
 import gzip
 import json
-import pickle
 import re
 import shutil
 import sys
+from random import Random
 
 import pandas as pd
 import pytest
@@ -21,13 +23,15 @@ from cotscope.scoring import score_study
 from cotscope.store.keys import Requests
 from cotscope.study import load_study
 from cotscope.sweep import generate
-from cotscope.tasks import built_in
-from tests.support.processes import task_run
+from tests.support import applications
+from tests.support.agents import clerk
 from tests.support.solvers import counting, perfect
 from tests.support.studies import FIXTURES, read_csv, sh
+from tests.tasks.test_puzzles import player
 
 RELEASE = FIXTURES / "release-0.1.0"
 SECOND = FIXTURES / "release-0.2.0"
+THIRD = FIXTURES / "release-0.3.0"
 
 
 def test_a_key_is_the_hash_that_the_docs_describe():
@@ -53,40 +57,14 @@ def test_a_study_of_format_1_opens_whole(tmp_path, monkeypatch, half):
 
 
 def test_a_program_written_against_the_first_release_runs(serve, folder, tmp_path):
-    server = serve(
-        lambda body: counting(body, lambda _: False) if "Count how often" in str(body["messages"]) else perfect(body)
-    )
+    def behave(body):
+        if "Add the two numbers" in (prompt := body["messages"][-1]["content"]):
+            return f"{{Result: {sum(json.loads(prompt.rpartition(': ')[2]))}}}"
+        return counting(body, lambda _: False) if "Count how often" in str(body["messages"]) else perfect(body)
+
+    server = serve(behave)
     said = sh(tmp_path, sys.executable, RELEASE / "program.py", server.url, folder(server.url).score().root)
     assert said.endswith("11 names work\n")
-
-
-def test_modules_that_moved_keep_their_old_paths():
-    from cotscope.tasks.count import Count
-
-    assert type(built_in("count")) is Count
-    assert pickle.loads(b"ccotscope.params\nModel\n.") is Model
-
-
-@pytest.mark.lengthy
-def test_a_study_of_the_first_release_runs_on_its_own_stages_and_flows(serve, folder, prefect):
-    server = serve()
-    study = folder(server.url).track()
-    study.params = YAML(typ="safe").load(FIXTURES / "format-1/params.yaml")
-    for model in study.params["models"].values():
-        model["base_url"] = server.url
-    shutil.copytree(RELEASE, study.root, dirs_exist_ok=True)
-    shutil.copytree(FIXTURES / "format-1/record", study.root / "data/replies")
-    pin = study.root / "pyproject.toml"
-    pin.write_text(re.sub(r'release = ".*"', 'release = "0.1.0"', pin.read_text()))
-    assert "will buy nothing" in study.sh("cotscope", "pin")
-    study.sh("cotscope", "run")
-    expected = read_csv(FIXTURES / "format-1/outcomes.csv")
-    assert (study.items()[list(expected[0])].to_dict("records"), server.requests) == (expected, [])
-
-    study.params["experiments"] = {"new": study.experiment | {"lengths": [23], "models": ["m"]}}
-    study.sh("dvc", "repro", "generate@m")
-    assert len(server.requests) == 10
-    assert task_run(prefect[0], "m count L=23 cot items 0-9")["state_type"] == "COMPLETED"
 
 
 def assert_holds(now, was):
@@ -144,18 +122,37 @@ def test_the_second_releases_program_runs_and_its_recipes_buy_nothing(second_rel
     assert said.endswith("13 names work, and the recipes bought 0 calls\n")
 
 
+def third_releases_models(body):
+    models = {"clerk": clerk, "app": applications.model, "player": lambda body: player(body, Random(0))}
+    return models.get(body["model"], perfect)(body)
+
+
 @pytest.mark.lengthy
-def test_a_study_of_the_second_release_runs_on_its_own_stages_and_flows(serve, folder, prefect):
-    server = serve()
-    study = folder(server.url).track()
-    shutil.copytree(SECOND, study.root, dirs_exist_ok=True)
-    shutil.copytree(SECOND / "record", study.root / "data/replies")
-    study.params = YAML(typ="safe").load(SECOND / "params.yaml")
+def test_the_third_releases_program_runs_and_its_recipes_buy_nothing(serve, tmp_path):
+    shutil.copytree(THIRD, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(THIRD / "solver-journal", tmp_path / "solved/.cotscope/solver")
+    assert sh(tmp_path, sys.executable, "program.py", serve(third_releases_models).url).endswith("bought 0 calls\n")
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("release", [FIXTURES / "format-1", SECOND, THIRD], ids=["0.1.0", "0.2.0", "0.3.0"])
+def test_a_released_study_runs_after_pin_and_buys_only_the_corrections(serve, folder, prefect, release):
+    server = serve(third_releases_models)
+    study = folder().track()
+    shutil.rmtree(study.root / "flows")
+    for name in ("flows", "stages"):
+        shutil.copytree(THIRD / name, study.root / name, dirs_exist_ok=True)
+    shutil.copytree(release, study.root, dirs_exist_ok=True)
+    shutil.copytree(release / "record", study.root / "data/replies")
+    study.params = YAML(typ="safe").load(release / "params.yaml")
     for model in study.params["models"].values():
         model["base_url"] = server.url
-    assert "will buy nothing" in study.sh("cotscope", "pin")
-
-    study.params["experiments"]["new"] = study.experiment | {"lengths": [29], "models": ["counter"]}
-    study.sh("dvc", "repro")
-    assert len(server.requests) == 10
-    assert task_run(prefect[0], "counter count L=29 cot items 0-9")["state_type"] == "COMPLETED"
+    pin = study.root / "pyproject.toml"
+    pin.write_text(re.sub(r'release = ".*"', 'release = "0.1.0"', pin.read_text()))
+    assert ("will buy nothing" in study.sh("cotscope", "pin")) == (release != THIRD)
+    study.sh("cotscope", "run")
+    expected = pd.read_csv(next(release.rglob("outcomes.csv")), dtype=str, keep_default_na=False)
+    # Only the prompts of conversations were corrected.
+    is_kept = study.items()["task"] != "orders"
+    assert study.items()["outcome"][is_kept].tolist() == expected["outcome"][is_kept].tolist()
+    assert {body["model"] for body in server.requests} == ({"clerk"} if release == THIRD else set())

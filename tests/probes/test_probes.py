@@ -8,12 +8,13 @@ from cotscope.core.replies import Reply
 from cotscope.probes.questions import judged, questions, tracer_of
 from cotscope.probes.views import positions_of
 from cotscope.protocols.problem import Problem
-from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
+from cotscope.tasks import Fold, built_in
 from cotscope.tasks.loading.own_tasks import load_task
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 from tests.support.probed import seen_in
 from tests.support.studies import REPOSITORY
+from tests.support.tasks import WITH_ONE_INPUT
 
 BALANCE = load_task(REPOSITORY / "custom/balance.py")
 OWN = {

@@ -4,9 +4,10 @@ import pytest
 
 from cotscope import UserError
 from cotscope.scoring import score_study
-from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
+from cotscope.tasks import Fold, built_in
 from tests.support.server import completion
 from tests.support.solvers import counting, problem, solve
+from tests.support.tasks import WITH_ONE_INPUT
 
 CHUNKED = [f"{name}-5" for name in ("ssq", "summary", "oracle", "history", "filler", "foreign")]
 WHOLE = ["direct", "cot", "cot+correct", "cot+incorrect", "cot+neutral", "tot", "got", "vote-3", "vote-3+correct"]

@@ -25,7 +25,7 @@ KEYWORDS = {
 
 
 def words(text):
-    return [word.strip(" '") for word in text.strip("[]").split(",") if word.strip()]
+    return [word.strip(" '\"") for word in text.strip("[]").split(",") if word.strip()]
 
 
 def problem(body):

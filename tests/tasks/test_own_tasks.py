@@ -47,7 +47,7 @@ def test_the_example_gets_every_protocol_and_worked_examples(serve, folder):
         ('    question = "Add them up."\n', "", "needs a `question`"),
         ("Fold[int, int]", "Fold[int, float]", "Use Decimal"),
         ("start = 0", 'start = 0\n    asks = "the sum",', "stray comma"),
-        ('"total"', '"count"', "no built-in name"),
+        ('"total"', '"default"', "cannot name the task"),
         ("start = 0", "start = 0\n    balanced = True", "more than 5 answers"),
         ("(Fold[int, int])", "", "must define one class"),
     ],
@@ -124,3 +124,13 @@ def test_true_states_come_from_the_tasks_own_fold_and_start(serve, tmp_path):
     starts = sorted(int(problem(body)[1]) for body in server.requests)
     assert (starts, frame["truth"].tolist(), frame["outcome"].tolist()) == ([4, 10], ["10"], ["correct"])
     assert read_trace(Clock, [5, 7, 9], "1. 5 -> 8\n2. 7 -> 15\n3. 9 -> 24") == (None, None)
+
+
+def test_a_task_of_ones_own_may_have_a_built_in_name_unless_that_one_is_in_the_study(folder):
+    study = folder(tasks=["custom/own.py"])
+    balance = (REPOSITORY / "custom/balance.py").read_text()
+    (study.root / "custom/own.py").write_text(balance.replace('name = "balance"', 'name = "count"'))
+    study.load()
+    study.params["experiments"]["other"] = {"tasks": ["count"]}
+    with pytest.raises(UserError, match='named "count", as a built-in one'):
+        study.load()

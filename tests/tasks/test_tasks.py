@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from cotscope.core.params import Span
 from cotscope.core.values import to_json
-from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
+from cotscope.tasks import Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 from tests.support import solvers
+from tests.support.tasks import WITH_ONE_INPUT
 
 SECOND_PAPER = [name for name in WITH_ONE_INPUT if built_in(name).level]
 

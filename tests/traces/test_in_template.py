@@ -7,11 +7,12 @@ import pytest
 from cotscope import Fold, Template
 from cotscope.core.params import StepTemplate
 from cotscope.probes.views import Histories
-from cotscope.tasks import WITH_ONE_INPUT, built_in
+from cotscope.tasks import built_in
 from cotscope.tasks.loading.own_tasks import task_of
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.traces.in_template import template_reader
 from cotscope.traces.writing import Trace, tracer_for
+from tests.support.tasks import WITH_ONE_INPUT
 
 
 class Shelf(Fold[str, dict[str, int]]):

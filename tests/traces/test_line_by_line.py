@@ -10,9 +10,10 @@ from cotscope.grading import grade
 from cotscope.grading.calls import check_call, judge_steps
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.views import view_of
-from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
+from cotscope.tasks import Fold, built_in
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of, worked_lines
+from tests.support.tasks import WITH_ONE_INPUT
 
 TASKS = list(map(built_in, WITH_ONE_INPUT))
 CASES = [(task, "incorrect") for task in TASKS if "incorrect" in task.templates]

@@ -7,11 +7,12 @@ import pytest
 
 from cotscope import read_trace
 from cotscope.core.params import Span
-from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
+from cotscope.tasks import Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.traces.reader import carries_state, reader_for
+from tests.support.tasks import WITH_ONE_INPUT
 
 WORDINGS = {
     "arrows": ("\n", "{n}. {element} -> {state}"),

@@ -12,8 +12,6 @@ from cotscope.tasks.definition import Item
 
 __all__ = [
     "BUILT_IN",
-    "RESERVED",
-    "WITH_ONE_INPUT",
     "Fold",
     "Item",
     "Step",
@@ -24,8 +22,7 @@ __all__ = [
     "tasks_in",
 ]
 
-# A task of one's own may have a later built-in's name, since it may be the older of the two.
-RESERVED = (
+BUILT_IN = (
     "count",
     "parity",
     "cycle",
@@ -39,10 +36,10 @@ RESERVED = (
     "addition",
     "multiplication",
     "sort",
+    "counters",
+    "orders",
+    "hanoi",
 )
-WITH_ONE_INPUT = (*RESERVED, "counters")
-"""Those that give a model an input, and expect one true answer."""
-BUILT_IN = (*WITH_ONE_INPUT, "orders", "hanoi")
 
 
 @cache

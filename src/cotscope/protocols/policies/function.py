@@ -18,14 +18,6 @@ from cotscope.tasks.loading.own_code import blaming
 from cotscope.tasks.transcripts import Turn, alternating, checked_messages, messages_of
 
 
-class ReplyText(str):
-    """What a policy's `ask` gives: the reply's text, which may also be taken as `.text`."""
-
-    @property
-    def text(self) -> str:
-        return str(self)
-
-
 class OwnFunction(Policy):
     """Whatever the function makes of the turns that are over.
 
@@ -58,7 +50,7 @@ class OwnFunction(Policy):
         function: Any = self.condition.loaded
         stops: list[Exception] = []
 
-        async def own_ask(messages: list[Message] | str) -> ReplyText:
+        async def own_ask(messages: list[Message] | str) -> str:
             sent = [user(messages)] if isinstance(messages, str) else deepcopy(checked_messages(messages))
             try:
                 call = await self.problem.attempt(partial(self._whole_reply, sent), ask)
@@ -67,7 +59,7 @@ class OwnFunction(Policy):
             except Exception as stop:
                 stops.append(stop)
                 raise
-            return ReplyText(call.reply.prose)
+            return call.reply.prose
 
         try:
             with at(str(self.condition)):

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from cotscope.core.extraction import extract
 from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.errors import UserError, at
-from cotscope.tasks import RESERVED, Fold, Task, built_in, is_built_in, tasks_in
+from cotscope.tasks import Fold, Task, built_in, is_built_in, tasks_in
 from cotscope.tasks.loading.conversation_files import load_conversations
 from cotscope.tasks.loading.data_files import load_data_task
 from cotscope.tasks.loading.own_code import blaming, load_module, source_of
@@ -71,8 +71,8 @@ def check_task(task: Task[Any]) -> None:
     for needed in ("name", "question", *(["start"] if isinstance(task, Fold) else [])):
         if not hasattr(task, needed):
             raise UserError(f"the task needs a `{needed}`.")
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", str(task.name), re.ASCII) or task.name in (*RESERVED, "default"):
-        raise UserError(f'"{task.name}" cannot name the task: use letters, digits and "-", and no built-in name.')
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", str(task.name), re.ASCII) or task.name == "default":
+        raise UserError(f'"{task.name}" cannot name the task: use letters, digits and "-", and not "default".')
     for text in ("question",) if isinstance(task, Puzzle) else ("question", "asks"):
         if not isinstance(getattr(task, text), str):
             raise UserError(f"`{text}` must be text. Is there a stray comma after it?")

@@ -11,7 +11,6 @@ from cotscope.core.params import RequestFields
 from cotscope.core.rows import column_name
 from cotscope.core.yaml_files import read_yaml
 from cotscope.errors import UserError, at, unknown
-from cotscope.tasks import RESERVED
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
 from cotscope.tasks.carry import NOTES, Carry, carry_of, notes_for
 from cotscope.tasks.prompts.wording import check_own_prompt, placeholders
@@ -33,8 +32,8 @@ class FileKeys(Section):
     case_sensitive: bool = False
 
     def check(self) -> None:
-        if self.name in (*RESERVED, "default"):
-            raise UserError(f'"{self.name}" is the name of a built-in task. Choose another.', at="name")
+        if self.name == "default":
+            raise UserError('"default" stands for all tasks in params.yaml. Choose another.', at="name")
         if self.tolerance is not None and self.kind in ("bool", "text"):
             raise UserError(f"applies to numbers, but `kind` is {self.kind}. Remove it.", at="tolerance")
         if self.answer.tool:
