@@ -1,7 +1,7 @@
 """Where a study keeps things, and how a file is put there whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +83,15 @@ def hide_from_git(folder: Path) -> None:
     if private and not (private / ".gitignore").exists():
         with suppress(OSError):
             write_text(private / ".gitignore", "*\n")
+
+
+def ignore_in_git(folder: Path, paths: Iterable[str]) -> None:
+    """Add these paths to the folder's .gitignore, and keep all that it holds already."""
+    file = folder / ".gitignore"
+    lines = file.read_text(encoding="utf-8", errors="replace").splitlines() if file.exists() else []
+    if new := [f"/{path}" for path in dict.fromkeys(paths) if f"/{path}" not in lines]:
+        with file.open("a", encoding="utf-8") as out:
+            out.write("\n".join(["", *new, ""]))
 
 
 def scratch_in(folder: Path) -> Path:

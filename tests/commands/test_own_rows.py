@@ -54,7 +54,10 @@ def test_diagnose_keeps_rows_replies_and_the_page_in_dvcs_cache(serve, tmp_path)
 def test_a_scored_logs_text_is_ignored_by_git(tmp_path):
     rows = [{"input": f"Zanzibar {n}?", "truth": 1, "response": "Zanzibar, I guess"} for n in range(9)]
     (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    score_replies(tmp_path / "log.jsonl", out := tmp_path / "out", [])
+    (out := tmp_path / "out").mkdir()
+    (out / ".gitignore").write_text("*.mine")
+    (out / "notes.mine").write_text("Zanzibar")
+    score_replies(tmp_path / "log.jsonl", out, [])
     sh(out, "sh", "-ec", "git init --quiet; git add --all; git commit --quiet -m Scores")
     texts = committed_text(out)
     assert ([name for name, text in texts.items() if "Zanzibar" in text], "cells.csv" in texts) == ([], True)

@@ -27,6 +27,14 @@ def test_it_states_a_cap_of_ten_dollars_and_keeps_it_until_that_is_lifted(serve,
     assert (solve(tmp_path, max_cost=float("inf")), len(server.requests)) == (0, 80)
 
 
+def test_the_cap_holds_without_a_token_limit_too(serve, tmp_path):
+    server = serve(lambda body: completion(perfect(body), usage=(10, 4000)))
+    to_solve(tmp_path, server, model={"price": {"input": 0, "output": 75}, "max_tokens": None})
+    with pytest.raises(UserError, match=r"max.cost"):
+        solve(tmp_path)
+    assert 7 < len(server.requests) * 0.3 <= 10
+
+
 def test_where_every_reply_is_cut_off_it_stops_early_and_names_the_limit(serve, tmp_path, capsys):
     to_solve(tmp_path, server := serve(lambda _: completion("1. a", "length")), rows=200)
     assert (solve(tmp_path), len(server.requests)) == (3, 5 * 4)

@@ -29,7 +29,7 @@ PRICE = {"input": 1, "output": 1}
     ("model", "cap"),
     [
         ({"base_url": "http://localhost:8000/v1", "price": PRICE}, {"max_total_cost": 10}),
-        ({"base_url": "https://a.example/v1", "price": PRICE, "max_tokens": None}, {"max_total_calls": 20_000}),
+        ({"base_url": "https://a.example/v1", "price": PRICE, "max_tokens": None}, {"max_total_cost": 10}),
         ({"base_url": "https://a.example/v1"}, {"max_total_calls": 20_000}),
         ({"base_url": "http://localhost:8000/v1"}, {}),
         ({"engine": "openvino", "name": "a/b"}, {}),

@@ -150,6 +150,8 @@ def write(folder, rows, task=TASK):
         ([{"role": "human", "content": "Hi"}], 'message 1: unknown role "human"'),
         ([{"role": "user", "content": None}], "message 1: its content must be"),
         ([{"role": "user", "content": [{"type": "tool_result"}]}], "message 1: has tool calls in Anthropic's format"),
+        ([{"type": "function_call", "name": "look"}], "message 1: is an item of OpenAI's Responses format"),
+        ([{"role": "user", "content": [{"toolResult": {}}]}], "message 1: has a part that OpenAI's chat format lacks"),
         ([SYSTEM], "has no turn"),
         ("user: hi", "must be a list of messages"),
     ],

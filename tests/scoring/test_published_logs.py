@@ -37,6 +37,7 @@ def lm_eval(folder, *samples):
         ("garden", "Garden.", "correct"),
         ("garden", "kitchen", "wrong"),
         ("garden", "She left the kitchen for the garden, but I lost track after that", "unparsed"),
+        ("775,25", "Answer: 775.25", "correct"),
         ("C", "Answer: C because the rows add up.", "correct"),
         ("C", "Answer: C. B is a trap.", "correct"),
         ("C", "Answer: C or D", "wrong"),
@@ -66,7 +67,9 @@ def test_a_column_with_a_dot_in_its_name(tmp_path):
 
 
 def test_semicolons_go_with_a_decimal_comma(tmp_path):
-    (file := tmp_path / "log.csv").write_text("input;truth;response\na;775,25;Result: 775.25\nb;3,5;Result: 3,5\nc;2;3")
+    (file := tmp_path / "log.csv").write_text(
+        "input;truth;response\na;775,25 €;Result: 775.25\nb;3,5;Result: 3,5\nc;2;3"
+    )
     assert outcomes(file) == ["correct", "correct", "wrong"]
 
 

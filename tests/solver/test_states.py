@@ -6,6 +6,8 @@ from decimal import Decimal
 import pytest
 
 from cotscope import Solver, UserError
+from cotscope.core.replies import Reply
+from cotscope.tasks.carry import carry_of
 from cotscope.tasks.handing_on import checked_state, notes_in
 from tests.support.recipes import write_recipe
 from tests.support.server import completion
@@ -39,6 +41,22 @@ def test_a_carry_that_is_not_whole_is_no_state(state):
     assert checked_state(state, EARLIER, START).failure == "unparsed"
 
 
+@pytest.mark.parametrize("seen", [[], ["unchanged"], ["...", "Cy"], [None], "same as before"])
+def test_a_list_must_be_written_out(seen):
+    assert checked_state({"seen": seen}, {"seen": ["Ada", "Bo"]}, {"seen": []}).failure == "unparsed"
+
+
+def test_a_reply_that_only_quotes_the_old_state_in_the_right_form_has_none():
+    keys = {
+        "start": {"sum": 0},
+        "prompt": "{{ state }} {{ list }}",
+        "answer": {"json": "state"},
+        "finish": "{{ state }}",
+    }
+    reply = Reply(text='Given {"state": {"sum": 55}}\nAfter adding: {"sum": 210}')
+    assert carry_of(keys, []).reading_of(reply, {"sum": 55}, "").failure == "unparsed"
+
+
 def test_a_carry_may_gain_keys_and_lose_them_where_the_task_allows_that():
     assert checked_state(grown := {"sum": 9, "by": {"Ada": 7, "bo": 2}}, EARLIER, START).value == grown
     assert checked_state(shrunk := {"sum": 2, "by": {"bo": 2}}, EARLIER, START, may_drop_keys=True).value == shrunk
@@ -54,7 +72,17 @@ def test_a_carry_may_gain_keys_and_lose_them_where_the_task_allows_that():
         ("**Summary:** I cannot summarise this.", "refused"),
         ("I'm sorry, I can't help with that.", "refused"),
         ("Ada has 7. Bo said: I can't come.", None),
-        ("Unchanged orders: 4", None),
+        ("The notes do not change.", "unparsed"),
+        ("No relevant entries in this part.", "unparsed"),
+        ("[Previous summary unchanged]\n- Bo has 3.", "unparsed"),
+        ("Here is the updated summary:", "unparsed"),
+        ('{"error": "rate limit exceeded"}', "unparsed"),
+        ("Lo siento, no puedo ayudar con eso.", "unparsed"),
+        ("Thank you for sharing this, but I can't help with that.", "refused"),
+        ("No changes. Ada has 7.", None),
+        ("I can't answer yet. Ada has 9.", None),
+        ("We cannot name a winner. Ada leads.", None),
+        ("12", None),
     ],
 )
 def test_notes_must_stand_on_their_own(text, failure):
@@ -67,6 +95,7 @@ def test_notes_must_stand_on_their_own(text, failure):
         ("<notes>Ada: 7</notes>\nI put them between `<notes>` and `</notes>`.", "Ada: 7"),
         ("<notes>Ada: 7</notes>\nI put them between <notes> and </notes>.", "Ada: 7"),
         ("<notes>Ada: 6</notes>\nCorrected:\n<notes>Ada: 7</notes>", "Ada: 7"),
+        ("<notes>Ada: 7</notes><notes>Bo: 2</notes>", "Ada: 7</notes><notes>Bo: 2"),
         ("Ada: 7", "Ada: 7"),
         ("<notes>Ada: 7, B", None),
     ],

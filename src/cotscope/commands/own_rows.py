@@ -9,7 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from cotscope.errors import UserError, note
-from cotscope.files import atomically, write_text
+from cotscope.files import atomically, ignore_in_git
 from cotscope.study import Study
 from cotscope.study.pin import FILE as PIN_FILE
 from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
@@ -30,7 +30,8 @@ def keep_rows_out_of_git(study: Study) -> None:
     rows = [name for name in _files_of_rows(study) if not _git(root, "ls-tree", "HEAD", "--", name)]
     if not rows:
         return
-    _ignore(root, _WITH_TEXT)
+    # DVC would do that only once a stage has ended well.
+    ignore_in_git(root, _WITH_TEXT)
     _git(root, "rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", *_WITH_TEXT, *rows)
     _cache_outputs(root / "dvc.yaml")
     if new := [name for name in rows if not (root / f"{name}.dvc").exists()]:
@@ -46,14 +47,6 @@ def _files_of_rows(study: Study) -> list[str]:
         for task in (Path(name) for name in experiment.tasks if name.lower().endswith(SUFFIXES)):
             names.append(os.path.normpath(task.parent / read_task_file(study.layout.root / task).data))
     return list(dict.fromkeys(names))
-
-
-def _ignore(root: Path, paths: list[str]) -> None:
-    """DVC would do that only once a stage has ended well."""
-    file = root / ".gitignore"
-    lines = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
-    if new := [f"/{path}" for path in paths if f"/{path}" not in lines]:
-        write_text(file, "\n".join([*lines, *new, ""]))
 
 
 def _cache_outputs(file: Path) -> None:

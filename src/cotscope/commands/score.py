@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from cotscope.core.fields import validate
 from cotscope.errors import UserError, at, note, printable
-from cotscope.files import write_text
+from cotscope.files import ignore_in_git, write_text
 from cotscope.scoring.logs.agreement import scores_side_by_side
 from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import BUILT_IN
@@ -17,7 +17,6 @@ from cotscope.tasks.loading.own_tasks import task_of
 # Lists what the last run wrote: only that may be replaced, and all of it is, so no stale table stays.
 _MANIFEST = ".cotscope-score"
 _DIFFERENCES = "differences.csv"
-_IGNORE_HEADING = "# These hold the text of your log.\n"
 _WITHOUT_TEXT, _FOR_CHECK = (".csv", ".md", ".tex", ".png", ".pdf"), ("outcomes.parquet", "answers.json")
 
 
@@ -63,21 +62,19 @@ def score_replies(
         differing = [one._asdict() for one in verdicts if one.differ]
         if differing:
             write_csv(made / _DIFFERENCES, differing)
-        _keep_text_out_of_git(made, out)
+        private = _with_text(made)
         _replace(made, out)
+        ignore_in_git(out, private)
     print(printable((out / "answers.txt").read_text(encoding="utf-8")))
     for line in scores_side_by_side(verdicts, _DIFFERENCES):
         print(printable(line))
     note(f"The evidence is in {out / 'index.html'}, and the numbers are in cells.csv and items.parquet beside it.")
 
 
-def _keep_text_out_of_git(made: Path, out: Path) -> None:
-    """Only tables and figures are left for git. A folder that has a .gitignore of the user's own keeps it."""
-    ignore = out / ".gitignore"
-    if not ignore.exists() or ignore.read_text(encoding="utf-8", errors="replace").startswith(_IGNORE_HEADING):
-        names = sorted(path.name for path in made.iterdir() if path.suffix not in _WITHOUT_TEXT)
-        names = [name for name in [*names, _DIFFERENCES, "diagnosis.md"] if name not in _FOR_CHECK]
-        write_text(made / ".gitignore", "".join([_IGNORE_HEADING, *(f"/{name}\n" for name in names)]))
+def _with_text(made: Path) -> list[str]:
+    """The files that may hold the log's text. Tables, figures and what `check` needs are left for git."""
+    names = sorted(path.name for path in made.iterdir() if path.suffix not in _WITHOUT_TEXT)
+    return [name for name in [*names, _DIFFERENCES, "diagnosis.md"] if name not in _FOR_CHECK]
 
 
 def _replace(made: Path, out: Path) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime, time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,8 @@ def sheets_of(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
 
 
 def _as_text(cell: Any) -> str:
+    if isinstance(cell, time | datetime) and not cell.second:
+        return str(cell).removesuffix(":00")
     if not isinstance(cell, float):
         return str(cell)
     if abs(cell) >= 10**_DIGITS:

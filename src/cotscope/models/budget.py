@@ -20,6 +20,8 @@ from cotscope.store.tally import SpendingTally
 _PROMPT_MARGIN = 1.5
 # Tokens that a server bills beyond the token limit have no bound. We allow for this many times the most seen.
 _HIDDEN_MARGIN = 2
+# The tokens that a reply is allowed for, where its request sets no limit.
+_WITHOUT_A_LIMIT = 32_768
 # An image is allowed at least this many tokens, and more once one has been billed at more.
 _ATTACHMENT_TOKENS = 3000
 # The characters of an attached file that count as one more image.
@@ -84,8 +86,8 @@ class Budget:
         cap = cap or (Key("experiment", "budget.max_cost") if cost < inf else None)
         self.caps_cost = bool(cap and self.price and (self.price.input or self.price.output))
         self.capped = bool(cap) or calls < inf or run.max_calls is not None or run.max_total_calls is not None
-        if cap and (self.price is None or (self.caps_cost and not self._model.token_limit)):
-            lacking = "max_tokens" if self.price else "price: {input: …, output: …}, in dollars per million tokens"
+        if cap and self.price is None:
+            lacking = "price: {input: …, output: …}, in dollars per million tokens"
             raise UserError(cap, " cannot be kept for ", MODEL, f" without its {lacking}. Add that.")
 
     def size_of(self, request: Request) -> CallSize:
@@ -103,7 +105,7 @@ class Budget:
             return 0.0
         each = max(self._attachment_tokens or 0, _ATTACHMENT_TOKENS)
         prompt = (size.prompt_tokens * self._prompt_ratio + size.attachments * each) * _PROMPT_MARGIN
-        completion = size.token_limit + _HIDDEN_MARGIN * self.hidden_tokens
+        completion = (size.token_limit or _WITHOUT_A_LIMIT) + _HIDDEN_MARGIN * self.hidden_tokens
         price = price_at_length(self.price, self._model, prompt)
         return self._bill_ratio * max(price.of(prompt, completion), price.of(prompt, completion, written=prompt))
 
@@ -129,7 +131,7 @@ class Budget:
         prompt_tokens, limit, attachments = size or (0, self._model.token_limit, 0)
         # A reply that was stored without its cost is from a release that overlooked some tokens.
         self.shown += reply.finish_reason != "too_long" and (size is not None or reply.cost is not None)
-        beyond = (reply.completion_tokens or 0) - limit if limit else 0
+        beyond = (reply.completion_tokens or 0) - (limit or _WITHOUT_A_LIMIT)
         self.hidden_tokens = max(self.hidden_tokens, reply.reasoning_tokens or 0, beyond)
         if attachments and reply.prompt_tokens:
             each = (reply.prompt_tokens - prompt_tokens) / attachments

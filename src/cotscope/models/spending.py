@@ -20,15 +20,14 @@ _CAPS = {"max_cost", "max_calls", "max_total_cost", "max_total_calls"}
 def default_cap(model: Model, total: bool) -> dict[str, int]:
     """As keys of `run`, for a whole study or for one run. A default never refuses a model.
 
-    Where its cost cannot be bounded, its calls are. On this machine, a model with no price has no cap.
+    A model with no price gets a cap on its calls, or none if it is on this machine.
     """
     if model.is_local:
         return {}
     price, prefix = price_of(model), "max_total" if total else "max"
-    if price and model.token_limit:
+    if price:
         return {f"{prefix}_cost": DEFAULT_DOLLARS}
-    is_here = not price and all(map(is_loopback, model.base_url))
-    return {} if is_here else {f"{prefix}_calls": DEFAULT_CALLS}
+    return {} if all(map(is_loopback, model.base_url)) else {f"{prefix}_calls": DEFAULT_CALLS}
 
 
 def cap_in_words(cap: Mapping[str, float]) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 
 from cotscope.core.fields import Section, validate
+from cotscope.core.json_answers import last_at_path
 from cotscope.core.replies import Reading, Reply
 from cotscope.core.values import Kind, from_json, to_json
 from cotscope.errors import UserError, at
@@ -69,12 +70,19 @@ class Carry(NamedTuple):
     def shown(self, state: Any) -> str:
         return to_json(state) if self.answer else state
 
-    def reading_of(self, reply: Reply, earlier: Any) -> Reading:
+    def reading_of(self, reply: Reply, earlier: Any, part: str) -> Reading:
         """The state that a chunk's reply hands on, if it passes the check."""
         if reply.failure:
             return Reading(failure=reply.failure)
         state = self.answer.read(reply.text, self.kind) if self.answer else notes_in(reply.prose)
-        return checked_state(state, earlier, self.start, self.may_drop_keys)
+        if state == earlier and self._goes_on_to_another(reply, state):
+            return Reading(failure="unparsed")
+        return checked_state(state, earlier, self.start, self.may_drop_keys, part)
+
+    def _goes_on_to_another(self, reply: Reply, state: Any) -> bool:
+        """Whether it only quotes the state in the form asked for, and then writes the new one without that form."""
+        last = last_at_path(reply.answer, []) if isinstance(state, dict) else None
+        return isinstance(last, dict) and last.keys() >= state.keys() > set() and last != state
 
 
 def notes_for(prompt: str) -> Carry:

@@ -56,7 +56,7 @@ class Conversation(OwnAnswers, Task[Transcript]):
     def reading_of(self, reply: Reply, state: Any, part: Any, final: bool) -> Reading:
         if final or reply.failure:
             return super().reading_of(reply, state, part, final)
-        return checked_state(reply.prose, state, start=None)
+        return checked_state(reply.prose, state, start=None, part=as_lines(messages_of(part)))
 
     def as_sent(self, messages: list[Message], part: Any, final: bool) -> list[Message]:
         """A question that is more than text goes as the message that it was."""

@@ -170,4 +170,6 @@ class DataTask(OwnAnswers, Fold[str, Any]):
 
     def reading_of(self, reply: Reply, state: Any, part: Any, final: bool) -> Reading:
         carry = self.carried_between_chunks
-        return carry.reading_of(reply, state) if carry and not final else super().reading_of(reply, state, part, final)
+        if carry and not final:
+            return carry.reading_of(reply, state, self.inline(part))
+        return super().reading_of(reply, state, part, final)

@@ -27,6 +27,7 @@ _LABELLED = re.compile(r"\(?([A-Z])[).:] (?=\S)")
 _CHOICE_AS_TARGET = re.compile(r"\(?[A-Za-z]\)?|[A-J](?:, ?[A-J])+|(?:\([A-J]\)|[A-J][):]) .+", re.DOTALL)
 _SPARE_WORDS = 2
 _LATEX_FRACTION = re.compile(r"(-?)\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+_WITH_COMMA = re.compile(r"-?\d+,(?!\d{3}$)\d+")
 _DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,30}|[1-9]\d{0,2}(?:,\d{3}){1,9})(?:\.\d{1,30})?")
 _FRACTION = re.compile(r"-?\d{1,30}(?:/[1-9]\d{0,30}|\.\d{1,30})")
 
@@ -55,6 +56,9 @@ class LoggedTask(Task[Asked]):
 
     def asked(self, prompt: str, targets: Sequence[Any], length: int) -> Asked:
         given = Asked(prompt)
+        # Such a text may be a pair or a number, and a reply shows which it meant.
+        points = [one.replace(",", ".") for one in map(str, targets) if self.kind is str and _WITH_COMMA.fullmatch(one)]
+        targets = [*targets, *points]
         given.truths, given.length = list(map(self._as_truth, targets)), length
         return given
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from cotscope.core.extraction import extract
 from cotscope.core.literals import literals
-from cotscope.core.non_answers import is_refusal, refers_back
+from cotscope.core.non_answers import is_refusal, is_stand_in
 from cotscope.core.replies import Reading, Reply
 from cotscope.core.values import Kind, NotOfKind, coerce, shape_of
 from cotscope.tasks.definition import Element, Input, State
@@ -47,7 +47,7 @@ class TraceReading(Phrasing[Input]):
     def _is_no_state(self, text: str) -> bool:
         """Whether it is a refusal, or a word such as "unchanged" that the task itself never uses."""
         is_ours = text.casefold() in f"{self.question} {self.asks}".casefold()
-        return not is_ours and (is_refusal(text) or refers_back(text))
+        return not is_ours and (is_refusal(text) or is_stand_in(text))
 
     def result_of_reply(self, reply: Reply, final: bool) -> Any:
         return self.result_in(reply.text, self.kind_of_result(final))

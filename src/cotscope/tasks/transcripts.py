@@ -175,6 +175,8 @@ def _checked_message(given: Any) -> Message:
     if not isinstance(message, Mapping):
         raise UserError('must be an object such as {"role": "user", "content": "Hello"}.')
     role, content = message.get("role"), message.get("content")
+    if role is None and "type" in message:
+        raise UserError("is an item of OpenAI's Responses format. Convert the transcript to OpenAI's chat format.")
     if role not in _ROLES:
         raise UserError(unknown("role", role, _ROLES))
     if message.get("function_call"):
@@ -184,6 +186,8 @@ def _checked_message(given: Any) -> Message:
             raise UserError('each part of its content must be an object such as {"type": "text", "text": "Hello"}.')
         if any(part.get("type") in ("tool_use", "tool_result") for part in content):
             raise UserError("has tool calls in Anthropic's format. Convert the transcript to OpenAI's chat format.")
+        if any("text" not in part and "tool" in str(part.get("type", "tool")).lower() for part in content):
+            raise UserError("has a part that OpenAI's chat format lacks. Convert the transcript to that format.")
     elif not isinstance(content, str) and not (
         content is None and (message.get("tool_calls") or message.get("refusal"))
     ):

@@ -15,14 +15,14 @@ from cotscope.scoring.logs.logged import Logged
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.loading.inputs import as_text, read_stated, read_value
-from cotscope.tasks.loading.numbers import read_with_decimal_commas, with_decimal_point
+from cotscope.tasks.loading.numbers import CURRENCIES, read_with_decimal_commas, with_decimal_point
 from cotscope.tasks.logged import LoggedTask
 
 _FIGURE = re.compile(r"[-+]?\d[\d.,]*")
 _NUMBER = re.compile(r"[-+]?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?")
 # A missing value, or a number as a spreadsheet's locale or format writes it.
 _ALMOST_A_NUMBER = re.compile(
-    r"nan|n/?a|null|-|-?inf|\([\d.,]+\)|[\d.,]+-|-?\d+(?:[\s.']\d{3})*(?:,\d+)?|-?\d(?:\.\d+)?E\+\d\d", re.IGNORECASE
+    r"nan|n/?a|null|[-?]|-?inf|\([\d.,]+\)|[\d.,]+-|-?\d+(?:[\s.']\d{3})*(?:,\d+)?|-?\d(?:\.\d+)?E\+\d\d", re.IGNORECASE
 )
 
 
@@ -52,9 +52,11 @@ class RecordedTasks:
             with at(name):
                 if is_error(cell):
                     raise UserError(error_in_words(cell))
-                if isinstance(cell, str) and _FIGURE.fullmatch(cell.strip()):
+                if isinstance(cell, str) and _FIGURE.fullmatch(cell.strip(CURRENCIES)):
                     logged.values[name] = with_decimal_point(cell, mark, logged.has_semicolons)
-                    self._has_decimal_commas |= not mark and logged.values[name] != cell.strip()
+                    self._has_decimal_commas |= not mark and logged.values[name].strip(CURRENCIES) != cell.strip(
+                        CURRENCIES
+                    )
 
     def of(self, logged: Logged) -> tuple[Task[Any], Any]:
         """A row's task and its input."""

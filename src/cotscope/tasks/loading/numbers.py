@@ -9,6 +9,7 @@ from cotscope.errors import UserError
 
 _ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d\d")
 _WITH_DECIMAL_COMMA = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?")
+CURRENCIES = "$€£¥ \u00a0"
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _IN_A_REPLY = re.compile(r"(?<![\d.,])(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d+(?![.,]?\d)")
 _WHOLE_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:\.000)(?![.,]?\d)")
@@ -41,6 +42,7 @@ def with_decimal_point(cell: str, decimal_mark: str | None, has_semicolons: bool
     text = cell.strip()
     if decimal_mark == "point" or not (decimal_mark or has_semicolons):
         return text
+    text = text.strip(CURRENCIES)
     if not decimal_mark and _EITHER_WAY.fullmatch(text):
         small, large = text.replace(",", ".").rstrip("0").rstrip("."), re.sub("[.,]", "", text)
         raise UserError(
