@@ -16,7 +16,6 @@ stages:
       - src/cotscope/protocols
       - src/cotscope/probes
       - src/cotscope/study
-      - src/cotscope/grading
     params: [seed, experiments, models]
     outs:
       - data/datasets:
@@ -43,10 +42,8 @@ stages:
         - src/cotscope/models
         - src/cotscope/session.py
         - src/cotscope/search
-        - src/cotscope/solver
         - src/cotscope/study
         - src/cotscope/grading
-        - src/cotscope/scoring
         - src/cotscope/sweep
       params: [seed, experiments, "models.${key}"]
       outs:
@@ -71,7 +68,7 @@ stages:
       - src/cotscope/probes
       - src/cotscope/store
       - src/cotscope/search
-      - src/cotscope/solver
+      - src/cotscope/solver/recipe_files.py
       - src/cotscope/study
       - src/cotscope/grading
       - src/cotscope/scoring

@@ -20,7 +20,7 @@ from cotscope.models.embedded.engine import llama_server
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.openvino.convert import NO_TELEMETRY, converted
 from cotscope.store.keys import revision_for
-from cotscope.tasks import RESERVED, Fold, built_in
+from cotscope.tasks import OF_THE_PAPERS, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter
 
@@ -31,7 +31,7 @@ FirstToken = tuple[list[int], dict[int, float]]
 def prompts() -> list[list[Message]]:
     """One for each task; every other one has worked examples."""
     chats = []
-    for index, task in enumerate(map(built_in, RESERVED)):
+    for index, task in enumerate(map(built_in, OF_THE_PAPERS)):
         prompter = Prompter(task, task.templates["correct"], examples=2 * (index % 2))
         given = draw_item(task, 0, Span(min=4, max=4), 0).input
         start, part = (task.start, task.elements(given)) if isinstance(task, Fold) else (None, given)

@@ -16,7 +16,7 @@ from cotscope.protocols import COT, condition_of
 from cotscope.store import Record, Store
 from cotscope.study import load_study
 from cotscope.study.replay import Replay
-from cotscope.tasks import RESERVED
+from cotscope.tasks import OF_THE_PAPERS
 
 # One reply of each task goes first, so that what is done once for a task is not counted.
 TIMER = """
@@ -44,7 +44,7 @@ async def committed_chains() -> list[dict[str, Any]]:
                 row = {"task": shard.cell.task, "input": one.problem.item.input, "response": reply.text}
                 rows[reply.key] = row | {"finish_reason": reply.finish_reason}
     # Every release has these tasks.
-    return [row for row in rows.values() if row["task"] in RESERVED]
+    return [row for row in rows.values() if row["task"] in OF_THE_PAPERS]
 
 
 def milliseconds(pythons: list[str], rows: list[dict[str, Any]]) -> list[float]:

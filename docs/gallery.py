@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cotscope.core.params import Span
 from cotscope.core.values import to_json
-from cotscope.tasks import WITH_ONE_INPUT, Fold, built_in
+from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
@@ -21,7 +21,7 @@ The length is the number of elements, operations or digits.
 
 def paragraphs() -> Iterator[str]:
     yield HEAD
-    for task in map(built_in, WITH_ONE_INPUT):
+    for task in (built_in(name) for name in BUILT_IN if name not in ("orders", "hanoi")):
         length = 4 if isinstance(task, Fold) else 3
         item = draw_item(task, 1, Span(min=length, max=length), 0)
         start, part = (task.start, task.elements(item.input)) if isinstance(task, Fold) else (None, item.input)

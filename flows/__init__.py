@@ -1,1 +1,1 @@
-"""Prefect flows. They name, run and publish; the work itself is the library's."""
+"""The Prefect flow that asks a model. `generate.py` is the place to start."""

@@ -5,15 +5,15 @@ from cotscope.study import load_study
 from cotscope.sweep import Job, generate
 
 
-async def fan_out(job: Job) -> None:
-    # Prefect takes seconds to import. This runs in the flow's own process, so no call waits for that.
-    from flows.sweep import sweep
+async def flow(job: Job) -> None:
+    # Prefect takes seconds to import, and is needed only where a reply is missing.
+    from flows.generate import run_flow
 
-    await sweep(job)
+    await run_flow(job)
 
 
 def main() -> None:
-    generate(load_study(stored=True), sys.argv[1], fan_out)
+    generate(load_study(stored=True), sys.argv[1], flow)
 
 
 if __name__ == "__main__":

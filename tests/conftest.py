@@ -12,7 +12,7 @@ import pytest
 from hypothesis import settings
 
 from cotscope.files import Layout
-from cotscope.sweep.prefect.home import answers, prefect_settings
+from cotscope.sweep.prefect.server import answers, prefect_settings
 from tests.support.server import Server, free_port
 from tests.support.startup import sitecustomize
 from tests.support.studies import GIT_IDENTITY, REPOSITORY, Folder, sh

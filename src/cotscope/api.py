@@ -158,10 +158,10 @@ def _solved(
     async def buy_and_read() -> list[_Solved]:
         with (own_store if alone else shared_store)(layout, _SLUG) as store:
             async with Session(model, store, limits, layout.root) as session:
-                loop, sweep = asyncio.get_running_loop(), Sweep(grid, session, grid.shards(_SLUG))
+                loop, sweep, shards = asyncio.get_running_loop(), Sweep(grid, session), grid.shards(_SLUG)
                 stops.append(lambda: loop.call_soon_threadsafe(session.gate.stop, Interrupted("interrupted")))
                 with whole_study(layout, {_SLUG: model}, _SLUG, store, session.budget):
-                    await sweep.run()
+                    await sweep.run(shards)
                 if sweep.failure:
                     raise sweep.failure
                 if sweep.failed:
@@ -172,7 +172,7 @@ def _solved(
                 # Read from the store, an item's calls are in the protocol's order, not in that of their arrival.
                 return [
                     _Solved(shard.cell, index, problem, await protocol(problem, session.ask_for(problem.item.id)))
-                    for shard in sweep.shards
+                    for shard in shards
                     for protocol in [grid.procedure(shard.cell).run]
                     for index, problem in enumerate(grid.problems(shard), shard.start)
                     if (shard.cell, problem.item.id) not in skipped

@@ -13,7 +13,7 @@ from cotscope.errors import UserError, note
 from cotscope.models.budget import Budget
 from cotscope.models.client import Client
 from cotscope.models.engines import limits_for, start_engine
-from cotscope.models.faults import GaveUp
+from cotscope.models.faults import GaveUp, ServerDown
 from cotscope.models.gate import Gate
 from cotscope.models.health import Health
 from cotscope.models.own_client import OUR_OWN, Connection
@@ -43,6 +43,7 @@ class Session:
         root: Path = Path(),
         connection: Connection = OUR_OWN,
         has_many_callers: bool = False,
+        health: Health | None = None,
     ) -> None:
         limits = limits_for(model, limits or Run())
         self.model = model
@@ -54,6 +55,7 @@ class Session:
         self._addresses = Addresses(model, store, connection.urls)
         self._addresses.check()
         self._has_many_callers = has_many_callers
+        self._health = health or self._fresh_health()
         self._root = root
         self._connection = connection
         self._revision = revision_for(model, root, store.record.about)
@@ -88,15 +90,15 @@ class Session:
                 record = self.store.record
                 record.write_about(**revision_record(self.model, self._revision, record.about))
             engine = start_engine(self.model, self._revision, self._root, self.limits, self._connection)
-            self._client = Client(engine, self.gate, budget, self._health())
+            self._client = Client(engine, self.gate, budget, self._health)
         return self._client
 
     def start_afresh(self) -> None:
         """Forget the faults so far, once no call is left. What was spent stays spent."""
         if self._client:
-            self._client.health = self._health()
+            self._client.health = self._fresh_health()
 
-    def _health(self) -> Health:
+    def _fresh_health(self) -> Health:
         return Health(self.limits, self.store.failing(), proven=not self.store.empty)
 
     async def ask(
@@ -152,7 +154,7 @@ class Session:
             self.store.journal.ledger.give_up(request.key, str(error))
             raise
         except UserError as error:
-            if not self._has_many_callers:
+            if not (self._has_many_callers or isinstance(error, ServerDown)):
                 self.gate.stop(error)
             raise
         finally:

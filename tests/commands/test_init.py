@@ -1,4 +1,5 @@
 import re
+import shutil
 import sys
 import tomllib
 
@@ -7,10 +8,11 @@ from ruamel.yaml import YAML
 
 from cotscope import UserError
 from cotscope.commands.init import init_study
+from cotscope.commands.pipeline_files import fingerprint, pipeline_files, refresh_pipeline
 from cotscope.study import load_study
 from cotscope.study.pin import write_pin
 from tests.support.solvers import problem
-from tests.support.studies import sh
+from tests.support.studies import FIXTURES, REPOSITORY, sh
 
 
 def test_the_paper_preset_is_the_papers_scale(tmp_path):
@@ -82,3 +84,25 @@ def test_moving_the_pin_keeps_the_rest_of_the_file(tmp_path):
     assert read["project"]["dependencies"] == [f"cotscope[dask]{pin.requirement[8:]}", "cotscope-extras"]
     assert read["tool"] == {"other": {"release": "theirs"}, "cotscope": {"release": pin.release}}
     assert "# ours" in path.read_text()
+
+
+def test_every_file_of_the_pipeline_is_listed_as_shipped():
+    """A later `pin` replaces only those that are. Add a missing line, and never take one out."""
+    shipped = (REPOSITORY / "src/cotscope/commands/presets/shipped.txt").read_text().splitlines()
+    assert [line for one in pipeline_files().items() if (line := fingerprint(*one)) not in shipped] == []
+
+
+def test_pin_replaces_the_pipelines_files_but_not_the_users_edits(tmp_path, capsys):
+    for name in ("flows", "stages"):
+        shutil.copytree(FIXTURES / "release-0.3.0" / name, tmp_path / name)
+    stages = pipeline_files()["dvc.yaml"].replace("cache: false", "cache: true") + "# mine\n"
+    (tmp_path / "dvc.yaml").write_text(stages)
+    (edited := tmp_path / "stages/generate.py").write_text(edited.read_text() + "# mine\n")
+    refresh_pipeline(tmp_path)
+    now = {name: (tmp_path / name).read_text() for name in pipeline_files()}
+    assert [name for name, text in pipeline_files().items() if now[name] != text] == ["stages/generate.py", "dvc.yaml"]
+    assert (now["dvc.yaml"], (tmp_path / "flows/sweep.py").exists()) == (stages, False)
+    assert "+    from flows.generate import run_flow" in capsys.readouterr().err
+    (tmp_path / "dvc.yaml").write_text(stages.replace("-m stages.score", "-m score"))
+    refresh_pipeline(tmp_path)
+    assert "+    cmd: python -m stages.score" in capsys.readouterr().err

@@ -95,13 +95,15 @@ def test_a_mistake_ends_with_one_message(folder):
 
 
 @pytest.mark.parametrize("stage", ["datasets", "generate", "score", "report"])
-def test_a_stage_depends_on_all_the_code_that_it_imports(stage):
+def test_a_stage_depends_on_all_the_code_that_it_imports_and_on_no_other(stage):
     spec = YAML(typ="safe").load(REPOSITORY / "dvc.yaml")["stages"][stage]
     deps = [dep.removeprefix("src/").removesuffix(".py").replace("/", ".") for dep in spec.get("do", spec)["deps"]]
     graph = grimp.build_graph("cotscope", "stages", "flows", exclude_type_checking_imports=True, cache_dir=None)
     imported = graph.find_upstream_modules(f"stages.{stage}")
     assert len(imported) > 10
     assert [name for name in imported if not any(f"{name}.".startswith(f"{dep}.") for dep in deps)] == []
+    parts = [dep for dep in deps if dep.startswith("cotscope.")]
+    assert [part for part in parts if not any(f"{name}.".startswith(f"{part}.") for name in imported)] == []
 
 
 @pytest.mark.slow

@@ -29,10 +29,16 @@ def wait_for(server, requests, process):
         time.sleep(0.002)
 
 
-def prefect_has(address, what):
-    request = Request(f"{address}/{what}/filter", b"{}", {"Content-Type": "application/json"})
+def post(address, path, body):
+    request = Request(f"{address}/{path}", json.dumps(body).encode(), {"Content-Type": "application/json"})
     with urlopen(request) as response:
         return json.load(response)
+
+
+def prefect_has(address, what):
+    """The latest 200."""
+    order = {"task_runs": "EXPECTED_START_TIME_DESC", "flow_runs": "START_TIME_DESC", "artifacts": "CREATED_DESC"}
+    return post(address, f"{what}/filter", {"sort": order[what]})
 
 
 def task_run(address, name):

@@ -38,7 +38,7 @@ def test_one_hopeless_request_among_1800(serve, folder):
     assert len(server.requests) == 1799 + 8
     study.params["run"]["skip_failing"] = True
     items = study.score().items()
-    assert len(server.requests) == 1799 + 8 + 3
+    assert len(server.requests) == 1799 + 8 + 8
     assert (len(items), "count-L40-s0-700" in set(items["item_id"])) == (1799, False)
     server.behave = erratic
     assert len(study.score().items()) == 1800

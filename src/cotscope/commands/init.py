@@ -12,6 +12,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from cotscope.commands.pipeline_files import pipeline_files, template
 from cotscope.core.fields import validate
 from cotscope.core.params import PINNED, Params
 from cotscope.errors import UserError, note
@@ -20,7 +21,6 @@ from cotscope.models.spending import default_cap
 from cotscope.store.weights import folder_of
 from cotscope.study import pin
 
-_PACKAGE = Path(__file__).parents[1]
 # Providers retire their models, but pinned weights stay.
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _FILES = {
@@ -49,7 +49,8 @@ def init_study(
         raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
     name = model or DEFAULT_MODEL
     settings = model_settings(name, base_url, api_key_env, preset == "quick", engine)
-    files = {"params.yaml": _params(preset, settings), **_FILES, **_pipeline()}
+    files = {"params.yaml": _params(preset, settings), **_FILES, **pipeline_files()}
+    files |= template("custom/README.md", "custom/balance.py")
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a new folder.")
     tops = dict.fromkeys([*(Path(file).parts[0] for file in files), pin.FILE, ".dvc", "dvc.lock", "data", "reports"])
@@ -104,20 +105,6 @@ def _params(preset: str, settings: dict[str, Any]) -> str:
     model = validate(Params, YAML(typ="safe").load(text)).models[slug]
     cap = default_cap(model, total=True)
     return text + "".join(f"  {key}: {amount}   # for all models and runs together\n" for key, amount in cap.items())
-
-
-def _pipeline() -> dict[str, str]:
-    """A checkout has the template at its top level. A study has no library source, so its stages depend on the pin."""
-    source = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
-    paths = [
-        *source.glob("stages/*.py"),
-        *source.glob("flows/*.py"),
-        source / "custom/README.md",
-        source / "custom/balance.py",
-    ]
-    files = {path.relative_to(source).as_posix(): path.read_text(encoding="utf-8") for path in sorted(paths)}
-    stages = re.sub(r"(?m)^ +- src/cotscope\S*\n", "", (source / "dvc.yaml").read_text(encoding="utf-8"))
-    return files | {"dvc.yaml": stages.replace("- uv.lock", f"- {pin.FILE}")}
 
 
 def _track(folder: Path) -> None:

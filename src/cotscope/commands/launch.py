@@ -11,11 +11,12 @@ from typing import NoReturn
 
 from cotscope.core.scores import StudyFacts
 from cotscope.errors import Interrupted, note, printable
-from cotscope.files import Layout, write_text
+from cotscope.files import Layout, check_writable, write_text
 from cotscope.study import Study, load_study
 from cotscope.sweep.generate import AFRESH, OFFLINE, RETRY_TOO_LONG
 from cotscope.sweep.live.command import COMMAND
-from cotscope.sweep.prefect.home import UI_ADDRESS, building_database, prefect_settings
+from cotscope.sweep.prefect.server import HOME, PORT, free_port, prefect_settings
+from cotscope.sweep.prefect.temporary import build_database
 
 
 def run_study(
@@ -26,6 +27,7 @@ def run_study(
     switches = {OFFLINE: offline, AFRESH: afresh, RETRY_TOO_LONG: retry_too_long}
     environment = {name: "1" for name, on in switches.items() if on}
     environment[COMMAND] = str(os.getpid())
+    environment[PORT] = os.environ.get(PORT) or str(free_port())
     environment["PATH"] = os.pathsep.join([str(_python_folder(layout)), os.environ.get("PATH", os.defpath)])
     os.environ.update(environment)
     is_elsewhere = Path.cwd().resolve() != layout.root.resolve()
@@ -68,11 +70,11 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 def serve_ui(port: int) -> None:
     layout, address = load_study().layout, f"http://127.0.0.1:{port}"
-    building_database(layout).close()
-    write_text(layout.private / UI_ADDRESS, f"{address}/api")
-    note(f"The Prefect UI will be at {address}. Start the sweep in another terminal once it is up.")
-    environment = prefect_settings(layout) | {"PREFECT_API_URL": f"{address}/api"}
-    _become(layout, ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)], environment)
+    note(f"The Prefect UI will be at {address}. It shows this study's earlier runs, and any that you start meanwhile.")
+    os.environ.update(prefect_settings(layout), PREFECT_API_URL=f"{address}/api")
+    check_writable(layout.private)
+    build_database(layout.private / HOME)
+    _become(layout, ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)])
 
 
 def _python_folder(layout: Layout) -> Path:
@@ -86,9 +88,9 @@ def _python_folder(layout: Layout) -> Path:
     return script.parent
 
 
-def _become(layout: Layout, module: list[str], environment: dict[str, str]) -> NoReturn:
+def _become(layout: Layout, module: list[str]) -> NoReturn:
     os.chdir(layout.root)
-    command, environment = [sys.executable, "-m", *module], os.environ | environment
+    command = [sys.executable, "-m", *module]
     if os.name == "nt":
-        sys.exit(subprocess.call(command, env=environment))
-    os.execve(sys.executable, command, environment)
+        sys.exit(subprocess.call(command))
+    os.execv(sys.executable, command)

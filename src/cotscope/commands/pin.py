@@ -1,5 +1,6 @@
-"""`cotscope pin`."""
+"""`cotscope pin`: move a study to the installed release, and say what that will buy."""
 
+from cotscope.commands.pipeline_files import refresh_pipeline
 from cotscope.errors import note
 from cotscope.files import find_study
 from cotscope.study import load_study
@@ -12,6 +13,7 @@ def pin_study() -> None:
     layout = find_study()
     read_params(layout.params)
     note(f"Pinned to cotscope {write_pin(layout.root).release}. `cotscope run` will score the stored replies anew.")
+    refresh_pipeline(layout.root)
     estimates = plan(load_study(layout.root))
     calls = sum(one.calls.low for one in estimates)
     if calls:

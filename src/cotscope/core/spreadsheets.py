@@ -28,7 +28,7 @@ def sheets_of(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
         with path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             yield name, [list(map(_as_text, row)) for row in rows]
     except CalamineError as error:
         raise UserError(f"cannot be read as a workbook ({error}). Save it as xlsx, CSV or JSON Lines.") from None

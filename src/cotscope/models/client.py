@@ -1,4 +1,4 @@
-"""Buy one reply: wait for the gate and the budget, try, and try again. This is the only layer that retries."""
+"""Buy one reply: wait for the gate and the budget, try, and try again."""
 
 import time
 from typing import Any
@@ -15,7 +15,7 @@ from cotscope.models.health import Health
 from cotscope.store.keys import Request
 
 _FIRST_WAIT = 0.2
-_BACKOFF = wait_random_exponential(multiplier=_FIRST_WAIT, min=_FIRST_WAIT / 2, max=30)
+_BACKOFF = wait_random_exponential(multiplier=_FIRST_WAIT, min=_FIRST_WAIT / 2, max=10)
 
 
 class Client:
@@ -40,7 +40,7 @@ class Client:
                 self._open -= 1
         except Rejected as rejection:
             while True:
-                self.health.weigh(request.key, rejection, others_open=self._open > 0)
+                self.health.check_rejected(request.key, rejection, others_open=self._open > 0)
                 await self._gate.sleep(0.05)
 
     async def _retry(self, request: Request, size: CallSize, first: PassingFault) -> Reply:
@@ -48,7 +48,7 @@ class Client:
 
         def wait(state: RetryCallState) -> float:
             fault: Any = state.outcome and state.outcome.exception()
-            self.health.bear(request.key, fault)
+            self.health.check_retry(request.key, fault, state.start_time)
             self.retries += 1
             return min(_BACKOFF(state), 0.5) if isinstance(fault, Unreachable) else fault.wait or _BACKOFF(state)
 
@@ -73,7 +73,7 @@ class Client:
                 bill, stored = await self.engine.complete(request), True
             except (PassingFault, Rejected) as fault:
                 bill = getattr(fault, "billed", None)
-                self.health.failed(request.key, sent_at)
+                self.health.failed(request.key, fault)
                 if isinstance(fault, TimedOut):
                     gate.timed_out(gate.served - served)
                 elif isinstance(fault, PassingFault) and fault.throttled:
@@ -89,7 +89,7 @@ class Client:
             known = bill.prompt_tokens is not None and bill.completion_tokens is not None
             more = (bill.prompt_tokens or 0) + (bill.completion_tokens or 0) - size.tokens if known else 0
             gate.succeeded(more, time.monotonic() - sent_at)
-            self.health.succeeded(request.key, sent_at)
+            self.health.succeeded(request.key)
             return budget.priced(bill, size)
         finally:
             gate.leave()

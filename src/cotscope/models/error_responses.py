@@ -10,7 +10,7 @@ from typing import Any
 
 from cotscope.core.replies import Reply
 from cotscope.errors import MODEL, Key, UserError
-from cotscope.models.faults import PassingFault, Rejected
+from cotscope.models.faults import PassingFault, Rejected, Unavailable
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size_error|maximum (?:context|model) length|larger context length"
@@ -70,7 +70,8 @@ class ErrorResponse:
         if status in _THROTTLED or status in _PASSING or status >= 500:
             wait = _wait_in(self._whole) if self._wait is None and status in (*_THROTTLED, 503) else self._wait
             bill = billed if status in _MAY_BE_BILLED or billed.completion_tokens is not None else None
-            raise PassingFault(f"{status} {self._said or 'with an empty body'}", wait, status in _THROTTLED, bill)
+            fault = Unavailable if status == 503 else PassingFault
+            raise fault(f"{status} {self._said or 'with an empty body'}", wait, status in _THROTTLED, bill)
         raise self._advice(name, key_variable)
 
     def _stop(self, setting: str, advice: str) -> UserError:

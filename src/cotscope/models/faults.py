@@ -20,12 +20,20 @@ class TimedOut(PassingFault):
     """The server may have finished the reply, and billed it."""
 
 
-class Unreachable(PassingFault):
+class Unavailable(PassingFault):
+    """The server takes no request at all just now."""
+
+
+class Unreachable(Unavailable):
     """No address of the model takes a connection."""
 
 
 class Rejected(UserError):
     """The server refuses a request without saying which setting is to blame. It may take all the others."""
+
+
+class ServerDown(UserError):
+    """The server has failed every call for a while, but the run's patience is not yet over."""
 
 
 class GaveUp(UserError):

@@ -1,7 +1,9 @@
-"""A sweep: everything that one model is asked in a study. Each way of running one is another `ask`."""
+"""A sweep: everything that one model is asked in a study. These are the names that a study's flow and stage use."""
 
-from cotscope.sweep.dask.workers import Order, Receipt, work_order
+from cotscope.models.faults import ServerDown
+from cotscope.study import Shard
 from cotscope.sweep.generate import generate
-from cotscope.sweep.prefect.job import Job
+from cotscope.sweep.job import Job
+from cotscope.sweep.live.shards import AskShard, ShardTally
 
-__all__ = ["Job", "Order", "Receipt", "generate", "work_order"]
+__all__ = ["AskShard", "Job", "ServerDown", "Shard", "ShardTally", "generate"]

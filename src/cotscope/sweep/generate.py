@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-from contextlib import nullcontext
 from functools import partial
 
 from cotscope.core.garbage import rare_collections
@@ -11,30 +10,31 @@ from cotscope.core.replies import Reply
 from cotscope.errors import Interrupted, UserError, at, model_in_params, naming, note
 from cotscope.models.budget import OverBudget
 from cotscope.models.endpoint import api_key
+from cotscope.models.engines import limits_for
+from cotscope.models.health import RETRY_SECONDS, Health
 from cotscope.models.spending import limits_of_study, whole_study
-from cotscope.search.in_study import searches_of
 from cotscope.session import Session
 from cotscope.store.addresses import Addresses
 from cotscope.store.keys import revision_record
 from cotscope.store.opening import check_no_batch, check_pulled, inside, own_store, read_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
-from cotscope.sweep.dask.cluster import run_on_cluster
 from cotscope.sweep.failing import ItemsFailed, items_failed
 from cotscope.sweep.inside import Inside
+from cotscope.sweep.job import Flow, Job
 from cotscope.sweep.live.command import ending_with_command
 from cotscope.sweep.live.prefill import check_prefill
-from cotscope.sweep.live.searches import replayed_searches, run_searches, skip_or_raise
+from cotscope.sweep.live.searches import replayed_searches
 from cotscope.sweep.live.shards import Sweep
-from cotscope.sweep.live.terminal import gentle_interrupt, progress_bar, spending, sudden_interrupt
-from cotscope.sweep.prefect.monitor import FanOut, Monitor
+from cotscope.sweep.live.terminal import gentle_interrupt, spending, sudden_interrupt
+from cotscope.sweep.prefect.server import PrefectFailed, PrefectServer
 
 OFFLINE, AFRESH, RETRY_TOO_LONG = "COTSCOPE_OFFLINE", "COTSCOPE_AFRESH", "COTSCOPE_RETRY_TOO_LONG"
 _PART_REPLIES = 10_000
 
 
-def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
-    """`fan_out` runs a job's shards as a flow, in a process of its own. A short sweep may end before it is called."""
+def generate(study: Study, model: str, flow: Flow | None) -> None:
+    """Run the stage for one model. `flow` is called only if a reply is missing; without one, Prefect plays no part."""
     study.check_model(model)
     with (
         ending_with_command(),
@@ -49,9 +49,13 @@ def generate(study: Study, model: str, fan_out: FanOut | None) -> None:
         if any(study.cells(model, inside=True)):
             _measure(study, model)
         try:
-            asyncio.run(_generate(Replay(study, model, store), fan_out))
+            asyncio.run(_generate(Replay(study, model, store), flow))
         except OverBudget as error:
             raise OverBudget(*error.args, " `cotscope plan` shows what is left.") from None
+        except PrefectFailed as error:
+            # At an ordinary exit, Prefect would try for minutes to send its last events. The journal is closed by now.
+            note(f"error: {error}")
+            os._exit(error.status)
 
 
 def _measure(study: Study, slug: str) -> None:
@@ -66,7 +70,7 @@ def _measure(study: Study, slug: str) -> None:
             weights.record()
 
 
-async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
+async def _generate(replay: Replay, flow: Flow | None) -> None:
     shards, store = replay.study.shards(replay.slug), replay.store
     addresses = Addresses(replay.model, store)
     with at("params.yaml"):
@@ -79,7 +83,7 @@ async def _generate(replay: Replay, fan_out: FanOut | None) -> None:
             )
             check_no_batch(replay.study.layout, replay.slug)
             await _check_models(replay.study, replay.slug)
-            await _buy(replay, lacking, fan_out)
+            await _buy(replay, lacking, flow)
         except UserError as error:
             if isinstance(error, Interrupted) or not await _finishes_without(replay, lacking):
                 raise
@@ -141,33 +145,25 @@ async def _check_models(study: Study, slug: str) -> None:
                     raise
 
 
-async def _buy(replay: Replay, shards: list[Shard], fan_out: FanOut | None) -> None:
-    study, slug = replay.study, replay.slug
-    dask = None if replay.model.is_local else study.params.run.dask
-    limits = limits_of_study(study.params.run, replay.model, slug)
-    async with Session(replay.model, replay.store, limits, study.layout.root) as session:
+async def _buy(replay: Replay, lacking: list[Shard], flow: Flow | None) -> None:
+    study, slug, store = replay.study, replay.slug, replay.store
+    limits = limits_for(replay.model, limits_of_study(study.params.run, replay.model, slug))
+    health = Health(limits, store.failing(), not store.empty, RETRY_SECONDS) if flow else None
+    async with Session(replay.model, store, limits, study.layout.root, health=health) as session:
+        # It starts while a local engine loads its model.
+        server = PrefectServer(study.layout) if flow else None
         with at("params.yaml"), sudden_interrupt():
             session.connect()
-        sweep = Sweep(study, session, shards)
+        sweep = Sweep(study, session, stored=set(study.shards(slug)) - set(lacking))
         with (
-            whole_study(study.layout, study.params.models, slug, replay.store, session.budget),
+            whole_study(study.layout, study.params.models, slug, store, session.budget),
             gentle_interrupt(session.gate),
         ):
-            await check_prefill(replay, session, shards)
-            async with (
-                Monitor(study.layout, slug, sweep, fan_out, dask) if fan_out else nullcontext() as monitor,
-                progress_bar(slug, sweep),
-            ):
-                work = (
-                    partial(run_on_cluster, replay, sweep, monitor) if monitor and dask else partial(sweep.run, monitor)
-                )
-                await work()
-                if not sweep.failure and searches_of(study, slug):
-                    try:
-                        skip_or_raise(replay, sweep)
-                        await run_searches(replay, sweep, work)
-                    except UserError as error:
-                        session.gate.stop(error)
+            await check_prefill(replay, session, lacking)
+            if flow and server:
+                await server.serve(partial(flow, Job(replay, sweep, server)), session.gate)
+            else:
+                await Job(replay, sweep).run()
     if sweep.failure:
         raise sweep.failure
     note(f"{slug}: bought {spending(session)}.")

@@ -12,6 +12,7 @@ from cotscope.tasks.definition import Item
 
 __all__ = [
     "BUILT_IN",
+    "OF_THE_PAPERS",
     "Fold",
     "Item",
     "Step",
@@ -22,7 +23,7 @@ __all__ = [
     "tasks_in",
 ]
 
-BUILT_IN = (
+OF_THE_PAPERS = (
     "count",
     "parity",
     "cycle",
@@ -36,10 +37,8 @@ BUILT_IN = (
     "addition",
     "multiplication",
     "sort",
-    "counters",
-    "orders",
-    "hanoi",
 )
+BUILT_IN = (*OF_THE_PAPERS, "counters", "orders", "hanoi")
 
 
 @cache

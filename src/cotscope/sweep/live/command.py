@@ -30,7 +30,7 @@ def ending_with_command() -> Iterator[None]:
     done = threading.Event()
 
     def watch() -> None:
-        while _is_alive(command):
+        while is_alive(command):
             if done.wait(_LOOK_SECONDS):
                 return
         interrupt_main(signal.SIGTERM)
@@ -58,7 +58,7 @@ def _command() -> psutil.Process:
     return ancestor
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     except psutil.NoSuchProcess:

@@ -8,6 +8,7 @@ from cotscope.search.in_study import searches_of
 from cotscope.search.replay import Pending, Searcher, Shortage
 from cotscope.session import Session
 from cotscope.store.ledger import Spent
+from cotscope.study import Shard
 from cotscope.study.replay import Replay
 from cotscope.sweep.failing import items_failed
 from cotscope.sweep.live.shards import Sweep
@@ -44,8 +45,8 @@ async def ask_proposer(replay: Replay, shortage: Shortage, left: tuple[float, fl
     return session.budget.spent
 
 
-async def run_searches(replay: Replay, sweep: Sweep, work: Callable[[], Awaitable[None]]) -> None:
-    """`work` runs the sweep's present shards. Raises whatever stops the sweep."""
+async def run_searches(replay: Replay, sweep: Sweep, work: Callable[[list[Shard]], Awaitable[None]]) -> None:
+    """Run each search to its end, with `work` buying the shards of each round. Raises whatever stops the sweep."""
     session, ended = sweep.session, replay.store.failing()
     budget, room = session.budget, (0.0, 0.0)
 
@@ -63,8 +64,8 @@ async def run_searches(replay: Replay, sweep: Sweep, work: Callable[[], Awaitabl
                 session.gate.stop(budget.exceeded(float("inf")) or SearchSpent())
         else:
             cell = shortage.shards[0].cell
-            sweep.go_on_with(shortage.shards, f" · search on {cell.task}: {cell.condition}, L={cell.length}")
-            await work()
+            sweep.doing = f" · search on {cell.task}: {cell.condition}, L={cell.length}"
+            await work(shortage.shards)
         room = room[0] - (budget.spent.calls - before.calls), room[1] - (budget.spent.cost - before.cost)
         if isinstance(sweep.failure, SearchSpent):
             end_search(replay, shortage)
@@ -85,4 +86,4 @@ def skip_or_raise(replay: Replay, sweep: Sweep) -> None:
     """A search can go on only once it is settled what becomes of the requests that keep failing."""
     if sweep.failed and not replay.study.params.run.skip_failing:
         raise items_failed(sweep.failed, skipping=False)
-    replay.store.skipped.update(sweep.session.given_up)
+    replay.store.skipped.update(key for tally in sweep.tallies.values() for key in tally.given_up)

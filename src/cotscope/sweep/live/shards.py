@@ -2,14 +2,13 @@
 
 import asyncio
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from cotscope.core.replies import OUTCOMES, Reply
 from cotscope.errors import UserError
-from cotscope.models.faults import GaveUp
+from cotscope.models.faults import GaveUp, ServerDown
 from cotscope.protocols.problem import Problem, together
 from cotscope.session import Session
 from cotscope.study.grid import Cell, Grid, Shard
@@ -19,48 +18,58 @@ from cotscope.sweep.live.answer_formats import AnswerFormats
 # Items kept open for each call in flight. Then no place stands empty while a shard starts, and the last chains of a
 # sweep end together.
 _ITEMS_AHEAD = 8
-# With fewer than this, a shard that the flow has not started yet is started without it.
-_ITEMS_AT_LEAST = 4
 
 
 @dataclass
-class CellTally:
-    """What was bought for a cell in this run, and how its items came out."""
+class ShardTally:
+    """What this run has bought for a shard, and how the shard's items came out."""
 
-    counts: Counter[str] = field(default_factory=Counter)
+    bought: Counter[str] = field(default_factory=Counter)
     cost: float = 0.0
+    outcomes: Counter[str] = field(default_factory=Counter)
     failed: list[FailedItem] = field(default_factory=list)
+    given_up: list[str] = field(default_factory=list)
+    """The keys of the requests that its session has given up."""
 
-    def add(self, other: "CellTally") -> None:
-        self.counts += other.counts
-        self.cost += other.cost
-        self.failed += other.failed
+    @property
+    def items(self) -> int:
+        return self.outcomes.total() + len(self.failed)
+
+    @property
+    def is_cached(self) -> bool:
+        """Whether every reply that it needed was in the store."""
+        return not (self.bought["calls"] or self.failed)
 
 
-class Flow(Protocol):
-    """What a sweep tells its Prefect flow."""
+AskShard = Callable[[Shard], Awaitable[ShardTally]]
+RunTask = Callable[[AskShard, Shard], Awaitable[ShardTally]]
+"""Has a shard asked by this function. A flow does that in a Prefect task."""
 
-    def offer(self, shard: Shard, start: Callable[[], None]) -> None:
-        """Call `start` when the shard's task begins, or at once if there is no flow to run it."""
 
-    def ended(self, shard: Shard, failure: UserError | None) -> None: ...
+async def directly(ask: AskShard, shard: Shard) -> ShardTally:
+    return await ask(shard)
+
+
+async def nothing_to_ask(shard: Shard) -> ShardTally:
+    return ShardTally()
 
 
 class Sweep:
-    """Works through shards on one session.
+    """Works through shards on one session. The `stored` ones are known to lack no reply.
 
-    Nothing here raises for a reason to stop: it is kept in `failure`, while the calls in flight come back.
+    `run` never raises for a reason to stop. That is kept in `failure`, while the calls in flight come back.
     """
 
-    def __init__(self, grid: Grid, session: Session, shards: list[Shard]) -> None:
+    def __init__(self, grid: Grid, session: Session, stored: Container[Shard] = ()) -> None:
         self.session = session
-        self.shards = shards
-        self.total = sum(shard.stop - shard.start for shard in shards)
-        self.tallies: dict[Cell, CellTally] = defaultdict(CellTally)
+        self.stored = stored
+        self.tallies: dict[Shard, ShardTally] = defaultdict(ShardTally)
+        self.total = 0
+        """The items of all shards so far that lack a reply."""
+        self.tasks_run = 0
         self.doing = ""
         self._grid = grid
         self._formats, self._trial = AnswerFormats(), asyncio.Lock()
-        self._open_items = 0
         self._changed = asyncio.Event()
 
     @property
@@ -69,101 +78,97 @@ class Sweep:
 
     @property
     def done(self) -> int:
-        return sum(tally.counts["items"] for tally in self.tallies.values())
+        return sum(tally.items for tally in self.tallies.values())
 
     @property
     def failed(self) -> list[FailedItem]:
         return [one for tally in self.tallies.values() for one in tally.failed]
 
-    def go_on_with(self, shards: list[Shard], doing: str) -> None:
-        """A search learns only by and by what it needs."""
-        self.shards, self.doing = shards, doing
-        self.total = self.done + sum(shard.stop - shard.start for shard in shards)
+    def expect(self, shards: list[Shard]) -> None:
+        """Count these shards as the work that is left. A search learns only by and by what it needs."""
+        self.total = self.done + sum(shard.stop - shard.start for shard in shards if shard not in self.stored)
 
-    async def run(self, flow: Flow | None = None) -> None:
+    async def run(self, shards: list[Shard], run_task: RunTask = directly) -> None:
         """Start each shard in turn, before the earlier ones have ended."""
-        started: set[Shard] = set()
-        self._open_items = 0
+        self.expect(shards)
+        running: set[Shard] = set()
 
-        async def work(shard: Shard) -> None:
-            failure = await self._work(shard)
-            if flow:
-                flow.ended(shard, failure)
+        async def see_through(shard: Shard) -> None:
+            await self.finish(shard, self.ask, run_task)
+            running.discard(shard)
+            self._changed.set()
 
-        def start(shard: Shard) -> None:
-            if shard not in started:
-                started.add(shard)
-                self._open_items += shard.stop - shard.start
-                running.create_task(work(shard))
-                self._changed.set()
+        def open_items() -> int:
+            return sum(shard.stop - shard.start - self.tallies[shard].items for shard in running)
 
-        async with asyncio.TaskGroup() as running:
-            for shard in self.shards:
-                await self._until_fewer_open(_ITEMS_AHEAD, started, shard)
+        async with asyncio.TaskGroup() as tasks:
+            for shard in shards:
+                while open_items() >= _ITEMS_AHEAD * self.session.limits.concurrency and not self.failure:
+                    self._changed.clear()
+                    await self._changed.wait()
                 if self.failure:
                     break
-                if flow:
-                    flow.offer(shard, partial(start, shard))
-                    await self._until_fewer_open(_ITEMS_AT_LEAST, started, shard)
-                start(shard)
+                running.add(shard)
+                tasks.create_task(see_through(shard))
 
-    def table(self) -> list[dict[str, Any]]:
-        """A row for each cell. Calls, tokens, cost and retries are those bought in this run."""
-        priced = self.session.budget.price is not None
-        rows = []
-        for cell, tally in self.tallies.items():
-            counts, counted = tally.counts, not tally.counts["uncounted"]
-            row: dict[str, Any] = {name: getattr(cell, name) for name in ("experiment", "task", "length", "condition")}
-            row |= {"calls": counts["calls"], "retries": counts["retries"]}
-            row["tokens"] = counts["prompt_tokens"] + counts["completion_tokens"] if counted else "unknown"
-            row["cost"] = f"${tally.cost:,.4f}" if priced and counted else "unknown"
-            rows.append(row | {outcome: counts[outcome] for outcome in OUTCOMES} | {"failing": len(tally.failed)})
-        return rows
+    async def finish(self, shard: Shard, ask: AskShard, run_task: RunTask) -> None:
+        """Run a shard's task. A failure stops the sweep; raising it would cancel other shards, whose calls are paid."""
+        self.tasks_run += 1
+        try:
+            self.tallies[shard] = await run_task(nothing_to_ask if shard in self.stored else ask, shard)
+        except Exception as error:
+            self._stop(shard, error)
 
-    async def _until_fewer_open(self, items: int, started: set[Shard], shard: Shard) -> None:
-        while self._open_items >= items * self.session.limits.concurrency and not self.failure and shard not in started:
-            self._changed.clear()
-            await self._changed.wait()
-
-    async def _work(self, shard: Shard) -> UserError | None:
-        """Gives the reason, if the shard could not be finished."""
-        protocol, tally, session = self._grid.procedure(shard.cell).run, self.tallies[shard.cell], self.session
-        counts = tally.counts
+    async def ask(self, shard: Shard) -> ShardTally:
+        """Buy what a shard lacks. After `ServerDown` it can be asked again, and goes on from the stored replies."""
+        protocol, tally, session = self._grid.procedure(shard.cell).run, self.tallies[shard], self.session
+        tally.outcomes, tally.failed = Counter(), []
 
         def bought(reply: Reply) -> None:
-            counts["calls"] += 1
-            counts["retries"] += reply.retries
-            counts["prompt_tokens"] += reply.prompt_tokens or 0
-            counts["completion_tokens"] += reply.completion_tokens or 0
-            counts["uncounted"] += reply.completion_tokens is None and reply.finish_reason != "too_long"
+            tally.bought["calls"] += 1
+            tally.bought["retries"] += reply.retries
+            tally.bought["tokens"] += (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
+            tally.bought["uncounted"] += reply.completion_tokens is None and reply.finish_reason != "too_long"
             tally.cost += session.budget.cost_of(reply)
 
         async def solve(problem: Problem) -> None:
-            item = problem.item
             try:
-                reading = await protocol(problem, session.ask_for(item.id, bought))
-                counts[problem.outcome(reading)] += 1
+                reading = await protocol(problem, session.ask_for(problem.item.id, bought))
+                tally.outcomes[problem.outcome(reading)] += 1
             except GaveUp as cause:
-                tally.failed.append(FailedItem(shard.cell, item.id, cause))
+                tally.failed.append(FailedItem(shard.cell, problem.item.id, cause))
+            except ServerDown:
+                raise
             except Exception as error:
                 self._stop(shard, error)
                 raise
-            counts["items"] += 1
-            self._open_items -= 1
             self._changed.set()
 
-        try:
-            problems = deque(self._grid.problems(shard))
-            async with self._trial:
-                while problems and self._formats.is_untried(shard.cell, problems[0]):
-                    await solve(problems[0])
-                    self._formats.take(shard.cell, problems.popleft())
-            await together(map(solve, problems))
-        except Exception as error:
-            # Raising would cancel the other shards, and drop replies that are paid for.
-            self._stop(shard, error)
-            return self.failure
-        return None
+        problems = deque(self._grid.problems(shard))
+        async with self._trial:
+            while problems and self._formats.is_untried(shard.cell, problems[0]):
+                await solve(problems[0])
+                self._formats.take(shard.cell, problems.popleft())
+        await together(map(solve, problems))
+        tally.given_up = list(session.given_up)
+        return tally
+
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each cell. Calls, tokens, cost and retries are those bought in this run."""
+        by_cell: dict[Cell, list[ShardTally]] = defaultdict(list)
+        for shard, tally in self.tallies.items():
+            by_cell[shard.cell].append(tally)
+        return [self._row(cell, tallies) for cell, tallies in by_cell.items() if any(one.items for one in tallies)]
+
+    def _row(self, cell: Cell, tallies: list[ShardTally]) -> dict[str, Any]:
+        counts = sum((tally.bought + tally.outcomes for tally in tallies), Counter[str]())
+        is_priced = self.session.budget.price is not None and not counts["uncounted"]
+        row: dict[str, Any] = {name: getattr(cell, name) for name in ("experiment", "task", "length", "condition")}
+        row |= {name: counts[name] for name in ("calls", "retries")}
+        row["tokens"] = "unknown" if counts["uncounted"] else counts["tokens"]
+        row["cost"] = f"${sum(tally.cost for tally in tallies):,.4f}" if is_priced else "unknown"
+        row |= {outcome: counts[outcome] for outcome in OUTCOMES}
+        return row | {"failing": sum(len(tally.failed) for tally in tallies)}
 
     def _stop(self, shard: Shard, error: Exception) -> None:
         self.session.gate.stop(

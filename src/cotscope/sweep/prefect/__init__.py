@@ -1,1 +1,1 @@
-"""What joins a sweep to the study's Prefect flow."""
+"""The Prefect server that a study's flow reports to."""

@@ -1,1 +1,0 @@
-"""A sweep on the workers of a Dask cluster."""
