@@ -15,7 +15,7 @@ from prefect.states import Pending
 
 from cotscope.sweep import Job
 
-TABLE_SECONDS = 60
+PROGRESS_SECONDS, TABLE_SECONDS = 5, 60
 RECORDING_SECONDS = 15
 
 
@@ -46,7 +46,8 @@ async def watching(job: Job) -> AsyncIterator[None]:
             await asyncio.sleep(1)
             if await is_cancelled():
                 job.cancel()
-            await publish(with_table=second % TABLE_SECONDS == 0)
+            if second % PROGRESS_SECONDS == 0:
+                await publish(with_table=second % TABLE_SECONDS == 0)
 
     watcher = asyncio.create_task(watch())
     try:

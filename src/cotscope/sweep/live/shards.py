@@ -1,6 +1,7 @@
 """Work through shards on one loop, so that they share one session and one limit."""
 
 import asyncio
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from cotscope.sweep.live.answer_formats import AnswerFormats
 # Items kept open for each call in flight. Then no place stands empty while a shard starts, and the last chains of a
 # sweep end together.
 _ITEMS_AHEAD = 8
+# Prefect may take this long to begin a task, so a fast server gets as many more items as it solves meanwhile.
+_SECONDS_AHEAD = 3
 
 
 @dataclass
@@ -92,18 +95,23 @@ class Sweep:
         """Start each shard in turn, before the earlier ones have ended."""
         self.expect(shards)
         running: set[Shard] = set()
+        began, solved = time.monotonic(), 0
 
         async def see_through(shard: Shard) -> None:
+            nonlocal solved
             await self.finish(shard, self.ask, run_task)
+            solved += self.tallies[shard].items
             running.discard(shard)
             self._changed.set()
 
-        def open_items() -> int:
-            return sum(shard.stop - shard.start - self.tallies[shard].items for shard in running)
+        def has_enough_open() -> bool:
+            a_second = solved / max(1, time.monotonic() - began)
+            enough = _ITEMS_AHEAD * self.session.limits.concurrency + _SECONDS_AHEAD * a_second
+            return sum(shard.stop - shard.start - self.tallies[shard].items for shard in running) >= enough
 
         async with asyncio.TaskGroup() as tasks:
             for shard in shards:
-                while open_items() >= _ITEMS_AHEAD * self.session.limits.concurrency and not self.failure:
+                while has_enough_open() and not self.failure:
                     self._changed.clear()
                     await self._changed.wait()
                 if self.failure:

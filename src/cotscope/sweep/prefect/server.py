@@ -105,9 +105,9 @@ class PrefectServer:
         owner = os.environ.get(COMMAND, str(os.getpid()))
         command = [sys.executable, "-m", "cotscope.sweep.prefect.temporary", str(self._port), owner, str(self._home)]
         with self._log.open("wb") as log:
-            # In a session of its own, so that it outlasts a Ctrl-C and records how the run ended.
+            # In a process group of its own, so that it outlasts a Ctrl-C and records how the run ended.
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
             )
 
 

@@ -16,6 +16,7 @@ from filelock import FileLock
 from cotscope.sweep.live.command import is_alive
 
 _LOOK_SECONDS = 0.1
+_NICENESS = 10
 
 
 def build_database(home: Path) -> None:
@@ -48,7 +49,11 @@ def main() -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    uvicorn.run(create_app(ephemeral=True), host="127.0.0.1", port=int(port), log_level="error")
+    app = create_app(ephemeral=True)
+    if sys.platform != "win32":
+        # From here on it only keeps the books, so calls and a local model come first.
+        os.nice(_NICENESS)
+    uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="error")
 
 
 if __name__ == "__main__":
