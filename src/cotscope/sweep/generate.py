@@ -105,7 +105,8 @@ async def _generate(replay: Replay, flow: Flow | None) -> None:
 
 async def _lacking(replay: Replay, shards: list[Shard]) -> list[Shard] | None:
     """None if nothing is; and empty if only a search lacks replies."""
-    lacking = list(await replay.unfinished(shards))
+    is_new = replay.store.empty and not replay.store.skipped
+    lacking = shards if is_new else list(await replay.unfinished(shards))
     return lacking if lacking or (await replayed_searches(replay))[1] else None
 
 

@@ -1,5 +1,6 @@
 """A model's sweep, as its Prefect flow sees it."""
 
+import gc
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -38,6 +39,9 @@ class Job:
             if threads
             else partial(sweep.run, run_task=run_task)
         )
+        if self._server:
+            # Prefect has brought a great many objects, which the collector need not search again and again.
+            gc.freeze()
         with gentle_interrupt(sweep.session.gate):
             async with progress_bar(self.model, sweep):
                 await work(replay.study.shards(self.model))
