@@ -46,7 +46,7 @@ def broken_bounds(name, runs):
         good.append(bool(recipe) and truth(recipe)[0] >= 0.9 and truth(recipe)[1] <= 1.3 * cheapest)
         calls.append(model.calls)
     print(f"{name}: good in {np.mean(good):.2f}, {np.mean(calls):,.0f} calls, median {np.median(calls):,.0f}")
-    # One search in a few drags on, which would decide the mean of a few runs.
+    # One search in a few drags on, which would decide the mean of six runs. The slow run of 100 bounds the mean.
     usual = np.mean(calls) if runs >= 20 else np.median(calls)
     # Where errors agree, a recipe takes some 40 calls an item, and confirming it alone 7,000.
     holds = {"good": np.mean(good) >= 0.95, "calls": usual <= (15_000 if "agree" in name else 11_000)}

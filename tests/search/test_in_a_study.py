@@ -74,8 +74,7 @@ def test_a_search_gives_a_horizon_and_a_recipe_and_replays_from_the_record(serve
     assert f"one chain, no template, flat: {shown['conditions']['cot']['outcome']}" in study.sh(
         "cotscope", "show", shown["item_id"]
     )
-    # Before any reply the horizon is a guess, and the first quote goes down to a quarter of the likely figure.
-    assert before.calls.likely / 4 < asked < 2 * before.calls.likely
+    assert before.calls.likely / 2 < asked < 2 * before.calls.likely
     assert plan(study.load())[0].calls.high == 0
     shutil.rmtree(study.root / ".cotscope")
     os.environ["COTSCOPE_OFFLINE"] = "1"

@@ -13,7 +13,7 @@ from cotscope.commands.diagnose_params import HOW, WHY, DiagnoseOptions, params_
 from cotscope.commands.init import init_study
 from cotscope.commands.launch import run_study
 from cotscope.commands.own_rows import keep_rows_out_of_git
-from cotscope.commands.quotes import agree_on_price, budget_so_far, buy_first_replies, dearest_call, quote_for
+from cotscope.commands.quotes import agree_on_price, is_at_its_cap
 from cotscope.commands.written import Written, digest_of
 from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import CUSTOM, Layout, atomically
@@ -47,9 +47,9 @@ def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
     with at("params.yaml"), naming(**model_in_params(slug)):
         Addresses(study.params.models[slug], read_store(layout, slug)).check()
     keep_rows_out_of_git(study)
-    _agree(study, slug)
+    agree_on_price(study)
     status = run_study(study)
-    if status and _is_at_its_cap(study, slug):
+    if status and is_at_its_cap(study, slug):
         note("The cap is reached. Reporting what is known so far; run again with a higher one to go on.")
         _settle_for_what_is_bought(params, study, slug)
         status = run_study(_saved(params, layout))
@@ -119,23 +119,6 @@ def _fitted_to_caps(params: Any, layout: Layout, slug: str) -> Study:
         note("The cap leaves too little to look for causes, so only the horizon and the fix are searched for.")
         del experiments[WHY]
     return _saved(params, layout)
-
-
-def _agree(study: Study, slug: str) -> None:
-    """Quote the price, and narrow a wide quote by the first replies. At a terminal, ask before each."""
-    quote, is_first, agreed = quote_for(study, slug), True, 0.0
-    if quote and quote.cost and quote.is_worth_narrowing:
-        agree_on_price(study, quote, is_first)
-        buy_first_replies(study, slug)
-        agreed = quote.cost.high - budget_so_far(study, slug).earlier.cost
-        quote, is_first = quote_for(study, slug), False
-    if quote:
-        agree_on_price(study, quote, is_first, agreed)
-
-
-def _is_at_its_cap(study: Study, slug: str) -> bool:
-    budget = budget_so_far(study, slug)
-    return bool(budget.exceeded(dearest_call(study, slug, budget)))
 
 
 def _settle_for_what_is_bought(params: Any, study: Study, slug: str) -> None:

@@ -61,7 +61,7 @@ def _print_notes(estimates: list[Estimate]) -> None:
         print(resumed)
     print(_LEGEND)
     if any(one.searches for one in estimates):
-        print("A search's likely size is what simulated ones took. Its `budget` sets the most that it may spend.")
+        print("A search's likely size is a rule of thumb, which may be off severalfold. Its `budget` caps it.")
     for model in dict.fromkeys(one.model for one in open_ones if one.price is None):
         print(f"No list price is known for {model}. Set price: {{input: …, output: …}}, in dollars per million tokens.")
     print(f"\nA sample prompt ({open_ones[0].model}, {open_ones[0].experiment}):")

@@ -13,7 +13,6 @@ _FIRST_CHAINS, _FIRST_FAILURES = 4, 3
 _ROUNDS = (10, 16, 24)
 _LATER_ROUNDS = 30
 _FEWEST_CHAINS = {"steps": 80, "traces": 140, "answers": 200}
-_LIKELY_CHAINS = {"steps": 120, "traces": 200, "answers": 400}
 # By basis: the lengths of a round in multiples of the estimate, and the most steps in multiples of the horizon.
 _AROUND = {"steps": (0.9, 1.1, 1.1, 1.3), "traces": (0.7, 1.0, 1.0, 1.35), "answers": (0.65, 0.9, 1.1, 1.4)}
 _MOST_STEPS = {"steps": 186, "traces": 300, "answers": 1200}
@@ -22,14 +21,6 @@ MOST_CHAINS = 1200
 # From answers it is less, since they hide that items differ, and the estimate then errs a little high.
 _SPREAD = {"steps": 0.23, "traces": 0.23, "answers": 0.18}
 _ROWS_SPREAD = 0.115
-
-
-def likely_size(fit: Fit, longest: int) -> tuple[float, float]:
-    """The chains and the steps that a search with this estimate will have taken in the end."""
-    if fit.low > longest:
-        return 5 * _ROUNDS[0], (2 * _FIRST_CHAINS + _ROUNDS[0]) * longest
-    chains = _LIKELY_CHAINS[fit.basis]
-    return chains, chains * min(fit.length, longest)
 
 
 class HorizonSearch:

@@ -11,7 +11,7 @@ from cotscope.core.scores import ChainOutcome, SearchFacts
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.choices import Choices, store_choices, stored_choices
-from cotscope.search.fix import FixSearch, Space
+from cotscope.search.fix import FixSearch
 from cotscope.search.graded_trials import trial_of, trial_of_row
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
@@ -66,9 +66,7 @@ class Searcher:
         self.proposals: list[Reply] = []
         self.chains: list[ChainOutcome] = []
         """Those that its search for the horizon has seen so far."""
-        self.space: Space | None = None
-        """That of its search for a fix, once that has begun."""
-        self.rounds: dict[Batch, list[Trial]] = {}
+        self._rounds: dict[Batch, list[Trial]] = {}
         """What its whole rounds gave."""
         self.spent = Spent()
         self._replay, self._search, self._ended, self._buy = replay, search, ended, buy
@@ -87,7 +85,7 @@ class Searcher:
     async def run(self) -> SearchFacts:
         await (self._follow() if self._is_stored else self._choose())
         names = {"model": self._search.model, "experiment": self._search.experiment}
-        return self._choices.estimates(self.rounds).model_copy(update=names | self._counted)
+        return self._choices.estimates(self._rounds).model_copy(update=names | self._counted)
 
     def keep_choices(self) -> None:
         """Store what it chose, once it has run to its end."""
@@ -97,10 +95,6 @@ class Searcher:
     def recipes(self) -> list[Recipe]:
         """Those that it has run at the full length."""
         return [*(test.recipe for test in self._choices.tests), *(one[0].recipe for one in self._choices.surveys)]
-
-    @property
-    def calls_in_open_round(self) -> int:
-        return self.spent.calls - self._counted["calls"]
 
     async def _choose(self) -> None:
         facts = self._choices.facts
@@ -121,11 +115,11 @@ class Searcher:
         try:
             await (horizon.on_rows(search.rows) if search.rows else horizon.run(task.first_searched_length))
         finally:
-            self._choices.horizon = list(self.rounds)
+            self._choices.horizon = list(self._rounds)
 
     async def _search_fix(self) -> None:
         layouts, steered = await self._layouts()
-        space = self.space = self._search.space(layouts)
+        space = self._search.space(layouts)
         propose = self._propose if self._params.proposer else None
         fix = (ListedSearch if space.listed else FixSearch)(self._measure, space, propose)
         try:
@@ -185,9 +179,9 @@ class Searcher:
                     trials.append(judge(item.problem, item.reading or _TURNED, price))
                 self._counted["turned"] += bool(item.missing)
                 self._counted["skipped"] += not (item.reading or item.missing)
-            self.rounds[batch] = trials
+            self._rounds[batch] = trials
         self._counted |= {"calls": self.spent.calls, "cost": self.spent.cost if self._priced else None}
-        return [self.rounds[batch] for batch in batches]
+        return [self._rounds[batch] for batch in batches]
 
     def _round_name(self, shards: list[Shard]) -> str:
         """Differs with the model, its prompts and the items, as a reply's key does."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp, hypot, log, sqrt
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -59,13 +59,6 @@ class Fit:
         return self.length * exp(-below), self.length * exp(above)
 
 
-class Curve(NamedTuple):
-    """A Weibull curve. Risk is constant at a shape of 1, and grows above that."""
-
-    horizon: float
-    shape: float
-
-
 def faultless(lengths: Any, horizon: float, shape: float) -> Any:
     return np.exp(-_HALF * (np.asarray(lengths) / horizon) ** shape)
 
@@ -108,19 +101,6 @@ def shape_at(chains: Sequence[ChainOutcome], luck: Luck, fit: Fit) -> float:
     """The Weibull shape that fits best with this horizon."""
     likelihood = _likelihood(chains, fit.basis, luck)
     return float(_SHAPES[likelihood[:, np.abs(_horizons(chains) - fit.length).argmin()].argmax(), 0])
-
-
-def plausible_curves(chains: Sequence[ChainOutcome], luck: Luck, count: int) -> list[Curve]:
-    """Curves that might have given these chains, spread evenly over their likelihood.
-
-    Risk falls only once the hard items have failed, so on short inputs no shape is below 1.
-    """
-    rising = _SHAPES[:, 0] >= 1
-    likelihood = _likelihood(chains, basis_of(chains, luck), luck)[rising]
-    weights = np.exp(likelihood - likelihood.max()).cumsum()
-    places = np.searchsorted(weights, (np.arange(count) + 0.5) / count * weights[-1])
-    shapes, horizons = np.unravel_index(places, likelihood.shape)
-    return list(map(Curve, _horizons(chains)[horizons].tolist(), _SHAPES[rising, 0][shapes].tolist()))
 
 
 def accuracy_at(hazard: Any, chains: Sequence[ChainOutcome], luck: Luck) -> Any:

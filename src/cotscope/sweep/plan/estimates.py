@@ -16,7 +16,7 @@ from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
 from cotscope.search.in_study import searches_of
-from cotscope.search.plan import ReplySize, SearchSize, reply_size_in, size_of
+from cotscope.search.plan import ReplySize, reply_size_in, size_of
 from cotscope.search.replay import Searcher, Shortage
 from cotscope.store.keys import Request, key_of
 from cotscope.store.opening import check_pulled, inside, read_store
@@ -115,7 +115,7 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
             own = [item.problem for shard in searcher.shards[:_SHARDS_FOR_SIZES] async for item in replay.run(shard)]
             alike = [problem for problem in answered if problem.task.name == search.task]
             reply = reply_size_in([*alike, *own])
-            await _add_search(estimate, shortage, searcher, reply, search.settings.token_limit or inf)
+            _add_search(estimate, shortage, searcher, reply, search.settings.token_limit or inf)
     counted = _counted_for_estimated(answered)
     for estimate in estimates.values():
         low, likely, high = estimate.prompt_tokens
@@ -137,12 +137,11 @@ def _counted_for_estimated(problems: Iterable[Problem]) -> float:
     return sum(call.reply.prompt_tokens or 0 for call in calls) / estimated if estimated else 1
 
 
-async def _add_search(
+def _add_search(
     estimate: Estimate, shortage: Shortage, searcher: Searcher, reply: ReplySize | None, token_limit: float
 ) -> None:
-    likely, most, prompt = await size_of(shortage.search, searcher, reply, token_limit, estimate.price)
-    left = max(1 - searcher.calls_in_open_round / max(1, likely.calls), 1 / 4)
-    likely = SearchSize(*(left * amount for amount in likely)).within(shortage.room, estimate.price)
+    likely, most, prompt = size_of(shortage.search, searcher, reply, token_limit)
+    likely = likely.within(shortage.room, estimate.price)
     calls = min(most.calls, max(0, shortage.room[0]))
     most = most.within(shortage.room, estimate.price)
     estimate.calls = Range.total([estimate.calls, Range(min(1, calls), likely.calls, calls)])

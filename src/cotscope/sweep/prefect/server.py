@@ -106,9 +106,7 @@ class PrefectServer:
         command = [sys.executable, "-m", "cotscope.sweep.prefect.temporary", str(self._port), owner, str(self._home)]
         with self._log.open("wb") as log:
             # In a process group of its own, so that it outlasts a Ctrl-C and records how the run ended.
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
-            )
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
 
 
 def prefect_settings(layout: Layout) -> dict[str, str]:
