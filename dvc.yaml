@@ -15,6 +15,8 @@ stages:
       - src/cotscope/traces
       - src/cotscope/protocols
       - src/cotscope/probes
+      - src/cotscope/grading
+      - src/cotscope/kinds
       - src/cotscope/study
     params: [seed, experiments, models]
     outs:
@@ -42,6 +44,7 @@ stages:
         - src/cotscope/models
         - src/cotscope/session.py
         - src/cotscope/search
+        - src/cotscope/kinds
         - src/cotscope/study
         - src/cotscope/grading
         - src/cotscope/sweep
@@ -69,6 +72,7 @@ stages:
       - src/cotscope/store
       - src/cotscope/search
       - src/cotscope/solver/recipe_files.py
+      - src/cotscope/kinds
       - src/cotscope/study
       - src/cotscope/grading
       - src/cotscope/scoring

@@ -5,14 +5,15 @@ cost ten times as much as the call.
 """
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
-from prefect import State, flow, tags, task
+from prefect import State, flow, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import get_run_context
 from prefect.flow_engine import run_flow_async
 from prefect.states import Cancelled, Completed, Failed
 
-from cotscope.sweep import AskShard, Job, ServerDown, Shard, ShardTally
+from cotscope.sweep import Job, OpenShard, ServerDown, ShardTally
 from flows.cluster import dask_runner, worker_threads
 from flows.watching import cancellable_run, is_cancelled, watching
 
@@ -29,21 +30,22 @@ def server_was_down(task: Any, task_run: Any, state: State[Any]) -> bool:
     retry_delay_seconds=3,
     retry_condition_fn=server_was_down,
 )
-async def ask_shard(ask: AskShard, shard: Shard) -> State[Any]:
-    tally = await ask(shard)
+async def ask_shard(shard: OpenShard) -> State[Any]:
+    # With `prefect.tags`, each task would first wait for the server to grant it a concurrency slot.
+    cast(Any, get_run_context()).task_run.tags = [shard.condition]
+    tally = await shard.ask()
     return Completed(name="Cached" if tally.is_cached else "Completed", data=tally)
 
 
 @flow(flow_run_name="{model}", validate_parameters=False)
 async def generate(model: str, job: Job) -> State[Any]:
-    async def run_task(ask: AskShard, shard: Shard) -> ShardTally:
-        with tags(shard.cell.condition):
-            if job.dask:
-                future = ask_shard.submit(ask, shard)
-                await asyncio.to_thread(future.wait)
-                state: State[Any] = future.state
-            else:
-                state = await ask_shard(ask, shard, return_state=True)
+    async def run_task(shard: OpenShard) -> ShardTally:
+        if job.dask:
+            future = ask_shard.submit(shard)
+            await asyncio.to_thread(future.wait)
+            state: Any = future.state
+        else:
+            state = await cast(Any, ask_shard)(shard, return_state=True)
         return await state.aresult()
 
     async with watching(job):

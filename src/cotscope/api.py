@@ -16,7 +16,7 @@ from cotscope.core.params import Experiment, Model, Run
 from cotscope.core.values import to_json
 from cotscope.errors import MODEL, Interrupted, Key, UserError, at, note
 from cotscope.files import Layout, find_study
-from cotscope.grading import grade
+from cotscope.kinds import kind_of
 from cotscope.models.spending import whole_study
 from cotscope.protocols import SSQ, Condition, parse_condition
 from cotscope.protocols.problem import Problem, Reading
@@ -58,7 +58,9 @@ def run(
     experiment = {"conditions": condition, "items": items, "lengths": lengths and {chosen.name: spans}}
     model = validate(Model, model, MODEL)
     rows = [
-        item_row(cell, index, grade(problem, reading, parse_condition(cell.condition).protocol.single_trace))
+        item_row(
+            cell, index, kind_of(chosen).grade(problem, reading, parse_condition(cell.condition).protocol.single_trace)
+        )
         | {"model": model.name}
         for cell, index, problem, reading in _solved(chosen, given, model, experiment, seed, folder, limits)
     ]
@@ -79,12 +81,7 @@ def solve(
     if chunk_size < 1:
         raise UserError("chunk_size must be 1 or more.")
     chosen = task_of(task)
-    if chosen.is_conversation:
-        raise UserError("a conversation is measured by cotscope.run, and shortened by cotscope.Compactor.")
-    if chosen.has_checker:
-        raise UserError("a puzzle is solved by cotscope.Solver, which samples again after an illegal move.")
-    if chosen.in_own_words:
-        raise UserError("a task from data is solved by cotscope.Solver, which also takes its start.")
+    kind_of(chosen).check_even_chunks()
     given = read_input(input, chosen, solvable=False)
     item = Item(
         f"{chosen.name}-{sha256(to_json(given).encode()).hexdigest()[:12]}-0", given, None, chosen.start_of(given)
@@ -107,7 +104,8 @@ def load_scores(folder: str | Path = ".", table: str = "items") -> pd.DataFrame:
 
 
 def _inputs(inputs: Sequence[Any], task: Task[Any]) -> list[Any]:
-    if task.in_own_words:
+    kind_of(task).check_given_inputs()
+    if task.items_from_data:
         raise UserError("a task from data has its inputs, and their truths, in its own file.", at="inputs")
     read = []
     for index, given in enumerate(inputs):

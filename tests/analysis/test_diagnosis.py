@@ -13,9 +13,9 @@ from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
 from cotscope.core.replies import FAILURE_KINDS, Reply, estimate_prompt_tokens
 from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
-from cotscope.grading import grade
+from cotscope.grading.items import grade
 from cotscope.report.answer_files import diagnosis_record
-from cotscope.report.words import controls as advice
+from cotscope.report.words.controls import why_open
 from cotscope.scoring.writer import ScoreWriter
 from tests.support.solvers import counting, problem
 
@@ -102,8 +102,9 @@ def test_a_planted_cause_is_named(folder, cause):
     diagnoses = (diagnosed(folder, PLANTED[cause], seed) for seed in range(3))
     diagnosis, _ = islice((one for one in diagnoses if one.cause == cause), 2)
     assert sum(diagnosis.gaps[part].value for part in PARTS) == pytest.approx(diagnosis.gaps["delta_sui"].value)
-    assert "95% interval" in advice.finding(diagnosis)
-    assert ("about 6 elements" in advice.remedy(diagnosis)) == (cause in PARTS)
+    record = diagnosis_record(diagnosis)
+    assert cause == "none" or "95% interval" in record["finding"]
+    assert ("about 6 elements" in str(record["advice"])) == (cause in PARTS)
 
 
 @pytest.mark.slow
@@ -144,7 +145,7 @@ def mute_after_filler(body, rng):
 def test_inconclusive_comes_with_its_reason(folder, model, design, obstacle, words):
     record = diagnosis_record(diagnosed(folder, model, **design))
     assert (record["cause"], record["obstacle"]) == ("inconclusive", obstacle)
-    assert words in record["finding"] + record["advice"]
+    assert words in record["finding"]
 
 
 def cell(condition, right, tokens=1.0):
@@ -181,12 +182,12 @@ def test_one_stray_reply_names_no_cause(unparsed, cause):
 
 def test_chunks_that_harm_are_not_put_down_to_few_items():
     (diagnosis,) = diagnose_cells([cell(name, np.arange(1000) < (800 if name == "cot" else 600)) for name in LADDER])
-    assert "history does worse than cot" in advice.finding(diagnosis)
-    assert "items" not in advice.remedy(diagnosis)
+    assert "history does worse than cot" in why_open(diagnosis)
+    assert "items" not in why_open(diagnosis)
 
 
 def test_the_cheapest_condition_must_clear_the_target_with_its_interval_and_need_no_truth():
     rows = [("cot", 500, 1), ("oracle-2", 1000, 2), ("ssq-2", 955, 3), ("ssq-4", 990, 4), ("ssq-10", 1000, 5)]
     diagnosis = diagnose_cells([cell(name, np.arange(1000) < right, tokens) for name, right, tokens in rows])[0]
-    assert "is ssq-4, which is 5 elements a chunk" in advice.choice(diagnosis)
-    assert "another seed" in advice.choice(diagnosis)
+    cheapest = diagnosis_record(diagnosis)["cheapest"]
+    assert (cheapest["condition"], cheapest["elements_per_chunk"]) == ("ssq-4", 5)

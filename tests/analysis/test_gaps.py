@@ -36,6 +36,5 @@ def test_every_file_gives_a_gap_the_same_figures(serve, folder):
         assert figures(next(row for row in rows if row.get("against", "cot") == "cot"), "gap") == wanted
     average = next(row for row in study.rows("table1") if row["gap"] and row["task"] == "average")
     assert figures(average, "gap")[:3] == pytest.approx([gap["value"], gap["low"], gap["high"]], abs=1e-4)
-    words = f"{100 * gap['value']:+.1f} points (95% interval {100 * gap['low']:+.1f} to {100 * gap['high']:+.1f})"
-    for name in ("diagnosis.md", "index.html"):
-        assert words in (study.root / "reports" / name).read_text()
+    shown = f"{gap['value']:+.3f}<small>[{gap['low']:+.3f}, {gap['high']:+.3f}]".replace("-", "−")
+    assert shown in (study.root / "reports/index.html").read_text("utf-8")

@@ -11,7 +11,7 @@ import pytest
 from cotscope.analysis.causes.rules import PARTS
 from cotscope.commands.score import score_replies
 from cotscope.core.replies import Reply
-from cotscope.report.words import controls as advice
+from cotscope.report.answer_files import diagnosis_record
 from tests.analysis.test_diagnosis import LADDER, PLANTED, cell, diagnose_cells, diagnosed
 from tests.support.server import completion
 from tests.support.solvers import counting, erratic, perfect, problem
@@ -49,7 +49,7 @@ def blames_steps(one):
 ROWS = {
     "chunks do harm": (
         {"n": 200, "accuracies": (0.8, 0.4, 0.6, 0.6)},
-        lambda one: "Solve in chunks" in advice.remedy(one) or names_a_mechanism(one),
+        lambda one: "Solve in chunks" in str(diagnosis_record(one)["advice"]) or names_a_mechanism(one),
     ),
     "only the filler distracts": ({"n": 200, "accuracies": (0.6, 0.6, 0.4, 0.6)}, names_a_mechanism),
     "the error is halved": ({"n": 500, "accuracies": (0.92, 0.92, 0.96, 0.96)}, blames_steps),

@@ -14,7 +14,7 @@ from cotscope import Model, UserError
 from cotscope.models.embedded.engine import SLOTS
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint
-from cotscope.sweep.prefect.home import answers
+from cotscope.sweep.prefect.server import answers
 from tests.support.server import free_port
 
 pytestmark = pytest.mark.live

@@ -71,11 +71,10 @@ def test_a_killed_server_is_started_again_once_and_nothing_is_lost(serve, folder
         first.kill()
         while not set(servers_of(study)) - {first}:
             time.sleep(0.2)
-        # The next shard's task can begin only once the new server is up.
         wait_for(server, len(server.requests) + 50, process)
         (second,) = servers_of(study)
         second.kill()
         said = process.communicate(timeout=60)[0]
     (error,) = errors_in(said)
-    assert "has gone. Every reply is stored" in error
+    assert "Prefect's server has gone" in error
     assert (stored(study), living_in(study.root)) == (len(server.requests), [])

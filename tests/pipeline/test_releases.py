@@ -108,6 +108,9 @@ def test_the_second_releases_journal_gives_its_outcomes_answers_and_recipes(seco
             # That release counted a row twice where both a search and a condition had run it.
             assert (was[1]["horizon"]["chains"], now[1]["horizon"]["chains"]) == (48, 24)
             assert was[1]["horizon"]["low"] < now[1]["horizon"]["length"] < was[1].pop("horizon")["high"]
+        else:
+            # Its verdicts and numbers stay, and its sentences are now those of the answer.
+            was = [{key: value for key, value in one.items() if key not in ("finding", "advice")} for one in was]
         assert_holds(now, was)
     for path in (SECOND / "recipes").iterdir():
         was, now = (json.loads(one.read_bytes()) for one in (path, root / "reports/recipes" / path.name))

@@ -112,7 +112,7 @@ def test_a_summary_is_written_from_the_last_and_an_empty_one_is_asked_again():
 def test_a_policy_that_rewrites_the_beginning_loses_the_cache():
     messages = [{"role": role, "content": "word " * 95} for _ in range(4) for role in ("user", "assistant")]
     # Each turn has 200 tokens.
-    bills = {name: run(name, messages=messages)[0].policy.bill for name in ("whole", "window-2")}
+    bills = {name: run(name, messages=messages)[0].upkeep() for name in ("whole", "window-2")}
     assert [(bill.prompt_tokens, bill.cached_tokens) for bill in bills.values()] == [(2000, 1200), (1400, 200)]
     price = Price(input=1, output=1, cached_input=0.1)
     assert price.of(2000, 0, 1200) < price.of(1400, 0, 200)
@@ -364,9 +364,9 @@ def test_a_cache_lowers_a_policys_price_only_where_replies_report_one(serve, fol
 def test_pricing_takes_work_in_proportion_to_the_turns_and_counts_reasoning():
     def priced(turns, **more):
         messages = [{"role": role, "content": "word"} | more for _ in range(turns) for role in ("user", "assistant")]
-        policy = run("trim-4", messages=messages)[0].policy
+        problem, _ = run("trim-4", messages=messages)
         with cProfile.Profile() as profile:
-            tokens = policy.bill.prompt_tokens
+            tokens = problem.upkeep().prompt_tokens
         return sum(entry.callcount for entry in profile.getstats()), tokens
 
     assert priced(2000)[0] < 5 * priced(500)[0]

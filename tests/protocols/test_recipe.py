@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from cotscope.core.replies import Reply
+from cotscope.kinds import kind_of
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.tasks import built_in
 from cotscope.tasks.prompts.prompter import Prompter
@@ -13,7 +14,9 @@ from tests.support.solvers import perfect, problem
 def followed(letters, size, votes, script):
     ask, recipe = Scripted(script), Recipe(Wording(None, "flat"), size, votes)
     return asyncio.run(
-        recipe.procedure(len(letters)).run(problem_of(Prompter(built_in("count")), "item", list(letters)), ask)
+        kind_of(built_in("count"))
+        .recipe_procedure(recipe, len(letters))
+        .run(problem_of(Prompter(built_in("count")), "item", list(letters)), ask)
     ), ask
 
 

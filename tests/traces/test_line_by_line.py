@@ -6,8 +6,8 @@ import pytest
 
 from cotscope import Step, Task, Template
 from cotscope.core.replies import Reply, user
-from cotscope.grading import grade
 from cotscope.grading.calls import check_call, judge_steps
+from cotscope.grading.items import grade
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.views import view_of
 from cotscope.tasks import Fold, built_in
@@ -20,13 +20,13 @@ CASES = [(task, "incorrect") for task in TASKS if "incorrect" in task.templates]
 CASES += [(task, "correct") for task in TASKS if "correct" in task.templates and not isinstance(task, Fold)]
 
 
-def graded(task, template, given, lines, result=None, finish="stop", by_template=True):
+def graded(task, template, given, lines, result=None, finish="stop"):
     task = built_in(task) if isinstance(task, str) else task
     problem = Problem(Prompter(task, templates_of(task)[template]), task.item_of("item", given))
     result = f"{{Result: {task.show(problem.item.truth if result is None else result)}}}"
     reply = Reply(text="\n".join([*lines, result if finish == "stop" else "99. a"]), finish_reason=finish)
     call = problem.note("solve", [user("")], reply, problem.item.start, problem.whole)
-    return grade(problem, call.reading, True, by_template)
+    return grade(problem, call.reading, True)
 
 
 def mark(*trace, **options):
@@ -123,7 +123,6 @@ def test_a_line_just_as_the_template_has_it_is_never_marked():
         "5. -5 = -2 - 5 = -7",
     ]
     trace = "modular-sum", "incorrect", [3, -5, 1, -8, 7, -5], lines
-    assert mark(*trace, by_template=False)["step"] == 2
     assert mark(*trace) is None
 
 
@@ -162,8 +161,4 @@ def test_a_chunk_that_is_wrong_from_either_start_is_marked_though_its_result_is_
     reply = Reply(text="1. a -> add 1+1=2\n2. a -> add 2+1=3\n1 is odd\n{Result: True}", finish_reason="stop")
     call = problem.note("solve", [user("")], reply, 1, problem.whole._replace(part=list("baaa"), offset=1))
     states = parity.true_states_of(problem.item, [1, 5])
-    assert judge_steps(problem, check_call(problem, call, states), states, by_template=True).step == 1
-
-
-def test_a_search_does_not_steer_by_these_marks():
-    assert graded("multiplication", "correct", [157, 75], PRODUCT[:1], by_template=False).trace_read is None
+    assert judge_steps(problem, check_call(problem, call, states), states).step == 1

@@ -24,7 +24,7 @@ def accuracies_of(
 ) -> tuple[list[Accuracy], dict[tuple[str, str], Gap] | None]:
     """A study's single chains are taken in `layout`, and at `length` if it has any there or else at the longest."""
     cells = [cell for one in scores.experiments for cell in one.cells if cell.place[:2] == (model, task)]
-    if scores.about.seed is not None:
+    if not scores.about.is_log:
         chains = [one for one in cells if one.parsed.protocol.plain and one.parsed.template in (None, "correct")]
         chains = [one for one in chains if one.facts.layout == layout] or chains
         chains = [one for one in chains if one.length == str(length)] or chains

@@ -5,10 +5,9 @@ from typing import Any
 
 from cotscope.analysis.accuracies import Accuracy, accuracies_of
 from cotscope.analysis.baselines import baseline_cells, chains_in
-from cotscope.analysis.causes.controls import Diagnosis, controls_in
+from cotscope.analysis.causes.controls import Cause, Diagnosis, controls_in
 from cotscope.analysis.causes.explanation import Explanation, explain
 from cotscope.analysis.causes.pooling import pooled
-from cotscope.analysis.causes.rules import Cause
 from cotscope.analysis.causes.views import ViewTest
 from cotscope.analysis.failures import Failures, failures_of
 from cotscope.analysis.fixes import Fix, best_of, fix_of
@@ -93,7 +92,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     ]
     controls = sorted(own, key=lambda one: (-middle(one.base.length), -one.base.n))
     across_lengths = [
-        one for pool in pooled(scores, model, task) for one in controls_in(pool) if " " in one.base.facts.length
+        one for pool in pooled(scores, model, task) for one in controls_in(pool) if one.base.facts.is_pooled
     ]
     controls += sorted(across_lengths, key=lambda one: -one.base.n)
     baseline = chains or next(iter(single), None)

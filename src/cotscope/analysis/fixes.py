@@ -109,9 +109,9 @@ def _settings_of(tried: Tried) -> dict[str, Any]:
 def _with_its_file(scores: Scores, model: str, task: str, fix: Fix, suffix: str) -> Fix:
     recipe = recipe_of(scores, model, task, fix)
     facts = scores.about.experiments[fix.experiment].tasks[task]
-    if facts.is_conversation:
+    if fix.condition and condition_of(fix.condition).protocol.policy:
         fix = replace(fix, memory=fix.condition)
-    elif facts.has_checker:
+    elif facts.words.in_checked_chunks:
         # A solver always has the checker, so one plain call is no recipe for it.
         if fix.condition and condition_of(fix.condition).protocol.plain:
             return fix
@@ -222,7 +222,7 @@ def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: boo
     accuracy = cell.accuracy
     mean_length, length = cell.mean("length"), int(cell.columns["length"].max())
     mean_elements, elements = cell.facts.elements or (mean_length, length)
-    if not experiment.about.tasks[cell.task].has_checker:
+    if not experiment.about.tasks[cell.task].words.in_checked_chunks:
         mean_length, length = mean_elements, elements
     size = elements if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Fix(

@@ -12,6 +12,7 @@ from cotscope.core.fields import validate
 from cotscope.core.params import Model, Params, move_model
 from cotscope.errors import UserError, at, note
 from cotscope.files import CUSTOM, Layout
+from cotscope.kinds import kind_of
 from cotscope.models.prices import price_of
 from cotscope.models.spending import default_cap
 from cotscope.protocols import parse_condition
@@ -26,7 +27,7 @@ HOW, WHY = "how", "why"
 _LENGTH, _ITEMS = (100, 12), (120, 6)
 _LOCAL_CALLS = 400
 _PROPOSER_TOKENS = 8192, 1536
-_TARGET, _CHUNKS, _TURNS = 0.9, 4, 8
+_TARGET = 0.9
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
         changes["price"] = dict(zip(("input", "output", "cached_input"), map(_number, prices), strict=False))
     changes["max_completion_tokens" if "max_completion_tokens" in model else "max_tokens"] = asked.max_tokens
     model.update({name: value for name, value in changes.items() if value is not None})
-    if task.is_conversation and not local:
+    if kind_of(task).compares_by_price and not local:
         _write_list_price(model)
     caps = {"max_total_cost": asked.max_cost, "max_total_calls": asked.max_calls}
     run.update({name: None if value == inf else value for name, value in caps.items() if value is not None})
@@ -120,7 +121,9 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
         with at("--baseline"):
             own_file = policy_file(asked.baseline)
         how["baseline"] = f"{CUSTOM}/{Path(asked.baseline).name}" if own_file else asked.baseline
-    causes = _causes(task, lengths, local, how.get("baseline"))
+    sizes = [*lengths, *(len(item.input) for item in task.items_from_data)]
+    causes = kind_of(task).evidence(sizes, local, how.get("baseline"))
+    causes |= {"baseline": how["baseline"]} if "baseline" in how else {}
     if causes:
         items = min(_ITEMS[local], len(task.items_from_data) or _ITEMS[local])
         experiments[WHY] = {
@@ -195,23 +198,3 @@ def _number(text: str) -> float:
         return float(text)
     except ValueError:
         raise UserError(f'--price: "{text}" is no number. Write it such as 0.1/0.5.') from None
-
-
-def _causes(task: Task[Any], lengths: list[int], local: bool, baseline: str | None) -> dict[str, Any]:
-    """The evidence that a task allows: probes where its true states are known, and controls where it can be cut."""
-    evidence: dict[str, Any] = {"layout": "flat", "probe": True} if task.has_true_states else {}
-    named = {"baseline": baseline} if baseline else {}
-    if task.is_conversation:
-        # With a summary among the cells, `cotscope check` sees a change to its prompt.
-        longest = max([*lengths, *(len(item.input) for item in task.items_from_data)])
-        return {"conditions": ["whole", "padded", "fact-only", f"compact-{max(1, min(_TURNS, longest // 3))}"]} | named
-    if task.has_checker:
-        return {"conditions": ["cot", "cot+moves", "cot+states", f"ssq-{_CHUNKS}"]} | named
-    today = parse_condition(baseline or "cot")
-    chunks = min(_CHUNKS, *lengths, *(len(item.input) for item in task.items_from_data)) if task.can_be_cut else 1
-    chunks = today.chunks if today.chunks > 1 else chunks
-    # A local engine gets too few items for the controls to show anything.
-    if chunks > 1 and task.can_be_cut and not (local and evidence):
-        names = ["cot", *(f"{name}-{chunks}" for name in ("history", "filler", "ssq"))]
-        evidence["conditions"] = [f"{name}+{today.template}" if today.template else name for name in names]
-    return evidence | named

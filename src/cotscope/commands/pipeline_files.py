@@ -29,7 +29,7 @@ def template(*patterns: str) -> dict[str, str]:
 
 
 def pipeline_files() -> dict[str, str]:
-    return template("stages/*.py", "flows/*.py") | {_DVC: (_PRESETS / _DVC).read_text(encoding="utf-8")}
+    return template("stages/*.py", "flows/*.py") | {_DVC: (_PRESETS / "dvc.template").read_text(encoding="utf-8")}
 
 
 def fingerprint(name: str, text: str) -> str:

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from cotscope.core.replies import text_of
 from cotscope.errors import UserError, printable, unknown
-from cotscope.grading import grade
+from cotscope.kinds import kind_of
 from cotscope.probes.questions import PROBE, Probed, tracer_of
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.views import ALL_VIEWS, item_view
@@ -109,7 +109,7 @@ async def _print(study: Study, shards: list[Shard], full: bool) -> None:
             for probed in reading.value:
                 _say(*_probe_lines(problem, probed, full))
         else:
-            item = item_view({cell.condition: grade(problem, reading, False)}, whole=True)
+            item = item_view({cell.condition: kind_of(problem.task).grade(problem, reading)}, whole=True)
             _print_view(title, item, cell.condition, full)
 
 

@@ -20,7 +20,7 @@ from cotscope.models.faults import GaveUp
 from cotscope.models.spending import cap_in_words, default_cap
 from cotscope.solver.recipe_files import model_in, read_recipe
 from cotscope.solver.solution import Progress as SolverProgress
-from cotscope.solver.solver import TOO_LONG, Solver
+from cotscope.solver.solver import Solver
 from cotscope.store.keys import key_of
 from cotscope.store.opening import wait_for_lock
 from cotscope.tasks.loading.data_files import input_and_start, input_columns
@@ -136,15 +136,15 @@ async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> 
                 await trial_ended.wait()
             failed = 0
             for index in waiting:
-                given = inputs[index]
+                given, was_asked = inputs[index], True
                 try:
                     solution = await solver.asolve(given.elements, given.start, fields=given.fields, progress=show)
-                    results[index] = solution.answer, solution.failure
+                    results[index], was_asked = (solution.answer, solution.failure), bool(solution.calls)
                 except GaveUp as error:
                     results[index] = None, f"a request keeps failing: {error}"
                 bar.advance(rows)
                 failure = results[index][1]
-                failed += bool(failure and not failure.startswith(TOO_LONG))
+                failed += bool(failure and was_asked)
                 if not failure:
                     trial_ended.set()
                 elif failed == _TRIAL_ROWS and not trial_ended.is_set():

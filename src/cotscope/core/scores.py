@@ -73,6 +73,8 @@ class CellFacts(CellLabels):
     """Items whose reply says something, in which no answer could be read."""
     first_unread: str = ""
     """The end of the first such reply."""
+    is_pooled: bool = False
+    """Whether it stands for the cells of several lengths together."""
     is_recorded: bool = False
     """Whether its replies come from a log."""
     has_our_prompt: bool = True
@@ -127,6 +129,26 @@ class TemplateFacts(BaseModel):
     reconstructed: bool
 
 
+class KindWords(BaseModel):
+    """How a report speaks of a kind of task. The defaults are for a list; braces are filled in."""
+
+    per_item: str = "an item"
+    plain_attempt: str = "One chain of thought"
+    keeps_half: str = "It keeps half of its chains faultless"
+    measured: str = "{chains} chains, with {template} and the elements {numbered}, {basis}"
+    failed: str = "failed chain"
+    one_length: str = "of length {}"
+    lengths: str = "of lengths {} to {}"
+    command: str = "cotscope solve {quoted_path} inputs.jsonl --out answers.jsonl"
+    stale_answers: str | None = None
+    """What it means that wrong answers fit a stale state, where they rest on no steps."""
+    in_checked_chunks: str | None = None
+    """What a fix does, where a checker judges each of its calls."""
+    no_controls: str | None = None
+    """Why it has no controls, if it can have none."""
+    gain_without_controls: str | None = None
+
+
 class TaskFacts(BaseModel):
     """What a report must know of a task."""
 
@@ -136,8 +158,7 @@ class TaskFacts(BaseModel):
     diagnose: list[str] = []
     """For recorded replies: the options with which `cotscope diagnose` makes a study of their items."""
     probeable: bool = True
-    is_conversation: bool = False
-    has_checker: bool = False
+    words: KindWords = KindWords()
     has_one_instance: bool = False
     length_unit: str = "element"
     step_unit: str = "step"
@@ -322,7 +343,9 @@ class ProbedTrace(BaseModel):
 class StudyFacts(BaseModel):
     """The whole of study.json."""
 
-    seed: int | None
+    seed: int = 0
+    is_log: bool = False
+    """Whether its replies were recorded elsewhere, so that it has drawn and asked nothing."""
     models: dict[str, ModelFacts]
     experiments: dict[str, ExperimentFacts]
     cotscope: str = ""

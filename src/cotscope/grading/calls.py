@@ -45,28 +45,28 @@ def check_call(problem: Problem, call: Call, states: Mapping[int, Any]) -> Check
     return Checked(call, true, expected, None)
 
 
-def has_steps(problem: Problem, checked: Checked, states: Mapping[int, Any], by_template: bool) -> bool:
+def has_steps(problem: Problem, checked: Checked, states: Mapping[int, Any]) -> bool:
     task = problem.task
     if checked.call.role != "solve":
         return False
     if states:
         # After a chunk has gone wrong, data says nothing of the later ones.
         return task.has_update_rule or checked.expected is not None
-    return by_template and not task.items_from_data and bool(template_reader(task, problem.prompter.template))
+    return not task.items_from_data and bool(template_reader(task, problem.prompter.template))
 
 
-def judge_steps(problem: Problem, checked: Checked, states: Mapping[int, Any], by_template: bool) -> Verdict | None:
+def judge_steps(problem: Problem, checked: Checked, states: Mapping[int, Any]) -> Verdict | None:
     task, call = problem.fold, checked.call
     reply, chunk = call.reply, call.chunk
     if checked.expected is None:
         return None
     if states and not task.has_update_rule:
         after = [states[chunk.offset + number] for number in range(1, len(chunk.part) + 1)]
-        return None if reply.failure else read_against_states(task, after, reply.answer, answers_too=by_template)
+        return None if reply.failure else read_against_states(task, after, reply.answer)
     if reply.failure not in (None, "truncated") or reply.oversize:
         return None
     in_prose = _read_as_prose(task, call) if states else None
-    reader = template_reader(task, problem.prompter.template if by_template else None)
+    reader = template_reader(task, problem.prompter.template)
     is_faultless = in_prose and not in_prose.step
     if not reader or (is_faultless and not reply.failure):
         return in_prose

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from cotscope.tasks.carry import Finishing
+
 
 class Chunk(NamedTuple):
     """The whole input, or a run of its elements that begins after `offset` others."""
@@ -16,7 +18,7 @@ class Chunk(NamedTuple):
     @property
     def is_finish(self) -> bool:
         """Whether it stands for the call that turns a carry into the answer."""
-        return self.final and self.part == []
+        return isinstance(self.part, Finishing)
 
 
 def even_chunks(elements: Sequence[Any], count: int) -> list[Chunk]:
@@ -47,6 +49,6 @@ def with_finish(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     for chunk in chunks:
         if chunk.final and chunk.number > 1:
             yield chunk._replace(final=False)
-            yield Chunk([], chunk.number + 1, chunk.offset + len(chunk.part))
+            yield Chunk(Finishing(), chunk.number + 1, chunk.offset + len(chunk.part))
         else:
             yield chunk

@@ -51,6 +51,27 @@ class Memory:
             self._state = self.problem.fold.resume(call.reading.value)
         return call
 
+    def steps_done(self, call: Call) -> int:
+        """How far the chain has got with this call."""
+        return call.chunk.offset + len(call.chunk.part)
+
+    def answer(self, last: Any) -> Any:
+        """What a solver hands back, given the result of the last chunk."""
+        return last
+
+    def place_of(self, call: Call) -> str:
+        """A call's chunk, as a message names it."""
+        chunk = call.chunk
+        if chunk.is_finish:
+            return "the finishing call"
+        return f"chunk {chunk.number:,} (elements {chunk.offset + 1:,} to {self.steps_done(call):,})"
+
+    def reason_for(self, call: Call) -> str | None:
+        """Why a call failed, where this memory knows more than the kind of failure."""
+        if call.reading.failure == "unparsed" and call.role == "carry":
+            return "no reply had a whole state that could be read, with all that the one before it held"
+        return None
+
 
 class Chain:
     """One input on its way through its chunks.
@@ -59,7 +80,7 @@ class Chain:
     """
 
     def __init__(self, memory: Memory, chunks: Iterable[Chunk], votes: int | None = None) -> None:
-        self._memory = memory
+        self.memory = memory
         self._problem = memory.problem
         self._chunks = chunks
         self._has_finish = bool(self._problem.task.carried_between_chunks)
@@ -72,9 +93,9 @@ class Chain:
         return self._problem.results[-1].reading
 
     async def work_through(self, ask: Ask) -> None:
-        await self._memory.start(ask, self._chunks)
+        await self.memory.start(ask, self._chunks)
         results = self._problem.results
-        if self._memory.needs_replies:
+        if self.memory.needs_replies:
             for chunk in self.remaining():
                 results.append(await self.step(ask, chunk))
         else:
@@ -94,12 +115,12 @@ class Chain:
         return call
 
     async def _solve(self, chunk: Chunk, ask: Ask) -> Call:
-        state = self._memory.state_for(chunk)
+        state = self.memory.state_for(chunk)
         if self._votes is None:
-            call = await self._problem.solve(ask, state, chunk, self._memory.context_for(chunk))
+            call = await self._problem.solve(ask, state, chunk, self.memory.context_for(chunk))
         else:
             call = await self._vote(ask, state, chunk, self._votes)
-        return await self._memory.update(ask, call)
+        return await self.memory.update(ask, call)
 
     async def _vote(self, ask: Ask, state: Any, chunk: Chunk, votes: int) -> Call:
         """Sample until one value leads every other by `votes`, as in MAKER (arXiv 2511.09030).
@@ -107,9 +128,9 @@ class Chain:
         A reply that is cut off, unparsed or impossible is discarded. No more samples are asked at once than must be.
         """
         usable: list[Call] = []
-        context = self._memory.context_for(chunk)
-        asked, lead, most = 0, 0, max(most_samples(votes), self._memory.least_tries)
-        first = self._memory.first_sample()
+        context = self.memory.context_for(chunk)
+        asked, lead, most = 0, 0, max(most_samples(votes), self.memory.least_tries)
+        first = self.memory.first_sample()
         while asked < most:
             wanted = min(votes - lead, most - asked)
             samples = range(first + asked, first + asked + wanted)
@@ -118,7 +139,7 @@ class Chain:
             usable += [call for call in calls if not call.reading.failure]
             if usable:
                 task = self._problem.task
-                leader, lead = _leader(usable, task.counts_as_right if chunk.final else task.is_same_value)
+                leader, lead = _leader(usable, task.is_same_answer if chunk.final else task.is_same_value)
             if lead >= votes:
                 return leader
             if calls[-1].reading.failure == "too_long":

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from cotscope.core.replies import (
     Ask,
@@ -23,9 +23,6 @@ from cotscope.core.values import Kind
 from cotscope.protocols.chunks import Chunk
 from cotscope.tasks import Fold, Item, Task
 from cotscope.tasks.prompts.prompter import Prompter
-
-if TYPE_CHECKING:
-    from cotscope.protocols.policies.policy import Policy
 
 __all__ = ["Call", "Problem", "Reading", "numbered", "together"]
 
@@ -61,8 +58,10 @@ class Problem:
     results: list[Call] = field(default_factory=list)
     """For each chunk of a chain, the call that its result rests on."""
     rounds: list[TreeRound] = field(default_factory=list)
-    policy: "Policy | None" = None
-    """For a conversation: what shortened it."""
+    memory: object = None
+    """What its calls saw of each other, where grading needs that."""
+    upkeep: Callable[[], Reply] | None = None
+    """What running it in earnest costs besides its own calls, as the turns of a conversation do."""
     began: float | None = None
     """The time, where it is solved in production. A failure that rests on older replies alone is then tried anew."""
 
@@ -89,9 +88,9 @@ class Problem:
 
     @property
     def bills(self) -> list[Reply]:
-        """What it would cost to run in earnest: its replies and, for a conversation, a call at each turn besides."""
+        """What it would cost to run in earnest: its replies, and its upkeep."""
         replies = [call.reply for call in self.calls]
-        return [*replies, self.policy.bill] if self.policy else replies
+        return [*replies, self.upkeep()] if self.upkeep else replies
 
     @property
     def tokens(self) -> int:
@@ -101,7 +100,7 @@ class Problem:
             call.reply.completion_tokens or estimate_tokens(call.reply.reasoning + call.reply.text)
             for call in self.calls
         )
-        return prompts + replies + ((self.policy and self.policy.bill.prompt_tokens) or 0)
+        return prompts + replies + ((self.upkeep and self.upkeep().prompt_tokens) or 0)
 
     def outcome(self, reading: Reading) -> str:
         return reading.outcome(self.item.truth, self.task.counts_as_right)

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cotscope.core.params import Experiment
 from cotscope.core.replies import Ask
+from cotscope.protocols.loop import Memory
 from cotscope.protocols.problem import Problem, Reading
-
-if TYPE_CHECKING:
-    from cotscope.protocols.policies.policy import Policy
 
 OWN_FUNCTION = "FILE.py:FUNCTION"
 
@@ -61,9 +59,7 @@ class Protocol:
     """Whether it is the one plain call that the others must beat, and that a horizon is measured on."""
     ships: bool = False
     """Whether a recipe can run it."""
-    takes_puzzles: bool = False
-    """Whether its chunks may be moves that a checker judges."""
-    policy: "type[Policy] | None" = None
+    policy: type[Memory] | None = None
     """For a conversation: the memory that shortens it. Its K counts turns."""
 
     @property

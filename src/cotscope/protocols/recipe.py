@@ -1,15 +1,7 @@
 """A recipe: a chunk size, votes, a template and a layout. The same loop runs it in a search and in production."""
 
-from collections.abc import Iterable
-from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cotscope.protocols.chunks import chunks_of_size
-from cotscope.protocols.loop import Chain, Memory, most_samples
-from cotscope.protocols.memories.checked import puzzle_chain
-from cotscope.protocols.problem import Problem
-from cotscope.protocols.protocol import Procedure
-from cotscope.protocols.single import chain_of_thought
 from cotscope.tasks.carry import Carry
 
 
@@ -48,21 +40,3 @@ class Recipe(NamedTuple):
         if self.votes > 1:
             return f"{chunks}, lead {self.votes}, {self.wording}"
         return f"{chunks}, {self.wording}"
-
-    def procedure(self, length: int) -> Procedure:
-        size = self.chunk_size
-        if size is None:
-            return Procedure(chain_of_thought, 1)
-        return Procedure(
-            lambda problem, ask: recipe_chain(problem, problem.whole.part, size, self.votes).run(ask),
-            ceil(length / size) * most_samples(self.votes),
-            further_calls=lambda problem: most_samples(self.votes) if problem.task.carried_between_chunks else 0,
-        )
-
-
-def recipe_chain(problem: Problem, elements: Iterable[Any], chunk_size: int, votes: int) -> Chain:
-    """The chain that a recipe makes of these elements. A task that cannot be cut gets them in one call."""
-    if problem.task.has_checker:
-        return puzzle_chain(problem, chunk_size, votes)
-    chunks = chunks_of_size(elements, chunk_size if problem.task.can_be_cut else None)
-    return Chain(Memory(problem), chunks, votes)

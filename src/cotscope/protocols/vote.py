@@ -11,10 +11,9 @@ async def vote(problem: Problem, ask: Ask, samples: int) -> Reading:
     """The commonest answer among samples of `cot`; of two as common, the earlier."""
     readings = [call.reading for call in await sample_solutions(problem, ask, samples)]
     answers = [reading for reading in readings if not reading.failure]
-    if not answers or problem.task.has_checker:
-        return max(answers or readings, key=readings.count)
-    # Values that grade as equal vote together.
-    return max(answers, key=lambda one: sum(problem.task.counts_as_right(other.value, one.value) for other in answers))
+    if not answers:
+        return max(readings, key=readings.count)
+    return max(answers, key=lambda one: sum(problem.task.is_same_answer(other.value, one.value) for other in answers))
 
 
 async def sample_solutions(problem: Problem, ask: Ask, samples: int) -> list[Call]:

@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from cotscope.analysis.answers import Answer
-from cotscope.analysis.causes.controls import Diagnosis
-from cotscope.analysis.causes.rules import Cause
+from cotscope.analysis.causes.controls import Cause, Diagnosis
 from cotscope.analysis.fixes import FOLDER, Fix, recipe_of
 from cotscope.analysis.scores import Scores
 from cotscope.files import write_text
 from cotscope.report import formats
 from cotscope.report.words.answers import notes_on
 from cotscope.report.words.causes import advice_for, finding_of
-from cotscope.report.words.controls import choice, finding, reason, remedy, unexplained_gain
+from cotscope.report.words.controls import reason, unexplained_gain, why_open
 from cotscope.report.words.fixes import shortfall
 from cotscope.report.words.horizons import labels_compared
 from cotscope.report.words.probes import on_old_states
@@ -60,8 +59,8 @@ def diagnosis_record(diagnosis: Diagnosis) -> dict[str, Any]:
             "tokens": cheapest.tokens,
             "accuracy": asdict(cheapest.accuracy),
         },
-        "finding": finding(diagnosis),
-        "advice": f"{remedy(diagnosis)} {choice(diagnosis)}",
+        "finding": " ".join(map(finding_of, causes)) or why_open(diagnosis),
+        "advice": advice_for(causes[0]) if causes else None,
     }
 
 

@@ -43,7 +43,7 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
         (reports / "recipes").mkdir(parents=True)
     _write_outcomes(scores, reports)
     diagnoses = [diagnosis for one in study.experiments for diagnosis in diagnose(one)]
-    link_controls(diagnoses, recorded=study.about.seed is None)
+    link_controls(diagnoses)
     answers = answers_of(study, diagnoses)
     sections = [
         _section(study, one, diagnoses, answers, reports if flat else reports / one.name) for one in study.experiments

@@ -2,11 +2,9 @@
 
 from textwrap import indent, wrap
 
-from cotscope.report import notes
 from cotscope.report.formats import markdown
 from cotscope.report.sections import ReportSection
 from cotscope.report.words.answers import LEGEND, PASTE, Summary
-from cotscope.report.words.controls import findings
 
 _WIDTH, _INDENT = 110, " " * 12
 
@@ -54,20 +52,8 @@ def as_markdown(summary: Summary, sections: list[ReportSection]) -> str:
     step = summary.next
     if step:
         blocks += ["## Next", step.text, _code(step.command)]
-    for section in sections:
-        found = findings(section.diagnoses)
-        if found or section.warnings:
-            blocks += [
-                f"## Evidence from {markdown(section.experiment.name)}",
-                markdown(notes.provenance(section.experiment)),
-            ]
-            blocks += ["\n".join(f"- **{markdown(term)}**: {markdown(meaning)}." for term, meaning in section.terms)]
-            blocks += [f"Warning: {markdown(warning)}" for warning in section.warnings]
-            for one_found in found:
-                blocks += [
-                    f"### {markdown(f'{one_found.where}: {one_found.title}')}",
-                    *map(markdown, one_found.paragraphs),
-                ]
+    warnings = [f"Warning: {markdown(warning)}" for section in sections for warning in section.warnings]
+    blocks += ["## Warnings", *warnings] if warnings else []
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -11,8 +11,8 @@ from cotscope.core.params import Price
 from cotscope.core.replies import text_of
 from cotscope.core.scores import CellFacts, ChunkResults, Sharing, StrangeState
 from cotscope.core.values import to_json
-from cotscope.grading import Graded
 from cotscope.grading.calls import Checked
+from cotscope.grading.items import Graded
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.study.grid import Cell
@@ -28,7 +28,8 @@ class CellCounts:
     def __init__(self, cell: Cell, merged: bool, is_recorded: bool) -> None:
         self.skipped: list[str] = []
         self._cell, self._is_recorded = cell, is_recorded
-        self._numbered = self._asked = self._is_puzzle = self._one_instance = False
+        self._numbered = self._asked = self._one_instance = False
+        self._can_be_guessed = self._has_our_prompt = True
         self._telling_chunks = self._afresh = 0
         self._requests = sha256()
         self._cost: float | None = 0.0
@@ -40,7 +41,7 @@ class CellCounts:
         self._tokens: list[int] = []
         self._lost_by: Counter[int] = Counter()
         self._forgotten = 0
-        self._unread, self._first_unread, self._reasoned, self._in_own_words = 0, "", 0, False
+        self._unread, self._first_unread, self._reasoned = 0, "", 0
         self._strange: list[StrangeState] = []
         self._served: set[str] = set()
         self._cut_prompts = self._oversize = self._truth_in_prose = 0
@@ -54,7 +55,7 @@ class CellCounts:
         self._truth_in_prose += graded.truth_in_prose
         self._requests.update("".join(call.reply.key for call in calls).encode())
         self._asked |= bool(calls[0].reply.key)
-        self._in_own_words = graded.problem.task.in_own_words
+        self._has_our_prompt, self._can_be_guessed = graded.has_our_prompt, graded.can_be_guessed
         self._reasoned += any(call.reply.reasoned for call in calls)
         if graded.outcome == "unparsed" and graded.failure == "format":
             self._unread += 1
@@ -62,14 +63,16 @@ class CellCounts:
         cost = dollars_for(graded.problem.bills, price)
         self._cost = None if cost is None or self._cost is None else self._cost + cost
         self._truths[to_json(graded.item.truth)] += 1
-        if graded.problem.policy:
-            self._count_conversation(graded)
         task = graded.problem.fold
-        if task.items_from_data and task.can_be_cut:
-            self._elements[len(graded.item.input)] += 1
-        if task.has_checker:
-            self._elements[task.steps_needed(graded.item.input) or task.length(graded.item.input)] += 1
-            self._is_puzzle, self._one_instance = True, task.has_one_instance
+        self._one_instance = task.has_one_instance
+        if graded.elements:
+            self._elements[graded.elements] += 1
+        if graded.problem.upkeep:
+            self._tokens.append(graded.problem.tokens)
+        if graded.lost_by:
+            summary, had_been_kept = graded.lost_by
+            self._lost_by[summary] += 1
+            self._forgotten += had_been_kept
         self._cut_prompts += cut_prompts(graded.problem.calls)
         for checked in graded.calls:
             call = checked.call
@@ -91,12 +94,6 @@ class CellCounts:
                 self._steps_read.update(range(first, first + len(right)))
                 if checked.verdict.step:
                     self._steps_wrong.update(first + index for index, good in enumerate(right) if not good)
-
-    def _count_conversation(self, graded: Graded) -> None:
-        self._tokens.append(graded.problem.tokens)
-        if graded.failure == "dropped" and graded.fate and graded.fate.lost_by:
-            self._lost_by[graded.fate.lost_by] += 1
-            self._forgotten += graded.fate.had_been_kept
 
     def _count_start(self, problem: Problem, checked: Checked) -> None:
         """Count whether a later chunk gives what it would from the item's start, where that is another result."""
@@ -127,7 +124,7 @@ class CellCounts:
         positions = range(1, max(self._steps_read, default=0) + 1)
         return CellFacts(
             **self._cell._asdict(),
-            chance=0 if self._is_puzzle else max(self._truths.values(), default=0) / max(1, self._truths.total()),
+            chance=self._can_be_guessed * max(self._truths.values(), default=0) / max(1, self._truths.total()),
             one_instance=self._one_instance,
             distinct_calls=None if self._keys is None else len(self._keys),
             served_models=sorted(self._served - {""}),
@@ -147,7 +144,7 @@ class CellCounts:
             unread=self._unread,
             first_unread=self._first_unread,
             is_recorded=self._is_recorded,
-            has_our_prompt=not (self._is_recorded or self._in_own_words),
+            has_our_prompt=self._has_our_prompt and not self._is_recorded,
             reasoned=self._reasoned,
             requests=self._requests.hexdigest()[:16] if self._asked else None,
             sharing=self._sharing(),

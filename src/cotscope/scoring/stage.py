@@ -9,7 +9,8 @@ from pathlib import Path
 from cotscope.core.measurements import Measurement
 from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.errors import UserError
-from cotscope.grading import Graded, grade, trace_wrong_answers
+from cotscope.grading.items import Graded
+from cotscope.kinds import kind_of
 from cotscope.probes.questions import PROBE
 from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem, Reading
@@ -39,8 +40,9 @@ async def graded_items(replay: Replay, shard: Shard) -> tuple[list[tuple[int, Gr
     """The shard's items with their indices, and the ids of those that were skipped."""
     single_trace = parse_condition(shard.cell.condition).protocol.single_trace
     finished, skipped = await _finished(replay, shard)
-    graded = {index: grade(*one, single_trace) for index, one in finished.items()}
-    trace_wrong_answers(list(graded.values()))
+    kind = kind_of(replay.study.designs[shard.cell.experiment].tasks[shard.cell.task])
+    graded = {index: kind.grade(*one, single_trace) for index, one in finished.items()}
+    kind.compare(list(graded.values()))
     return list(graded.items()), skipped
 
 
@@ -136,8 +138,8 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
     firsts = [one for one in searcher.shards if one.cell.recipe and not (one.cell.recipe.chunk_size or one.start)]
     for shard in sorted(firsts, key=lambda one: (len(one.cell.length), one.cell.length)):
         done = [(one.problem, one.reading) for one in await replay.items(shard) if one.reading]
-        label = search.grid.designs[search.experiment].tasks[search.task].usual_condition
-        writer.sample.take_from(shard.cell, [{label: grade(*one, single_trace=False)} for one in done])
+        kind = kind_of(search.grid.designs[search.experiment].tasks[search.task])
+        writer.sample.take_from(shard.cell, [{kind.usual_condition: kind.grade(*one)} for one in done])
 
 
 def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:

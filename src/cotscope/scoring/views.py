@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cotscope.core.replies import Reply, text_of
-from cotscope.grading import Graded
-from cotscope.scoring.conversation_views import conversation_view, turns_of
-from cotscope.scoring.marks import mark_of, mark_of_moves
+from cotscope.grading.items import Graded
+from cotscope.kinds import kind_of
 from cotscope.study.grid import Cell
 
 # In a folder that `cotscope score` wrote, which has no reply store to show items from.
@@ -48,13 +47,7 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
         "answer": shown(graded.reading.value),
         "trace_read": graded.trace_read,
     }
-    if graded.moves and graded.moves.text:
-        view["first_wrong"] = mark_of_moves(graded, graded.moves)
-    elif graded.first_wrong:
-        view["first_wrong"] = mark_of(graded, graded.first_wrong)
-    if graded.problem.policy:
-        view["conversation"] = conversation_view(graded, graded.problem.policy)
-    return view | {"calls": calls}
+    return view | kind_of(task).view_of(graded) | {"calls": calls}
 
 
 def _inline_reasoning(reply: Reply) -> str:
@@ -66,7 +59,7 @@ def item_view(by_condition: Mapping[str, Graded], whole: bool = False) -> dict[s
     return {
         "item_id": graded.item.id,
         "input": graded.problem.task.in_brief(graded.item.input),
-        **({"turns": turns_of(graded.problem.policy)} if graded.problem.policy else {}),
+        **kind_of(graded.problem.task).view_of_input(graded),
         "truth": graded.problem.task.show(graded.item.truth),
         "conditions": {condition: view_of(graded, whole) for condition, graded in by_condition.items()},
     }

@@ -17,7 +17,8 @@ from cotscope.core.replies import Reply
 from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
 from cotscope.core.trace_sample import write_traces
 from cotscope.files import atomically, write_text
-from cotscope.grading import Graded
+from cotscope.grading.items import Graded
+from cotscope.kinds import kind_of
 from cotscope.scoring.cells import CellCounts
 from cotscope.scoring.probes import ATTENTION_TABLE, PROBES
 from cotscope.scoring.views import Sample
@@ -100,7 +101,7 @@ class ScoreWriter:
         """Graded items of one cell, each with the index that pairs it across conditions."""
         if cell not in self._cells:
             merged = bool(self._about.models[cell.model].merge)
-            self._cells[cell] = CellCounts(cell, merged, is_recorded=self._about.seed is None)
+            self._cells[cell] = CellCounts(cell, merged, is_recorded=self._about.is_log)
         self._cells[cell].skipped += skipped
         item_rows, step_rows = [], []
         for index, graded in items:
@@ -161,8 +162,7 @@ def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequenc
         level=task.level,
         question=task.question,
         state_count=task.state_count,
-        is_conversation=task.is_conversation,
-        has_checker=task.has_checker,
+        words=kind_of(task).words,
         has_one_instance=task.has_one_instance,
         length_unit=task.length_unit,
         step_unit=task.step_unit,

@@ -3,8 +3,9 @@
 from cotscope.core.cost import dollars_for
 from cotscope.core.params import Price
 from cotscope.core.scores import ChainOutcome
-from cotscope.grading import Graded, grade
 from cotscope.grading.calls import check_call
+from cotscope.grading.items import Graded
+from cotscope.kinds import kind_of
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.search.trials import Trial
 
@@ -29,13 +30,10 @@ def trial_of_row(problem: Problem, reading: Reading, price: Price | None) -> Tri
 def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     task, item = problem.task, problem.item
     spent = len(problem.calls), problem.tokens, dollars_for(problem.bills, price)
-    if task.has_checker:
-        # A search chooses sizes, so it must steer by those, while the report counts moves.
-        steering = ChainOutcome(task.length(item.input), problem.outcome(reading))
-        return Trial(steering, *spent, reported=chain_of(grade(problem, reading, False)))
-    if problem.policy or not problem.results:
-        steering, final = (chain_of(grade(problem, reading, False, by_template)) for by_template in (False, True))
-        return Trial(steering, *spent, reported=final)
+    kind = kind_of(task)
+    if not (problem.results and kind.has_chunks_to_measure):
+        whole = chain_of(kind.grade(problem, reading))
+        return Trial(kind.as_searched(whole, task.length(item.input)), *spent, reported=whole)
     chain = ChainOutcome(task.length(item.input), problem.outcome(reading))
     rights = _rights(problem) if len(problem.results) > 1 else [chain.right]
     shown = ""

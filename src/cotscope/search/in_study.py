@@ -4,14 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cotscope.core.params import Model, SearchBudget
+from cotscope.kinds import kind_of
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import Space
-from cotscope.search.listed import moves_for, policies_for
 from cotscope.search.survival import Luck
 from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
-from cotscope.tasks.items import guessable, sample_item
-from cotscope.tasks.prompts.derived import derived_templates
+from cotscope.tasks.items import guessable
 from cotscope.tasks.prompts.prompter import Prompter
 
 
@@ -47,8 +46,7 @@ class Search(NamedTuple):
     @property
     def plain(self) -> Recipe:
         """One plain call in that wording."""
-        task = self.grid.designs[self.experiment].tasks[self.task]
-        return Recipe(self.wording, condition=task.usual_condition if task.is_conversation else None)
+        return kind_of(self.grid.designs[self.experiment].tasks[self.task]).plain_recipe(self.wording)
 
     @property
     def luck(self) -> Luck:
@@ -75,11 +73,10 @@ class Search(NamedTuple):
 
     def space(self, layouts: list[str]) -> Space:
         design = self.grid.designs[self.experiment]
-        task, known = design.tasks[self.task], design.templates[self.task]
-        names = [None, *(name for name in known if name not in ("incorrect", "neutral")), *derived_templates(task)]
-        if task.in_own_words:
-            # Its prompt stays word for word, unless the study itself offers more.
-            names, layouts = [None, *design.params.templates], [self.wording.layout]
+        task = design.tasks[self.task]
+        kind, rows = kind_of(task), self.grid.rows(self.experiment, self.task)
+        names = [None, *kind.templates_to_try(design.templates[self.task], design.params)]
+        layouts = kind.layouts_to_try(layouts, self.wording.layout)
         if "template" in design.params.keep:
             names = [self.wording.template]
         wordings = [self.wording, *(Wording(name, layout) for name in names for layout in layouts)]
@@ -90,28 +87,17 @@ class Search(NamedTuple):
             notes = task.with_carry(None).carried_between_chunks
             distinct = [wording._replace(carry=notes) for wording in distinct]
         # Chunks are counted in elements, whatever a row's length is counted in.
-        lengths = [task.length(task.in_working_order(row.input)) for row in self.grid.rows(self.experiment, self.task)]
+        lengths = [task.length(task.in_working_order(row.input)) for row in rows]
         length = max(lengths or [group.span.max for group in design.groups.values() if group.task is task])
-        params, chunked = design.params, task.can_be_cut or task.can_take_a_carry
+        params, chunked = design.params, kind.goes_in_chunks or task.can_take_a_carry
         space = Space(
             length, params.target, distinct, chunked, self.rows, params.max_chunk, task.carried_between_chunks
         )
         model = self.settings
         samples_differ = model.sample_temperature != 0 and model.extra_body.get("seed") is None
-        return replace(space, samples_differ=samples_differ, listed=self._listed(space))
-
-    def _listed(self, space: Space) -> list[list[Recipe]]:
-        design, rows = self.grid.designs[self.experiment], self.grid.rows(self.experiment, self.task)
-        task = design.tasks[self.task]
-        if task.is_conversation:
-            has_tools = not rows or any(message["role"] == "tool" for row in rows for message in row.input.messages)
-            own = [str(one) for one in (*design.conditions, design.baseline) if one and one.protocol.ships]
-            return policies_for(self.wording, space.length, has_tools, own)
-        if not task.has_checker:
-            return []
-        inputs = [row.input for row in rows] or [sample_item(task, "sizes", space.length).input]
-        needed = max(task.steps_needed(given) or space.length for given in inputs)
-        return moves_for(space.wordings, min(needed, space.max_chunk or needed))
+        own = [str(one) for one in (*design.conditions, design.baseline) if one and one.protocol.ships]
+        listed = kind.listed_recipes(distinct, length, rows, own, params)
+        return replace(space, samples_differ=samples_differ, listed=listed)
 
     def _sample(self, wording: Wording) -> object:
         problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))

@@ -1,13 +1,15 @@
 """What a search is likely to take, and the most that it can."""
 
 from collections.abc import Sequence
-from math import ceil, inf
+from math import ceil, inf, log
 from typing import NamedTuple
 
 import numpy as np
 
 from cotscope.core.params import Price
 from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
+from cotscope.kinds import kind_of
+from cotscope.kinds.base import ANSWER_TOKENS
 from cotscope.protocols.loop import most_samples
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe
@@ -16,14 +18,14 @@ from cotscope.search.in_study import Search
 from cotscope.search.replay import Searcher
 from cotscope.search.survival import fit_horizon
 from cotscope.study import Shard
+from cotscope.tasks.prompts.templates import templates_of
 
 # A rule of thumb from simulations. A horizon takes this many chains, and says little before the first few.
 _CHAINS, _FEW = 170, 12
-# A fix takes the items of this many faultless tests and some more for choosing, in chunks of this share of the horizon.
-_TESTS, _CHOOSING, _CHUNK_SHARE = 2, 150, 1 / 3
+# A fix takes the items of this many faultless tests and some more for choosing, in chunks of no less than two steps.
+_TESTS, _CHOOSING, _SMALLEST_CHUNK = 2, 150, 2
 # The share of all that which is left at least, while the search goes on.
 _LEAST_LEFT = 0.25
-_TOKENS_A_STEP, _TOKENS_AN_ANSWER = 12, 100
 # What a numbered layout adds to each element.
 _TOKENS_A_NUMBER = 3
 
@@ -77,7 +79,8 @@ class _Sizer:
         listed = estimate_tokens(problem.prompter.slot("list", start, elements))
         self._fixed = max(0, estimate_prompt_tokens(self.prompt) - listed)
         self._a_step = listed / problem.task.length(elements)
-        guess = ReplySize(_TOKENS_AN_ANSWER, 0) if problem.task.is_conversation else ReplySize(0, _TOKENS_A_STEP)
+        whole = kind_of(problem.task).likely_reply_tokens(problem.item, templates_of(problem.task).get("correct"))
+        guess = ReplySize(ANSWER_TOKENS, whole / (problem.task.steps_needed(problem.item.input) or 1))
         self._reply, self._token_limit = reply or guess, token_limit
 
     def likely(self, work: Work) -> SearchSize:
@@ -108,7 +111,9 @@ def size_of(
         most.append(Work(most_chains, most_chains * (length if search.rows else params.max_length)))
     if "fix" in params.search:
         items = _TESTS * min(space.test.fewest_for(space.test.target), search.rows or inf) + _CHOOSING
-        likely.append(Work(items * ceil(length / max(1, _CHUNK_SHARE * reach)), items * length))
+        # If a call's risk grows with the square of its steps, chunks of this size fail half as often as they may.
+        size = max(_SMALLEST_CHUNK, (1 - space.test.target) * reach**2 / (2 * log(2) * length))
+        likely.append(Work(items * ceil(length / size), items * length))
         samples = sum(map(most_samples, range(1, fix.MOST_VOTES + 1)))
         each = fix.MOST_WORDINGS * (space.test.most + fix.MOST_SAMPLED) * samples
         most += [Work(each * ceil(length / size), each * length) for size in space.sizes]

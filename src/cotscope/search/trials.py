@@ -28,8 +28,7 @@ class Trial(NamedTuple):
     shown: str = ""
     """The prompt and the reply of a call that went wrong, for a proposer to read."""
     reported: ChainOutcome | None = None
-    """The chain as the report reads it. A search steers by `chain`, whose reading must stay as it was released: any
-    change there would lead a stored search to other items, and so cost its replies."""
+    """The chain as the report gives it, where the search steers by another unit of length."""
     row_length: int | None = None
     """Where the item is one of the task's own rows: its length, in the unit that chunks are counted in."""
 

@@ -12,6 +12,7 @@ from cotscope.core.params import Model, move_model
 from cotscope.core.replies import Message
 from cotscope.errors import MODEL, UserError, at, unknown
 from cotscope.tasks import Task
+from cotscope.tasks.carry import Finishing
 from cotscope.tasks.loading.described import describe_task, described_task, needs_format_2
 from cotscope.tasks.prompts.prompter import SLOTS, Prompter
 
@@ -30,7 +31,7 @@ def frozen_wording(prompter: Prompter, name: str | None, model: Model, revision:
     task = describe_task(prompter.task)
     prompts = {"opening": prompter.opening(), "chunk": prompter.parts(False), "last": prompter.parts(True)}
     if prompter.task.carried_between_chunks:
-        prompts["finish"] = prompter.parts(True, [])
+        prompts["finish"] = prompter.parts(True, Finishing())
     return {
         "format": FORMAT if needs_format_2(task) else 1,
         "cotscope": version("cotscope"),
@@ -91,7 +92,7 @@ class FrozenPrompter(Prompter):
 
     def solve(self, state: Any, part: Any, final: bool) -> str:
         parts = self._prompts.last if final else self._prompts.chunk
-        parts = self._prompts.finish if part == [] else parts
+        parts = self._prompts.finish if isinstance(part, Finishing) else parts
         return "".join(self.slot(text, state, part) if index % 2 else text for index, text in enumerate(parts))
 
 

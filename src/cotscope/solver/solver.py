@@ -1,21 +1,22 @@
 """Run a recipe in production, with the very requests that were measured."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 from cotscope.core.fields import Count, Section, validate
 from cotscope.core.params import Model
 from cotscope.core.values import coerce, from_json, to_json
 from cotscope.errors import MODEL, UserError, at, note, unknown
+from cotscope.kinds import kind_of
 from cotscope.models.own_client import Connection
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import UNSETTLED
 from cotscope.protocols.problem import Call, Problem
-from cotscope.protocols.recipe import recipe_chain
 from cotscope.session import Session
 from cotscope.solver.recipe_files import FrozenPrompter, model_in, read_recipe, task_in
 from cotscope.solver.runner import RecipeRunner
@@ -26,13 +27,11 @@ from cotscope.tasks.loading.streams import checked_fields, checked_input, checke
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
-from cotscope.tasks.puzzles import Puzzle
 
 _WHOLE = 2**62
 _CHUNK_SIZE = 10
 # An input that goes whole may be this many times as long as the longest that was measured.
 _FAR_PAST = 1.5
-TOO_LONG = "the input is too long"
 _FAILURES = {
     UNSETTLED: "no result took the lead",
     "unparsed": "no reply had a result that could be read",
@@ -155,19 +154,17 @@ class Solver(RecipeRunner):
 
     def check(self, elements: Iterable[Any], start: Any = None, *, fields: Mapping[str, Any] | None = None) -> None:
         """Raise what `solve` would for this input, without asking anything."""
-        solving = _Solving(self, elements, start, fields, None)
-        # A puzzle's chunks go on until it is solved.
-        for _ in () if self.task.has_checker else solving.remaining():
-            pass
+        given = _Solving(self, elements, start, fields, None).given
+        # A stream's elements are checked as they are taken.
+        deque(given if isinstance(given, Iterator) else (), maxlen=0)
 
     def _take_recipe(self, prompter: Prompter, shape: _Shape, whole_up_to: int | None = None) -> None:
-        if prompter.task.is_conversation:
-            raise UserError(f"{prompter.task.name} is a conversation. Run its recipe with cotscope.Compactor.")
+        kind = kind_of(prompter.task)
+        kind.check_solver()
         self.task = prompter.task
         self.votes = shape.votes
-        # A puzzle's checker vouches for a solution of any length.
-        self._whole_up_to = None if self.task.has_checker else whole_up_to
-        cuts = self.task.has_checker or (self.task.can_be_cut and not self._whole_up_to)
+        self._whole_up_to = None if kind.is_sure_at_any_length else whole_up_to
+        cuts = kind.goes_in_chunks and not self._whole_up_to
         self.chunk_size = shape.chunk_size if cuts else _WHOLE
         self._prompter = prompter
 
@@ -187,23 +184,20 @@ class _Solving:
         self._failure: str | None = None
         if solver._whole_up_to:
             given, self._failure = _within_reach(solver.task, given, solver._whole_up_to)
-        self._answer: Any = None
-        start = checked_start(solver.task, start)
-        start = solver.task.start_of(given) if solver.task.has_checker else start
+        self.given = given
+        self._last: Any = None
+        start = checked_start(solver.task, given, start)
         item = Item("", given, None, start, fields=checked_fields(solver.task, fields))
         self._problem = Problem(solver._prompter, item, began=time.time())
-        self._chain = recipe_chain(self._problem, given, solver.chunk_size, solver.votes)
+        self._chain = kind_of(solver.task).chain(self._problem, given, solver.chunk_size, solver.votes)
         self._token_limit = solver._background.session.model.token_limit
         self._progress = progress
-        self._moves: list[list[Any]] = []
         self._so_far = Progress(0, 0, 0.0)
         self._states = DiskList(partial(_state_in, solver.task), on_disk=solver._store)
         self._replies = DiskList(on_disk=solver._store)
 
     def remaining(self) -> Iterable[Chunk]:
-        task = self._problem.task
-        is_solved = task.has_checker and task.counts_as_right(self._problem.item.start, None)
-        return () if self._failure or is_solved else self._chain.remaining()
+        return () if self._failure else self._chain.remaining()
 
     async def step(self, chunk: Chunk, session: Session) -> Call:
         """Solve one chunk, on the session's thread."""
@@ -213,49 +207,28 @@ class _Solving:
         self._problem.calls.clear()
         is_priced = session.budget.price or all(reply.cost is not None for reply in replies)
         cost = (self._so_far.cost or 0.0) + sum(map(session.budget.cost_of, replies)) if is_priced else None
-        self._so_far = Progress(chunk.offset + self._steps_in(result), self._so_far.calls + len(replies), cost)
+        self._so_far = Progress(self._chain.memory.steps_done(result), self._so_far.calls + len(replies), cost)
         return result
-
-    def _steps_in(self, result: Call) -> int:
-        """Its elements; or a puzzle's moves, which are kept, since they are the answer."""
-        task, part = self._problem.task, result.chunk.part
-        if not task.has_checker:
-            return len(part)
-        played = cast(Puzzle[Any, Any], task).play(result.state, result.reply.answer, part)
-        moves = [] if played.fault else [move.values for move in played.written]
-        self._moves += moves
-        return len(moves)
 
     def take(self, result: Call) -> None:
         """Keep a chunk's result, on the caller's thread."""
         self._states.append(to_json([result.chunk.final, result.reading.value]))
         self._replies.append(result.reply.said)
-        self._answer = result.reading.value
+        self._last = result.reading.value
         if result.reading.failure:
-            self._failure = f"{self._place_of(result.chunk)} did not settle: {self._reason_for(result)}"
+            self._failure = f"{self._chain.memory.place_of(result)} did not settle: {self._reason_for(result)}"
         if self._progress:
             self._progress(self._so_far)
 
     def solution(self) -> Solution:
-        answer = None if self._failure else self._moves if self._problem.task.has_checker else self._answer
+        answer = None if self._failure else self._chain.memory.answer(self._last)
         return Solution(answer, self._failure, self._states, self._replies, self._so_far.calls, self._so_far.cost)
-
-    def _place_of(self, chunk: Chunk) -> str:
-        if self._problem.task.has_checker:
-            return f"chunk {chunk.number:,} (after {chunk.offset:,} moves)"
-        if chunk.is_finish:
-            return "the finishing call"
-        return f"chunk {chunk.number:,} (elements {chunk.offset + 1:,} to {self._so_far.elements:,})"
 
     def _reason_for(self, call: Call) -> str:
         failure = call.reading.failure or ""
         if failure == "truncated" and self._token_limit:
             return f"the replies were cut off at the token limit, max_tokens: {self._token_limit}"
-        if failure == "unparsed" and call.role == "carry":
-            return "no reply had a whole state that could be read, with all that the one before it held"
-        if failure == "wrong" and self._problem.task.has_checker:
-            return "no reply was legal" if call.reading.value is None else "the moves go round in circles"
-        return _FAILURES[failure]
+        return self._chain.memory.reason_for(call) or _FAILURES[failure]
 
 
 def _within_reach(task: Task[Any], given: Any, measured: int) -> tuple[Any, str | None]:
@@ -265,8 +238,8 @@ def _within_reach(task: Task[Any], given: Any, measured: int) -> tuple[Any, str 
     if task.length(given) <= most:
         return given, None
     return given, (
-        f"{TOO_LONG}: it has over {most:,} {task.length_unit}s, but this recipe sends an input in one call, and was "
-        f"measured on up to {measured:,}. Run `cotscope diagnose` on inputs of this length."
+        f"the input is too long: it has over {most:,} {task.length_unit}s, but this recipe sends an input in one "
+        f"call, and was measured on up to {measured:,}. Run `cotscope diagnose` on inputs of this length."
     )
 
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from random import Random
 from typing import Any
 
 from cotscope.core.params import Experiment, Model, Probe, Scope, Span
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
+from cotscope.kinds import kind_of
 from cotscope.probes.rivals import rivals_of
-from cotscope.protocols import PROTOCOLS, Condition, parse_condition
+from cotscope.protocols import Condition, parse_condition
 from cotscope.tasks import Item, Task, Template, built_in
 from cotscope.tasks.items import shuffled
 from cotscope.tasks.loading.inputs import read_items
@@ -101,8 +101,7 @@ def design_of(
     groups: dict[tuple[str, str], Group] = {}
     for task in tasks.values():
         items = given
-        if task.in_own_words:
-            _check_own_words(task, experiment)
+        kind_of(task).check_experiment(experiment)
         if task.items_from_data:
             # A search takes all the rows, and conditions and probes as many as `items` says.
             rows = list(task.items_from_data)
@@ -122,7 +121,7 @@ def design_of(
                     experiment.probe, group, templates[group.task.name], {slug: models[slug] for slug in slugs}
                 )
     with at(_key("conditions")):
-        defaults = DEFAULT_CONDITIONS.get(experiment.report or "", [listed[0].usual_condition])
+        defaults = DEFAULT_CONDITIONS.get(experiment.report or "", [kind_of(listed[0]).usual_condition])
         defaults = [] if experiment.probe or experiment.search else defaults
         conditions = [_condition(name, root, anywhere=bool(own)) for name in experiment.conditions or defaults]
     with at(_key("baseline")):
@@ -229,16 +228,6 @@ def _order(span: Span) -> tuple[int, int]:
     return span.min + span.max, span.min
 
 
-def _check_own_words(task: Task[Any], experiment: Experiment) -> None:
-    if task.name in experiment.inputs:
-        raise UserError(f"{task.name} has its rows in its own data file; remove this.", at=_key(f"inputs.{task.name}"))
-    for name, texts in experiment.prompts.items():
-        if name not in (task.overridable_prompts or ()) and (isinstance(texts, str) or task.name in texts):
-            if task.is_conversation:
-                raise UserError(f"of our prompts, {task.name} sends only `compact`.", at=_key(f"prompts.{name}"))
-            raise UserError(f"{task.name} has its prompt in its own file; change it there.", at=_key(f"prompts.{name}"))
-
-
 def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], models: Mapping[str, Model]) -> None:
     task = group.task
     if task.missing_features and not task.has_true_states:
@@ -267,57 +256,20 @@ def _check_probe(probe: Probe, group: Group, templates: Mapping[str, Template], 
 
 def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Template], taught: str | None) -> None:
     """`taught` is the model's slug, if it is shown worked examples."""
-    task = group.task
-    protocol = condition.protocol
-    if task.is_conversation != bool(protocol.policy):
-        names = ", ".join(one.spelling for one in PROTOCOLS.values() if one.policy)
-        fault = f"is not for a conversation such as {task.name}. Choose from: {names}"
-        if protocol.policy:
-            fault = (
-                f"shortens a transcript, but {task.name} is no conversation. Give that task an experiment of its own"
-            )
-        raise UserError(f'"{condition}" {fault}.')
-    if protocol.own_prompts and task.in_own_words:
-        raise UserError(f'"{condition}" needs prompts of ours, but {task.name} is asked in its own words only.')
-    if task.has_checker and protocol.chunked and not protocol.takes_puzzles:
-        raise UserError(f'"{condition}" cuts a list, but {task.name} is a puzzle. Its chunks are those of ssq-N.')
-    if task.has_checker:
-        _check_template(condition, task, templates)
-        return
-    if (protocol.chunked and not task.can_be_cut) or (protocol.needs_states and not task.has_true_states):
-        if task.missing_features:
-            raise UserError(f'"{condition}" on {task.name}: {" ".join(task.missing_features)}')
-        raise UserError(
-            f'"{condition}" cuts the input into chunks, but {task.name} is not a fold over its input. '
-            "Give that task an experiment of its own."
-        )
-    if protocol.needs_states and task.carried_between_chunks:
-        raise UserError(f'"{condition}" starts chunks from true states, but the chunks of {task.name} hand on a carry.')
-    fewest = min(len(item.input) for item in group.given) if task.items_from_data and group.given else group.span.min
-    if condition.chunks > fewest and fewest != group.span.min:
-        raise UserError(
-            f'"{condition}" needs {condition.chunks} elements, but a row of {task.name} has {fewest}. Lower N.'
-        )
-    if condition.chunks > fewest:
-        raise UserError(
-            f'"{condition}" needs lengths of {condition.chunks} or more, but {task.name} has {group.span}. '
-            "Lower N or raise the lengths."
-        )
+    task, kind = group.task, kind_of(group.task)
+    kind.check_protocol(condition)
+    kind.check_size(condition, group.span.min, group.given or ())
     if condition.protocol.needs_partner and group.given and group.size < 2:
         raise UserError(f'"{condition}" needs two inputs of {task.name} or more at length {group.span}.')
-    _check_template(condition, task, templates)
+    if condition.template and condition.template not in templates:
+        raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')
     if (
         taught
         and condition.template
-        and not task.in_own_words
-        and not (templates[condition.template].line and task.steps(task.instance(Random(0), 2)))
+        and kind.shows_examples
+        and not kind.can_write_examples(templates[condition.template])
     ):
         raise UserError(
             f'"{condition}": {taught} is shown worked examples, but this template has no `line` to write them '
             f"with for {task.name}. Add one, or set examples: 0."
         )
-
-
-def _check_template(condition: Condition, task: Task[Any], templates: Mapping[str, Template]) -> None:
-    if condition.template and condition.template not in templates:
-        raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')

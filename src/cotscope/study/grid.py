@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cotscope.core.params import MAX_LENGTH, RIVAL, Model, Probe, Span
 from cotscope.core.replies import adjusted
 from cotscope.errors import at
+from cotscope.kinds import kind_of
 from cotscope.probes.passes import Pass, passes_in_views, whole_pass
 from cotscope.probes.questions import PROBE, probing
 from cotscope.probes.rivals import rivals_of
@@ -124,12 +125,13 @@ class Grid:
 
     def _procedure(self, cell: Cell) -> Procedure:
         design = self.designs[cell.experiment]
+        kind = kind_of(design.tasks[cell.task])
         if cell.recipe and not cell.recipe.condition:
-            return cell.recipe.procedure(MAX_LENGTH if cell.length == ROWS else int(cell.length))
+            return kind.recipe_procedure(cell.recipe, MAX_LENGTH if cell.length == ROWS else int(cell.length))
         if cell.condition == PROBE:
             model, longest = self.models[cell.model], self.group(cell).span.max
             return probing(self.probe(cell), self.prompter(cell), longest, model.prefills, model.is_local)
-        return design.condition(cell.condition).procedure(design.params)
+        return kind.procedure(design.condition(cell.condition), design.params)
 
     def probe(self, cell: Cell) -> Probe:
         probe = self.designs[cell.experiment].params.probe
@@ -149,7 +151,7 @@ class Grid:
     def usual_wording(self, model: str, experiment: str, task: str, template: str | None) -> Wording:
         """The experiment's layout, or else numbers wherever worked examples are shown."""
         design = self.designs[experiment]
-        shown = template and self.model_in(experiment, model).examples and not design.tasks[task].in_own_words
+        shown = template and self.model_in(experiment, model).examples and kind_of(design.tasks[task]).shows_examples
         return Wording(template, design.params.layout or ("numbered" if shown else "flat"))
 
     def rows(self, experiment: str, task: str) -> list[Item]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from cotscope.core.params import Price
 from cotscope.core.replies import NO_OPTIONS, Message, Options, Reply
 from cotscope.errors import at, model_in_params, naming
+from cotscope.kinds import kind_of
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.store import Store
 from cotscope.store.keys import Request, Requests, revision_for
@@ -45,15 +46,13 @@ class Replay:
         with at("params.yaml"), naming(**model_in_params(slug)):
             self.revision = revision_for(self.model, study.layout.root, store.record.about, look)
         self.requests = Requests(self.model, self.revision)
-        self._has_cache = False
+        self._prices: dict[str, Price] = {}
 
     def price_for(self, task: Task[Any]) -> Price | None:
-        """The model's price in params. A conversation counts on a prompt cache only if some reply has reported one."""
-        price = self.model.price
-        if price and task.is_conversation and not self._has_cache:
-            self._has_cache = any(reply.cached_tokens or reply.cache_write_tokens for reply in self.store.replies())
-            return price if self._has_cache else Price(input=price.input, output=price.output)
-        return price
+        """The model's price in params, as this task's bills are counted."""
+        if self.model.price and task.name not in self._prices:
+            self._prices[task.name] = kind_of(task).price(self.model.price, self.store.replies())
+        return self._prices.get(task.name)
 
     async def run(self, shard: Shard) -> AsyncIterator[Replayed]:
         protocol = self.study.procedure(shard.cell).run

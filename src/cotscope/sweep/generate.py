@@ -27,7 +27,7 @@ from cotscope.sweep.live.prefill import check_prefill
 from cotscope.sweep.live.searches import replayed_searches
 from cotscope.sweep.live.shards import Sweep
 from cotscope.sweep.live.terminal import gentle_interrupt, spending, sudden_interrupt
-from cotscope.sweep.prefect.server import PrefectFailed, PrefectServer
+from cotscope.sweep.prefect.server import PrefectServer
 
 OFFLINE, AFRESH, RETRY_TOO_LONG = "COTSCOPE_OFFLINE", "COTSCOPE_AFRESH", "COTSCOPE_RETRY_TOO_LONG"
 _PART_REPLIES = 10_000
@@ -52,10 +52,6 @@ def generate(study: Study, model: str, flow: Flow | None) -> None:
             asyncio.run(_generate(Replay(study, model, store), flow))
         except OverBudget as error:
             raise OverBudget(*error.args, " `cotscope plan` shows what is left.") from None
-        except PrefectFailed as error:
-            # At an ordinary exit, Prefect would try for minutes to send its last events. The journal is closed by now.
-            note(f"error: {error}")
-            os._exit(error.status)
 
 
 def _measure(study: Study, slug: str) -> None:

@@ -8,11 +8,10 @@ from typing import Any
 from cotscope.errors import Interrupted, UserError, model_in_params
 from cotscope.models.budget import SearchSpent
 from cotscope.search.in_study import searches_of
-from cotscope.study import Shard
 from cotscope.study.replay import Replay
 from cotscope.sweep.cluster import run_on_cluster
 from cotscope.sweep.live.searches import run_searches, skip_or_raise
-from cotscope.sweep.live.shards import AskShard, RunTask, ShardTally, Sweep, directly
+from cotscope.sweep.live.shards import OpenShard, RunTask, Sweep
 from cotscope.sweep.live.terminal import gentle_interrupt, progress_bar
 from cotscope.sweep.prefect.server import PrefectServer
 
@@ -31,9 +30,9 @@ class Job:
         # Prefect sends a flow's parameters to Dask's workers, which have no use for this one.
         return type(None), ()
 
-    async def run(self, run_task: RunTask = directly, threads: int = 0) -> None:
+    async def run(self, run_task: RunTask = OpenShard.ask, threads: int = 0) -> None:
         """Have `run_task` ask each shard, here or on so many `threads` of a cluster. It ends early on a `failure`."""
-        replay, sweep, run_task = self._replay, self._sweep, partial(self._despite_a_restart, run_task)
+        replay, sweep = self._replay, self._sweep
         work = (
             partial(run_on_cluster, replay, sweep, threads, run_task)
             if threads
@@ -52,18 +51,8 @@ class Job:
                     except UserError as error:
                         sweep.session.gate.stop(error)
             if self._server:
+                # The flow's end is recorded, which a server that is starting again could not do.
                 await self._server.until_up(sweep.session.gate)
-
-    async def _despite_a_restart(self, run_task: RunTask, ask: AskShard, shard: Shard) -> ShardTally:
-        """A task cannot begin while Prefect's server is away, so it is begun again once that is back."""
-        try:
-            return await run_task(ask, shard)
-        except Exception as error:
-            if isinstance(error, UserError) or not self._server:
-                raise
-        await self._server.until_up(self._sweep.session.gate)
-        self._sweep.session.gate.check()
-        return await run_task(ask, shard)
 
     def cancel(self) -> None:
         self._sweep.session.gate.stop(Interrupted("cancelled in Prefect. Every reply is stored; run again to go on."))

@@ -36,6 +36,10 @@ _LIST_FOLLOWS = "(the list)"
 _NOTES_FOR_THE_LIST = "(You have read the list in parts. These are your notes on all of it.)\n{{ state }}"
 
 
+class Finishing(list[Any]):
+    """The part of the call that turns the last state into the answer. It has no elements."""
+
+
 class CarryKeys(Section):
     """The key `carry` of a task file."""
 

@@ -15,7 +15,6 @@ from cotscope.tasks.own_answers import OwnAnswers
 from cotscope.tasks.transcripts import Transcript, alternating, as_lines, as_parts, messages_of
 
 NO_SUMMARY = "(none yet)"
-_REPLY_TOKENS = 100
 _MARK_THE_ANSWER = "End your reply with {Result: X}, where X is the answer alone."
 
 
@@ -23,14 +22,8 @@ class Conversation(OwnAnswers, Task[Transcript]):
     """A transcript is replayed, never continued. A chunk is some turns to summarise; the last call is the question."""
 
     question = "Answer a question at the end of a conversation."
-    is_conversation = True
-    usual_condition = "whole"
     length_unit = step_unit = "turn"
     own_slot_names = ("summary", "messages", "question")
-    overridable_prompts = ("compact",)
-
-    def likely_reply_tokens(self, given: Transcript) -> int:
-        return _REPLY_TOKENS
 
     def inline(self, given: Transcript) -> str:
         return as_lines(given.messages)

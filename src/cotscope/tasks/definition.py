@@ -5,12 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import pairwise
 from random import Random
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypedDict, TypeVar, get_type_hints
+from typing import Any, Generic, NamedTuple, Self, TypedDict, TypeVar, get_type_hints
 
 from cotscope.core.values import Kind, equal_but_for_case, to_json
-
-if TYPE_CHECKING:
-    from cotscope.tasks.carry import Carry
+from cotscope.tasks.carry import Carry
 
 Input = TypeVar("Input")
 Element = TypeVar("Element")
@@ -50,7 +48,7 @@ class Step(NamedTuple):
 class Definition(ABC, Generic[Input]):
     """The part of a task that needs no words.
 
-    The rest of cotscope never asks for a task's class. It asks what the task can do, through the members below. Those
+    How a task is cut, solved and graded is up to its kind, in `cotscope.kinds`. The members that cotscope adds here
     have long names, since a user's task shares its namespace with them.
     """
 
@@ -66,11 +64,9 @@ class Definition(ABC, Generic[Input]):
     case_sensitive: bool = False
     """Whether texts that differ only in their letter case are different answers."""
 
-    can_be_asked = True
-    """False where only recorded replies are known of it."""
     can_be_cut = False
     """Whether an input can be sent in chunks, each of which goes on from the result of the last."""
-    carried_between_chunks: "Carry | None" = None
+    carried_between_chunks: Carry | None = None
     """What its chunks hand on, where that is not the answer. A finishing call then follows the last chunk."""
     can_take_a_carry = False
     """Whether it says nothing of what chunks hand on, so that a search may find that out."""
@@ -82,16 +78,10 @@ class Definition(ABC, Generic[Input]):
     """Whether the state after each element is known, so that single steps can be judged and probed."""
     has_update_rule = False
     """Whether a step can be worked out from any state, and not only from the true one."""
-    is_conversation = False
-    """Whether an input is a transcript, which a policy shortens and no chunk cuts."""
-    has_checker = False
-    """Whether the model chooses the steps, and the task judges each."""
     has_one_instance = False
     """Whether it has just one input of each length, so that items differ only as samples do."""
     longest_length: int | None = None
     first_searched_length = 8
-    usual_condition = "cot"
-    """The one that sends it in one plain call."""
     diagnosed_length: int | None = None
     """The length that `cotscope diagnose` takes by default, where its usual one does not suit."""
     in_own_words = False
@@ -137,7 +127,11 @@ class Definition(ABC, Generic[Input]):
     def counts_as_right(self, value: Any, truth: Any) -> bool:
         return self.is_same_value(value, truth)
 
-    def with_carry(self, carry: "Carry | None") -> Self:
+    def is_same_answer(self, one: Any, other: Any) -> bool:
+        """Whether two samples' answers vote together."""
+        return self.counts_as_right(one, other)
+
+    def with_carry(self, carry: Carry | None) -> Self:
         """The same task, with chunks that hand this on. None stands for the model's own notes."""
         raise TypeError(f"{self.name} takes no carry")
 

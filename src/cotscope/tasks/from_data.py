@@ -10,7 +10,7 @@ from cotscope.core.replies import Reading, Reply
 from cotscope.core.values import Kind, to_json
 from cotscope.errors import UserError
 from cotscope.tasks.base import Fold, Step
-from cotscope.tasks.carry import Carry, notes_for
+from cotscope.tasks.carry import Carry, Finishing, notes_for
 from cotscope.tasks.definition import Item
 from cotscope.tasks.items import sample_item
 from cotscope.tasks.own_answers import OwnAnswers
@@ -49,7 +49,6 @@ class DataTask(OwnAnswers, Fold[str, Any]):
 
     asks = "the answer"
     has_update_rule = False
-    overridable_prompts = ("system", "template", "filler", "probe")
 
     def __init__(
         self, name: str, kind: Kind, prompt: str, columns: Mapping[str, str], start: Any, fields: Sequence[str] = ()
@@ -144,7 +143,7 @@ class DataTask(OwnAnswers, Fold[str, Any]):
         carry = self.carried_between_chunks
         if carry and not final:
             return carry.prompt
-        return carry.finish if carry and part == [] else self.question
+        return carry.finish if carry and isinstance(part, Finishing) else self.question
 
     def own_slot(self, name: str, state: Any, part: Any, item: Item | None) -> str:
         carry, row = self.carried_between_chunks, item or self.items_from_data[0]
@@ -153,7 +152,7 @@ class DataTask(OwnAnswers, Fold[str, Any]):
         return self.show(row.start) if name == "start" else (row.fields or {})[name]
 
     def role_of_call(self, part: Any, final: bool) -> str | None:
-        if self.carried_between_chunks and (part == [] or not final):
+        if self.carried_between_chunks and (isinstance(part, Finishing) or not final):
             return "finish" if final else "carry"
         return None
 

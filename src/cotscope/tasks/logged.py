@@ -44,7 +44,6 @@ class LoggedTask(Task[Asked]):
     """A task that is made of a log's prompts and targets. The type of its answers is the narrowest that fits them."""
 
     question = ""
-    can_be_asked = False
 
     def __init__(self, name: str, targets: Sequence[Any]) -> None:
         self.name = name

@@ -38,8 +38,6 @@ class Phrasing(Definition[Input]):
     length_unit = "element"
     step_unit = "step"
     """What its lengths, and its horizon, are counted in."""
-    overridable_prompts: Sequence[str] | None = None
-    """Those of our prompts that a study may replace for it, where not all are sent."""
     own_prompt_texts: Mapping[str, str] = {}
     """Those of our prompts that it words differently."""
     own_slot_names: Sequence[str] = ()
@@ -51,10 +49,6 @@ class Phrasing(Definition[Input]):
 
     def inline(self, given: Input) -> str:
         return to_json(given)
-
-    def likely_reply_tokens(self, given: Input) -> int | None:
-        """For a plan, where no faultless trace can be written to tell."""
-        return None
 
     def in_brief(self, given: Input) -> str:
         """An input as a report shows it."""

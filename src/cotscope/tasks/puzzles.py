@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, Generic, NamedTuple
 
 from cotscope.core.moves import WrittenMove, moves_in
-from cotscope.core.replies import Reading, Reply, estimate_tokens
+from cotscope.core.replies import Reading, Reply
 from cotscope.core.values import Kind, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks.base import Task, Template
@@ -63,7 +63,6 @@ class Puzzle(Task[Input], Generic[Input, State]):
 
     example_move: Sequence[int | str]
     """Any move, legal or not. It shows the model, and our reader, how one is written."""
-    has_checker = True
     step_unit = "move"
     length_unit = "part"
     lengths: Sequence[int | str] = (5,)
@@ -99,14 +98,6 @@ class Puzzle(Task[Input], Generic[Input, State]):
     def steps_needed(self, given: Input) -> int | None:
         return self.moves_needed(given)
 
-    def likely_reply_tokens(self, given: Input) -> int:
-        """Each move is written once while the model works, and once more in its list."""
-        return (
-            2
-            * estimate_tokens(f"{to_json(list(self.example_move))},")
-            * (self.moves_needed(given) or self.length(given))
-        )
-
     def kind_of_result(self, final: bool) -> Kind:
         return Any
 
@@ -116,6 +107,9 @@ class Puzzle(Task[Input], Generic[Input, State]):
     def counts_as_right(self, value: Any, truth: Any) -> bool:
         """What is read from a reply is the state that its moves lead to."""
         return value is not None and value != SOLVED and self.is_solved(value)
+
+    def is_same_answer(self, one: Any, other: Any) -> bool:
+        return bool(one == other)
 
     def result_from(self, state: Any, part: Any, final: bool) -> Any:
         raise LookupError("any legal path is right")

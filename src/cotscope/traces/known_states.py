@@ -13,15 +13,13 @@ _NUMBERED = re.compile(r"\W{0,6}(?:step )?\d{1,5}[.):]\s", re.IGNORECASE)
 SEPARATORS_AND_CURRENCIES = re.compile(r"(?<=\d),(?=\d{3})|[$€£]")
 
 
-def read_against_states(
-    task: Fold[Any, Any], true: Sequence[Any], text: str, answers_too: bool = True
-) -> Verdict | None:
+def read_against_states(task: Fold[Any, Any], true: Sequence[Any], text: str) -> Verdict | None:
     """Judge a trace by the `true` state after each element. None unless it has a line with a state for each.
 
-    With `answers_too`, the steps may be lines in the very form of the answer.
+    The steps may also be lines in the very form of the answer.
     """
     written = _states_by_line(task, text)
-    if answers_too and len(written) != len(true):
+    if len(written) != len(true):
         answers = [(index, task.result_in(line, task.kind)) for index, line in enumerate(text.split("\n"))]
         answers = [(index, value) for index, value in answers if value is not None]
         # The last of them may be the answer once more.

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from math import inf, log
 
-from cotscope.analysis.causes.rules import CONTROLS, PARTS, Cause
+from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.analysis.gaps import DELTA_SUI, gap_between
 from cotscope.analysis.scores import CellScores, ExperimentScores, cheapest
 from cotscope.analysis.sharing import allowing_for_sharing
+from cotscope.core.scores import KindWords
 from cotscope.core.statistics import ALPHA, Gap, Rights, Share, exceeds, holm, mean_share, share
 from cotscope.protocols import COT, PROTOCOLS, Condition
 
@@ -30,16 +31,13 @@ class Diagnosis:
     gaps: dict[str, Gap] = field(default_factory=dict)
     """By cause, with the whole under "delta_sui"."""
     cheapest: CellScores | None = None
-    best: CellScores | None = None
-    causes: list[Cause] = field(default_factory=list)
+    causes: "list[Cause]" = field(default_factory=list)
     obstacle: str | None = None
     """Why no cause can be named, where none can."""
     items_needed: int | None = None
     elsewhere: str | None = None
     """The experiment that has the controls which this one lacks."""
-    recorded: bool = False
-    is_puzzle: bool = False
-    """A puzzle has no controls, and its chunks also sample again after an illegal move."""
+    words: KindWords = field(default_factory=KindWords)
 
     @property
     def cause(self) -> str:
@@ -64,6 +62,24 @@ class Diagnosis:
                 return None
             rates.append(tokens / calls)
         return rates[0] / rates[1]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A cause that is shown. `size` is its effect on `measure`, and `share` its part of the failures."""
+
+    cause: str
+    size: Gap | Share
+    measure: str
+    share: float
+    method: str
+    template: str | None
+    layout: str
+    length: str
+    controls: Diagnosis | None = None
+    """The controls that show it, unless probes do."""
+    baseline: CellScores | None = None
+    """For a conversation: the cell whose failures it explains."""
 
 
 def controls_in(experiment: ExperimentScores) -> list[Diagnosis]:
@@ -160,10 +176,10 @@ def _controls_among(experiment: ExperimentScores, cells: list[CellScores]) -> It
     if not settings and bases:
         settings = [(None if None in bases else next(iter(bases)), None)]
     usable = [cell for cell in cells if cell.parsed.protocol.advisable]
-    puzzles = [name for name, task in experiment.about.tasks.items() if task.has_checker]
     for template, chunks in settings:
         controls = Diagnosis(experiment.name, bases[template], chunks, target, {"cot": bases[template]})
-        controls.is_puzzle = cells[0].task in puzzles
+        if task := experiment.about.tasks.get(cells[0].task):
+            controls.words = task.words
         for name in CONTROLS[1:] if chunks else ():
             cell = experiment.get(*cells[0].place, Condition(PROTOCOLS[name], chunks or 1, template=template))
             if cell:
@@ -173,7 +189,6 @@ def _controls_among(experiment: ExperimentScores, cells: list[CellScores]) -> It
             if upper and lower and (gap := gap_between(experiment, upper, lower)):
                 controls.gaps[name] = gap
         controls.cheapest = cheapest([cell for cell in usable if cell.accuracy.low >= target])
-        controls.best = max(usable, key=lambda cell: cell.accuracy.value)
         yield controls
 
 

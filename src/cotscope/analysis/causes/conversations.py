@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cotscope.analysis.causes.controls import mostly
-from cotscope.analysis.causes.rules import CONVERSATION_PARTS, Cause
+from cotscope.analysis.causes.controls import Cause, mostly
+from cotscope.analysis.causes.rules import CONVERSATION_PARTS
 from cotscope.analysis.gaps import gap_between
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.core.statistics import ALPHA, Gap, Share, share

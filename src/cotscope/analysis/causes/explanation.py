@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from cotscope.analysis.causes.controls import Diagnosis, controls_in, mostly, obstacle_of, shown_by_controls
+from cotscope.analysis.causes.controls import Cause, Diagnosis, controls_in, mostly, obstacle_of, shown_by_controls
 from cotscope.analysis.causes.conversations import shown_in_conversations
-from cotscope.analysis.causes.rules import CONTROLS, PARTS, Cause
+from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.analysis.causes.views import ViewTest, shown_by_views, tests_of
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import CellScores, ExperimentScores, middle
@@ -68,13 +68,13 @@ def _is_outgrown(cause: Cause, controls: Sequence[Diagnosis]) -> bool:
         one.base
         for one in controls
         if one.base.parsed.template == cause.template
-        and " " not in one.base.length
+        and not one.base.facts.is_pooled
         and one.base.failures.total() >= _ENOUGH_FAILURES
     ]
     if not judges:
         return False
     longest = max(judges, key=lambda cell: middle(cell.length))
-    is_longer = " " in cause.length or middle(longest.length) > middle(cause.length)
+    is_longer = middle(longest.length) > middle(cause.length)
     return is_longer and _is_ruled_out(cause, longest)
 
 
@@ -103,7 +103,7 @@ def diagnose(experiment: ExperimentScores) -> list[Diagnosis]:
     return diagnoses
 
 
-def link_controls(diagnoses: list[Diagnosis], recorded: bool) -> None:
+def link_controls(diagnoses: list[Diagnosis]) -> None:
     """Among the diagnoses of a whole study, point those that lack controls to another that has them."""
 
     def setting(one: Diagnosis) -> tuple[Any, ...]:
@@ -111,7 +111,6 @@ def link_controls(diagnoses: list[Diagnosis], recorded: bool) -> None:
 
     complete = [one for one in diagnoses if len(one.cells) == len(CONTROLS)]
     for one in (one for one in diagnoses if one.obstacle == "missing_controls"):
-        one.recorded = recorded
         for other in complete:
             if (
                 other.experiment != one.experiment

@@ -64,6 +64,7 @@ def _merged(cells: list[CellScores]) -> CellScores:
     }
     more = {
         "length": " ".join(cell.length for cell in cells),
+        "is_pooled": len(cells) > 1,
         "chance": float(np.average([one.chance for one in facts], weights=replies)),
         "requests": first.facts.requests and sha256(str([one.requests for one in facts]).encode()).hexdigest(),
         "sharing": Sharing(

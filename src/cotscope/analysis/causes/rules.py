@@ -1,19 +1,13 @@
-"""The causes that an intervention can show, and what a cause is once it is shown.
+"""The causes that an intervention can show.
 
 Five more causes need no rule. Replies that are cut off (`truncation`) or unreadable (`format`) are counted, as are
 chunks that start afresh (`ignores_state`) and facts that a policy leaves out (`dropped`). `step_errors` is what is left
 when no intervention helps.
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cotscope.analysis.probes import Comparison
-from cotscope.analysis.scores import CellScores
-from cotscope.core.statistics import Gap, Share
-
-if TYPE_CHECKING:
-    from cotscope.analysis.causes.controls import Diagnosis
 
 CONTROLS = ("cot", "history", "filler", "ssq")
 """Each differs from the one before it in one thing."""
@@ -50,21 +44,3 @@ PARTS = {name: rule.controls for name, rule in RULES.items() if rule.controls}
 """The gaps between controls, by cause. They add up to Δ_SUI."""
 CONVERSATION_PARTS = {"interference": ("padded", "whole"), "context_length": ("fact-only", "padded")}
 """The same for a conversation."""
-
-
-@dataclass(frozen=True)
-class Cause:
-    """A cause that is shown. `size` is its effect on `measure`, and `share` its part of the failures."""
-
-    cause: str
-    size: Gap | Share
-    measure: str
-    share: float
-    method: str
-    template: str | None
-    layout: str
-    length: str
-    controls: "Diagnosis | None" = None
-    """The controls that show it, unless probes do."""
-    baseline: CellScores | None = None
-    """For a conversation: the cell whose failures it explains."""

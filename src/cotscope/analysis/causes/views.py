@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from cotscope.analysis.causes.rules import RULES, Cause
+from cotscope.analysis.causes.controls import Cause
+from cotscope.analysis.causes.rules import RULES
 from cotscope.analysis.probes import Comparison, Probes
 from cotscope.core.statistics import Gap, holm, opposite
 

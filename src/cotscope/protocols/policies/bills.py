@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, takewhile
-from typing import TYPE_CHECKING
 
 from cotscope.core.replies import Message, Reply, attachments_in, estimate_prompt_tokens, estimate_reasoning_tokens
-
-if TYPE_CHECKING:
-    from cotscope.protocols.policies.policy import Policy
+from cotscope.protocols.policies.policy import Policy
 
 # Providers bill an image at a few hundred to a few thousand tokens.
 _ATTACHMENT_TOKENS = 1000
 
 
-def bill_of(policy: "Policy") -> Reply:
+def bill_of(policy: Policy) -> Reply:
     """What all the turns of a conversation are billed under a policy, by our estimate of their tokens.
 
     What a prompt shares with the one before, from its beginning, can come from a cache.

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from cotscope.core.replies import Ask, Message, Reading, assistant, user
 from cotscope.protocols.chunks import Chunk
-from cotscope.protocols.policies.policy import Policy, asked_again, policy_protocol
+from cotscope.protocols.policies.policy import Policy, asked_again
+from cotscope.protocols.policies.running import policy_protocol
 from cotscope.protocols.problem import Call
 from cotscope.tasks.conversations import NO_SUMMARY
 from cotscope.tasks.transcripts import Turn, as_texts, messages_of

@@ -5,7 +5,8 @@ from random import Random
 
 from cotscope.core.replies import Message, assistant, estimate_prompt_tokens, user
 from cotscope.protocols.memories.filler import UNRELATED_WORDS
-from cotscope.protocols.policies.policy import Policy, policy_protocol
+from cotscope.protocols.policies.policy import Policy
+from cotscope.protocols.policies.running import policy_protocol
 from cotscope.tasks.transcripts import Turn
 from cotscope.traces.statements import Statements
 

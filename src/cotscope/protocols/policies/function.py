@@ -11,7 +11,8 @@ from cotscope.core.non_answers import is_refusal
 from cotscope.core.replies import Ask, Message, Reading, estimate_prompt_tokens, user
 from cotscope.errors import at
 from cotscope.protocols.chunks import Chunk
-from cotscope.protocols.policies.policy import NoSummary, Policy, asked_again, policy_protocol
+from cotscope.protocols.policies.policy import NoSummary, Policy, asked_again
+from cotscope.protocols.policies.running import policy_protocol
 from cotscope.protocols.problem import Call
 from cotscope.protocols.protocol import OWN_FUNCTION
 from cotscope.tasks.loading.own_code import blaming

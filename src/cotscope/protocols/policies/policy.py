@@ -2,16 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from functools import cached_property
-from itertools import chain
-from typing import Any
 
-from cotscope.core.params import Experiment
-from cotscope.core.replies import Ask, Message, Reading, Reply, adjusted
+from cotscope.core.replies import Ask, Message, adjusted
 from cotscope.protocols.chunks import Chunk
-from cotscope.protocols.loop import Chain, Memory
-from cotscope.protocols.policies.bills import bill_of
+from cotscope.protocols.loop import Memory
 from cotscope.protocols.problem import Call, Problem
-from cotscope.protocols.protocol import Condition, Procedure, Protocol
+from cotscope.protocols.protocol import Condition
 from cotscope.tasks.transcripts import Transcript, Turn, alternating, instructions_in, last_speaker, messages_of
 
 TRIES = 3
@@ -44,7 +40,6 @@ class Policy(Memory):
         """Those that it has written, in order."""
         self.summarised: list[int] = []
         """How many turns each of them stands for."""
-        problem.policy = self
 
     def to_summarise(self) -> Iterator[Chunk]:
         """Yields each run of turns that a summary is to take in, once the one before it has been asked."""
@@ -77,11 +72,6 @@ class Policy(Memory):
     def context_for(self, chunk: Chunk) -> list[Message]:
         return self.sent if chunk.final else []
 
-    @cached_property
-    def bill(self) -> Reply:
-        """The prompts of a call after each turn."""
-        return bill_of(self)
-
 
 async def asked_again(call: Call, ask: Ask, make: Callable[[Ask], Awaitable[Call]]) -> Call:
     """The first call that does not fail, or else the last. A reply that was cut off gets twice the room each time."""
@@ -92,25 +82,3 @@ async def asked_again(call: Call, ask: Ask, make: Callable[[Ask], Awaitable[Call
         room *= 2 if call.reading.failure == "truncated" else 1
         call = await make(adjusted(ask, sample, more_room=room))
     return call
-
-
-def policy_protocol(spelling: str, policy: type[Policy], **facts: Any) -> Protocol:
-    """The protocol that runs the loop on the turns to summarise, and then on the question."""
-
-    def procedure(condition: Condition, _: Experiment) -> Procedure:
-        async def run(problem: Problem, ask: Ask) -> Reading:
-            memory = policy(problem, condition)
-            try:
-                return await Chain(memory, chain(memory.to_summarise(), [problem.whole])).run(ask)
-            except NoSummary as failed:
-                return failed.call.reading
-
-        def summaries(problem: Problem) -> int:
-            if condition.function:
-                # Nothing tells how often it asks.
-                return 1
-            return sum(1 for _ in policy(Problem(problem.prompter, problem.item), condition).to_summarise())
-
-        return Procedure(run, 1, further_calls=summaries, most_tries=lambda problem: TRIES if summaries(problem) else 1)
-
-    return Protocol(spelling, procedure, policy=policy, no_template="a conversation has no steps", **facts)

@@ -66,7 +66,7 @@ def _cost(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawi
             if cell.tokens:
                 canvas.plot_shares(axes, [cell.tokens], [cell.accuracy], conditions.index(cell.condition), linestyle="")
         axes.axhline(target, color="0.3", linewidth=0.8, linestyle="--")
-        each = "over a whole conversation" if experiment.about.tasks[cells[0].task].is_conversation else "for one item"
+        each = experiment.about.tasks[cells[0].task].words.per_item
         axes.set(xlabel=f"tokens {each}", xlim=(0, 1.08 * max(cell.tokens or 0 for cell in cells)))
         axes.xaxis.set_major_locator(MaxNLocator(4))
         canvas.accuracy_axis(axes)

@@ -21,7 +21,6 @@ from cotscope.report.sections import PAPERS, Picture, ReportSection
 from cotscope.report.tables.table import Table
 from cotscope.report.words.answers import LEGEND, PASTE, Summary
 from cotscope.report.words.conditions import condition_in_words, template_in_words, with_conditions_in_words
-from cotscope.report.words.controls import findings
 
 MAX_TRACE_BYTES = 1_000_000
 
@@ -74,7 +73,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"image": _image, "findings": findings, "average_first": _average_first, "code": _code}
+    environment.filters |= {"image": _image, "average_first": _average_first, "code": _code}
     environment.filters |= {"query": urlencode, "in_words": with_conditions_in_words, "template": template_in_words}
     return environment
 

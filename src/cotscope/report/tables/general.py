@@ -13,7 +13,7 @@ from cotscope.core.statistics import trend
 from cotscope.protocols import SSQ
 from cotscope.report import notes
 from cotscope.report.tables.table import Table, corrected, entry, listing
-from cotscope.report.words.controls import GAP_LABELS
+from cotscope.report.words.controls import GAP_LABELS, why_open
 
 Row = dict[str, Any]
 
@@ -91,6 +91,7 @@ def _controls(diagnoses: list[Diagnosis]) -> Table:
         | {"chunks": one.chunks}
         | {label: one.gaps.get(name) for name, label in GAP_LABELS.items()}
         | {"n": one.base.n, "filler token ratio": one.filler_token_ratio, "cause": one.cause}
+        | {"why open": why_open(one)}
         for one in diagnoses
         if one.gaps.keys() & PARTS.keys()
     ]
@@ -161,7 +162,7 @@ def _steps(experiment: ExperimentScores) -> Table:
     rows = []
     for cell in experiment.cells:
         summary = summarise_steps(cell)
-        if summary and not experiment.about.tasks[cell.task].has_checker:
+        if summary and not experiment.about.tasks[cell.task].words.in_checked_chunks:
             half = None if summary.half_length is None else round(summary.half_length)
             row = {"n": cell.n, "traces read": summary.read, "step accuracy": summary.step_accuracy}
             row |= {"right by right steps": summary.sound, "half length": half}

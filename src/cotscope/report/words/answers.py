@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
-from cotscope.analysis.causes.rules import Cause
+from cotscope.analysis.causes.controls import Cause
 from cotscope.analysis.scores import CellScores
 from cotscope.core.scores import StudyFacts
 from cotscope.report.words.causes import WORDS, advice_for, finding_of
@@ -68,10 +68,10 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     ranks = {answer.model: max(_rank(one) for one in answers if one.model == answer.model) for answer in answers}
     ranked = sorted(answers, key=lambda answer: (ranks[answer.model], _rank(answer)), reverse=True)
     # Recorded replies always have an accuracy to show.
-    shown = [one for one in ranked if about.seed is None or _is_known(one)]
+    shown = [one for one in ranked if about.is_log or _is_known(one)]
     unknown: dict[str, list[str]] = defaultdict(list)
     for one in ranked:
-        if about.seed is not None and not _is_known(one):
+        if not (about.is_log or _is_known(one)):
             unknown[one.model].append(one.task)
     places = "; or for ".join(f"{model} on {listed(tasks, 'or')}" for model, tasks in unknown.items())
     text = f"No horizon, cause or fix is known for {places}." if places else None
@@ -81,7 +81,7 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     for words in worded:
         words.notes.extend(_other_slugs(words.answer.model, about))
     aliases = list(dict.fromkeys(sentence for one in shown for sentence in _other_slugs(one.model, about)))
-    return Summary(worded, text, next_step(ranked, about), side_by_side(shown) if about.seed is None else [], aliases)
+    return Summary(worded, text, next_step(ranked, about), side_by_side(shown) if about.is_log else [], aliases)
 
 
 def _other_slugs(slug: str, about: StudyFacts) -> list[str]:
@@ -133,7 +133,7 @@ def _worded(answer: Answer) -> WordedAnswer:
     if answer.failures and not answer.faultless:
         baseline = condition_in_words(answer.baseline.condition) if answer.baseline else None
         rows.append(("Failures", what_goes_wrong(answer.failures, task, baseline)))
-    rows.append(("Source", where_from(answer.sources, task.is_conversation)))
+    rows.append(("Source", where_from(answer.sources, task.words)))
     rows.append(("Source", misled_by_lookalikes(answer.probes)))
     for cause in answer.causes:
         # A confirmed fix is better than any advice.
@@ -151,10 +151,10 @@ def _worded(answer: Answer) -> WordedAnswer:
     command = None
     shipped = fix or answer.best
     if shipped and shipped.recipe:
-        command = f"cotscope solve {shlex.quote(shipped.recipe)} inputs.jsonl --out answers.jsonl"
-        if task.is_conversation:
-            function = ", function=…" if ":" in (shipped.condition or "") else ""
-            command = f'cotscope.Compactor.load("{shipped.recipe}"{function}).compact(messages)'
+        function = ", function=…" if ":" in (shipped.condition or "") else ""
+        command = task.words.command.format(
+            path=shipped.recipe, quoted_path=shlex.quote(shipped.recipe), function=function
+        )
     carry = shipped and carry_to_paste(shipped)
     notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
     said = [(label, text) for label, text in rows if text]
@@ -206,7 +206,7 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
         why = WORDS[answer.causes[0].cause].brief
     elif answer.faultless:
         why = "no fault"
-    elif answer.unexplained_gain and not answer.about_task.has_checker:
+    elif answer.unexplained_gain and not answer.about_task.words.gain_without_controls:
         why = "too long for one call"
     elif answer.failures and (commonest := KINDS[next(iter(answer.failures.shares))][1]):
         # What goes wrong first is a symptom, and must not pass for a cause.
@@ -214,7 +214,7 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
     fix = answer.fix
     if fix:
         calls = "one call" if fix.memory is None else f"chunks of {fix.chunk_size}"
-        calls = fix.condition or "" if answer.about_task.is_conversation else calls
+        calls = fix.memory if fix.memory and fix.memory == fix.condition else calls
         way = f"{calls}: {fix.accuracy:.0%} right"
     elif any(shortfall(answer)):
         way = f"none confirmed; best {answer.best.accuracy:.0%} right" if answer.best else "none found"

@@ -34,11 +34,10 @@ def what_goes_wrong(failures: Failures, task: TaskFacts, baseline: str | None) -
     if rest := shares[_MOST_KINDS:]:
         parts.append(f"{sum(share.value for _, share in rest):.0%} fail in other ways")
     shortest, longest = failures.lengths
-    chains = counted(shares[0][1].n, "failed question" if task.is_conversation else "failed chain")
+    chains = counted(shares[0][1].n, task.words.failed)
     # A log may give no lengths.
-    if task.has_checker:
-        chains += f" on puzzles of {shortest:,} {'' if shortest == longest else f'to {longest:,} '}moves"
-    elif longest:
-        chains += f" of length {longest}" if shortest == longest else f" of lengths {shortest} to {longest}"
+    if longest:
+        lengths = task.words.one_length if shortest == longest else task.words.lengths
+        chains += " " + lengths.format(f"{shortest:,}", f"{longest:,}")
     chains += f" under {baseline}" if baseline else ""
     return f"Of {chains}, by what goes wrong first, {listed(parts)}."

@@ -45,7 +45,7 @@ def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
 
 
 def _price(dollars: float | None, tokens: float | None, task: TaskFacts) -> str:
-    each = "over a whole conversation" if task.is_conversation else "an item"
+    each = task.words.per_item
     if dollars:
         return f", ${dollars:.2g} {each}"
     return f", {tokens:,.0f} tokens {each}" if tokens else ""
@@ -129,18 +129,17 @@ def _handed_on(fix: Fix) -> str | None:
 
 def _how(recipe: Fix, task: TaskFacts) -> str:
     """What to do, as the end of a sentence."""
-    if task.is_conversation:
-        policy = condition_of(recipe.condition or "")
+    policy = condition_of(recipe.condition or "")
+    if policy.protocol.policy:
         return f"use {policy}, which sends {policy.protocol.words.replace(' K', f' {policy.turns}')}"
     numbered = recipe.layout == "numbered"
     parts = ["number the elements"] if numbered else []
     if recipe.template:
         parts.append(f"use {template_in_words(recipe.template)}")
-    if task.has_checker and recipe.memory:
-        parts.append(f"ask for {counted(recipe.chunk_size, 'move')} a call")
-        parts.append("let the puzzle's checker discard illegal replies (the fix needs that checker)")
-    elif task.has_checker or recipe.chunk_size >= recipe.length:
+    if not recipe.memory:
         parts.append("send the whole input in one call")
+    elif task.words.in_checked_chunks:
+        parts.append(task.words.in_checked_chunks.format(moves=counted(recipe.chunk_size, task.step_unit)))
     else:
         parts.append(f"send {recipe.chunk_size if numbered else counted(recipe.chunk_size, 'element')} a call")
     if handed_on := _handed_on(recipe):

@@ -24,9 +24,7 @@ _MOST_LABELS, _MOST_GAPS = 4, 3
 
 def how_far(horizon: Horizon, task: TaskFacts) -> str:
     steps = counted(horizon.length, task.step_unit)
-    keeps = "It keeps half of its chains faultless"
-    if task.is_conversation:
-        keeps = "Sent the whole transcript, it answers at least half of the questions rightly"
+    keeps = task.words.keeps_half
     if horizon.basis == "weights":
         least = f" (at least {horizon.low:,.0f})" if horizon.low else ""
         text = f"{keeps} for about {steps} or more{least}."
@@ -42,18 +40,19 @@ def how_far(horizon: Horizon, task: TaskFacts) -> str:
 
 
 def how_measured(horizon: Horizon, task: TaskFacts) -> str:
-    if task.is_conversation:
-        return f"The horizon was measured on {horizon.chains:,} transcripts, by the answers to their questions."
-    setting = template_in_words(horizon.template)
-    if not task.has_checker:
-        setting += " and the elements numbered" if horizon.layout == "numbered" else " and the elements not numbered"
-    return f"The horizon was measured on {horizon.chains:,} chains, with {setting}, {_BASES[horizon.basis]}."
+    measured = task.words.measured.format(
+        chains=f"{horizon.chains:,}",
+        template=template_in_words(horizon.template),
+        numbered="numbered" if horizon.layout == "numbered" else "not numbered",
+        basis=_BASES[horizon.basis],
+    )
+    return f"The horizon was measured on {measured}."
 
 
 def how_often_right(accuracies: list[Accuracy], task: TaskFacts) -> str:
     sentences = []
     for label, share, (shortest, longest) in accuracies[:_MOST_LABELS]:
-        who = "Sent the whole transcript, it" if task.is_conversation else "One chain of thought"
+        who = task.words.plain_attempt
         if label is not None:
             who = "It" if len(accuracies) == 1 else f'Under "{label}" it'
         items = counted(share.n, "item")

@@ -15,7 +15,7 @@ class NextStep(NamedTuple):
 
 
 def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
-    if about.seed is None:
+    if about.is_log:
         return _from_recorded(answers, about)
     stopped = sum(any(search.exhausted for search in one.searches) for one in answers)
     if stopped:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cotscope.analysis.patterns import lookalikes_in
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.sources import Source
+from cotscope.core.scores import KindWords
 from cotscope.report.words.figures import counted, listed, points
 
 _WORDS = {
@@ -18,16 +19,13 @@ _WORDS = {
 _FITS_ANYWAY = 0.75
 
 
-def where_from(sources: list[Source], is_conversation: bool) -> str | None:
+def where_from(sources: list[Source], words: KindWords) -> str | None:
     shown = [one for one in sources if one.shown]
     if not shown:
         return None
-    if is_conversation:
-        return (
-            f"Of {counted(shown[0].steps, 'wrong answer')}, {shown[0].share:.0%} are values that the transcript states "
-            f"before the right one (by chance {shown[0].chance:.0%}): older values of the same thing, or values of "
-            "another."
-        )
+    if words.stale_answers:
+        fits = words.stale_answers.format(chance=f"{shown[0].chance:.0%}")
+        return f"Of {counted(shown[0].steps, 'wrong answer')}, {shown[0].share:.0%} {fits}."
     parts = [f"{_WORDS[one.source]} in {one.share:.0%} (by chance {one.chance:.0%})" for one in shown]
     wrong = counted(shown[0].steps, "wrong answer" if shown[0].of_answers else "first wrong step")
     return f"Of {wrong}, the very value that it wrote follows from {listed(parts)}."

@@ -15,7 +15,8 @@ from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note, unknown
 from cotscope.files import write_text
-from cotscope.grading import Graded, grade
+from cotscope.grading.items import Graded
+from cotscope.kinds import kind_of
 from cotscope.protocols.problem import Problem
 from cotscope.scoring.logs.agreement import Verdicts
 from cotscope.scoring.logs.formats import read_log
@@ -106,7 +107,7 @@ def score_file(
         inputs = [row.input for row in rows if row.task is tasks[name]]
         facts.diagnose = _as_a_study(tasks[name], inputs, (files or {}).get(name, name), folder, out or folder)
     models = {name: ModelFacts(name=name) for name in dict.fromkeys(row.model for row in rows)}
-    about = StudyFacts(seed=None, models=models, experiments={EXPERIMENT: experiment})
+    about = StudyFacts(is_log=True, models=models, experiments={EXPERIMENT: experiment})
     verdicts: list[Verdicts] = []
     with ScoreWriter(folder, about, len(groups)) as writer, gzip.GzipFile(folder / ALL_VIEWS, "w", 1, mtime=0) as views:
         for (model, task, length), by_condition in groups.items():
@@ -147,14 +148,12 @@ def _check_one_truth(rows: list[_Recorded]) -> None:
 
 
 def _as_a_study(task: Task[Any], inputs: list[Any], spelling: str, folder: Path, out: Path) -> list[str]:
-    """Writes the inputs for `cotscope diagnose`, and gives its options. A bare prompt has no list to cut or probe."""
-    if not task.can_be_asked:
-        return []
-    if task.items_from_data or task.has_one_instance:
-        return ["--task", spelling]
+    """Gives the options for `cotscope diagnose`, and writes the inputs where those name them."""
     name = f"{task.name}-inputs.jsonl"
-    write_text(folder / name, "".join(f'{{"input": {one}}}\n' for one in dict.fromkeys(map(to_json, inputs))))
-    return ["--task", spelling, "--inputs", str(out / name)]
+    options = kind_of(task).diagnose_options(spelling, str(out / name))
+    if "--inputs" in options:
+        write_text(folder / name, "".join(f'{{"input": {one}}}\n' for one in dict.fromkeys(map(to_json, inputs))))
+    return options
 
 
 def _read(row: Logged, finder: RecordedTasks) -> _Recorded:
@@ -208,6 +207,6 @@ def _grade(item: Item, row: _Recorded) -> Graded:
     call = problem.note("solve", messages, row.reply, problem.item.start, problem.whole)
     if isinstance(row.input, Asked) and call.reading.value in row.input.truths:
         problem.item = item._replace(truth=call.reading.value)
-    graded = grade(problem, call.reading, single_trace=True)
+    graded = kind_of(row.task).grade(problem, call.reading, single_trace=True)
     graded.source = row.place
     return graded

@@ -11,6 +11,7 @@ from cotscope.core.rows import is_blank
 from cotscope.core.spreadsheets import error_in_words, is_error
 from cotscope.core.values import Kind
 from cotscope.errors import UserError, at, unknown
+from cotscope.kinds import kind_of
 from cotscope.scoring.logs.logged import Logged
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.answer_format import AnswerFormat
@@ -71,8 +72,7 @@ class RecordedTasks:
         task = self._tasks[name]
         if not name:
             return task, _asked(cast(LoggedTask, task), logged)
-        if task.is_conversation:
-            raise UserError(f"{task.name} is a conversation, whose questions are asked anew. Use `cotscope diagnose`.")
+        kind_of(task).check_given_inputs()
         values = logged.values
         values = {ours: values[name] for ours, name in task.own_column_names.items() if name in values} | values
         if "input" not in values:

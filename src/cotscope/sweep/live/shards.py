@@ -1,7 +1,6 @@
 """Work through shards on one loop, so that they share one session and one limit."""
 
 import asyncio
-import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
@@ -19,8 +18,6 @@ from cotscope.sweep.live.answer_formats import AnswerFormats
 # Items kept open for each call in flight. Then no place stands empty while a shard starts, and the last chains of a
 # sweep end together.
 _ITEMS_AHEAD = 8
-# Prefect may take this long to begin a task, so a fast server gets as many more items as it solves meanwhile.
-_SECONDS_AHEAD = 3
 
 
 @dataclass
@@ -45,12 +42,24 @@ class ShardTally:
 
 
 AskShard = Callable[[Shard], Awaitable[ShardTally]]
-RunTask = Callable[[AskShard, Shard], Awaitable[ShardTally]]
-"""Has a shard asked by this function. A flow does that in a Prefect task."""
 
 
-async def directly(ask: AskShard, shard: Shard) -> ShardTally:
-    return await ask(shard)
+class OpenShard:
+    """A shard with the means to ask it, on this machine or on a worker. It is what a Prefect task is handed."""
+
+    def __init__(self, shard: Shard, ask: AskShard) -> None:
+        self.condition = shard.cell.condition
+        self._shard, self._ask = shard, ask
+
+    def __str__(self) -> str:
+        return str(self._shard)
+
+    async def ask(self) -> ShardTally:
+        return await self._ask(self._shard)
+
+
+RunTask = Callable[[OpenShard], Awaitable[ShardTally]]
+"""Asks a shard. A flow does that in a Prefect task."""
 
 
 async def nothing_to_ask(shard: Shard) -> ShardTally:
@@ -91,22 +100,18 @@ class Sweep:
         """Count these shards as the work that is left. A search learns only by and by what it needs."""
         self.total = self.done + sum(shard.stop - shard.start for shard in shards if shard not in self.stored)
 
-    async def run(self, shards: list[Shard], run_task: RunTask = directly) -> None:
+    async def run(self, shards: list[Shard], run_task: RunTask = OpenShard.ask) -> None:
         """Start each shard in turn, before the earlier ones have ended."""
         self.expect(shards)
         running: set[Shard] = set()
-        began, solved = time.monotonic(), 0
 
         async def see_through(shard: Shard) -> None:
-            nonlocal solved
             await self.finish(shard, self.ask, run_task)
-            solved += self.tallies[shard].items
             running.discard(shard)
             self._changed.set()
 
         def has_enough_open() -> bool:
-            a_second = solved / max(1, time.monotonic() - began)
-            enough = _ITEMS_AHEAD * self.session.limits.concurrency + _SECONDS_AHEAD * a_second
+            enough = _ITEMS_AHEAD * self.session.limits.concurrency
             return sum(shard.stop - shard.start - self.tallies[shard].items for shard in running) >= enough
 
         async with asyncio.TaskGroup() as tasks:
@@ -123,7 +128,7 @@ class Sweep:
         """Run a shard's task. A failure stops the sweep; raising it would cancel other shards, whose calls are paid."""
         self.tasks_run += 1
         try:
-            self.tallies[shard] = await run_task(nothing_to_ask if shard in self.stored else ask, shard)
+            self.tallies[shard] = await run_task(OpenShard(shard, nothing_to_ask if shard in self.stored else ask))
         except Exception as error:
             self._stop(shard, error)
 

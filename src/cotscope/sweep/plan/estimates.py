@@ -11,6 +11,8 @@ from typing import NamedTuple
 from cotscope.core.params import Price
 from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens, text_of
 from cotscope.errors import UserError, note
+from cotscope.kinds import kind_of
+from cotscope.kinds.base import ANSWER_TOKENS, WORDINESS
 from cotscope.models.prices import price_of
 from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
@@ -25,13 +27,9 @@ from cotscope.study import Shard, Study
 from cotscope.study.grid import Cell
 from cotscope.study.replay import Replay, Replayed
 from cotscope.sweep.live.searches import replayed_searches
-from cotscope.tasks.prompts.prompter import Prompter
 
 # How far a tokenizer may lie from our estimate of a prompt.
 _FEWER, _MORE = 0.6, 1.6
-_BARE_ANSWER_TOKENS = 6
-# A model's own trace is wordier than a worked example.
-_WORDINESS = 1.5
 # The size of a search's replies is taken from this many items of each cell, and this many of its own first shards.
 _ITEMS_FOR_SIZES, _SHARDS_FOR_SIZES = 20, 30
 
@@ -222,14 +220,8 @@ def _state_tokens(problem: Problem) -> int:
 def _guess_completion(study: Study, shard: Shard, problem: Problem) -> float:
     if shard.cell.condition == PROBE:
         tracer = tracer_of(problem.prompter)
-        return 2 * _WORDINESS * estimate_tokens(tracer.text(tracer.samples[-1])) + _BARE_ANSWER_TOKENS
+        return 2 * WORDINESS * estimate_tokens(tracer.text(tracer.samples[-1])) + ANSWER_TOKENS
     condition, task = parse_condition(shard.cell.condition), problem.task
-    if tokens := task.likely_reply_tokens(problem.item.input):
-        return tokens / condition.chunks
-    if task.in_own_words:
-        # With a prompt of the user's own, a model is taken to go through the elements once.
-        return _BARE_ANSWER_TOKENS + estimate_tokens(task.inline(problem.item.input)) / condition.chunks
     template = study.designs[shard.cell.experiment].templates[task.name].get("correct")
-    worked = Prompter(task, template if condition.protocol.writes_steps else None)
-    trace = estimate_tokens(worked.worked(problem.item.start, problem.whole.part))
-    return _BARE_ANSWER_TOKENS + _WORDINESS * trace / condition.chunks
+    whole = kind_of(task).likely_reply_tokens(problem.item, template if condition.protocol.writes_steps else None)
+    return ANSWER_TOKENS + whole / condition.chunks

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Awaitable, Callable
+from typing import NoReturn
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import urlopen
@@ -26,7 +27,7 @@ _SETTINGS = {
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     # With more, a run whose server has gone would take minutes to end.
-    "PREFECT_CLIENT_MAX_RETRIES": "1",
+    "PREFECT_CLIENT_MAX_RETRIES": "2",
     # The terminal has the progress bar and one message; logs go to the UI.
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_INTERNAL_LOGGING_LEVEL": "CRITICAL",
@@ -34,10 +35,6 @@ _SETTINGS = {
 HOME = "prefect"
 # A server of the user's own has gone once it has missed this many looks in a row, one a second.
 _MOST_MISSED = 10
-
-
-class PrefectFailed(UserError):
-    """The flow could not go on, for a reason that lies with Prefect."""
 
 
 class PrefectServer:
@@ -63,7 +60,7 @@ class PrefectServer:
             self._start()
 
     async def serve(self, flow: Callable[[], Awaitable[object]], gate: Gate) -> None:
-        """Run a flow once the server is up. If the server goes for good, that closes the gate."""
+        """Run a flow once the server is up. If the server goes for good, that ends the stage."""
         # Prefect would print a traceback for each line of its log that it cannot send.
         logging.raiseExceptions = False
         keeping = asyncio.create_task(self._keep_up(gate))
@@ -74,13 +71,13 @@ class PrefectServer:
         except UserError:
             raise
         except Exception as error:
-            gate.stop(PrefectFailed(f"Prefect failed: {error!r}. Every reply is stored; run again to go on."))
+            await _end_the_stage(f"Prefect failed: {error!r}.", gate)
         finally:
             keeping.cancel()
 
     async def until_up(self, gate: Gate) -> None:
         """Wait until it answers, or the run has stopped."""
-        while not (gate.reason or await asyncio.to_thread(answers, self._address)):
+        while gate.reason is None and not await asyncio.to_thread(answers, self._address):
             await asyncio.sleep(0.1)
 
     async def _keep_up(self, gate: Gate) -> None:
@@ -89,7 +86,7 @@ class PrefectServer:
             self._start()
         await self._until_gone()
         where = f" Its log is {self._log}." if self.is_temporary else ""
-        gate.stop(PrefectFailed(f"Prefect's server has gone. Every reply is stored; run again to go on.{where}"))
+        await _end_the_stage(f"Prefect's server has gone.{where}", gate)
 
     async def _until_gone(self) -> None:
         """A process that we started is asked itself, since it answers nothing while it starts."""
@@ -107,6 +104,15 @@ class PrefectServer:
         with self._log.open("wb") as log:
             # In a process group of its own, so that it outlasts a Ctrl-C and records how the run ended.
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0)
+
+
+async def _end_the_stage(cause: str, gate: Gate) -> NoReturn:
+    """Wait until the calls in flight are stored, and exit at once. Prefect would try for minutes to report the end."""
+    gate.stop(error := UserError(f"{cause} Every reply is stored; run again to go on."))
+    while gate.active:
+        await asyncio.sleep(0.1)
+    note(f"error: {error}")
+    os._exit(error.status)
 
 
 def prefect_settings(layout: Layout) -> dict[str, str]:

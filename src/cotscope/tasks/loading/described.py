@@ -8,7 +8,7 @@ from cotscope.core.values import Kind, coerce, fields_of, from_json, shape_of, t
 from cotscope.tasks import Fold, Task, built_in, is_built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.carry import Carry
-from cotscope.tasks.conversations import RecordedConversations
+from cotscope.tasks.conversations import Conversation, RecordedConversations
 from cotscope.tasks.from_data import DataTask
 
 ANY_KEYS = "any keys"
@@ -48,7 +48,7 @@ class DescribedFold(Fold[Any, Any]):
 
 
 def describe_task(task: Task[Any]) -> dict[str, Any]:
-    if task.is_conversation:
+    if isinstance(task, Conversation):
         return {"name": task.name, "from": "conversation"}
     if is_built_in(task):
         return {"name": task.name, "from": "built-in"}

@@ -14,6 +14,7 @@ from cotscope.core.rows import read_rows
 from cotscope.core.values import Kind, NotOfKind, check_depth, coerce, from_json, shape_of, to_json
 from cotscope.errors import UserError, at
 from cotscope.tasks import Task
+from cotscope.tasks.conversations import Conversation
 from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask, RowInput
 from cotscope.tasks.items import each_once, name_items
@@ -86,7 +87,7 @@ def fields_in(values: Mapping[str, Any], task: Task[Any]) -> dict[str, str] | No
 def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
     """An input of the task, from a cell or a Python value. With `solvable`, the task must find its truth as well."""
     with at("input"):
-        if task.is_conversation:
+        if isinstance(task, Conversation):
             raise UserError(f"{task.name} is a conversation. Transcripts are read through a task file, and asked anew.")
         if task.in_own_words:
             return read_elements(cell)

@@ -39,7 +39,7 @@ def task_of(task: TaskLike, checked: bool = True) -> Task[Any]:
         with at(str(task)):
             return load_task(Path(task), checked)
     made = task() if isinstance(task, type) else task
-    if (checked or made.has_checker) and not made.in_own_words and not is_built_in(made):
+    if (checked or isinstance(made, Puzzle)) and not made.in_own_words and not is_built_in(made):
         with at(type(made).__name__):
             check_task(made)
     return made
@@ -62,7 +62,7 @@ def _task_in(module: ModuleType, checked: bool) -> Task[Any]:
             raise UserError(f"must define one class derived from cotscope.Fold, Puzzle or Task, not {len(classes)}.")
         task = classes[0]()
     # A solver runs a puzzle's checker, so that must always be sound.
-    if checked or task.has_checker:
+    if checked or isinstance(task, Puzzle):
         check_task(task)
     return task
 

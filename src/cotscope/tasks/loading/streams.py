@@ -9,14 +9,15 @@ from cotscope.errors import UserError, at, unknown
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.inputs import element_as_text, fields_in, read_input, read_value
+from cotscope.tasks.puzzles import Puzzle
 
 
-def checked_start(task: Task[Any], start: Any) -> Any:
+def checked_start(task: Task[Any], given: Any, start: Any) -> Any:
     """The first state: that which the caller gives, or else the task's own."""
     if not isinstance(task, Fold) or (isinstance(task, DataTask) and not task.has_start):
         if start is not None:
             raise UserError(f"{task.name} takes none.", at="start")
-        return None
+        return task.start_of(given) if isinstance(task, Puzzle) else None
     if start is None and task.start is None:
         raise UserError(f"{task.name} has a start for each input. Give it as start=….", at="start")
     with at("start"):
@@ -36,7 +37,7 @@ def checked_fields(task: Task[Any], fields: Mapping[str, Any] | None) -> dict[st
 
 def checked_input(task: Task[Any], elements: Any) -> Any:
     """The input in working order. Where the task can be cut, its elements are checked as they are taken."""
-    if task.has_checker:
+    if isinstance(task, Puzzle):
         return read_input(elements, task)
     if not isinstance(task, Fold):
         with at("input"):

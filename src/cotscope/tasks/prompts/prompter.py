@@ -8,6 +8,7 @@ from typing import Any
 
 from cotscope.core.replies import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
+from cotscope.tasks.carry import Finishing
 from cotscope.tasks.definition import Item
 from cotscope.tasks.prompts.examples import example_inputs
 from cotscope.tasks.prompts.templates import worked_lines
@@ -128,7 +129,7 @@ class Prompter:
 
         text = fill(self.task.own_prompt(self.prompts, part, final), value_of)
         # A finishing call has no steps.
-        if self.template is None or part == []:
+        if self.template is None or isinstance(part, Finishing):
             return text
         return f"{text.rstrip()}\n\n{fill(self.prompts['template'], {'writes': self.template.writes}.get)}"
 

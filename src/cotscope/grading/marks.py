@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from cotscope.grading import FirstWrong, Graded
-from cotscope.traces.played import MovesVerdict
+from cotscope.grading.items import FirstWrong, Graded
 from cotscope.traces.segments import numbered_runs
 
 _ORIGINS = {
@@ -68,19 +67,6 @@ def _facts(graded: Graded, first: FirstWrong) -> str:
     return (
         f"The element is {task.show_element(step.element)}; the true state after it is {task.show_state(step.after)}."
     )
-
-
-def mark_of_moves(graded: Graded, moves: MovesVerdict) -> dict[str, Any]:
-    """The mark for a puzzle's illegal move, or for the last move before it stops."""
-    call = graded.first_wrong.call if graded.first_wrong else len(graded.calls) - 1
-    return {
-        "step": moves.legal + 1,
-        "kind": moves.failure,
-        "call": call,
-        "line": moves.line,
-        "gap": None,
-        "text": moves.text,
-    }
 
 
 def _line_of(step: int, reply: str, marked: int) -> int | None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cotscope.core.replies import Message
-from cotscope.grading import Graded
+from cotscope.grading.items import Graded
 from cotscope.protocols.policies.facts import Fate
 from cotscope.protocols.policies.policy import Policy
 from cotscope.tasks.transcripts import as_lines
@@ -16,9 +16,9 @@ def turns_of(policy: Policy) -> list[str]:
     return ["\n".join(_shown(message, policy) for message in turn) for turn in policy.transcript.turns]
 
 
-def conversation_view(graded: Graded, policy: Policy) -> dict[str, Any]:
+def conversation_view(graded: Graded, policy: Policy, fate: Fate | None) -> dict[str, Any]:
     """`fact` and `origin` are turns, from 1. `holding` are the sent messages that state the truth, from 0."""
-    fate, pattern = graded.fate, pattern_for(graded.item.truth)
+    pattern = pattern_for(graded.item.truth)
     origin = fate.turn_with(graded.reading.value) if fate and graded.outcome == "wrong" else None
     return {
         "sent": [_shown(message, policy) for message in policy.sent],

@@ -1,0 +1,173 @@
+"""The usual kind of task, which every other derives from: a fold over a list, or one input that is sent whole."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
+from random import Random
+from typing import Any
+
+from cotscope.core.params import Experiment, Price
+from cotscope.core.replies import Reading, Reply, estimate_tokens
+from cotscope.core.scores import ChainOutcome, KindWords
+from cotscope.errors import UserError
+from cotscope.grading.items import Graded, grade
+from cotscope.grading.marks import mark_of
+from cotscope.protocols import Condition, Procedure, parse_condition
+from cotscope.protocols.chunks import chunks_of_size
+from cotscope.protocols.loop import Chain, Memory, most_samples
+from cotscope.protocols.problem import Problem
+from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.protocols.single import chain_of_thought
+from cotscope.tasks import Item, Task, Template
+from cotscope.tasks.prompts.derived import derived_templates
+from cotscope.tasks.prompts.prompter import Prompter
+
+CHUNKS = 4
+"""How many chunks `cotscope diagnose` cuts an input into, to look for causes."""
+ANSWER_TOKENS = 6
+# A model's own trace is wordier than a worked example.
+WORDINESS = 1.5
+
+
+class TaskKind:
+    """What cotscope does with one task, wherever that differs between the kinds."""
+
+    words = KindWords()
+    usual_condition = "cot"
+    """The one that sends an input in one plain call."""
+    shows_examples = True
+    """Whether our worked examples may be shown."""
+    compares_by_price = False
+    """Whether its recipes differ in what a prompt cache saves, so that tokens alone cannot rank them."""
+    has_chunks_to_measure = True
+    """Whether a search can judge single chunks, and so foresee how a recipe does on a whole input."""
+    is_sure_at_any_length = False
+    """Whether a recipe's answers can be trusted on inputs far longer than those that it was measured on."""
+
+    def __init__(self, task: Task[Any]) -> None:
+        self.task = task
+
+    # What may be asked of it. Each check raises a `UserError` that says what to do instead.
+
+    def check_experiment(self, experiment: Experiment) -> None:
+        """Refuse inputs or prompts that the task cannot take."""
+
+    def check_protocol(self, condition: Condition) -> None:
+        task, protocol = self.task, condition.protocol
+        elsewhere = "Give that task an experiment of its own."
+        if protocol.policy:
+            raise UserError(f'"{condition}" shortens a transcript, but {task.name} is no conversation. {elsewhere}')
+        if (protocol.chunked and not task.can_be_cut) or (protocol.needs_states and not task.has_true_states):
+            if task.missing_features:
+                raise UserError(f'"{condition}" on {task.name}: {" ".join(task.missing_features)}')
+            raise UserError(
+                f'"{condition}" cuts the input into chunks, but {task.name} is not a fold over its input. {elsewhere}'
+            )
+
+    def check_size(self, condition: Condition, shortest: int, items: Sequence[Item]) -> None:
+        """Refuse more chunks than there are elements, at this length or in one of these given items."""
+        if condition.chunks > shortest:
+            raise UserError(
+                f'"{condition}" needs lengths of {condition.chunks} or more, but {self.task.name} has {shortest}. '
+                "Lower N or raise the lengths."
+            )
+
+    def can_write_examples(self, template: Template) -> bool:
+        return bool(template.line and self.task.steps(self.task.instance(Random(0), 2)))
+
+    def check_solver(self) -> None:
+        """Refuse a task that a `Solver` cannot run."""
+
+    def check_even_chunks(self) -> None:
+        """Refuse a task that `cotscope.solve` cannot run."""
+
+    def check_given_inputs(self) -> None:
+        """Refuse a task that takes no inputs from a program or a log."""
+
+    # How it is solved.
+
+    def procedure(self, condition: Condition, experiment: Experiment) -> Procedure:
+        return condition.procedure(experiment)
+
+    def recipe_procedure(self, recipe: Recipe, length: int) -> Procedure:
+        size, votes = recipe.chunk_size, recipe.votes
+        if size is None:
+            return Procedure(chain_of_thought, 1)
+        return Procedure(
+            lambda problem, ask: self.chain(problem, problem.whole.part, size, votes).run(ask),
+            ceil(length / size) * most_samples(votes),
+            further_calls=lambda problem: most_samples(votes) if problem.task.carried_between_chunks else 0,
+        )
+
+    @property
+    def goes_in_chunks(self) -> bool:
+        return self.task.can_be_cut
+
+    def chain(self, problem: Problem, given: Iterable[Any], chunk_size: int, votes: int) -> Chain:
+        """The chain that a recipe makes of an input. A task that cannot be cut gets it in one call."""
+        return Chain(Memory(problem), chunks_of_size(given, chunk_size if problem.task.can_be_cut else None), votes)
+
+    def price(self, price: Price, replies: Iterable[Reply]) -> Price:
+        """What its bills are counted at, given the model's price and all its replies."""
+        return price
+
+    def likely_reply_tokens(self, item: Item, template: Template | None) -> float:
+        """For a plan: the reply to the whole input, by the size of a worked trace in this template."""
+        worked = Prompter(self.task, template).worked(item.start, self.task.in_working_order(item.input))
+        return WORDINESS * estimate_tokens(worked)
+
+    # What a search and `cotscope diagnose` try.
+
+    def plain_recipe(self, wording: Wording) -> Recipe:
+        return Recipe(wording)
+
+    def as_searched(self, chain: ChainOutcome, length: int) -> ChainOutcome:
+        """A chain of this length, as the search for the horizon steers by it."""
+        return chain
+
+    def templates_to_try(self, known: Mapping[str, Template], experiment: Experiment) -> list[str]:
+        return [*(name for name in known if name not in ("incorrect", "neutral")), *derived_templates(self.task)]
+
+    def layouts_to_try(self, layouts: list[str], usual: str) -> list[str]:
+        return layouts
+
+    def listed_recipes(
+        self, wordings: Sequence[Wording], length: int, rows: Sequence[Item], own: list[str], experiment: Experiment
+    ) -> list[list[Recipe]]:
+        """All the recipes to try, in stages; or none, where a search measures chunks and chooses among them.
+
+        `own` are the experiment's conditions that a recipe can run.
+        """
+        return []
+
+    def evidence(self, lengths: list[int], is_local: bool, baseline: str | None) -> dict[str, Any]:
+        """The keys of an experiment that looks for causes: probes where states are known, and controls for chunks."""
+        task, today = self.task, parse_condition(baseline or "cot")
+        keys: dict[str, Any] = {"layout": "flat", "probe": True} if task.has_true_states else {}
+        chunks = today.chunks if today.chunks > 1 else min(CHUNKS, *lengths)
+        # A local engine gets too few items for the controls to show anything.
+        if chunks > 1 and task.can_be_cut and not (is_local and keys):
+            names = ["cot", *(f"{name}-{chunks}" for name in ("history", "filler", "ssq"))]
+            keys["conditions"] = [f"{name}+{today.template}" if today.template else name for name in names]
+        return keys
+
+    def diagnose_options(self, spelling: str, inputs: str) -> list[str]:
+        """Those with which `cotscope diagnose` makes a study of a log's items, whose `inputs` are in this file."""
+        is_drawn = not (self.task.items_from_data or self.task.has_one_instance)
+        return ["--task", spelling, *(["--inputs", inputs] if is_drawn else [])]
+
+    # How it is graded and shown.
+
+    def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
+        """`single_trace` says that the item is one chain of thought, so that Figure 4's rule applies to it."""
+        return grade(problem, reading, single_trace)
+
+    def compare(self, items: Sequence[Graded]) -> None:
+        """Add to the graded items of one cell what only the others can show."""
+
+    def view_of(self, graded: Graded) -> dict[str, Any]:
+        """What the page and `cotscope show` give besides an item's calls, under one condition."""
+        return {"first_wrong": mark_of(graded, graded.first_wrong)} if graded.first_wrong else {}
+
+    def view_of_input(self, graded: Graded) -> dict[str, Any]:
+        """What they give once for an item, besides its input in brief."""
+        return {}

@@ -1,0 +1,70 @@
+"""Tasks from a task file: the rows are the user's, and so is the prompt, which is sent word for word."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from cotscope.core.params import Experiment
+from cotscope.core.replies import Reading, estimate_tokens
+from cotscope.errors import Key, UserError
+from cotscope.grading.items import Graded
+from cotscope.kinds.base import TaskKind
+from cotscope.protocols import Condition
+from cotscope.protocols.problem import Problem
+from cotscope.tasks import Item, Template
+
+
+class RowsKind(TaskKind):
+    """A list in each row, with its true answer."""
+
+    shows_examples = False
+    replaceable_prompts: Sequence[str] = ("system", "template", "filler", "probe")
+    """Those of our prompts that are sent at all."""
+    other_prompts = "has its prompt in its own file; change it there"
+
+    def check_experiment(self, experiment: Experiment) -> None:
+        name = self.task.name
+        if name in experiment.inputs:
+            raise UserError(f"{name} has its rows in its own data file; remove this.", at=_key(f"inputs.{name}"))
+        for prompt, texts in experiment.prompts.items():
+            if prompt not in self.replaceable_prompts and (isinstance(texts, str) or name in texts):
+                raise UserError(f"{name} {self.other_prompts}.", at=_key(f"prompts.{prompt}"))
+
+    def check_protocol(self, condition: Condition) -> None:
+        name = self.task.name
+        if condition.protocol.own_prompts:
+            raise UserError(f'"{condition}" needs prompts of ours, but {name} is asked in its own words only.')
+        super().check_protocol(condition)
+        if condition.protocol.needs_states and self.task.carried_between_chunks:
+            raise UserError(f'"{condition}" starts chunks from true states, but the chunks of {name} hand on a carry.')
+
+    def check_size(self, condition: Condition, shortest: int, items: Sequence[Item]) -> None:
+        """A row's length may be counted in another unit than its elements."""
+        fewest = min((len(item.input) for item in items), default=shortest)
+        if condition.chunks > fewest != shortest:
+            name = self.task.name
+            raise UserError(
+                f'"{condition}" needs {condition.chunks} elements, but a row of {name} has {fewest}. Lower N.'
+            )
+        super().check_size(condition, fewest, items)
+
+    def check_even_chunks(self) -> None:
+        raise UserError("a task from data is solved by cotscope.Solver, which also takes its start.")
+
+    def likely_reply_tokens(self, item: Item, template: Template | None) -> float:
+        """With a prompt of the user's own, a model is taken to go through the elements once."""
+        return estimate_tokens(self.task.inline(item.input))
+
+    def templates_to_try(self, known: Mapping[str, Template], experiment: Experiment) -> list[str]:
+        """The prompt stays as it is, unless the study itself offers more."""
+        return list(experiment.templates)
+
+    def layouts_to_try(self, layouts: list[str], usual: str) -> list[str]:
+        return [usual]
+
+    def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
+        elements = len(problem.item.input) if problem.task.can_be_cut else None
+        return replace(super().grade(problem, reading), has_our_prompt=False, elements=elements)
+
+
+def _key(name: str) -> Key:
+    return Key("experiment", name)
