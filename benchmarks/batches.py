@@ -9,8 +9,8 @@ import sys
 from itertools import takewhile
 
 from benchmarks.engines import requests, started, timed
-from cotscope.core.params import Model
-from cotscope.core.replies import Reply
+from cotscope.params.sections import Model
+from cotscope.replies import Reply
 
 CHAINS, REPLY_TOKENS = 32, 64
 

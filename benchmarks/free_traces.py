@@ -12,7 +12,7 @@ import json
 from pathlib import Path
 
 from cotscope import read_trace
-from cotscope.core.statistics import share
+from cotscope.statistics import share
 
 TRACES = Path(__file__).with_name("free_traces.jsonl")
 UNSEEN = Path(__file__).with_name("unseen_traces.jsonl")

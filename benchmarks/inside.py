@@ -13,14 +13,14 @@ from statistics import median
 import psutil
 import torch
 
-from cotscope.core.fields import validate
-from cotscope.core.measurements import WeightsFacts
-from cotscope.core.params import PINNED, Params
 from cotscope.files import Layout
+from cotscope.measurements import WeightsFacts
 from cotscope.models.weights.attention import NAME
 from cotscope.models.weights.loading import Blueprint, default_dtype
 from cotscope.models.weights.measuring import Measurer
 from cotscope.models.weights.source import source_of
+from cotscope.params.fields import validate
+from cotscope.params.sections import PINNED, Params
 from cotscope.study import Study
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cotscope.core.params import Span
-from cotscope.core.values import to_json
+from cotscope.params.sections import Span
+from cotscope.parsing.values import to_json
 from cotscope.tasks import BUILT_IN, Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter

@@ -13,7 +13,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import cotscope
-from cotscope.core.params import Experiment, Model, Run
+from cotscope.params.sections import Experiment, Model, Run
 from cotscope.tasks import built_in
 from cotscope.tasks.prompts.wording import PROMPTS
 from tests.support.agents import clerk, strict

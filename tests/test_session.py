@@ -4,9 +4,9 @@ import json
 import pytest
 
 from cotscope import Model, UserError
-from cotscope.core.params import Run
-from cotscope.core.replies import Options, user
 from cotscope.errors import Key
+from cotscope.params.sections import Run
+from cotscope.replies import Options, user
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from tests.support.server import completion, error

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from cotscope.core.fields import Whole, checked, validate
-from cotscope.core.params import Experiment, Model, Run
-from cotscope.core.values import to_json
 from cotscope.errors import MODEL, Interrupted, Key, UserError, at, note
 from cotscope.files import Layout, find_study
 from cotscope.kinds import kind_of
 from cotscope.models.spending import whole_study
+from cotscope.params.fields import Whole, checked, validate
+from cotscope.params.sections import Experiment, Model, Run
+from cotscope.parsing.values import to_json
 from cotscope.protocols import SSQ, Condition, parse_condition
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.scoring.writer import ITEMS, item_row

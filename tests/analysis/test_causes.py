@@ -9,10 +9,10 @@ import pytest
 
 from cotscope.analysis.causes.explanation import explain
 from cotscope.analysis.probes import probes_in
-from cotscope.core.params import TEXT_VIEWS, Probe, Span
-from cotscope.core.replies import Reply, assistant
+from cotscope.params.sections import TEXT_VIEWS, Probe, Span
 from cotscope.probes.questions import judged, questions
 from cotscope.protocols.problem import Problem
+from cotscope.replies import Reply, assistant
 from cotscope.report.words.probes import probe_notes
 from cotscope.scoring.probes import PROBES, replied_rows
 from cotscope.tasks import built_in

@@ -6,7 +6,7 @@ import pytest
 
 from cotscope.analysis.claims import scot, sui
 from cotscope.analysis.scores import read_scores
-from cotscope.core.statistics import share, unpaired_gap
+from cotscope.statistics import share, unpaired_gap
 from tests.support.server import completion
 from tests.support.solvers import perfect, problem, solve
 

@@ -11,11 +11,11 @@ import pytest
 from cotscope.analysis.causes.explanation import diagnose
 from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
-from cotscope.core.replies import FAILURE_KINDS, Reply, estimate_prompt_tokens
-from cotscope.core.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.grading.items import grade
+from cotscope.replies import FAILURE_KINDS, Reply, estimate_prompt_tokens
 from cotscope.report.answer_files import diagnosis_record
 from cotscope.report.words.controls import why_open
+from cotscope.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.scoring.writer import ScoreWriter
 from tests.support.solvers import counting, problem
 

@@ -8,8 +8,8 @@ import pytest
 
 from cotscope.analysis.patterns import lookalikes_in, stale_values_in
 from cotscope.analysis.probes import Probes
-from cotscope.core.measurements import PARTS, Chances, MeasuredStep, Measurement
-from cotscope.core.params import Span
+from cotscope.measurements import PARTS, Chances, MeasuredStep, Measurement
+from cotscope.params.sections import Span
 from cotscope.probes.passes import whole_pass
 from cotscope.protocols.problem import Problem
 from cotscope.report.words.sources import misled_by_lookalikes

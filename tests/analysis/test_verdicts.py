@@ -10,7 +10,7 @@ import pytest
 
 from cotscope.analysis.causes.rules import PARTS
 from cotscope.commands.score import score_replies
-from cotscope.core.replies import Reply
+from cotscope.replies import Reply
 from cotscope.report.answer_files import diagnosis_record
 from tests.analysis.test_diagnosis import LADDER, PLANTED, cell, diagnose_cells, diagnosed
 from tests.support.server import completion

@@ -4,10 +4,10 @@ import json
 from collections import Counter
 
 from cotscope import Solver, Task
-from cotscope.core.scores import KindWords
 from cotscope.kinds import KINDS, TaskKind
 from cotscope.protocols.chunks import chunks_of_size
 from cotscope.protocols.loop import Chain, Memory
+from cotscope.scores import KindWords
 
 
 class Shouting(Task[list[str]]):

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from cotscope import Model, UserError
-from cotscope.core.params import Price, Run
-from cotscope.core.replies import Reply
 from cotscope.models.budget import Budget
 from cotscope.models.prices import price_of
+from cotscope.params.sections import Price, Run
+from cotscope.replies import Reply
 from cotscope.store import Journal
 from tests.support.processes import living_in, prepared, start, wait_for
 from tests.support.server import RESET, completion, error

@@ -14,8 +14,8 @@ from aiohttp import web
 from cotscope import Model, UserError
 from cotscope.analysis.causes.explanation import diagnose
 from cotscope.analysis.scores import read_scores
-from cotscope.core.urls import proxy_for
 from cotscope.models.endpoint import api_key
+from cotscope.params.urls import proxy_for
 from tests.support.server import RESET, completion, error, free_port
 from tests.support.solvers import counting, erratic, perfect, problem
 

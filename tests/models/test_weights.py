@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from cotscope import Model, UserError
-from cotscope.core.measurements import PARTS, WeightsFacts
-from cotscope.core.params import PINNED
+from cotscope.measurements import PARTS, WeightsFacts
 from cotscope.models.weights.source import source_of
+from cotscope.params.sections import PINNED
 from cotscope.sweep.plan.estimates import plan
 from tests.support.studies import REPOSITORY, Folder, sh
 

@@ -3,11 +3,11 @@ from random import Random
 
 import pytest
 
-from cotscope.core.params import TEXT_VIEWS, Probe, StepTemplate
-from cotscope.core.replies import Reply
+from cotscope.params.sections import TEXT_VIEWS, Probe, StepTemplate
 from cotscope.probes.questions import judged, questions, tracer_of
 from cotscope.probes.views import positions_of
 from cotscope.protocols.problem import Problem
+from cotscope.replies import Reply
 from cotscope.tasks import Fold, built_in
 from cotscope.tasks.loading.own_tasks import load_task
 from cotscope.tasks.prompts.prompter import Prompter

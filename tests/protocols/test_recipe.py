@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from cotscope.core.replies import Reply
 from cotscope.kinds import kind_of
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.replies import Reply
 from cotscope.tasks import built_in
 from cotscope.tasks.prompts.prompter import Prompter
 from tests.support.problems import Scripted, problem_of

@@ -8,8 +8,8 @@ from random import Random
 
 import pytest
 
-from cotscope.core.replies import Reply
 from cotscope.protocols.problem import Reading
+from cotscope.replies import Reply
 from cotscope.tasks import built_in
 from cotscope.tasks.prompts.prompter import Prompter
 from tests.support.problems import Scripted, play, problem_of, protocol

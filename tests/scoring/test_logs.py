@@ -10,9 +10,9 @@ import pytest
 
 from cotscope import UserError
 from cotscope.commands.score import score_replies
-from cotscope.core.trace_sample import read_traces
 from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import built_in
+from cotscope.trace_sample import read_traces
 from tests.support.studies import FIXTURES, REPOSITORY, read_csv, sh
 
 EVAL = FIXTURES / "logs/inspect.eval"

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from cotscope.core.trace_sample import read_traces
 from cotscope.scoring.logs.grading import score_file
+from cotscope.trace_sample import read_traces
 
 STEPS = ["1. a -> count 1", "2. b -> count 1", "3. a -> count 2", "4. a -> count 3", "5. b -> count 3"]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cotscope.core.replies import Reading
+from cotscope.replies import Reading
 from cotscope.tasks.reading import TraceReading
 from tests.support.solvers import growing
 

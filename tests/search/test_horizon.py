@@ -10,7 +10,7 @@ from scipy.stats import binom
 
 from cotscope.analysis.horizons import Chains
 from cotscope.analysis.regressions import Results, compare
-from cotscope.core.scores import ChainOutcome
+from cotscope.scores import ChainOutcome
 from cotscope.search.survival import Luck, basis_of, fit_horizon
 from tests.support.simulated import RISKS, horizon_search
 

@@ -9,10 +9,10 @@ from random import Random
 import pytest
 
 from cotscope import UserError
-from cotscope.core.trace_sample import read_traces
 from cotscope.search.in_study import searches_of
 from cotscope.sweep.batch.rounds import export_round, import_results
 from cotscope.sweep.plan.estimates import plan
+from cotscope.trace_sample import read_traces
 from tests.support.probed import stepper
 from tests.support.processes import prepared, start, wait_for
 from tests.support.server import error

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from cotscope import Compactor, Solver, UserError
-from cotscope.core.replies import Reply
+from cotscope.replies import Reply
 from cotscope.tasks import built_in
 from tests.support import applications
 from tests.support.ledgers import EXAMPLE, bookkeeper, rows_of

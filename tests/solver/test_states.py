@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from cotscope import Solver, UserError
-from cotscope.core.replies import Reply
+from cotscope.replies import Reply
 from cotscope.tasks.carry import carry_of
 from cotscope.tasks.handing_on import checked_state, notes_in
 from tests.support.recipes import write_recipe

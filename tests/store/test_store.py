@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cotscope import UserError
-from cotscope.core.replies import Reply
+from cotscope.replies import Reply
 from cotscope.store import Journal, Record, Store, entries
 from cotscope.study import load_study
 from cotscope.sweep import generate

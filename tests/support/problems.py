@@ -2,10 +2,10 @@
 
 import asyncio
 
-from cotscope.core.params import Experiment
-from cotscope.core.replies import Reply
+from cotscope.params.sections import Experiment
 from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem
+from cotscope.replies import Reply
 from cotscope.tasks import built_in
 from cotscope.tasks.prompts.prompter import Prompter
 

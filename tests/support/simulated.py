@@ -5,9 +5,9 @@ from math import log
 
 import numpy as np
 
-from cotscope.core.scores import ChainOutcome
 from cotscope.protocols.loop import most_samples
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.scores import ChainOutcome
 from cotscope.search.fix import FixSearch, Space
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.survival import Luck

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from cotscope import UserError
-from cotscope.core import rows
+from cotscope.parsing import rows
 from cotscope.tasks import built_in
 from cotscope.tasks.loading.inputs import read_items
 

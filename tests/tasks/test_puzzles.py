@@ -11,8 +11,8 @@ import pytest
 
 from cotscope import Solver, UserError
 from cotscope.commands.score import score_replies
-from cotscope.core.moves import moves_in
-from cotscope.core.replies import Reply
+from cotscope.parsing.moves import moves_in
+from cotscope.replies import Reply
 from cotscope.tasks import built_in
 from cotscope.tasks.loading.own_tasks import load_task
 from cotscope.traces.played import judge_moves

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from cotscope import UserError
-from cotscope.core import rows
+from cotscope.parsing import rows
 from cotscope.tasks.loading.described import describe_task, described_task
 from cotscope.tasks.loading.own_tasks import load_task
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from cotscope.core.params import Span
-from cotscope.core.values import to_json
+from cotscope.params.sections import Span
+from cotscope.parsing.values import to_json
 from cotscope.tasks import Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter

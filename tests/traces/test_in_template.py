@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from cotscope import Fold, Template
-from cotscope.core.params import StepTemplate
+from cotscope.params.sections import StepTemplate
 from cotscope.probes.views import Histories
 from cotscope.tasks import built_in
 from cotscope.tasks.loading.own_tasks import task_of

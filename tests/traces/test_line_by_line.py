@@ -5,10 +5,10 @@ from random import Random
 import pytest
 
 from cotscope import Step, Task, Template
-from cotscope.core.replies import Reply, user
 from cotscope.grading.calls import check_call, judge_steps
 from cotscope.grading.items import grade
 from cotscope.protocols.problem import Problem
+from cotscope.replies import Reply, user
 from cotscope.scoring.views import view_of
 from cotscope.tasks import Fold, built_in
 from cotscope.tasks.prompts.prompter import Prompter

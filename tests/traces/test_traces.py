@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from cotscope import read_trace
-from cotscope.core.params import Span
+from cotscope.params.sections import Span
 from cotscope.tasks import Fold, built_in
 from cotscope.tasks.items import draw_item
 from cotscope.tasks.prompts.prompter import Prompter

@@ -8,7 +8,7 @@ import numpy as np
 
 from cotscope.analysis.gaps import gap_between
 from cotscope.analysis.scores import CellScores, Scores, middle
-from cotscope.core.statistics import Gap, Share, gap_of_means, holm, mean_share, share
+from cotscope.statistics import Gap, Share, gap_of_means, holm, mean_share, share
 
 
 class Accuracy(NamedTuple):

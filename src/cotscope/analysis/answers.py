@@ -15,8 +15,8 @@ from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, Scores, middle
 from cotscope.analysis.sources import Source, sources_of
-from cotscope.core.scores import SearchFacts, TaskFacts
-from cotscope.core.statistics import Gap
+from cotscope.scores import SearchFacts, TaskFacts
+from cotscope.statistics import Gap
 
 
 @dataclass

@@ -4,8 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from cotscope.analysis.horizons import Chains
-from cotscope.core.replies import FAILURE_KINDS
-from cotscope.core.statistics import Share, share
+from cotscope.replies import FAILURE_KINDS
+from cotscope.statistics import Share, share
 
 
 class Failures(NamedTuple):

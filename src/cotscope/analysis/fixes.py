@@ -8,11 +8,11 @@ from typing import Any
 
 from cotscope.analysis.scores import CellScores, ExperimentScores, Scores, cheapest
 from cotscope.analysis.sharing import allowing_for_sharing
-from cotscope.core.scores import FixFacts, SearchFacts, Tried
-from cotscope.core.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
 from cotscope.protocols import condition_of
+from cotscope.scores import FixFacts, SearchFacts, Tried
 from cotscope.search.fix import HIGHEST_TARGET, rows_for
 from cotscope.search.sequential import SequentialTest
+from cotscope.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
 from cotscope.tasks.carry import NOTES
 
 FOLDER = "reports/recipes"

@@ -11,8 +11,8 @@ from itertools import combinations
 from cotscope.analysis.causes.rules import CONVERSATION_PARTS, PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.analysis.sharing import allowing_for_sharing, shared_variance
-from cotscope.core.statistics import Gap, holm, mean_gap, opposite, widened
 from cotscope.protocols import COT, PROTOCOLS, VOTE, Condition
+from cotscope.statistics import Gap, holm, mean_gap, opposite, widened
 
 Pair = tuple[CellScores, CellScores]
 """A cell, and the one that it is set against."""

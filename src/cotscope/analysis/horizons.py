@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores
-from cotscope.core.scores import ChainOutcome
+from cotscope.scores import ChainOutcome
 from cotscope.search.survival import Fit, Luck, fit_horizon
 
 # An interval whose ends lie further apart than this says nothing.

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, Scores, middle, paired
-from cotscope.core.statistics import Gap, Rights, Share, gap, mean_gap, mean_share, share
 from cotscope.protocols import COT
+from cotscope.statistics import Gap, Rights, Share, gap, mean_gap, mean_share, share
 
 
 class Layouts(NamedTuple):

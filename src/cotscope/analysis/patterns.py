@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cotscope.analysis.probes import Comparison, Probes
-from cotscope.core.scores import SOURCES
-from cotscope.core.statistics import Gap, Share, ratio_over_items
+from cotscope.scores import SOURCES
+from cotscope.statistics import Gap, Share, ratio_over_items
 
 
 class StaleValues(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cotscope.core.params import MASKS, RIVAL, TEXT_VIEWS
-from cotscope.core.statistics import Gap, Share, mean_over_items, rate_over_items
+from cotscope.params.sections import MASKS, RIVAL, TEXT_VIEWS
+from cotscope.statistics import Gap, Share, mean_over_items, rate_over_items
 
 PARTS = ("read", "update")
 # More replies than this that start afresh mean that the server does not continue a prefill.

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest, fisher_exact
 
-from cotscope.core.statistics import ALPHA
 from cotscope.protocols import condition_of
+from cotscope.statistics import ALPHA
 
 _CELL = ["model", "task", "lengths", "condition"]
 _POWER = NormalDist().inv_cdf(0.9)

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from cotscope.analysis.probes import Probes, probes_in
-from cotscope.core.cost import Cost, comparable
-from cotscope.core.replies import FAILURE_KINDS, OUTCOMES
-from cotscope.core.scores import CellFacts, ChainOutcome, ExperimentFacts, ModelFacts, Slip, StudyFacts
-from cotscope.core.statistics import Gap, Rights, Share, gap_of_means, mean_share
+from cotscope.cost import Cost, comparable
 from cotscope.errors import UserError
 from cotscope.protocols import COT, SSQ, Condition, condition_of
+from cotscope.replies import FAILURE_KINDS, OUTCOMES
+from cotscope.scores import CellFacts, ChainOutcome, ExperimentFacts, ModelFacts, Slip, StudyFacts
+from cotscope.statistics import Gap, Rights, Share, gap_of_means, mean_share
 
 _LABELS = ["experiment", "model", "task", "lengths", "condition"]
 _NUMBERS = ["item_index", "length", "steps", "calls", "prompt_tokens", "completion_tokens"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cotscope.analysis.gaps import Pair, average_gap
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.statistics import Gap, holm
+from cotscope.statistics import Gap, holm
 
 FINDINGS = {
     ("cot", "direct"): "A chain of thought beats no steps",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from cotscope.analysis.scores import CellScores
-from cotscope.core.statistics import Gap, widened
+from cotscope.statistics import Gap, widened
 
 
 def determinism(cells: Sequence[CellScores]) -> float:

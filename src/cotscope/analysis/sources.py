@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cotscope.core.scores import SOURCES, Slip
-from cotscope.core.statistics import ALPHA, holm_corrected
+from cotscope.scores import SOURCES, Slip
+from cotscope.statistics import ALPHA, holm_corrected
 
 # Where steps are of at most this many sorts, an error is dealt only to steps of its own sort. In a count, a step that
 # should add 1 errs otherwise than one that should not, and that alone must not look like a source.

@@ -8,8 +8,8 @@ from math import log
 import numpy as np
 
 from cotscope.analysis.scores import CellScores
-from cotscope.core.scores import ChunkResults
-from cotscope.core.statistics import Share, share
+from cotscope.scores import ChunkResults
+from cotscope.statistics import Share, share
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from cotscope.analysis.gaps import Pair, average_gap, gap_between
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.statistics import Gap, Share, holm, mean_share
 from cotscope.protocols import Condition
 from cotscope.protocols.memories.oracle import ORACLE
+from cotscope.statistics import Gap, Share, holm, mean_share
 
 Place = tuple[str, str]
 """A task and a length."""

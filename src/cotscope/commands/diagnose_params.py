@@ -8,13 +8,13 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from cotscope.commands.init import DEFAULT_MODEL, model_settings, slug_of
-from cotscope.core.fields import validate
-from cotscope.core.params import Model, Params, move_model
 from cotscope.errors import UserError, at, note
 from cotscope.files import CUSTOM, Layout
 from cotscope.kinds import kind_of
 from cotscope.models.prices import price_of
 from cotscope.models.spending import default_cap
+from cotscope.params.fields import validate
+from cotscope.params.sections import Model, Params, move_model
 from cotscope.protocols import parse_condition
 from cotscope.study.params_file import read_params
 from cotscope.tasks import Task

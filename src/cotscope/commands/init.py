@@ -13,11 +13,11 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from cotscope.commands.pipeline_files import pipeline_files, template
-from cotscope.core.fields import validate
-from cotscope.core.params import PINNED, Params
 from cotscope.errors import UserError, note
 from cotscope.files import write_text
 from cotscope.models.spending import default_cap
+from cotscope.params.fields import validate
+from cotscope.params.sections import PINNED, Params
 from cotscope.store.weights import folder_of
 from cotscope.study import pin
 

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from cotscope.core.scores import StudyFacts
 from cotscope.errors import Interrupted, note, printable
 from cotscope.files import Layout, check_writable, write_text
+from cotscope.scores import StudyFacts
 from cotscope.study import Study, load_study
 from cotscope.sweep.generate import AFRESH, OFFLINE, RETRY_TOO_LONG
 from cotscope.sweep.live.command import COMMAND

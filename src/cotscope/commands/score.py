@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cotscope.core.fields import validate
 from cotscope.errors import UserError, at, note, printable
 from cotscope.files import ignore_in_git, write_text
+from cotscope.params.fields import validate
 from cotscope.scoring.logs.agreement import scores_side_by_side
 from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import BUILT_IN

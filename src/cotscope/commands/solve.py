@@ -12,12 +12,12 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from cotscope.commands.written import Written
-from cotscope.core.rows import Row, read_rows
-from cotscope.core.values import to_json
 from cotscope.errors import Interrupted, UserError, at, note
 from cotscope.files import Layout, atomically, check_writable
 from cotscope.models.faults import GaveUp
 from cotscope.models.spending import cap_in_words, default_cap
+from cotscope.parsing.rows import Row, read_rows
+from cotscope.parsing.values import to_json
 from cotscope.solver.recipe_files import model_in, read_recipe
 from cotscope.solver.solution import Progress as SolverProgress
 from cotscope.solver.solver import Solver

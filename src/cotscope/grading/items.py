@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from cotscope.core.literals import plain
-from cotscope.core.non_answers import breaks_off, cannot_tell, is_refusal
-from cotscope.core.replies import Reply
-from cotscope.core.scores import Slip
-from cotscope.core.values import to_json
 from cotscope.grading.calls import Checked, check_call, has_steps, judge_steps
+from cotscope.parsing.literals import plain
+from cotscope.parsing.non_answers import breaks_off, cannot_tell, is_refusal
+from cotscope.parsing.values import to_json
 from cotscope.protocols.problem import Problem, Reading
+from cotscope.replies import Reply
+from cotscope.scores import Slip
 from cotscope.tasks import Item, Task
 from cotscope.tasks.reading import values_in
 from cotscope.traces.cut_off import read_maybe_cut_off

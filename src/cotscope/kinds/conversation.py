@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
-from cotscope.core.params import Experiment, Price
-from cotscope.core.replies import Reading, Reply
-from cotscope.core.scores import KindWords, Slip
-from cotscope.core.values import to_json
 from cotscope.errors import UserError
 from cotscope.grading.calls import check_call
 from cotscope.grading.items import Graded
 from cotscope.kinds.conversation_views import conversation_view, turns_of
 from cotscope.kinds.rows import RowsKind
+from cotscope.params.sections import Experiment, Price
+from cotscope.parsing.values import to_json
 from cotscope.protocols import PROTOCOLS, Condition, parse_condition
 from cotscope.protocols.policies.facts import Fate, fate_of
 from cotscope.protocols.policies.policy import Policy
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.replies import Reading, Reply
+from cotscope.scores import KindWords, Slip
 from cotscope.tasks import Item, Template
 from cotscope.traces.statements import pattern_for
 

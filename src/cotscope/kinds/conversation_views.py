@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from cotscope.core.replies import Message
 from cotscope.grading.items import Graded
 from cotscope.protocols.policies.facts import Fate
 from cotscope.protocols.policies.policy import Policy
+from cotscope.replies import Message
 from cotscope.tasks.transcripts import as_lines
 from cotscope.traces.statements import pattern_for
 

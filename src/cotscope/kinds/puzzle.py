@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, cast
 
-from cotscope.core.params import Experiment
-from cotscope.core.replies import Ask, Reading, estimate_tokens
-from cotscope.core.scores import ChainOutcome, KindWords
-from cotscope.core.values import to_json
 from cotscope.errors import UserError
 from cotscope.grading.calls import Checked
 from cotscope.grading.items import FirstWrong, Graded
 from cotscope.kinds.base import CHUNKS, TaskKind
+from cotscope.params.sections import Experiment
+from cotscope.parsing.values import to_json
 from cotscope.protocols import SSQ, Condition, Procedure
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import Chain, Memory
 from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.replies import Ask, Reading, estimate_tokens
+from cotscope.scores import ChainOutcome, KindWords
 from cotscope.tasks import Item, Template
 from cotscope.tasks.items import sample_item
 from cotscope.tasks.puzzles import NextMoves, Puzzle

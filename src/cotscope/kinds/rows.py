@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from cotscope.core.params import Experiment
-from cotscope.core.replies import Reading, estimate_tokens
 from cotscope.errors import Key, UserError
 from cotscope.grading.items import Graded
 from cotscope.kinds.base import TaskKind
+from cotscope.params.sections import Experiment
 from cotscope.protocols import Condition
 from cotscope.protocols.problem import Problem
+from cotscope.replies import Reading, estimate_tokens
 from cotscope.tasks import Item, Template
 
 

@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from math import inf
 from typing import Literal, NamedTuple
 
-from cotscope.core.cost import dollars_for
-from cotscope.core.params import Model, Price, Run
-from cotscope.core.replies import Reply, attachments_in
+from cotscope.cost import dollars_for
 from cotscope.errors import MODEL, Key, UserError
 from cotscope.models.prices import price_at_length, surcharge
+from cotscope.params.sections import Model, Price, Run
+from cotscope.replies import Reply, attachments_in
 from cotscope.store import Journal
 from cotscope.store.keys import Request
 from cotscope.store.ledger import Spent

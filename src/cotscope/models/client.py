@@ -5,13 +5,13 @@ from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
-from cotscope.core.replies import Reply
 from cotscope.errors import UserError
 from cotscope.models.budget import Budget, CallSize
 from cotscope.models.endpoint import Engine
 from cotscope.models.faults import PassingFault, Rejected, TimedOut, Unreachable
 from cotscope.models.gate import Gate
 from cotscope.models.health import Health
+from cotscope.replies import Reply
 from cotscope.store.keys import Request
 
 _FIRST_WAIT = 0.2

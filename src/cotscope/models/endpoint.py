@@ -11,13 +11,13 @@ from typing import Any, Protocol
 
 import aiohttp
 
-from cotscope.core.params import OPENAI_URL, Model
-from cotscope.core.replies import Reply
-from cotscope.core.urls import proxy_for
 from cotscope.errors import MODEL, UserError
 from cotscope.models.dialects import in_dialect
 from cotscope.models.faults import PassingFault, TimedOut, Unreachable
 from cotscope.models.responses import Responses
+from cotscope.params.sections import OPENAI_URL, Model
+from cotscope.params.urls import proxy_for
+from cotscope.replies import Reply
 from cotscope.store.keys import Request
 
 MAX_RESPONSE_BYTES = 32_000_000

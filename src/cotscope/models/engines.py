@@ -3,11 +3,11 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from cotscope.core.params import CALLS_AT_ONCE, Model, Run
 from cotscope.errors import Key, UserError
 from cotscope.extras import full_package
 from cotscope.models.endpoint import Endpoint, Engine
 from cotscope.models.own_client import OUR_OWN, Connection, OwnClient
+from cotscope.params.sections import CALLS_AT_ONCE, Model, Run
 
 # On a CPU a long reply is slow, not lost.
 _LOCAL_TIMEOUT = 24 * 3600

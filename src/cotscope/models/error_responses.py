@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from cotscope.core.replies import Reply
 from cotscope.errors import MODEL, Key, UserError
 from cotscope.models.faults import PassingFault, Rejected, Unavailable
+from cotscope.replies import Reply
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size_error|maximum (?:context|model) length|larger context length"

@@ -1,7 +1,7 @@
 """The ways in which one try at a call can fail without being a reason to stop."""
 
-from cotscope.core.replies import Reply
 from cotscope.errors import UserError
+from cotscope.replies import Reply
 
 
 class PassingFault(Exception):

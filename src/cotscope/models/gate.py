@@ -6,9 +6,9 @@ from collections import deque
 from contextlib import suppress
 from copy import copy
 
-from cotscope.core.params import Run
 from cotscope.errors import UserError
 from cotscope.models.budget import SearchSpent
+from cotscope.params.sections import Run
 
 # Calls in flight that are won back with each success after throttling.
 _RECOVERY = 0.25

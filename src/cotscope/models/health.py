@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Container
 from math import inf
 
-from cotscope.core.params import Run
 from cotscope.errors import MODEL, Key, UserError
 from cotscope.models.faults import GaveUp, PassingFault, Rejected, ServerDown, TimedOut, Unavailable, Unreachable
+from cotscope.params.sections import Run
 
 FEW = 4
 RETRY_SECONDS = 30

@@ -10,12 +10,12 @@ from functools import partial
 from inspect import iscoroutinefunction, unwrap
 from typing import Any, NamedTuple
 
-from cotscope.core.params import Model, Run
-from cotscope.core.replies import Reply
 from cotscope.errors import UserError
 from cotscope.models.endpoint import ResponseBody
 from cotscope.models.faults import PassingFault, TimedOut, Unreachable
 from cotscope.models.responses import Responses
+from cotscope.params.sections import Model, Run
+from cotscope.replies import Reply
 from cotscope.store.keys import Request
 
 CALLERS_LOOP: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)

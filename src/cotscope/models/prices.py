@@ -5,8 +5,8 @@ from functools import cache
 from math import ceil
 from typing import Any
 
-from cotscope.core.params import Model, Price
-from cotscope.core.urls import is_loopback
+from cotscope.params.sections import Model, Price
+from cotscope.params.urls import is_loopback
 
 _TOKENS = 1000
 # No provider's price rises with a prompt that is shorter than this.

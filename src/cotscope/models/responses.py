@@ -5,11 +5,11 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from cotscope.core.replies import Reply, plain_finish, stored_tool_calls
-from cotscope.core.thoughts import split_thought
 from cotscope.models.error_responses import ErrorResponse
 from cotscope.models.faults import PassingFault
 from cotscope.models.secrets import Secrets
+from cotscope.parsing.thoughts import split_thought
+from cotscope.replies import Reply, plain_finish, stored_tool_calls
 
 _BROKEN_OFF = {"abort", "aborted", "error", "insufficient_system_resource"}
 _DEARER_TIERS = ("priority", "fast")

@@ -8,12 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from cotscope.core.params import Model
-from cotscope.core.replies import Reply
 from cotscope.errors import MODEL, UserError
 from cotscope.models.endpoint import Endpoint
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
+from cotscope.params.sections import Model
+from cotscope.replies import Reply
 from cotscope.store.keys import Request
 
 # SIGILL, and its status on Windows.

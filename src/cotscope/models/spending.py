@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from cotscope.core.params import Model, Run
-from cotscope.core.urls import is_loopback
 from cotscope.errors import note
 from cotscope.files import Layout
 from cotscope.models.budget import Budget
 from cotscope.models.prices import price_of
+from cotscope.params.sections import Model, Run
+from cotscope.params.urls import is_loopback
 from cotscope.store import Store
 from cotscope.store.ledger import Spent
 from cotscope.store.opening import read_store, slugs_asked, wait_for_lock

@@ -5,10 +5,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from cotscope.core.literals import plain
-from cotscope.core.replies import Reply
-from cotscope.core.values import NotOfKind, coerce, from_json
+from cotscope.parsing.literals import plain
+from cotscope.parsing.values import NotOfKind, coerce, from_json
 from cotscope.probes.views import KEPT_LINES
+from cotscope.replies import Reply
 from cotscope.tasks import Step
 from cotscope.traces.writing import ATOM, BLANK, Line, Tracer
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cotscope.core.measurements import WeightsFacts
-from cotscope.core.params import MASKS, Probe
-from cotscope.core.replies import Message
+from cotscope.measurements import WeightsFacts
+from cotscope.params.sections import MASKS, Probe
 from cotscope.probes.questions import histories_of, prompter_for, tracer_of, views_for
 from cotscope.probes.views import positions_of
 from cotscope.protocols.problem import Problem
+from cotscope.replies import Message
 from cotscope.tasks import Step
 from cotscope.traces.writing import Trace, Tracer
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from cotscope.core.params import Probe
 from cotscope.errors import UserError, unknown
+from cotscope.params.sections import Probe
 from cotscope.tasks import Task, Template
 from cotscope.tasks.loading.own_code import blaming, source_of
 from cotscope.tasks.prompts.derived import derived_templates

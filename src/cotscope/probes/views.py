@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
-from cotscope.core.params import Probe
+from cotscope.params.sections import Probe
 from cotscope.tasks import Step
 from cotscope.traces.writing import Line, Trace, Tracer
 

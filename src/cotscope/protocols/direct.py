@@ -1,8 +1,8 @@
 """One call, and no chain of thought."""
 
-from cotscope.core.replies import Ask
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.protocols.protocol import Procedure, Protocol
+from cotscope.replies import Ask
 
 
 async def direct(problem: Problem, ask: Ask) -> Reading:

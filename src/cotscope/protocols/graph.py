@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from cotscope.core.params import Experiment, Graph
-from cotscope.core.replies import Ask
+from cotscope.params.sections import Experiment, Graph
 from cotscope.protocols.problem import Call, Problem, Reading, numbered, together
 from cotscope.protocols.protocol import Condition, Procedure, Protocol
 from cotscope.protocols.vote import sample_solutions
+from cotscope.replies import Ask
 
 
 async def graph_of_thought(problem: Problem, ask: Ask, shape: Graph) -> Reading:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, NamedTuple, TypeVar, cast
 
-from cotscope.core.replies import (
+from cotscope.parsing.values import Kind
+from cotscope.protocols.chunks import Chunk
+from cotscope.replies import (
     Ask,
     Message,
     Options,
@@ -18,9 +20,7 @@ from cotscope.core.replies import (
     is_cut_to_the_context,
     user,
 )
-from cotscope.core.scores import TreeRound
-from cotscope.core.values import Kind
-from cotscope.protocols.chunks import Chunk
+from cotscope.scores import TreeRound
 from cotscope.tasks import Fold, Item, Task
 from cotscope.tasks.prompts.prompter import Prompter
 

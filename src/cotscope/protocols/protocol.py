@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cotscope.core.params import Experiment
-from cotscope.core.replies import Ask
+from cotscope.params.sections import Experiment
 from cotscope.protocols.loop import Memory
 from cotscope.protocols.problem import Problem, Reading
+from cotscope.replies import Ask
 
 OWN_FUNCTION = "FILE.py:FUNCTION"
 

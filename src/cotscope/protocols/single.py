@@ -1,8 +1,8 @@
 """One call for the whole input."""
 
-from cotscope.core.replies import Ask
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.protocols.protocol import Procedure, Protocol
+from cotscope.replies import Ask
 
 
 async def chain_of_thought(problem: Problem, ask: Ask) -> Reading:

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from cotscope.core.params import Experiment, Tree
-from cotscope.core.replies import Ask
-from cotscope.core.scores import TreeRound
+from cotscope.params.sections import Experiment, Tree
 from cotscope.protocols.problem import Problem, Reading, numbered, together
 from cotscope.protocols.protocol import Condition, Procedure, Protocol
+from cotscope.replies import Ask
+from cotscope.scores import TreeRound
 
 
 async def tree_of_thought(problem: Problem, ask: Ask, shape: Tree) -> Reading:

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from cotscope.core.replies import Ask
 from cotscope.protocols.problem import Call, Problem, Reading, together
 from cotscope.protocols.protocol import Procedure, Protocol
+from cotscope.replies import Ask
 
 
 async def vote(problem: Problem, ask: Ask, samples: int) -> Reading:

@@ -9,9 +9,9 @@ import pandas as pd
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import Scores
-from cotscope.core.measurements import SHARES
-from cotscope.core.scores import ProbedTrace
+from cotscope.measurements import SHARES
 from cotscope.report.words.conditions import template_in_words
+from cotscope.scores import ProbedTrace
 
 _COLUMNS = {
     "misread": ("full", "read"),

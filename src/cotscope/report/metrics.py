@@ -5,8 +5,8 @@ from typing import Any
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.scores import ExperimentScores, Scores
-from cotscope.core.statistics import mean_gap, mean_share
 from cotscope.protocols import COT, SSQ, Condition
+from cotscope.statistics import mean_gap, mean_share
 
 
 def all_metrics(study: Scores, answers: list[Answer]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
+from cotscope.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
 from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.figures import listed
 from cotscope.report.words.probes import WAYS

@@ -11,7 +11,6 @@ from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.explanation import diagnose, link_controls
 from cotscope.analysis.layouts import numberings
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
-from cotscope.core.trace_sample import read_traces
 from cotscope.errors import note, printable
 from cotscope.files import atomically, write_text
 from cotscope.report import formats, metrics, notes, skipped, texts
@@ -30,6 +29,7 @@ from cotscope.report.tables import general, probes, scot, searches, sui
 from cotscope.report.tables.layouts import layouts_table
 from cotscope.report.words.answers import summarise
 from cotscope.report.words.conditions import title_of
+from cotscope.trace_sample import read_traces
 
 _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
 

@@ -6,14 +6,14 @@ from hashlib import sha256
 from statistics import fmean
 from typing import Any
 
-from cotscope.core.cost import dollars_for
-from cotscope.core.params import Price
-from cotscope.core.replies import text_of
-from cotscope.core.scores import CellFacts, ChunkResults, Sharing, StrangeState
-from cotscope.core.values import to_json
+from cotscope.cost import dollars_for
 from cotscope.grading.calls import Checked
 from cotscope.grading.items import Graded
+from cotscope.params.sections import Price
+from cotscope.parsing.values import to_json
 from cotscope.protocols.problem import Problem
+from cotscope.replies import text_of
+from cotscope.scores import CellFacts, ChunkResults, Sharing, StrangeState
 from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold

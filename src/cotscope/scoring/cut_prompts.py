@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from cotscope.core.replies import estimate_prompt_tokens, looks_cut
 from cotscope.protocols.problem import Call
+from cotscope.replies import estimate_prompt_tokens, looks_cut
 
 # No server's context is shorter.
 _SMALLEST_CONTEXT = 256

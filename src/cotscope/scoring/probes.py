@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cotscope.core.measurements import ATTENTION, PARTS, SHARES, Chances, Measurement
-from cotscope.core.scores import ProbedTrace
-from cotscope.core.values import changed_fields
+from cotscope.measurements import ATTENTION, PARTS, SHARES, Chances, Measurement
+from cotscope.parsing.values import changed_fields
 from cotscope.probes.passes import Pass
 from cotscope.probes.questions import Probed, histories_of
 from cotscope.protocols.problem import Problem
+from cotscope.scores import ProbedTrace
 from cotscope.study.grid import Cell, Grid, Shard
 from cotscope.traces.sources import has_misleading_lookalike
 from cotscope.traces.writing import Trace

@@ -6,14 +6,14 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from cotscope.core.measurements import Measurement
-from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.errors import UserError
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.measurements import Measurement
 from cotscope.probes.questions import PROBE
 from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem, Reading
+from cotscope.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.scoring.probes import AttentionMeans, first_trace, labels_of, measured_rows, replied_rows
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.search.in_study import Search, searches_of

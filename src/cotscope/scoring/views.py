@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cotscope.core.replies import Reply, text_of
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.replies import Reply, text_of
 from cotscope.study.grid import Cell
 
 # In a folder that `cotscope score` wrote, which has no reply store to show items from.

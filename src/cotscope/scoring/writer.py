@@ -11,20 +11,20 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cotscope.core.garbage import rare_collections
-from cotscope.core.params import Price
-from cotscope.core.replies import Reply
-from cotscope.core.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
-from cotscope.core.trace_sample import write_traces
 from cotscope.files import atomically, write_text
+from cotscope.garbage import rare_collections
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.params.sections import Price
+from cotscope.replies import Reply
+from cotscope.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
 from cotscope.scoring.cells import CellCounts
 from cotscope.scoring.probes import ATTENTION_TABLE, PROBES
 from cotscope.scoring.views import Sample
 from cotscope.study.grid import Cell
 from cotscope.tasks import Item, Task, Template
 from cotscope.tasks.items import guessable
+from cotscope.trace_sample import write_traces
 
 _TEXT, _WHOLE, _TRUTH = pa.string(), pa.int64(), pa.bool_()
 _CELL = {"model": _TEXT, "experiment": _TEXT, "task": _TEXT, "length": _WHOLE, "lengths": _TEXT, "condition": _TEXT}

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from cotscope.core.params import Model
-from cotscope.core.scores import SearchFacts
-from cotscope.core.values import to_json
 from cotscope.files import CUSTOM
+from cotscope.params.sections import Model
+from cotscope.parsing.values import to_json
+from cotscope.scores import SearchFacts
 from cotscope.search.fix import Test, surveyed
 from cotscope.search.in_study import Search
 from cotscope.search.sequential import SequentialTest

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import fmean
 
-from cotscope.core.cost import Cost, comparable
+from cotscope.cost import Cost, comparable
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.trials import Trial
 

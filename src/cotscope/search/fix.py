@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from math import ceil
 from statistics import fmean
 
-from cotscope.core.scores import FixFacts, Tried
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.scores import FixFacts, Tried
 from cotscope.search.chunk_errors import ChunkErrors
 from cotscope.search.sequential import SequentialTest
 from cotscope.search.trials import Batch, Exhausted, Measure, Trial

@@ -1,12 +1,12 @@
 """An item of a search, as the search sees it."""
 
-from cotscope.core.cost import dollars_for
-from cotscope.core.params import Price
-from cotscope.core.scores import ChainOutcome
+from cotscope.cost import dollars_for
 from cotscope.grading.calls import check_call
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.params.sections import Price
 from cotscope.protocols.problem import Problem, Reading
+from cotscope.scores import ChainOutcome
 from cotscope.search.trials import Trial
 
 _SHOWN_CHARACTERS = 3000

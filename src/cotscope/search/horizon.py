@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import chain as joined
 from itertools import repeat
 
-from cotscope.core.scores import ChainOutcome
 from cotscope.protocols.recipe import Recipe
+from cotscope.scores import ChainOutcome
 from cotscope.search.survival import Fit, Luck, basis_of, fit_horizon, has_failed
 from cotscope.search.trials import Batch, Measure, Trial
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from cotscope.core.params import Model, SearchBudget
 from cotscope.kinds import kind_of
+from cotscope.params.sections import Model, SearchBudget
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import Space
 from cotscope.search.survival import Luck

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cotscope.core.params import Price
-from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.kinds import kind_of
 from cotscope.kinds.base import ANSWER_TOKENS
+from cotscope.params.sections import Price
 from cotscope.protocols.loop import most_samples
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe
+from cotscope.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.search import fix, horizon
 from cotscope.search.in_study import Search
 from cotscope.search.replay import Searcher

@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from cotscope.core.replies import Message, Reply, user
 from cotscope.errors import UserError
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Wording
+from cotscope.replies import Message, Reply, user
 from cotscope.search.trials import Trial
 from cotscope.tasks.carry import carry_of
 

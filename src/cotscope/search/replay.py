@@ -5,11 +5,11 @@ from contextlib import suppress
 from math import inf, sqrt
 from typing import Any, NamedTuple
 
-from cotscope.core.cost import dollars_for
-from cotscope.core.replies import Message, Options, Reading, Reply
-from cotscope.core.scores import ChainOutcome, SearchFacts
+from cotscope.cost import dollars_for
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.replies import Message, Options, Reading, Reply
+from cotscope.scores import ChainOutcome, SearchFacts
 from cotscope.search.choices import Choices, store_choices, stored_choices
 from cotscope.search.fix import FixSearch
 from cotscope.search.graded_trials import trial_of, trial_of_row

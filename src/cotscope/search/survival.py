@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cotscope.core.scores import ChainOutcome
+from cotscope.scores import ChainOutcome
 
 _HALF = log(2)
 # Above 1.96, because a search stops when its interval happens to be narrow, and no curve is exactly right.

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from cotscope.core.scores import ChainOutcome
 from cotscope.protocols.recipe import Recipe
+from cotscope.scores import ChainOutcome
 
 
 class Batch(NamedTuple):

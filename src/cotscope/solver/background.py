@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
-from cotscope.core.params import Model, Run
 from cotscope.errors import UserError
 from cotscope.files import check_writable, hide_from_git
 from cotscope.models.own_client import CALLERS_LOOP, Connection
+from cotscope.params.sections import Model, Run
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from cotscope.store.in_memory import store_in_memory

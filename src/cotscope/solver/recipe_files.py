@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from cotscope.core.fields import Count, validate
-from cotscope.core.params import Model, move_model
-from cotscope.core.replies import Message
 from cotscope.errors import MODEL, UserError, at, unknown
+from cotscope.params.fields import Count, validate
+from cotscope.params.sections import Model, move_model
+from cotscope.replies import Message
 from cotscope.tasks import Task
 from cotscope.tasks.carry import Finishing
 from cotscope.tasks.loading.described import describe_task, described_task, needs_format_2

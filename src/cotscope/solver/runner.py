@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, Self
 from weakref import finalize
 
-from cotscope.core.fields import validate
-from cotscope.core.params import Model, Run
 from cotscope.errors import Key, UserError
 from cotscope.models.own_client import Connection
+from cotscope.params.fields import validate
+from cotscope.params.sections import Model, Run
 from cotscope.solver.background import BackgroundSession
 from cotscope.store.ledger import Spent
 

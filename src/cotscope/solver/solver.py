@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from cotscope.core.fields import Count, Section, validate
-from cotscope.core.params import Model
-from cotscope.core.values import coerce, from_json, to_json
 from cotscope.errors import MODEL, UserError, at, note, unknown
 from cotscope.kinds import kind_of
 from cotscope.models.own_client import Connection
+from cotscope.params.fields import Count, Section, validate
+from cotscope.params.sections import Model
+from cotscope.parsing.values import coerce, from_json, to_json
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import UNSETTLED
 from cotscope.protocols.problem import Call, Problem

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cotscope.core.replies import Reply
+from cotscope.replies import Reply
 from cotscope.store.journal import Journal
 from cotscope.store.record import Record
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from cotscope.core.params import Model
-from cotscope.core.urls import origin_of
 from cotscope.errors import Key, UserError
+from cotscope.params.sections import Model
+from cotscope.params.urls import origin_of
 from cotscope.store import Store
 from cotscope.store.keys import key_of
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from cotscope.core.replies import Reply
+from cotscope.replies import Reply
 from cotscope.store.index import check_format
 
 FORMAT = 2

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from pathlib import Path
 from typing import Any
 
-from cotscope.core.replies import Reply
+from cotscope.replies import Reply
 from cotscope.store import Journal, Record, Store
 from cotscope.store.ledger import Ledger, Spent
 

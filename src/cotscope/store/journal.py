@@ -8,9 +8,9 @@ from io import FileIO
 from pathlib import Path
 from uuid import uuid4
 
-from cotscope.core.replies import Reply
 from cotscope.errors import UserError, note
 from cotscope.files import atomically, check_writable
+from cotscope.replies import Reply
 from cotscope.store.entries import SUFFIX, SUFFIXES, decode, encode, entries
 from cotscope.store.index import Index, Place, set_aside
 from cotscope.store.ledger import Ledger

@@ -10,8 +10,9 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.core.params import OPENVINO_PRECISION, OPENVINO_SETTINGS, Model
-from cotscope.core.replies import (
+from cotscope.errors import Key, UserError, at
+from cotscope.params.sections import OPENVINO_PRECISION, OPENVINO_SETTINGS, Model
+from cotscope.replies import (
     NO_OPTIONS,
     Message,
     Options,
@@ -20,7 +21,6 @@ from cotscope.core.replies import (
     estimate_reasoning_tokens,
     estimate_tokens,
 )
-from cotscope.errors import Key, UserError, at
 from cotscope.store.weights import HASHED, revision_of
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode

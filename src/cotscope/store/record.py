@@ -10,9 +10,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from cotscope.core.replies import Reply
 from cotscope.errors import UserError, note
 from cotscope.files import scratch_in, settle, write_text
+from cotscope.replies import Reply
 from cotscope.store.index import Index, check_format, set_aside
 
 # A new column needs no new format: files without it are read with its default, and older releases pass it over.

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from cotscope.core.measurements import WeightsFacts
-from cotscope.core.params import Model
 from cotscope.errors import UserError
 from cotscope.extras import full_package
+from cotscope.measurements import WeightsFacts
+from cotscope.params.sections import Model
 from cotscope.store.record import Record
 
 # Never code, and never pickles, which can hold code.

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cotscope.core.values import coerce, from_json, to_json
 from cotscope.errors import UserError, at
 from cotscope.files import atomically
+from cotscope.parsing.values import coerce, from_json, to_json
 from cotscope.study.experiments import Design, Group
 from cotscope.tasks import Item, is_built_in
 from cotscope.tasks.items import draw_item

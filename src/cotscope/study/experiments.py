@@ -7,10 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from cotscope.core.params import Experiment, Model, Probe, Scope, Span
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.kinds import kind_of
+from cotscope.params.sections import Experiment, Model, Probe, Scope, Span
 from cotscope.probes.rivals import rivals_of
 from cotscope.protocols import Condition, parse_condition
 from cotscope.tasks import Item, Task, Template, built_in

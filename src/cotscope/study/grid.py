@@ -5,16 +5,16 @@ from copy import deepcopy
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from cotscope.core.params import MAX_LENGTH, RIVAL, Model, Probe, Span
-from cotscope.core.replies import adjusted
 from cotscope.errors import at
 from cotscope.kinds import kind_of
+from cotscope.params.sections import MAX_LENGTH, RIVAL, Model, Probe, Span
 from cotscope.probes.passes import Pass, passes_in_views, whole_pass
 from cotscope.probes.questions import PROBE, probing
 from cotscope.probes.rivals import rivals_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.replies import adjusted
 from cotscope.study.datasets import BLOCK, Datasets, draw_block
 from cotscope.study.experiments import Design, Group
 from cotscope.tasks import Item, Template

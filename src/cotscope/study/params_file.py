@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from cotscope.core.fields import validate
-from cotscope.core.params import Params
-from cotscope.core.yaml_files import read_yaml
 from cotscope.errors import UserError, at
+from cotscope.params.fields import validate
+from cotscope.params.sections import Params
+from cotscope.params.yaml_files import read_yaml
 
 
 def read_params(path: Path) -> Params:

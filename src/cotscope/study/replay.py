@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from cotscope.core.params import Price
-from cotscope.core.replies import NO_OPTIONS, Message, Options, Reply
 from cotscope.errors import at, model_in_params, naming
 from cotscope.kinds import kind_of
+from cotscope.params.sections import Price
 from cotscope.protocols.problem import Problem, Reading
+from cotscope.replies import NO_OPTIONS, Message, Options, Reply
 from cotscope.store import Store
 from cotscope.store.keys import Request, Requests, revision_for
 from cotscope.study.grid import Shard

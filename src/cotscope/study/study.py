@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from cotscope.core.params import Params
 from cotscope.errors import UserError, at, naming, unknown
 from cotscope.files import Layout, find_study
+from cotscope.params.sections import Params
 from cotscope.study.datasets import Datasets
 from cotscope.study.experiments import Design, design_of
 from cotscope.study.grid import Grid

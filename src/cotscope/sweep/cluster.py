@@ -12,11 +12,11 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from cotscope.core.params import Run
 from cotscope.errors import UserError
 from cotscope.models.budget import Budget, OverBudget
 from cotscope.models.gate import Gate
 from cotscope.models.health import RETRY_SECONDS, Health
+from cotscope.params.sections import Run
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from cotscope.store.tally import SharedTally

@@ -5,14 +5,14 @@ import os
 import time
 from functools import partial
 
-from cotscope.core.garbage import rare_collections
-from cotscope.core.replies import Reply
 from cotscope.errors import Interrupted, UserError, at, model_in_params, naming, note
+from cotscope.garbage import rare_collections
 from cotscope.models.budget import OverBudget
 from cotscope.models.endpoint import api_key
 from cotscope.models.engines import limits_for
 from cotscope.models.health import RETRY_SECONDS, Health
 from cotscope.models.spending import limits_of_study, whole_study
+from cotscope.replies import Reply
 from cotscope.session import Session
 from cotscope.store.addresses import Addresses
 from cotscope.store.keys import revision_record

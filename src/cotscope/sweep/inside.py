@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import track
 
-from cotscope.core.measurements import WeightsFacts
-from cotscope.core.params import RIVAL, Model
-from cotscope.core.replies import Reply
 from cotscope.errors import UserError, at, note
 from cotscope.extras import check_extra
+from cotscope.measurements import WeightsFacts
 from cotscope.models.weights.source import WEIGHTS, revision_of, source_of
+from cotscope.params.sections import RIVAL, Model
 from cotscope.probes.passes import Pass
+from cotscope.replies import Reply
 from cotscope.store import Store
 from cotscope.store.keys import key_of
 from cotscope.store.weights import recorded_weights, weights_setting

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from cotscope.core.extraction import extract
-from cotscope.core.fields import Section
-from cotscope.core.json_answers import last_at_path
-from cotscope.core.literals import plain
-from cotscope.core.thoughts import answer_text
-from cotscope.core.values import Kind, check_depth, coerce, from_json, shape_of
+from cotscope.params.fields import Section
+from cotscope.parsing.extraction import extract
+from cotscope.parsing.json_answers import last_at_path
+from cotscope.parsing.literals import plain
+from cotscope.parsing.thoughts import answer_text
+from cotscope.parsing.values import Kind, check_depth, coerce, from_json, shape_of
 
 RESULT_MARKER = "a result marker such as {Result: …}"
 

@@ -2,7 +2,7 @@
 
 from typing import Generic, TypeVar, get_args, get_origin
 
-from cotscope.core.values import Kind
+from cotscope.parsing.values import Kind
 from cotscope.tasks.definition import Element, Input, State, Step
 from cotscope.tasks.phrasing import Template
 from cotscope.tasks.reading import FoldTraceReading, TraceReading, outside_lists, values_in

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
-from cotscope.core.fields import Section, validate
-from cotscope.core.json_answers import last_at_path
-from cotscope.core.replies import Reading, Reply
-from cotscope.core.values import Kind, from_json, to_json
 from cotscope.errors import UserError, at
+from cotscope.params.fields import Section, validate
+from cotscope.parsing.json_answers import last_at_path
+from cotscope.parsing.values import Kind, from_json, to_json
+from cotscope.replies import Reading, Reply
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
 from cotscope.tasks.handing_on import checked_state, notes_in
 from cotscope.tasks.prompts.wording import check_own_prompt, fill

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
-from cotscope.core.replies import Message, Reading, Reply, content_of
-from cotscope.core.values import Kind
 from cotscope.errors import UserError
+from cotscope.parsing.values import Kind
+from cotscope.replies import Message, Reading, Reply, content_of
 from cotscope.tasks.base import Task
 from cotscope.tasks.definition import Item
 from cotscope.tasks.handing_on import checked_state

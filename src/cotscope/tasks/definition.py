@@ -7,7 +7,7 @@ from itertools import pairwise
 from random import Random
 from typing import Any, Generic, NamedTuple, Self, TypedDict, TypeVar, get_type_hints
 
-from cotscope.core.values import Kind, equal_but_for_case, to_json
+from cotscope.parsing.values import Kind, equal_but_for_case, to_json
 from cotscope.tasks.carry import Carry
 
 Input = TypeVar("Input")

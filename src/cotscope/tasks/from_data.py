@@ -6,9 +6,9 @@ from copy import copy
 from random import Random
 from typing import Any, Self, cast
 
-from cotscope.core.replies import Reading, Reply
-from cotscope.core.values import Kind, to_json
 from cotscope.errors import UserError
+from cotscope.parsing.values import Kind, to_json
+from cotscope.replies import Reading, Reply
 from cotscope.tasks.base import Fold, Step
 from cotscope.tasks.carry import Carry, Finishing, notes_for
 from cotscope.tasks.definition import Item

@@ -9,9 +9,9 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from cotscope.core.non_answers import is_refusal, is_stand_in, refers_back, says_nothing
-from cotscope.core.replies import Reading
-from cotscope.core.values import NotOfKind, coerce
+from cotscope.parsing.non_answers import is_refusal, is_stand_in, refers_back, says_nothing
+from cotscope.parsing.values import NotOfKind, coerce
+from cotscope.replies import Reading
 
 _MENTIONED_TAG = re.compile(r"""[`'"]</?notes>[`'"]|<notes>(?:\W{0,3}(?:and|\.\.\.|…|/|,)\W{0,3})</notes>""", re.I)
 _WRAPPING = re.compile(r"\A\W*?(?:<\w+>|(?:new |updated )?summary\W{0,2}:)|</\w+>\s*+\Z", re.IGNORECASE)

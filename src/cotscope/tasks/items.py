@@ -7,9 +7,9 @@ from hashlib import sha256
 from random import Random
 from typing import Any
 
-from cotscope.core.params import Span
-from cotscope.core.values import to_json
 from cotscope.errors import note_once
+from cotscope.params.sections import Span
+from cotscope.parsing.values import to_json
 from cotscope.tasks.base import Task
 from cotscope.tasks.definition import Item
 

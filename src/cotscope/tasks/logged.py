@@ -8,12 +8,12 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
-from cotscope.core.extraction import extract
-from cotscope.core.literals import plain
-from cotscope.core.non_answers import cannot_tell, is_refusal
-from cotscope.core.thoughts import answer_text
-from cotscope.core.values import Kind
 from cotscope.errors import UserError
+from cotscope.parsing.extraction import extract
+from cotscope.parsing.literals import plain
+from cotscope.parsing.non_answers import cannot_tell, is_refusal
+from cotscope.parsing.thoughts import answer_text
+from cotscope.parsing.values import Kind
 from cotscope.tasks.base import Task
 from cotscope.tasks.loading.inputs import read_value
 

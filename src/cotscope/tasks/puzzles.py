@@ -7,10 +7,10 @@ from functools import cached_property
 from random import Random
 from typing import Any, Generic, NamedTuple
 
-from cotscope.core.moves import WrittenMove, moves_in
-from cotscope.core.replies import Reading, Reply
-from cotscope.core.values import Kind, to_json
 from cotscope.errors import UserError, at
+from cotscope.parsing.moves import WrittenMove, moves_in
+from cotscope.parsing.values import Kind, to_json
+from cotscope.replies import Reading, Reply
 from cotscope.tasks.base import Task, Template
 from cotscope.tasks.definition import Input, State
 from cotscope.tasks.loading.own_code import blaming, source_of

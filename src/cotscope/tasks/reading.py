@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from cotscope.core.extraction import extract
-from cotscope.core.literals import literals
-from cotscope.core.non_answers import is_refusal, is_stand_in
-from cotscope.core.replies import Reading, Reply
-from cotscope.core.values import Kind, NotOfKind, coerce, shape_of
+from cotscope.parsing.extraction import extract
+from cotscope.parsing.literals import literals
+from cotscope.parsing.non_answers import is_refusal, is_stand_in
+from cotscope.parsing.values import Kind, NotOfKind, coerce, shape_of
+from cotscope.replies import Reading, Reply
 from cotscope.tasks.definition import Element, Input, State
 from cotscope.tasks.phrasing import FoldPhrasing, Phrasing
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from cotscope.core.replies import Message, name_and_input, text_of, user
 from cotscope.errors import UserError, unknown
+from cotscope.replies import Message, name_and_input, text_of, user
 
 Turn = list[Message]
 _INSTRUCTING = ("system", "developer")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from cotscope.core.literals import plain
+from cotscope.parsing.literals import plain
 from cotscope.tasks import Fold
 from cotscope.traces.verdicts import Verdict
 

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple, cast
 
-from cotscope.core.thoughts import answer_text
 from cotscope.errors import UserError
+from cotscope.parsing.thoughts import answer_text
 from cotscope.tasks import Fold
 from cotscope.tasks.loading.inputs import read_input
 from cotscope.tasks.loading.own_tasks import TaskLike, task_of

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from cotscope.core.moves import evades
-from cotscope.core.replies import Reply
-from cotscope.core.values import to_json
+from cotscope.parsing.moves import evades
+from cotscope.parsing.values import to_json
+from cotscope.replies import Reply
 from cotscope.tasks.puzzles import NextMoves, Puzzle
 
 

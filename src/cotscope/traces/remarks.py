@@ -7,7 +7,7 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
-from cotscope.core.values import to_json
+from cotscope.parsing.values import to_json
 
 _MOST_LINES = 10
 _VARIES = re.compile(r"""\[[^][]*]|\([^()]*\)|['"`]\w+['"`]|[-+]?\d+|\b(?:\w+-)?(?:first|second|third|\w+th)\b""")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from cotscope.core.literals import plain
+from cotscope.parsing.literals import plain
 
 # Longer pieces are no single step, and would make reading slow.
 _LONGEST = 6000

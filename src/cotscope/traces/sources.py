@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from cotscope.core.scores import Slip
-from cotscope.core.values import as_record, changed_fields, to_json, with_fields
+from cotscope.parsing.values import as_record, changed_fields, to_json, with_fields
+from cotscope.scores import Slip
 from cotscope.tasks import Fold, Step
 from cotscope.traces.alignments import UNSAID, follow
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from cotscope.core.values import to_json
+from cotscope.parsing.values import to_json
 from cotscope.traces.segments import Segment
 
 

@@ -12,8 +12,8 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from cotscope.core.values import as_record, to_json, with_fields
 from cotscope.errors import UserError
+from cotscope.parsing.values import as_record, to_json, with_fields
 from cotscope.tasks.base import Fold, Step, Template
 from cotscope.tasks.from_data import UnknownState
 from cotscope.tasks.items import sample_item

@@ -8,9 +8,9 @@ from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.analysis.gaps import DELTA_SUI, gap_between
 from cotscope.analysis.scores import CellScores, ExperimentScores, cheapest
 from cotscope.analysis.sharing import allowing_for_sharing
-from cotscope.core.scores import KindWords
-from cotscope.core.statistics import ALPHA, Gap, Rights, Share, exceeds, holm, mean_share, share
 from cotscope.protocols import COT, PROTOCOLS, Condition
+from cotscope.scores import KindWords
+from cotscope.statistics import ALPHA, Gap, Rights, Share, exceeds, holm, mean_share, share
 
 NEGLIGIBLE = 0.10
 _FEW_FAILURES = 10

@@ -6,7 +6,7 @@ from cotscope.analysis.causes.controls import Cause, mostly
 from cotscope.analysis.causes.rules import CONVERSATION_PARTS
 from cotscope.analysis.gaps import gap_between
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.statistics import ALPHA, Gap, Share, share
+from cotscope.statistics import ALPHA, Gap, Share, share
 
 POLICIES = "policies"
 """The method of a cause that is shown in this way."""

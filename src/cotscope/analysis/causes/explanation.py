@@ -9,7 +9,7 @@ from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.analysis.causes.views import ViewTest, shown_by_views, tests_of
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import CellScores, ExperimentScores, middle
-from cotscope.core.statistics import items_needed
+from cotscope.statistics import items_needed
 
 # These hide all that the steps would show, and these explain no chain's first error.
 _FIRST, _LAST = ("truncation", "format"), ("self_conditioning", "ignores_state")

@@ -8,8 +8,8 @@ import numpy as np
 
 from cotscope.analysis.causes.rules import CONTROLS
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, ExperimentScores, Scores
-from cotscope.core.scores import Sharing
 from cotscope.protocols import COT
+from cotscope.scores import Sharing
 
 # Keeps the items of different lengths apart.
 _STRIDE = 10**7

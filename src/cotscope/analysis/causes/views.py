@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cotscope.analysis.causes.controls import Cause
 from cotscope.analysis.causes.rules import RULES
 from cotscope.analysis.probes import Comparison, Probes
-from cotscope.core.statistics import Gap, holm, opposite
+from cotscope.statistics import Gap, holm, opposite
 
 # For `step_errors`: the fewest wrong replies, and the share of the error that must be shown to outlast every view.
 _FEWEST_ERRORS, _OUTLASTS = 10, 0.25

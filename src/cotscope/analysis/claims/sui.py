@@ -8,9 +8,9 @@ from cotscope.analysis.claims.verdicts import Evidence, JudgedClaim, judged
 from cotscope.analysis.gaps import average_gap
 from cotscope.analysis.scores import ExperimentScores, paired
 from cotscope.analysis.sui import MethodRow, comparisons
-from cotscope.core.statistics import ALPHA, holm, mean_over_items, mean_share, trend, unpaired_gap
 from cotscope.protocols import SSQ, Condition
 from cotscope.protocols.memories.history import HISTORY
+from cotscope.statistics import ALPHA, holm, mean_over_items, mean_share, trend, unpaired_gap
 
 Case = Evidence | JudgedClaim
 

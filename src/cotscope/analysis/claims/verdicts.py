@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal
 
 from cotscope.analysis.scores import CellScores
-from cotscope.core.statistics import Gap, mean_share
+from cotscope.statistics import Gap, mean_share
 
 SMALLEST_EFFECT = 0.05
 """A claim fails once an effect of this size is ruled out."""

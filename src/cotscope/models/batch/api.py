@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 import openai
 from openai.types import Batch
 
-from cotscope.core.params import Model
-from cotscope.core.urls import is_loopback
 from cotscope.errors import UserError
 from cotscope.models.endpoint import api_key
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
+from cotscope.params.sections import Model
+from cotscope.params.urls import is_loopback
 
 ENDED = ("completed", "expired", "cancelled", "failed")
 _FILE_NOT_READY = re.compile(

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cotscope.core.replies import Reply
 from cotscope.errors import UserError
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
+from cotscope.replies import Reply
 from cotscope.store.keys import Request
 
 URL = "/v1/chat/completions"

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cotscope.core.params import PINNED, Model
 from cotscope.errors import MODEL, at, note
 from cotscope.files import atomically
+from cotscope.params.sections import PINNED, Model
 from cotscope.store.keys import users_file
 from cotscope.store.weights import cache_folder, fetch
 

@@ -8,9 +8,9 @@ from typing import Any
 import openvino_genai
 from transformers import AutoTokenizer
 
-from cotscope.core.params import OPENVINO_SETTINGS
 from cotscope.models.chat_templates import pinned
 from cotscope.models.openvino.batching import Completion, Writer
+from cotscope.params.sections import OPENVINO_SETTINGS
 
 # OpenVINO's names for the settings that it calls otherwise.
 _NAMES = {"seed": "rng_seed"}

@@ -14,9 +14,9 @@ from filelock import FileLock
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from cotscope.core.params import OPENVINO_PRECISION
 from cotscope.errors import UserError, note
 from cotscope.models.server_process import cause_of_end
+from cotscope.params.sections import OPENVINO_PRECISION
 from cotscope.store.weights import cache_folder, fetch
 
 NO_TELEMETRY = {"OPENVINO_TELEMETRY_OPTOUT": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from transformers import DynamicCache
 
-from cotscope.core.measurements import PARTS, Chances, MeasuredStep, Measurement
+from cotscope.measurements import PARTS, Chances, MeasuredStep, Measurement
 from cotscope.models.weights.attention import INPUT, LATEST, OTHER, STALE, Watch, watching
 from cotscope.models.weights.tokens import Tokenizer, TokenLine, Tokens, shared_start
 from cotscope.probes.passes import Pass

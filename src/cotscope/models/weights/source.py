@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cotscope.core.measurements import WeightsFacts
-from cotscope.core.params import Model
 from cotscope.errors import Key, at
+from cotscope.measurements import WeightsFacts
+from cotscope.params.sections import Model
 from cotscope.store import weights
 
 WEIGHTS = Key("model", "weights")

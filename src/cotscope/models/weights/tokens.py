@@ -6,9 +6,9 @@ from itertools import takewhile
 from random import Random
 from typing import Any
 
-from cotscope.core.replies import Message
 from cotscope.models.chat_templates import pinned
 from cotscope.probes.passes import Pass
+from cotscope.replies import Message
 from cotscope.traces.writing import Line, Span
 
 

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from cotscope.core.params import Experiment
-from cotscope.core.replies import Ask
+from cotscope.params.sections import Experiment
 from cotscope.protocols.chunks import even_chunks
 from cotscope.protocols.loop import Chain, Memory
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.protocols.protocol import Condition, Procedure, Protocol
+from cotscope.replies import Ask
 
 
 def chain_protocol(

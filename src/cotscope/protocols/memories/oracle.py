@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from cotscope.core.replies import Ask
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import Memory
 from cotscope.protocols.memories import chain_protocol
+from cotscope.replies import Ask
 
 
 class TrueState(Memory):

@@ -1,9 +1,9 @@
 """Quarantining as section 4.1 of the first paper has it."""
 
-from cotscope.core.replies import Ask
 from cotscope.protocols.loop import Memory
 from cotscope.protocols.memories import chain_protocol
 from cotscope.protocols.problem import Call
+from cotscope.replies import Ask
 
 
 class SummarisedState(Memory):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, takewhile
 
-from cotscope.core.replies import Message, Reply, attachments_in, estimate_prompt_tokens, estimate_reasoning_tokens
 from cotscope.protocols.policies.policy import Policy
+from cotscope.replies import Message, Reply, attachments_in, estimate_prompt_tokens, estimate_reasoning_tokens
 
 # Providers bill an image at a few hundred to a few thousand tokens.
 _ATTACHMENT_TOKENS = 1000

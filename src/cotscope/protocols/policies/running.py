@@ -4,13 +4,13 @@ from functools import cache, partial
 from itertools import chain
 from typing import Any
 
-from cotscope.core.params import Experiment
-from cotscope.core.replies import Ask, Reading
+from cotscope.params.sections import Experiment
 from cotscope.protocols.loop import Chain
 from cotscope.protocols.policies.bills import bill_of
 from cotscope.protocols.policies.policy import TRIES, NoSummary, Policy
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.protocol import Condition, Procedure, Protocol
+from cotscope.replies import Ask, Reading
 
 
 def policy_protocol(spelling: str, policy: type[Policy], **facts: Any) -> Protocol:

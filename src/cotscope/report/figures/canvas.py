@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from cotscope.core.statistics import Share
 from cotscope.files import atomically
 from cotscope.report.words.conditions import with_conditions_in_words
+from cotscope.statistics import Share
 
 CHANCE: dict[str, Any] = {"color": "0.45", "linestyle": (0, (1, 2)), "linewidth": 1, "marker": "_"}
 _COLOURS = [sns.color_palette("colorblind")[index] for index in (0, 3, 2, 4, 1, 9, 5, 7)]

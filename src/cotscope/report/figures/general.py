@@ -7,11 +7,11 @@ from matplotlib.ticker import MaxNLocator
 from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores
-from cotscope.core.statistics import share
 from cotscope.report import notes
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.report.words.controls import GAP_LABELS
+from cotscope.statistics import share
 
 _MOST_POSITIONS = 20
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from cotscope.analysis.probes import PARTS, Comparison, Probes
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.core.params import MASKS, TEXT_VIEWS
+from cotscope.params.sections import MASKS, TEXT_VIEWS
 from cotscope.report import notes
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing

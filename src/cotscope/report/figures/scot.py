@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.core.scores import RecordedTree
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.report.quoted import FOUND_TEMPLATE
 from cotscope.report.tables.scot import FEWEST_STEPS, FOUND_BY, found_rates, hiding_models, level_name
+from cotscope.scores import RecordedTree
 
 _BOX = 36, 7
 _INCHES = 2.5, 1.75

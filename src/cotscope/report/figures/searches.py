@@ -10,11 +10,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.horizons import Chains, Horizon
-from cotscope.core.scores import ChainOutcome, SearchFacts
-from cotscope.core.statistics import Share, share
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
+from cotscope.scores import ChainOutcome, SearchFacts
 from cotscope.search.survival import faultless, has_failed, shape_at
+from cotscope.statistics import Share, share
 
 # Lengths within this factor of each other share a point.
 _BIN = 1.25

@@ -3,10 +3,10 @@
 from math import log2
 
 from cotscope.analysis.scores import ExperimentScores, middle
-from cotscope.core.statistics import mean_share
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.report.tables.sui import method_name
+from cotscope.statistics import mean_share
 
 
 def by_length(experiment: ExperimentScores, name: str = "figure3") -> Drawing:

@@ -14,13 +14,13 @@ from markupsafe import Markup, escape
 from PIL import Image
 
 from cotscope.analysis.scores import Scores
-from cotscope.core.trace_sample import packed
 from cotscope.report.mechanism import mechanisms
 from cotscope.report.quoted import TITLES
 from cotscope.report.sections import PAPERS, Picture, ReportSection
 from cotscope.report.tables.table import Table
 from cotscope.report.words.answers import LEGEND, PASTE, Summary
 from cotscope.report.words.conditions import condition_in_words, template_in_words, with_conditions_in_words
+from cotscope.trace_sample import packed
 
 MAX_TRACE_BYTES = 1_000_000
 

@@ -8,12 +8,12 @@ from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.gaps import baselines_of, gap_between, template_rankings
 from cotscope.analysis.scores import CellScores, ExperimentScores, paired
 from cotscope.analysis.steps import independent_chunks, summarise_steps
-from cotscope.core.replies import ERROR_KINDS, OUTCOMES
-from cotscope.core.statistics import trend
 from cotscope.protocols import SSQ
+from cotscope.replies import ERROR_KINDS, OUTCOMES
 from cotscope.report import notes
 from cotscope.report.tables.table import Table, corrected, entry, listing
 from cotscope.report.words.controls import GAP_LABELS, why_open
+from cotscope.statistics import trend
 
 Row = dict[str, Any]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from cotscope.analysis.scores import CellScores
-from cotscope.core.statistics import Gap, Share
 from cotscope.report.tables.table import Entry, entry, signed
+from cotscope.statistics import Gap, Share
 
 # With more items than this, a third decimal tells two cells apart.
 _FEW_ITEMS = 100

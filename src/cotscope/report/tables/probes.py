@@ -8,9 +8,9 @@ from cotscope.analysis.patterns import lookalikes_in, stale_values_in
 from cotscope.analysis.predictions import predictions_of
 from cotscope.analysis.probes import COMPARISONS, PARTS, Comparison, Probes
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.core.statistics import Gap, holm, share
 from cotscope.report import notes
 from cotscope.report.tables.table import Table, corrected, listing
+from cotscope.statistics import Gap, holm, share
 
 _APART = ("copied_blank", "restarted", "unreadable")
 _BY_STUDENT = (

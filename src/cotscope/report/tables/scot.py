@@ -7,7 +7,6 @@ import numpy as np
 from cotscope.analysis.claims.scot import claims
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.analysis.scot import is_measurable
-from cotscope.core.statistics import Share, share
 from cotscope.protocols import parse_condition
 from cotscope.report import notes
 from cotscope.report.quoted import TITLES, quoted
@@ -15,6 +14,7 @@ from cotscope.report.tables.claims import claims_table
 from cotscope.report.tables.papers import decimals, number, precision_note
 from cotscope.report.tables.scot_averages import averages_table
 from cotscope.report.tables.table import Entry, Table, entry, fields, listing
+from cotscope.statistics import Share, share
 from cotscope.tasks import built_in
 
 # The paper's names for the conditions of its Tables 1 and 2.

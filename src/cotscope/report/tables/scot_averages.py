@@ -5,9 +5,9 @@ from typing import Any
 
 from cotscope.analysis.scores import ExperimentScores, paired
 from cotscope.analysis.scot import Average, averages
-from cotscope.core.statistics import Rights, Share, mean_share, share
 from cotscope.report import notes
 from cotscope.report.tables.table import Table, listing
+from cotscope.statistics import Rights, Share, mean_share, share
 
 
 def averages_table(experiment: ExperimentScores) -> Table:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from cotscope.core.scores import SearchFacts
-from cotscope.core.statistics import Share, share
 from cotscope.report.tables.table import Table, listing
+from cotscope.scores import SearchFacts
+from cotscope.statistics import Share, share
 
 
 def tables(searches: Sequence[SearchFacts]) -> list[Table]:

@@ -7,7 +7,6 @@ from typing import Any
 from cotscope.analysis.claims.sui import claims
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.analysis.sui import MethodRow, MethodTable, Place, comparisons
-from cotscope.core.statistics import Gap, Share
 from cotscope.protocols import COT, Condition, parse_condition
 from cotscope.protocols.memories.oracle import ORACLE
 from cotscope.report import notes
@@ -16,6 +15,7 @@ from cotscope.report.tables.claims import claims_table
 from cotscope.report.tables.papers import decimals, number, precision_note, widest, with_interval
 from cotscope.report.tables.table import Entry, Table, entry, fields, signed
 from cotscope.report.words.conditions import template_in_words
+from cotscope.statistics import Gap, Share
 
 AVERAGE = ("", "Average")
 _DELTA = "Δ_SUI"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from cotscope.core.statistics import Gap, Share, holm
+from cotscope.statistics import Gap, Share, holm
 
 Column = tuple[str, str]
 """A heading over several columns, which may be empty, and this column's own."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.causes.controls import Cause
 from cotscope.analysis.scores import CellScores
-from cotscope.core.scores import StudyFacts
 from cotscope.report.words.causes import WORDS, advice_for, finding_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
 from cotscope.report.words.controls import unexplained_gain
@@ -26,6 +25,7 @@ from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
 from cotscope.report.words.side_by_side import side_by_side
 from cotscope.report.words.sources import cannot_tell, misled_by_lookalikes, where_from
+from cotscope.scores import StudyFacts
 
 LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
 PASTE = "To keep this carry, put it into the task's file:"

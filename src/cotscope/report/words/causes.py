@@ -5,8 +5,8 @@ from typing import NamedTuple
 from cotscope.analysis.causes.controls import Cause
 from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores
-from cotscope.core.scores import CellFacts
 from cotscope.report.words.figures import about, percent, points
+from cotscope.scores import CellFacts
 
 
 class CauseWords(NamedTuple):

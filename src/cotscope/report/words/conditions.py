@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.core.scores import SearchFacts
 from cotscope.protocols import condition_of
 from cotscope.report.words.figures import listed
+from cotscope.scores import SearchFacts
 
 # A conversation's policies are not here: their names are what a user passes on, and say what they do.
 _PROTOCOLS = {

@@ -1,8 +1,8 @@
 """What goes wrong in a model's failed chains, in words."""
 
 from cotscope.analysis.failures import Failures
-from cotscope.core.scores import TaskFacts
 from cotscope.report.words.figures import counted, listed
+from cotscope.scores import TaskFacts
 
 # Each ends a sentence about some chains, and has a few words for a table.
 KINDS = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cotscope.core.statistics import Gap, Share
+from cotscope.statistics import Gap, Share
 
 
 def percent(share: Share | Gap) -> str:

@@ -10,11 +10,11 @@ from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, fix_searches
 from cotscope.analysis.scores import CellScores
-from cotscope.core.scores import SearchFacts, TaskFacts
-from cotscope.core.values import to_json
+from cotscope.parsing.values import to_json
 from cotscope.protocols import condition_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
 from cotscope.report.words.figures import counted, listed
+from cotscope.scores import SearchFacts, TaskFacts
 
 _STEERED = {
     "numbered": "The probes show that numbers help it to read, so new templates were tried with numbers only.",

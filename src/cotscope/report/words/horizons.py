@@ -2,10 +2,10 @@
 
 from cotscope.analysis.accuracies import Accuracy
 from cotscope.analysis.horizons import Horizon
-from cotscope.core.scores import TaskFacts
-from cotscope.core.statistics import Gap, opposite
 from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.figures import counted, points
+from cotscope.scores import TaskFacts
+from cotscope.statistics import Gap, opposite
 
 _BASES = {
     "steps": "by their first wrong steps",

@@ -4,7 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
-from cotscope.core.scores import StudyFacts
+from cotscope.scores import StudyFacts
 
 
 class NextStep(NamedTuple):

@@ -1,7 +1,7 @@
 """Several answers in one table: each one's horizon, and the share of each kind among its failures."""
 
 from cotscope.analysis.answers import Answer
-from cotscope.core.replies import FAILURE_KINDS
+from cotscope.replies import FAILURE_KINDS
 
 
 def side_by_side(answers: list[Answer]) -> list[list[str]]:

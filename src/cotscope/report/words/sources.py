@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from cotscope.analysis.patterns import lookalikes_in
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.sources import Source
-from cotscope.core.scores import KindWords
 from cotscope.report.words.figures import counted, listed, points
+from cotscope.scores import KindWords
 
 _WORDS = {
     "stale_state": "an older value of the state",

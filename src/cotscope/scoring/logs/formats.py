@@ -6,9 +6,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from cotscope.core.inspect_logs import in_chat_format, is_inspect_log, read_inspect_log
-from cotscope.core.rows import Row, column_name, read_rows
 from cotscope.errors import UserError, at, note
+from cotscope.inspect_logs import in_chat_format, is_inspect_log, read_inspect_log
+from cotscope.parsing.rows import Row, column_name, read_rows
 from cotscope.scoring.logs.lm_eval import lm_eval_replies
 from cotscope.scoring.logs.logged import Logged
 

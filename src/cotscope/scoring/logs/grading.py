@@ -9,15 +9,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.core.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, stored_tool_calls, user
-from cotscope.core.rows import column_name
-from cotscope.core.scores import ExperimentFacts, ModelFacts, StudyFacts
-from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note, unknown
 from cotscope.files import write_text
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.parsing.rows import column_name
+from cotscope.parsing.values import to_json
 from cotscope.protocols.problem import Problem
+from cotscope.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, stored_tool_calls, user
+from cotscope.scores import ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.scoring.logs.agreement import Verdicts
 from cotscope.scoring.logs.formats import read_log
 from cotscope.scoring.logs.logged import Logged

@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from cotscope.core.replies import Message, user
-from cotscope.core.rows import Row, column_name
 from cotscope.errors import UserError, note
+from cotscope.parsing.rows import Row, column_name
+from cotscope.replies import Message, user
 from cotscope.scoring.logs.logged import Logged
 from cotscope.tasks.loading.inputs import as_text, read_value
 

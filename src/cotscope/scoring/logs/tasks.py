@@ -7,11 +7,11 @@ from copy import copy
 from functools import partial
 from typing import Any, cast
 
-from cotscope.core.rows import is_blank
-from cotscope.core.spreadsheets import error_in_words, is_error
-from cotscope.core.values import Kind
 from cotscope.errors import UserError, at, unknown
 from cotscope.kinds import kind_of
+from cotscope.parsing.rows import is_blank
+from cotscope.parsing.spreadsheets import error_in_words, is_error
+from cotscope.parsing.values import Kind
 from cotscope.scoring.logs.logged import Logged
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.answer_format import AnswerFormat

@@ -8,7 +8,6 @@ from math import inf
 from pathlib import Path
 from uuid import uuid4
 
-from cotscope.core.replies import Reply
 from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import write_text
 from cotscope.models.batch.files import BatchFiles, Result, keys_in, read_results
@@ -18,6 +17,7 @@ from cotscope.models.faults import PassingFault, Rejected
 from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
 from cotscope.models.spending import limits_of_study, whole_study
+from cotscope.replies import Reply
 from cotscope.search.replay import Shortage
 from cotscope.store.addresses import Addresses
 from cotscope.store.ledger import Spent

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from math import inf
 
-from cotscope.core.values import describe
 from cotscope.errors import UserError
+from cotscope.parsing.values import describe
 from cotscope.probes.questions import PROBE
 from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from cotscope.core.replies import Reply
 from cotscope.errors import Key, UserError
 from cotscope.models.faults import GaveUp
 from cotscope.probes.questions import PROBE, Question, judged, questions, views_for
 from cotscope.protocols.problem import Problem
+from cotscope.replies import Reply
 from cotscope.session import Session
 from cotscope.store.keys import Request
 from cotscope.study import Shard

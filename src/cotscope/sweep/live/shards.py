@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
 from typing import Any
 
-from cotscope.core.replies import OUTCOMES, Reply
 from cotscope.errors import UserError
 from cotscope.models.faults import GaveUp, ServerDown
 from cotscope.protocols.problem import Problem, together
+from cotscope.replies import OUTCOMES, Reply
 from cotscope.session import Session
 from cotscope.study.grid import Cell, Grid, Shard
 from cotscope.sweep.failing import FailedItem

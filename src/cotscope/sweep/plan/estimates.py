@@ -8,15 +8,15 @@ from math import ceil, inf
 from statistics import fmean
 from typing import NamedTuple
 
-from cotscope.core.params import Price
-from cotscope.core.replies import Message, estimate_prompt_tokens, estimate_tokens, text_of
 from cotscope.errors import UserError, note
 from cotscope.kinds import kind_of
 from cotscope.kinds.base import ANSWER_TOKENS, WORDINESS
 from cotscope.models.prices import price_of
+from cotscope.params.sections import Price
 from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
+from cotscope.replies import Message, estimate_prompt_tokens, estimate_tokens, text_of
 from cotscope.search.in_study import searches_of
 from cotscope.search.plan import ReplySize, reply_size_in, size_of
 from cotscope.search.replay import Searcher, Shortage

@@ -12,10 +12,10 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import urlopen
 
-from cotscope.core.urls import is_loopback
 from cotscope.errors import UserError, note
 from cotscope.files import Layout
 from cotscope.models.gate import Gate
+from cotscope.params.urls import is_loopback
 from cotscope.sweep.live.command import COMMAND
 
 PORT = "COTSCOPE_PREFECT_PORT"

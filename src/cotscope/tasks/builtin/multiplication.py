@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from cotscope.core.values import MAX_DIGITS
+from cotscope.parsing.values import MAX_DIGITS
 from cotscope.tasks.base import Step, Template
 from cotscope.tasks.builtin.families import Operands, digit_runs
 

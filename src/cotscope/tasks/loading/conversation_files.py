@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from cotscope.core.inspect_logs import in_chat_format, is_inspect_log, read_inspect_log
-from cotscope.core.replies import Message, attachments_in, content_of
-from cotscope.core.rows import Row, column_name, read_rows
-from cotscope.core.values import to_json
 from cotscope.errors import UserError, at, note
+from cotscope.inspect_logs import in_chat_format, is_inspect_log, read_inspect_log
+from cotscope.parsing.rows import Row, column_name, read_rows
+from cotscope.parsing.values import to_json
+from cotscope.replies import Message, attachments_in, content_of
 from cotscope.tasks.conversations import RecordedConversations
 from cotscope.tasks.definition import Item
 from cotscope.tasks.loading.data_files import kind_of_truths, named_by_content, value_in

@@ -8,10 +8,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from cotscope.core.params import MAX_LENGTH
-from cotscope.core.rows import Row, column_name, read_rows
-from cotscope.core.values import Kind, equal_but_for_case, shape_of, to_json
 from cotscope.errors import UserError, at
+from cotscope.params.sections import MAX_LENGTH
+from cotscope.parsing.rows import Row, column_name, read_rows
+from cotscope.parsing.values import Kind, equal_but_for_case, shape_of, to_json
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask, RowInput

@@ -4,7 +4,7 @@ import json
 from decimal import Decimal
 from typing import Any, TypedDict, get_args
 
-from cotscope.core.values import Kind, coerce, fields_of, from_json, shape_of, to_json
+from cotscope.parsing.values import Kind, coerce, fields_of, from_json, shape_of, to_json
 from cotscope.tasks import Fold, Task, built_in, is_built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.carry import Carry

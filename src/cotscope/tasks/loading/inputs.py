@@ -8,11 +8,11 @@ from pathlib import Path
 from random import Random
 from typing import Any, cast, get_args
 
-from cotscope.core.literals import parse, plain
-from cotscope.core.params import MAX_LENGTH
-from cotscope.core.rows import read_rows
-from cotscope.core.values import Kind, NotOfKind, check_depth, coerce, from_json, shape_of, to_json
 from cotscope.errors import UserError, at
+from cotscope.params.sections import MAX_LENGTH
+from cotscope.parsing.literals import parse, plain
+from cotscope.parsing.rows import read_rows
+from cotscope.parsing.values import Kind, NotOfKind, check_depth, coerce, from_json, shape_of, to_json
 from cotscope.tasks import Task
 from cotscope.tasks.conversations import Conversation
 from cotscope.tasks.definition import Item

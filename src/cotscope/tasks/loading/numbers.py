@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from cotscope.core.values import Kind, shape_of
 from cotscope.errors import UserError
+from cotscope.parsing.values import Kind, shape_of
 
 _ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d\d")
 _WITH_DECIMAL_COMMA = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?")

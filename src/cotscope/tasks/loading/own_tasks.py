@@ -9,9 +9,9 @@ from random import Random
 from types import ModuleType
 from typing import Any, get_args
 
-from cotscope.core.extraction import extract
-from cotscope.core.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.errors import UserError, at
+from cotscope.parsing.extraction import extract
+from cotscope.parsing.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
 from cotscope.tasks import Fold, Task, built_in, is_built_in, tasks_in
 from cotscope.tasks.loading.conversation_files import load_conversations
 from cotscope.tasks.loading.data_files import load_data_task

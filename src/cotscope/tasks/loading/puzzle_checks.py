@@ -5,9 +5,9 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
-from cotscope.core.moves import moves_in
-from cotscope.core.values import to_json
 from cotscope.errors import UserError
+from cotscope.parsing.moves import moves_in
+from cotscope.parsing.values import to_json
 from cotscope.tasks.puzzles import Puzzle
 
 _TRIES = 150

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from cotscope.core.rows import column_name
-from cotscope.core.values import NotOfKind, coerce, to_json
 from cotscope.errors import UserError, at, unknown
+from cotscope.parsing.rows import column_name
+from cotscope.parsing.values import NotOfKind, coerce, to_json
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.inputs import element_as_text, fields_in, read_input, read_value

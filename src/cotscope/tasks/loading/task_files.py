@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from cotscope.core.fields import Amount, Section, Slug, listed, validate
-from cotscope.core.params import RequestFields
-from cotscope.core.rows import column_name
-from cotscope.core.yaml_files import read_yaml
 from cotscope.errors import UserError, at, unknown
+from cotscope.params.fields import Amount, Section, Slug, listed, validate
+from cotscope.params.sections import RequestFields
+from cotscope.params.yaml_files import read_yaml
+from cotscope.parsing.rows import column_name
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
 from cotscope.tasks.carry import NOTES, Carry, carry_of, notes_for
 from cotscope.tasks.prompts.wording import check_own_prompt, placeholders

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from itertools import product
 from typing import Any
 
-from cotscope.core.values import as_record, fields_of, to_json
+from cotscope.parsing.values import as_record, fields_of, to_json
 from cotscope.tasks.base import Fold, Step, Task, Template
 
 _MOST_FIELDS = 4

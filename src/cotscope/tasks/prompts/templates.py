@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cotscope.core.params import StepTemplate
-from cotscope.core.values import as_record, changed_fields, fields_of, shape_of, to_json
 from cotscope.errors import UserError
+from cotscope.params.sections import StepTemplate
+from cotscope.parsing.values import as_record, changed_fields, fields_of, shape_of, to_json
 from cotscope.tasks.base import Fold, Step, Task, Template
 from cotscope.tasks.prompts.wording import check_placeholders, fill, placeholders
 

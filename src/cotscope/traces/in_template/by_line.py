@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from rapidfuzz.distance import Prefix
 
-from cotscope.core.literals import literals
+from cotscope.parsing.literals import literals
 from cotscope.tasks import Fold, Step, Task, Template
 from cotscope.tasks.items import sample_item
 from cotscope.traces.in_template.following import LITERAL, LONGEST_LINE, TemplateReader

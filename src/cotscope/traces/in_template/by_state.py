@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from cotscope.core.literals import literals
-from cotscope.core.values import NotOfKind, with_fields
+from cotscope.parsing.literals import literals
+from cotscope.parsing.values import NotOfKind, with_fields
 from cotscope.tasks import Step, Template
 from cotscope.traces.alignments import UNSAID, follow
 from cotscope.traces.in_template.following import LONGEST_LINE, TemplateReader, like

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from cotscope.core.params import Graph, Tree
+from cotscope.params.sections import Graph, Tree
 
 
 class ChunkResults(BaseModel):

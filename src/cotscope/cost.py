@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from cotscope.core.params import Price
-from cotscope.core.replies import Reply
+from cotscope.params.sections import Price
+from cotscope.replies import Reply
 
 
 class Cost(NamedTuple):

@@ -9,8 +9,8 @@ from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
-from cotscope.core.params import MAX_LENGTH
 from cotscope.errors import UserError, note
+from cotscope.params.sections import MAX_LENGTH
 
 MAX_BYTES = 1_000_000
 # Aliases can make a small file expand without bound.

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cotscope.core.replies import Message
 from cotscope.errors import UserError
+from cotscope.replies import Message
 
 _AS_JSON = re.compile(rb'\s*\{\s*"version":\s*\d+,\s*"status"')
 

@@ -11,10 +11,10 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotscope.core.params import MAX_ITEMS
-from cotscope.core.spreadsheets import error_in_words, is_error, is_totals, sheets_of
-from cotscope.core.values import JSON, MAX_DEPTH, check_depth
 from cotscope.errors import UserError, note
+from cotscope.params.sections import MAX_ITEMS
+from cotscope.parsing.spreadsheets import error_in_words, is_error, is_totals, sheets_of
+from cotscope.parsing.values import JSON, MAX_DEPTH, check_depth
 
 MAX_BYTES = 1_000_000_000
 _HEADER_WITHIN = 20

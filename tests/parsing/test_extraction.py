@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from cotscope import extract
-from cotscope.core.values import coerce, from_json, to_json
+from cotscope.parsing.values import coerce, from_json, to_json
 from tests.support.studies import FIXTURES, REPOSITORY
 
 KINDS = {"int": int, "bool": bool, "list[int]": list[int], "list[str]": list[str]}

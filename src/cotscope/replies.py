@@ -7,8 +7,8 @@ from operator import eq
 from typing import Any, NamedTuple, Protocol
 from zlib import crc32
 
-from cotscope.core.thoughts import answer_text, split_thought
-from cotscope.core.values import to_json
+from cotscope.parsing.thoughts import answer_text, split_thought
+from cotscope.parsing.values import to_json
 
 Message = dict[str, Any]
 """In OpenAI's chat format. Ours have a role and a text; a recorded one may have parts, tool calls or no content."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from cotscope.core.values import NotOfKind
+from cotscope.parsing.values import NotOfKind
 
 _CLOSER = {"[": "]", "(": ")", "{": "}"}
 _MAX_DEPTH = 12

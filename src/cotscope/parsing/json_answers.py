@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from cotscope.core.json_repairs import is_as_written, repaired, without_comments
-from cotscope.core.literals import plain
-from cotscope.core.values import JSON
+from cotscope.parsing.json_repairs import is_as_written, repaired, without_comments
+from cotscope.parsing.literals import plain
+from cotscope.parsing.values import JSON
 
 _OPENING = re.compile(r"""\{\s*+(?:["'“‘]|//|\w[\w ]{0,60}+:)""")
 _STRING_OR_BRACE = re.compile(r""""(?>(?:[^"\\]|\\.)*)"|[{}]""", re.DOTALL)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from cotscope.analysis.steps import half_length, independent_chunks
-from cotscope.core.scores import ChunkResults
-from cotscope.core.statistics import gap, holm, items_needed, mean_gap, mean_share, share, trend
+from cotscope.scores import ChunkResults
+from cotscope.statistics import gap, holm, items_needed, mean_gap, mean_share, share, trend
 
 
 def pairs(rng, n, both, gained, lost):

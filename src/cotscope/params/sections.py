@@ -17,7 +17,8 @@ from pydantic import (
     model_validator,
 )
 
-from cotscope.core.fields import (
+from cotscope.errors import MODEL, unknown
+from cotscope.params.fields import (
     Amount,
     Count,
     InvalidSetting,
@@ -30,8 +31,7 @@ from cotscope.core.fields import (
     distinct,
     listed,
 )
-from cotscope.core.urls import origin_of
-from cotscope.errors import MODEL, unknown
+from cotscope.params.urls import origin_of
 
 OPENAI_URL = "https://api.openai.com/v1"
 # The embedded models, and their revisions on Hugging Face.

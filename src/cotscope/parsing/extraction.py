@@ -8,9 +8,9 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from cotscope.core.literals import parse, plain
-from cotscope.core.thoughts import answer_text
-from cotscope.core.values import NUMBER, Kind, NotOfKind, coerce, fields_of, shape_of
+from cotscope.parsing.literals import parse, plain
+from cotscope.parsing.thoughts import answer_text
+from cotscope.parsing.values import NUMBER, Kind, NotOfKind, coerce, fields_of, shape_of
 
 _MARKER = re.compile(
     r"""

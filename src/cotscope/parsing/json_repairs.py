@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from cotscope.core.values import to_json
+from cotscope.parsing.values import to_json
 
 _STRING_OR_COMMENT = re.compile(
     r"""("(?>(?:[^"\\]|\\.)*)"|'[^'\n]*+'(?=\s*+[:,}\]]))|/\*.{0,2000}?\*/|(?<=[\s\d,"\]])(?://|\#[ ])[^\n}]*+""",

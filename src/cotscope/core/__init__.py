@@ -1,1 +1,0 @@
-"""The types and rules that all parts share: values, σ_φ, params, replies, scores and statistics."""
