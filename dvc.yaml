@@ -8,16 +8,21 @@ stages:
       - custom
       - uv.lock
       - src/cotscope/errors.py
-      - src/cotscope/files.py
       - src/cotscope/extras.py
-      - src/cotscope/core
+      - src/cotscope/files.py
+      - src/cotscope/grading
+      - src/cotscope/inspect_logs.py
+      - src/cotscope/kinds
+      - src/cotscope/measurements.py
+      - src/cotscope/params
+      - src/cotscope/parsing
+      - src/cotscope/probes
+      - src/cotscope/protocols
+      - src/cotscope/replies.py
+      - src/cotscope/scores.py
+      - src/cotscope/study
       - src/cotscope/tasks
       - src/cotscope/traces
-      - src/cotscope/protocols
-      - src/cotscope/probes
-      - src/cotscope/grading
-      - src/cotscope/kinds
-      - src/cotscope/study
     params: [seed, experiments, models]
     outs:
       - data/datasets:
@@ -32,22 +37,29 @@ stages:
         - custom
         - data/datasets
         - uv.lock
+        - src/cotscope/cost.py
         - src/cotscope/errors.py
-        - src/cotscope/files.py
         - src/cotscope/extras.py
-        - src/cotscope/core
+        - src/cotscope/files.py
+        - src/cotscope/garbage.py
+        - src/cotscope/grading
+        - src/cotscope/inspect_logs.py
+        - src/cotscope/kinds
+        - src/cotscope/measurements.py
+        - src/cotscope/models
+        - src/cotscope/params
+        - src/cotscope/parsing
+        - src/cotscope/probes
+        - src/cotscope/protocols
+        - src/cotscope/replies.py
+        - src/cotscope/scores.py
+        - src/cotscope/search
+        - src/cotscope/session.py
+        - src/cotscope/store
+        - src/cotscope/study
+        - src/cotscope/sweep
         - src/cotscope/tasks
         - src/cotscope/traces
-        - src/cotscope/protocols
-        - src/cotscope/probes
-        - src/cotscope/store
-        - src/cotscope/models
-        - src/cotscope/session.py
-        - src/cotscope/search
-        - src/cotscope/kinds
-        - src/cotscope/study
-        - src/cotscope/grading
-        - src/cotscope/sweep
       params: [seed, experiments, "models.${key}"]
       outs:
         - data/replies/${key}:
@@ -61,21 +73,29 @@ stages:
       - data/datasets
       - data/replies
       - uv.lock
+      - src/cotscope/cost.py
       - src/cotscope/errors.py
-      - src/cotscope/files.py
       - src/cotscope/extras.py
-      - src/cotscope/core
-      - src/cotscope/tasks
-      - src/cotscope/traces
-      - src/cotscope/protocols
+      - src/cotscope/files.py
+      - src/cotscope/garbage.py
+      - src/cotscope/grading
+      - src/cotscope/inspect_logs.py
+      - src/cotscope/kinds
+      - src/cotscope/measurements.py
+      - src/cotscope/params
+      - src/cotscope/parsing
       - src/cotscope/probes
-      - src/cotscope/store
+      - src/cotscope/protocols
+      - src/cotscope/replies.py
+      - src/cotscope/scores.py
+      - src/cotscope/scoring
       - src/cotscope/search
       - src/cotscope/solver/recipe_files.py
-      - src/cotscope/kinds
+      - src/cotscope/store
       - src/cotscope/study
-      - src/cotscope/grading
-      - src/cotscope/scoring
+      - src/cotscope/tasks
+      - src/cotscope/trace_sample.py
+      - src/cotscope/traces
     params: [seed, experiments, models]
     outs:
       - data/scores:
@@ -86,16 +106,23 @@ stages:
       - stages/report.py
       - data/scores
       - uv.lock
+      - src/cotscope/analysis
+      - src/cotscope/cost.py
       - src/cotscope/errors.py
       - src/cotscope/files.py
-      - src/cotscope/core
-      - src/cotscope/tasks
-      - src/cotscope/traces
-      - src/cotscope/protocols
+      - src/cotscope/measurements.py
+      - src/cotscope/params
+      - src/cotscope/parsing
       - src/cotscope/probes
-      - src/cotscope/search
-      - src/cotscope/analysis
+      - src/cotscope/protocols
+      - src/cotscope/replies.py
       - src/cotscope/report
+      - src/cotscope/scores.py
+      - src/cotscope/search
+      - src/cotscope/statistics.py
+      - src/cotscope/tasks
+      - src/cotscope/trace_sample.py
+      - src/cotscope/traces
     outs:
       - reports:
           cache: false
