@@ -50,6 +50,7 @@ stages:
         - src/cotscope/params
         - src/cotscope/parsing
         - src/cotscope/probes
+        - src/cotscope/progress.py
         - src/cotscope/protocols
         - src/cotscope/replies.py
         - src/cotscope/scores.py

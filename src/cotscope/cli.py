@@ -96,28 +96,11 @@ def diagnose(
     same_model: SameModelOption = False,
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
+    options = dict(locals())
     from cotscope.commands import diagnose as command
     from cotscope.commands.diagnose_params import DiagnoseOptions
 
-    asked = DiagnoseOptions(
-        task,
-        model,
-        base_url,
-        api_key_env,
-        length,
-        target,
-        max_cost,
-        max_calls,
-        price,
-        prefill,
-        inputs,
-        engine,
-        max_tokens,
-        proposer,
-        baseline,
-        same_model,
-    )
-    command.diagnose(folder, asked)
+    command.diagnose(options.pop("folder"), DiagnoseOptions(**options))
 
 
 @app.command()
@@ -218,7 +201,7 @@ def check(
 
 @app.command()
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 4200) -> None:
-    """Serve the Prefect UI for this study. Sweeps that start while it runs report to it."""
+    """Serve the Prefect UI for this study. It shows the sweeps that have run, and those that are running."""
     from cotscope.commands.launch import serve_ui
 
     serve_ui(port)

@@ -32,14 +32,6 @@ class Sharing(BaseModel):
     wrong_repeats: int = 0
 
 
-class StrangeState(NamedTuple):
-    """A text that a chunk handed on, and that no row of the data has as a state."""
-
-    item_id: str
-    chunk: int
-    text: str
-
-
 class CellLabels(BaseModel):
     """What names a cell."""
 
@@ -63,7 +55,7 @@ class CellFacts(CellLabels):
     """The mean and the most of what chunks are counted in, where lengths may be in another unit."""
     one_instance: bool = False
     """Whether its replies to one input are all that there can be of that length."""
-    telling_chunks: int = 0
+    chunks_that_show_start: int = 0
     """Later chunks whose result shows whether the model went on from the state that it was handed."""
     started_afresh: int = 0
     """Those of them that give the result from the item's start instead."""
@@ -92,8 +84,6 @@ class CellFacts(CellLabels):
     """How many facts each summary lost."""
     forgotten: int = 0
     """Those of them that an earlier summary had kept."""
-    strange_states: int = 0
-    first_strange_state: StrangeState | None = None
     skipped: list[str] = []
     """The items that are left out, because a request keeps failing."""
     chunks: list[ChunkResults] = []

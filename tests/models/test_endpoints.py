@@ -336,15 +336,18 @@ def dropping(context):
     return behave
 
 
-@pytest.mark.parametrize(("context", "spoilt"), [(1250, True), (500, True), (9999, False)])
+@pytest.mark.parametrize(("context", "has_cut_prompts"), [(1250, True), (500, True), (9999, False)])
 @pytest.mark.lengthy
-def test_dropped_turns_are_found_and_no_cause_is_named_from_them(serve, folder, context, spoilt):
+def test_dropped_turns_are_found_and_no_cause_is_named_from_them(serve, folder, context, has_cut_prompts):
     """Under the first context only the last call of a history loses anything, and that is a quarter of it."""
     conditions = ["cot", "history-4", "filler-4", "ssq-4"]
     study = folder(serve(dropping(context)).url, lengths=[80], conditions=conditions, items=30).score()
     (diagnosis,) = diagnose(read_scores(study.root / "data/scores").experiments[0])
-    assert (diagnosis.obstacle == "cut_prompts", diagnosis.cells["history"].spoilt) == (spoilt, spoilt)
-    assert not diagnosis.cells["ssq"].spoilt
+    assert (diagnosis.obstacle == "cut_prompts", diagnosis.cells["history"].has_cut_prompts) == (
+        has_cut_prompts,
+        has_cut_prompts,
+    )
+    assert not diagnosis.cells["ssq"].has_cut_prompts
 
 
 @pytest.mark.parametrize(

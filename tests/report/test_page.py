@@ -41,6 +41,7 @@ def scored(tmp_path_factory):
 
 
 def test_the_first_screen_is_the_answer(browser):
+    # Small enough to go by mail. The page holds every figure, and a sample of the traces.
     assert COMMITTED.stat().st_size < 4_000_000
     with opened(browser, COMMITTED) as page:
         first = page.inner_text("#answers")

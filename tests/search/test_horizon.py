@@ -11,16 +11,16 @@ from scipy.stats import binom
 from cotscope.analysis.horizons import Chains
 from cotscope.analysis.regressions import Results, compare
 from cotscope.scores import ChainOutcome
-from cotscope.search.survival import Luck, basis_of, fit_horizon
+from cotscope.search.survival import RightByChance, basis_of, fit_horizon
 from tests.support.simulated import RISKS, horizon_search
 
 HORIZONS = (25, 60, 150, 400)
 lengthy, slow = (partial(pytest.param, marks=mark) for mark in (pytest.mark.lengthy, pytest.mark.slow))
 
 
-def found(risk, horizon, seed, luck=Luck(), **options):  # noqa: B008
-    chains = horizon_search(risk, horizon, seed, luck=luck, **options)
-    return Chains(None, "flat", chains, luck).horizon(), sum(chain.length for chain in chains)
+def found(risk, horizon, seed, by_chance=RightByChance(), **options):  # noqa: B008
+    chains = horizon_search(risk, horizon, seed, by_chance=by_chance, **options)
+    return Chains(None, "flat", chains, by_chance).horizon(), sum(chain.length for chain in chains)
 
 
 def broken_bounds(risk, runs, **options):
@@ -59,7 +59,7 @@ def test_the_horizon_from_traces(risk, runs):
 @pytest.mark.parametrize("runs", [lengthy(6), slow(80)])
 @pytest.mark.parametrize(("risk", "states"), [*((risk, None) for risk in RISKS), ("constant", 2), ("growing", 5)])
 def test_the_horizon_from_answers_in_which_errors_cancel(risk, states, runs):
-    assert broken_bounds(risk, runs, traced=False, luck=Luck(states)) == set()
+    assert broken_bounds(risk, runs, traced=False, by_chance=RightByChance(states)) == set()
 
 
 def stop_early(monkeypatch):
@@ -87,12 +87,12 @@ def test_a_model_that_outlasts_the_longest_length_is_over_it():
 def test_chains_that_stop_short_of_the_horizon_give_no_extrapolation():
     """With growing risk and a true horizon of 100, length 10 once gave 984."""
     chains = [ChainOutcome(10, "correct", True)] * 993 + [ChainOutcome(10, "wrong", True, 8)] * 7
-    assert Chains(None, "flat", chains, Luck()).horizon().over
+    assert Chains(None, "flat", chains, RightByChance()).horizon().over
 
 
 def test_chains_that_are_cut_off_have_failed_and_are_said_to_set_the_horizon():
     chains = [ChainOutcome(length, "truncated" if length > 50 else "correct", length <= 50) for length in range(30, 70)]
-    horizon = Chains(None, "flat", chains, Luck()).horizon()
+    horizon = Chains(None, "flat", chains, RightByChance()).horizon()
     assert (horizon.set_by, horizon.low <= 50 <= horizon.high, horizon.high < 60) == ("truncated", True, True)
 
 
@@ -106,7 +106,8 @@ def test_chains_that_are_cut_off_have_failed_and_are_said_to_set_the_horizon():
 )
 def test_traces_serve_only_where_nearly_all_are_read_and_agree_with_the_answers(others, basis):
     assert (
-        basis_of([ChainOutcome(50, "correct", True), ChainOutcome(50, "wrong", True, 9)] * 30 + others, Luck()) == basis
+        basis_of([ChainOutcome(50, "correct", True), ChainOutcome(50, "wrong", True, 9)] * 30 + others, RightByChance())
+        == basis
     )
 
 
@@ -142,7 +143,7 @@ def test_the_quick_bounds_catch_a_check_that_misjudges_its_error(monkeypatch, fa
 def test_a_horizon_has_no_upper_limit():
     rng, lengths = Random(0), [8_000 * 2**power for power in range(8)] * 100
     chains = [ChainOutcome(one, "correct" if rng.random() < 0.5 ** (one / 150_000) else "wrong") for one in lengths]
-    fit = fit_horizon(chains, Luck())
+    fit = fit_horizon(chains, RightByChance())
     assert 100_000 < fit.low < 150_000 < fit.high < 220_000
 
 
@@ -150,6 +151,6 @@ def test_wrong_steps_in_a_template_set_the_horizon_though_most_answers_come_out_
     first_wrong = [None, 2, 3, 4, 5]
     chains = [ChainOutcome(length, "correct", True, step) for length in (8, 12) for step in first_wrong * 10]
     chains += [ChainOutcome(12, "wrong", True, 3)] * 5
-    horizon = Chains("correct", "numbered", chains, Luck(2)).horizon()
+    horizon = Chains("correct", "numbered", chains, RightByChance(2)).horizon()
     assert (horizon.over, horizon.basis) == (False, "steps")
     assert 3 <= horizon.length <= 5

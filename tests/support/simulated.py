@@ -10,7 +10,7 @@ from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.scores import ChainOutcome
 from cotscope.search.fix import FixSearch, Space
 from cotscope.search.horizon import HorizonSearch
-from cotscope.search.survival import Luck
+from cotscope.search.survival import RightByChance
 from cotscope.search.trials import Trial
 
 PLAIN = Wording(None, "flat")
@@ -26,7 +26,7 @@ RISKS = {
 }
 
 
-def horizon_search(risk, horizon, seed, traced=True, luck=Luck(), longest=2000):  # noqa: B008
+def horizon_search(risk, horizon, seed, traced=True, by_chance=RightByChance(), longest=2000):  # noqa: B008
     """Gives the chains. Each slip is +1 or -1, and in few states goes to any other."""
     rng = np.random.default_rng(seed)
 
@@ -34,8 +34,8 @@ def horizon_search(risk, horizon, seed, traced=True, luck=Luck(), longest=2000):
         summed = RISKS[risk](np.arange(length + 1) / horizon, rng, length / horizon)
         slips = np.flatnonzero(rng.random(length) > np.exp(-np.diff(summed))) + 1
         off = (
-            rng.integers(1, luck.state_count, len(slips)).sum() % luck.state_count
-            if luck.state_count
+            rng.integers(1, by_chance.state_count, len(slips)).sum() % by_chance.state_count
+            if by_chance.state_count
             else rng.choice([1, -1], len(slips)).sum()
         )
         first = int(slips[0]) if traced and len(slips) else None
@@ -44,7 +44,7 @@ def horizon_search(risk, horizon, seed, traced=True, luck=Luck(), longest=2000):
     async def measure(batches):
         return [[Trial(chain(batch.length)) for _ in range(batch.start, batch.stop)] for batch in batches]
 
-    search = HorizonSearch(measure, Recipe(PLAIN), luck, longest)
+    search = HorizonSearch(measure, Recipe(PLAIN), by_chance, longest)
     asyncio.run(search.run())
     return search.chains
 

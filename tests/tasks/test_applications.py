@@ -195,12 +195,6 @@ def with_places(folder, server, conditions):
     return study
 
 
-def test_a_state_that_no_row_has_gets_a_warning_that_names_its_chunk(serve, folder):
-    server = serve(lambda body: json.dumps({"place": "barn" if "barn" in str(body) else "outside"}))
-    report = (with_places(folder, server, ["ssq-2"]).report().root / "reports/diagnosis.md").read_text()
-    assert '3 of the chunks handed on a state that no row has, such as "outside" from chunk 1 of places-' in report
-
-
 def test_steps_that_are_bare_records_are_read(serve, folder):
     server = serve(
         lambda _: "\n".join(json.dumps({"place": place}) for place in ("shed", "shed", "shed", "shed", "shed"))

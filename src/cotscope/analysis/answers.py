@@ -52,7 +52,7 @@ class Answer:
     """How many replies are unparsed, though they end on the right answer."""
     unread: list[CellScores]
     """Its cells of plain calls, where no answer could be read in most of their replies."""
-    vain_chunks: CellScores | None
+    unhelpful_chunks: CellScores | None
     """Its best cell of chunks, where chunks were tried and none is shown to beat a single chain."""
 
     @property
@@ -126,7 +126,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         [one.name for one in scores.experiments if one.name in searched or _about(place, [*one.cells, *one.probes])],
         sum(cell.truth_in_prose for cell in _about(place, about.cells)),
         unread,
-        None if fix and not fix.is_one_call else _vain_chunks(own),
+        None if fix and not fix.is_one_call else _unhelpful_chunks(own),
     )
 
 
@@ -136,7 +136,7 @@ def _mostly_unread(cells: list[CellScores]) -> list[CellScores]:
     return plain if sum(cell.facts.unread for cell in plain) > sum(cell.replies for cell in plain) / 2 else []
 
 
-def _vain_chunks(controls: list[Diagnosis]) -> CellScores | None:
+def _unhelpful_chunks(controls: list[Diagnosis]) -> CellScores | None:
     tried = [one for one in controls if "delta_sui" in one.gaps]
     if any(one.gaps["delta_sui"].significant and one.gaps["delta_sui"].value > 0 for one in tried):
         return None

@@ -2,7 +2,7 @@
 
 from cotscope.analysis.horizons import Chains
 from cotscope.analysis.scores import CellScores, ExperimentScores, Scores
-from cotscope.search.survival import Luck
+from cotscope.search.survival import RightByChance
 
 
 def baseline_cells(scores: Scores, model: str, task: str) -> list[tuple[ExperimentScores, CellScores]]:
@@ -18,4 +18,4 @@ def baseline_cells(scores: Scores, model: str, task: str) -> list[tuple[Experime
 
 def chains_in(cells: list[CellScores]) -> Chains:
     chains = [chain for cell in cells for chain in cell.chains()]
-    return Chains(cells[0].parsed.template, cells[0].facts.layout, chains, Luck())
+    return Chains(cells[0].parsed.template, cells[0].facts.layout, chains, RightByChance())

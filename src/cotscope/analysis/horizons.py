@@ -9,7 +9,7 @@ from scipy.stats import binom
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores
 from cotscope.scores import ChainOutcome
-from cotscope.search.survival import Fit, Luck, fit_horizon
+from cotscope.search.survival import Fit, RightByChance, fit_horizon
 
 # An interval whose ends lie further apart than this says nothing.
 _WIDEST = 10
@@ -42,10 +42,10 @@ class Chains:
     template: str | None
     layout: str
     chains: list[ChainOutcome]
-    luck: Luck
+    by_chance: RightByChance
 
     def fit(self) -> Fit:
-        return fit_horizon(self.chains, self.luck, in_template=self.template is not None)
+        return fit_horizon(self.chains, self.by_chance, in_template=self.template is not None)
 
     def horizon(self) -> Horizon | None:
         """Never an extrapolation: None where the chains neither bracket it nor show it to lie beyond them."""
@@ -75,7 +75,7 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
     A search's come first. Then flat lists come before numbered ones, since numbering is a remedy.
     """
     found: dict[tuple[str | None, str, str], dict[object, ChainOutcome]] = {}
-    experiments, luck = scores.about.experiments, Luck()
+    experiments, by_chance = scores.about.experiments, RightByChance()
     for search in scores.about.searches:
         if (search.model, search.task) == (model, task) and search.chains:
             chains = found.setdefault((search.template, search.layout, scores.pool_of(search.experiment)), {})
@@ -83,16 +83,18 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
                 chains.setdefault(chain.item_id, chain)
     cells = [cell for one in scores.experiments for cell in one.cells if cell.place[:2] == (model, task)]
     for cell in sorted(cells, key=lambda cell: cell.facts.layout != "flat"):
-        if cell.parsed.protocol.plain and not cell.spoilt:
+        if cell.parsed.protocol.plain and not cell.has_cut_prompts:
             chains = found.setdefault(
                 (cell.parsed.template, cell.facts.layout, scores.pool_of(cell.facts.experiment)), {}
             )
             for chain in cell.chains():
                 chains.setdefault(chain.item_id, chain)
     for facts in (one.tasks[task] for one in experiments.values() if task in one.tasks):
-        luck = Luck(facts.state_count, facts.guess)
+        by_chance = RightByChance(facts.state_count, facts.guess)
     usable = {key: chains for key, chains in found.items() if key[0] not in NO_WAY_OF_WORKING}
-    return [Chains(template, layout, list(chains.values()), luck) for (template, layout, _), chains in usable.items()]
+    return [
+        Chains(template, layout, list(chains.values()), by_chance) for (template, layout, _), chains in usable.items()
+    ]
 
 
 def from_weights(probes: Probes) -> Horizon | None:

@@ -73,7 +73,11 @@ def numberings(scores: Scores) -> list[Numbering]:
     cells: dict[tuple[str, ...], dict[str, CellScores]] = defaultdict(dict)
     for experiment in scores.experiments:
         for cell in experiment.cells:
-            if cell.parsed.protocol is COT and cell.parsed.template not in NO_WAY_OF_WORKING and not cell.spoilt:
+            if (
+                cell.parsed.protocol is COT
+                and cell.parsed.template not in NO_WAY_OF_WORKING
+                and not cell.has_cut_prompts
+            ):
                 by_layout = cells[cell.model, cell.condition, scores.pool_of(experiment.name), cell.task, cell.length]
                 by_layout[cell.facts.layout] = max(by_layout.get(cell.facts.layout, cell), cell, key=lambda one: one.n)
     pairs: dict[tuple[str, ...], list[Layouts]] = defaultdict(list)

@@ -95,7 +95,7 @@ class CellScores:
         return sum(self.outcomes[outcome] for outcome in OUTCOMES[2:]) / self.replies
 
     @property
-    def spoilt(self) -> bool:
+    def has_cut_prompts(self) -> bool:
         """Whether the server is known to have cut its prompts."""
         return self.seems_cut and self.counts_vary
 

@@ -1,15 +1,11 @@
 """`cotscope solve`."""
 
 import asyncio
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from cotscope.commands.written import Written
 from cotscope.errors import Interrupted, UserError, at, note
@@ -18,6 +14,7 @@ from cotscope.models.faults import GaveUp
 from cotscope.models.spending import cap_in_words, default_cap
 from cotscope.parsing.rows import Row, read_rows
 from cotscope.parsing.values import to_json
+from cotscope.progress import progress
 from cotscope.solver.recipe_files import model_in, read_recipe
 from cotscope.solver.solution import Progress as SolverProgress
 from cotscope.solver.solver import Solver
@@ -27,7 +24,6 @@ from cotscope.tasks.loading.data_files import input_and_start, input_columns
 from cotscope.tasks.loading.inputs import fields_in
 
 NO_ANSWERS = 3
-_LOG_SECONDS = 30
 # If this many rows all fail at their first chunk, the other rows are not asked.
 _TRIAL_ROWS = 5
 _NOT_ASKED = "not asked, since the first rows all failed at once"
@@ -115,23 +111,18 @@ def _input(solver: Solver, row: Row) -> _Input:
 async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> list[tuple[Any, str | None]]:
     results: list[tuple[Any, str | None]] = [(None, _NOT_ASKED)] * len(inputs)
     waiting: Iterator[int] = iter(_trial_first(inputs))
-    console, logged_at, trial_ended = Console(stderr=True), time.monotonic(), asyncio.Event()
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
-        rows = bar.add_task("", total=len(inputs))
+    trial_ended, done = asyncio.Event(), 0
+    with progress(solver.task.name, "rows") as show_progress:
 
         def show(so_far: SolverProgress) -> None:
-            nonlocal logged_at
             if so_far.elements > solver.chunk_size:
                 # A chain has come past its first chunk.
                 trial_ended.set()
-            bar.update(rows, description=_spending(solver))
-            if not console.is_terminal and time.monotonic() - logged_at > _LOG_SECONDS:
-                logged_at = time.monotonic()
-                note(f"{bar.tasks[0].completed:,.0f} of {len(inputs):,} rows, {_spending(solver)}")
+            show_progress(done, len(inputs), _spending(solver))
 
         async def work(first: bool) -> None:
             """Only the first worker goes on before a chunk has been solved."""
-            nonlocal waiting
+            nonlocal waiting, done
             if not first:
                 await trial_ended.wait()
             failed = 0
@@ -142,7 +133,8 @@ async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> 
                     results[index], was_asked = (solution.answer, solution.failure), bool(solution.calls)
                 except GaveUp as error:
                     results[index] = None, f"a request keeps failing: {error}"
-                bar.advance(rows)
+                done += 1
+                show_progress(done, len(inputs), _spending(solver))
                 failure = results[index][1]
                 failed += bool(failure and was_asked)
                 if not failure:

@@ -29,5 +29,5 @@ KINDS: dict[type, type[TaskKind]] = {
 
 
 def kind_of(task: Task[Any]) -> TaskKind:
-    """That of the nearest class that the task derives from."""
+    """The kind of this task, found by its class."""
     return next(KINDS[cls] for cls in type(task).__mro__ if cls in KINDS)(task)

@@ -13,7 +13,7 @@ from cotscope.kinds.rows import RowsKind
 from cotscope.params.sections import Experiment, Price
 from cotscope.parsing.values import to_json
 from cotscope.protocols import PROTOCOLS, Condition, parse_condition
-from cotscope.protocols.policies.facts import Fate, fate_of
+from cotscope.protocols.policies.facts import FactHistory, history_of_fact
 from cotscope.protocols.policies.policy import Policy
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
@@ -39,16 +39,16 @@ class GradedConversation(Graded):
         return cast(Policy, self.problem.memory)
 
     @cached_property
-    def fate(self) -> Fate | None:
+    def fact_history(self) -> FactHistory | None:
         """What became of the fact that is asked for."""
-        return fate_of(self.policy) if self.calls[-1].call.chunk.final else None
+        return history_of_fact(self.policy) if self.calls[-1].call.chunk.final else None
 
     @property
     def failure(self) -> str | None:
-        if self.fate and self.outcome == "wrong":
-            return {True: "overlooked", False: "dropped", None: "wrong_answer"}[self.fate.was_sent]
+        if self.fact_history and self.outcome == "wrong":
+            return {True: "overlooked", False: "dropped", None: "wrong_answer"}[self.fact_history.was_sent]
         # A model that was not sent the fact may well say that it does not know.
-        if self.fate and self.outcome == "unparsed" and self.fate.was_sent is False:
+        if self.fact_history and self.outcome == "unparsed" and self.fact_history.was_sent is False:
             return "dropped"
         return super().failure
 
@@ -62,8 +62,8 @@ class GradedConversation(Graded):
 
     @property
     def lost_by(self) -> tuple[int, bool] | None:
-        fate = self.fate if self.failure == "dropped" else None
-        return (fate.lost_by, fate.had_been_kept) if fate and fate.lost_by else None
+        fact_history = self.fact_history if self.failure == "dropped" else None
+        return (fact_history.lost_by, fact_history.had_been_kept) if fact_history and fact_history.lost_by else None
 
 
 class ConversationKind(RowsKind):
@@ -134,19 +134,19 @@ class ConversationKind(RowsKind):
     def compare(self, items: Sequence[Graded]) -> None:
         """Note whether each wrong answer is stated before the truth, and how often the others' are."""
         graded = cast(Sequence[GradedConversation], items)
-        wrong = [(one, one.fate) for one in graded if one.outcome == "wrong" and one.fate]
-        wrong = [(one, fate) for one, fate in wrong if pattern_for(one.reading.value)]
-        for one, fate in wrong:
+        wrong = [(one, one.fact_history) for one in graded if one.outcome == "wrong" and one.fact_history]
+        wrong = [(one, fact_history) for one, fact_history in wrong if pattern_for(one.reading.value)]
+        for one, fact_history in wrong:
             answer = to_json(one.reading.value)
-            fits = {"stale_state": [answer]} if fate.turn_with(one.reading.value) is not None else {}
+            fits = {"stale_state": [answer]} if fact_history.turn_with(one.reading.value) is not None else {}
             others = [other.reading.value for other, _ in wrong if other is not one][:_MOST_COMPARED]
             one.stale_slip = Slip(
-                "answer", to_json(one.item.truth), answer, fits, chance=fate.chance_of_stating(others)
+                "answer", to_json(one.item.truth), answer, fits, chance=fact_history.chance_of_stating(others)
             )
 
     def view_of(self, graded: Graded) -> dict[str, Any]:
         own = cast(GradedConversation, graded)
-        return {"conversation": conversation_view(graded, own.policy, own.fate)}
+        return {"conversation": conversation_view(graded, own.policy, own.fact_history)}
 
     def view_of_input(self, graded: Graded) -> dict[str, Any]:
         return {"turns": turns_of(cast(GradedConversation, graded).policy)}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cotscope.grading.items import Graded
-from cotscope.protocols.policies.facts import Fate
+from cotscope.protocols.policies.facts import FactHistory
 from cotscope.protocols.policies.policy import Policy
 from cotscope.replies import Message
 from cotscope.tasks.transcripts import as_lines
@@ -16,17 +16,17 @@ def turns_of(policy: Policy) -> list[str]:
     return ["\n".join(_shown(message, policy) for message in turn) for turn in policy.transcript.turns]
 
 
-def conversation_view(graded: Graded, policy: Policy, fate: Fate | None) -> dict[str, Any]:
+def conversation_view(graded: Graded, policy: Policy, fact_history: FactHistory | None) -> dict[str, Any]:
     """`fact` and `origin` are turns, from 1. `holding` are the sent messages that state the truth, from 0."""
     pattern = pattern_for(graded.item.truth)
-    origin = fate.turn_with(graded.reading.value) if fate and graded.outcome == "wrong" else None
+    origin = fact_history.turn_with(graded.reading.value) if fact_history and graded.outcome == "wrong" else None
     return {
         "sent": [_shown(message, policy) for message in policy.sent],
         "holding": [at for at, message in enumerate(policy.sent) if pattern and pattern.search(as_lines([message]))],
-        "fact": fate and fate.turn,
+        "fact": fact_history and fact_history.turn,
         "origin": origin,
-        "lost_by": fate and fate.lost_by,
-        "text": _sentence(fate, origin),
+        "lost_by": fact_history and fact_history.lost_by,
+        "text": _sentence(fact_history, origin),
     }
 
 
@@ -38,17 +38,17 @@ def _shown(message: Message, policy: Policy) -> str:
     return f"{text[:_MOST_CHARACTERS]} … ({len(text) - _MOST_CHARACTERS:,} more characters)"
 
 
-def _sentence(fate: Fate | None, origin: int | None) -> str:
-    if fate is None:
+def _sentence(fact_history: FactHistory | None, origin: int | None) -> str:
+    if fact_history is None:
         return "The transcript does not state the answer word for word, or the answer is too short to be looked for."
-    text = f"The answer is last stated in {_place(fate.turn)}."
-    if fate.was_sent:
+    text = f"The answer is last stated in {_place(fact_history.turn)}."
+    if fact_history.was_sent:
         text += " It was in what the model was sent."
-    elif fate.was_sent is None:
+    elif fact_history.was_sent is None:
         text += " It was not sent word for word, but a summary may hold it in other words."
-    elif fate.lost_by:
-        text += f" Summary {fate.lost_by} lost it" + (
-            ", after an earlier one had kept it." if fate.had_been_kept else "."
+    elif fact_history.lost_by:
+        text += f" Summary {fact_history.lost_by} lost it" + (
+            ", after an earlier one had kept it." if fact_history.had_been_kept else "."
         )
     else:
         text += " The policy left it out."

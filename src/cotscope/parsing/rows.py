@@ -246,6 +246,6 @@ def _header(lines: io.StringIO, required: Sequence[str]) -> tuple[int, str, list
                 if above:
                     note(f"The header is on line {number}; the text above it is taken as a title: {above[0][:60]!r}")
                 return number, delimiter, cells
-        if line.strip(f"{_DELIMITERS} \r\n") and not line.startswith("sep="):
+        if line.strip(f"{_DELIMITERS} \r\n"):
             above.append(line.strip())
     raise UserError(f"none of its first {_HEADER_WITHIN} lines is a header that names {', '.join(required)}.")

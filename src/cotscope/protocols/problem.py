@@ -94,7 +94,7 @@ class Problem:
 
     @property
     def tokens(self) -> int:
-        """Of the same bills, prompts and replies together. They are estimated where the server gave no count."""
+        """The prompt and reply tokens of all its bills. They are estimated where the server gave no count."""
         prompts = sum(call.reply.prompt_tokens or estimate_prompt_tokens(call.messages) for call in self.calls)
         replies = sum(
             call.reply.completion_tokens or estimate_tokens(call.reply.reasoning + call.reply.text)

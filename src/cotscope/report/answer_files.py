@@ -103,5 +103,5 @@ def _cause_record(cause: Cause, answer: Answer) -> dict[str, Any]:
         "layout": cause.layout,
         "length": cause.length,
         "finding": finding_of(cause),
-        "advice": advice_for(cause, answer.vain_chunks),
+        "advice": advice_for(cause, answer.unhelpful_chunks),
     }

@@ -21,7 +21,7 @@ GAPS = _GAPS.format("Holm-corrected over the experiment")
 GAPS_OF_A_TABLE = _GAPS.format("Holm-corrected within this table")
 _CELLS_NAMED = 6
 # A note counts the chains that were cut off once any condition has more than this share of them.
-_TELLING_CUT_OFF = 0.05
+_NOTABLE_CUT_OFF = 0.05
 
 
 def is_ours(experiment: ExperimentScores, cell: CellScores) -> bool:
@@ -67,7 +67,7 @@ def _cut_off_note(cells: Sequence[CellScores]) -> str:
         for cell in (cell for cell in cells if cell.model == model):
             chains[cell.condition] += cell.replies
             cut_off[cell.condition] += cell.outcomes["truncated"]
-        if any(cut_off[name] > _TELLING_CUT_OFF * chains[name] for name in chains):
+        if any(cut_off[name] > _NOTABLE_CUT_OFF * chains[name] for name in chains):
             own = listed([f"{cut_off[name]:,} of {chains[name]:,} under {name}" for name in chains if cut_off[name]])
             counts.append(f"for {model}, {own}" if len(models) > 1 else own)
     return f" Chains that reached the token limit count as wrong: {'; '.join(counts)}." if counts else ""
@@ -112,12 +112,6 @@ def warnings(experiment: ExperimentScores) -> list[str]:
     for cell in experiment.cells:
         cut[cell.model] += cell.facts.cut_prompts * cell.seems_cut
         too_long[cell.model] += cell.outcomes["too_long"]
-        if strange := cell.facts.first_strange_state:
-            found.append(
-                f"{cell.model}, {cell.task}, {cell.condition}: {cell.facts.strange_states:,} of the chunks handed on a "
-                f'state that no row has, such as "{strange.text}" from chunk {strange.chunk} of {strange.item_id}. '
-                "Have the prompt ask for the state itself, even where nothing changes."
-            )
         served = cell.facts.served_models
         if len(served) > 1:
             where = f"{cell.model}, {cell.task}, L = {cell.length}, {cell.condition}"

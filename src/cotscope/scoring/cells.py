@@ -13,7 +13,7 @@ from cotscope.params.sections import Price
 from cotscope.parsing.values import to_json
 from cotscope.protocols.problem import Problem
 from cotscope.replies import text_of
-from cotscope.scores import CellFacts, ChunkResults, Sharing, StrangeState
+from cotscope.scores import CellFacts, ChunkResults, Sharing
 from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.study.grid import Cell
 from cotscope.tasks import Fold
@@ -26,11 +26,9 @@ class CellCounts:
     """Adds up a cell's `CellFacts`, item by item."""
 
     def __init__(self, cell: Cell, merged: bool, is_recorded: bool) -> None:
-        self.skipped: list[str] = []
-        self._cell, self._is_recorded = cell, is_recorded
-        self._numbered = self._asked = self._one_instance = False
-        self._can_be_guessed = self._has_our_prompt = True
-        self._telling_chunks = self._afresh = 0
+        self._facts = CellFacts(**cell._asdict(), chance=0, is_recorded=is_recorded)
+        self.skipped = self._facts.skipped
+        self._asked, self._can_be_guessed = False, True
         self._requests = sha256()
         self._cost: float | None = 0.0
         self._prompts: dict[int, list[int]] = defaultdict(lambda: [0, 0])
@@ -39,61 +37,56 @@ class CellCounts:
         self._truths: Counter[str] = Counter()
         self._elements: Counter[int] = Counter()
         self._tokens: list[int] = []
-        self._lost_by: Counter[int] = Counter()
-        self._forgotten = 0
-        self._unread, self._first_unread, self._reasoned = 0, "", 0
-        self._strange: list[StrangeState] = []
         self._served: set[str] = set()
-        self._cut_prompts = self._oversize = self._truth_in_prose = 0
         self._chunks: dict[int, ChunkResults] = defaultdict(ChunkResults)
         self._steps_read: Counter[int] = Counter()
         self._steps_wrong: Counter[int] = Counter()
 
     def add(self, graded: Graded, price: Price | None = None) -> None:
-        calls = graded.problem.calls
-        self._numbered = graded.problem.prompter.numbered
-        self._truth_in_prose += graded.truth_in_prose
-        self._requests.update("".join(call.reply.key for call in calls).encode())
-        self._asked |= bool(calls[0].reply.key)
-        self._has_our_prompt, self._can_be_guessed = graded.has_our_prompt, graded.can_be_guessed
-        self._reasoned += any(call.reply.reasoned for call in calls)
+        facts, problem, calls = self._facts, graded.problem, graded.problem.calls
+        facts.layout = "numbered" if problem.prompter.numbered else "flat"
+        facts.one_instance = problem.task.has_one_instance
+        facts.has_our_prompt = graded.has_our_prompt and not facts.is_recorded
+        facts.truth_in_prose += graded.truth_in_prose
+        facts.reasoned += any(call.reply.reasoned for call in calls)
+        facts.cut_prompts += cut_prompts(calls)
         if graded.outcome == "unparsed" and graded.failure == "format":
-            self._unread += 1
-            self._first_unread = self._first_unread or calls[-1].reply.said[-_SHOWN_CHARACTERS:]
-        cost = dollars_for(graded.problem.bills, price)
-        self._cost = None if cost is None or self._cost is None else self._cost + cost
-        self._truths[to_json(graded.item.truth)] += 1
-        task = graded.problem.fold
-        self._one_instance = task.has_one_instance
-        if graded.elements:
-            self._elements[graded.elements] += 1
-        if graded.problem.upkeep:
-            self._tokens.append(graded.problem.tokens)
+            facts.unread += 1
+            facts.first_unread = facts.first_unread or calls[-1].reply.said[-_SHOWN_CHARACTERS:]
         if graded.lost_by:
             summary, had_been_kept = graded.lost_by
-            self._lost_by[summary] += 1
-            self._forgotten += had_been_kept
-        self._cut_prompts += cut_prompts(graded.problem.calls)
+            facts.lost_by[summary] = facts.lost_by.get(summary, 0) + 1
+            facts.forgotten += had_been_kept
+        self._requests.update("".join(call.reply.key for call in calls).encode())
+        self._asked |= bool(calls[0].reply.key)
+        self._can_be_guessed = graded.can_be_guessed
+        cost = dollars_for(problem.bills, price)
+        self._cost = None if cost is None or self._cost is None else self._cost + cost
+        self._truths[to_json(graded.item.truth)] += 1
+        if graded.elements:
+            self._elements[graded.elements] += 1
+        if problem.upkeep:
+            self._tokens.append(problem.tokens)
         for checked in graded.calls:
-            call = checked.call
-            self._served.add(call.reply.served_model)
-            self._oversize += call.reply.oversize
-            if self._keys is not None:
-                self._keys.add(call.reply.key)
-            if call.role == "solve" and task.has_update_rule:
-                _count_chunk(self._chunks[call.chunk.number], task, checked)
-                self._count_start(graded.problem, checked)
-            if call.role == "solve" and checked.expected is not None and self._truths.total() <= _SHARING_ITEMS:
-                prompt = hash(tuple(map(text_of, call.messages)))
-                self._prompts[prompt][not task.counts_as_right(call.reading.value, checked.expected)] += 1
-            is_handed_on = call.role == "solve" and not (call.chunk.final or call.reading.failure)
-            if is_handed_on and task.is_strange_state(call.reading.value):
-                self._strange.append(StrangeState(graded.item.id, call.chunk.number, str(call.reading.value)[:60]))
-            if checked.verdict:
-                first, right = call.chunk.offset + 1, checked.verdict.right
-                self._steps_read.update(range(first, first + len(right)))
-                if checked.verdict.step:
-                    self._steps_wrong.update(first + index for index, good in enumerate(right) if not good)
+            self._count_call(problem, checked)
+
+    def _count_call(self, problem: Problem, checked: Checked) -> None:
+        call, task = checked.call, problem.fold
+        self._served.add(call.reply.served_model)
+        self._facts.oversize += call.reply.oversize
+        if self._keys is not None:
+            self._keys.add(call.reply.key)
+        if call.role == "solve" and task.has_update_rule:
+            _count_chunk(self._chunks[call.chunk.number], task, checked)
+            self._count_start(problem, checked)
+        if call.role == "solve" and checked.expected is not None and self._truths.total() <= _SHARING_ITEMS:
+            prompt = hash(tuple(map(text_of, call.messages)))
+            self._prompts[prompt][not task.counts_as_right(call.reading.value, checked.expected)] += 1
+        if checked.verdict:
+            first, right = call.chunk.offset + 1, checked.verdict.right
+            self._steps_read.update(range(first, first + len(right)))
+            if checked.verdict.step:
+                self._steps_wrong.update(first + index for index, good in enumerate(right) if not good)
 
     def _count_start(self, problem: Problem, checked: Checked) -> None:
         """Count whether a later chunk gives what it would from the item's start, where that is another result."""
@@ -103,8 +96,8 @@ class CellCounts:
         # A task need not cope with a chunk that cannot come at the start.
         with suppress(Exception):
             afresh = problem.task.result_from(problem.item.start, call.chunk.part, call.chunk.final)
-            self._telling_chunks += afresh != checked.expected
-            self._afresh += afresh != checked.expected and call.reading.value == afresh
+            self._facts.chunks_that_show_start += afresh != checked.expected
+            self._facts.started_afresh += afresh != checked.expected and call.reading.value == afresh
 
     def _sharing(self) -> Sharing:
         counts = self._prompts.values()
@@ -121,38 +114,21 @@ class CellCounts:
         )
 
     def facts(self) -> CellFacts:
+        facts, items = self._facts, self._truths.total()
+        facts.chance = self._can_be_guessed * max(self._truths.values(), default=0) / max(1, items)
+        facts.distinct_calls = None if self._keys is None else len(self._keys)
+        facts.served_models = sorted(self._served - {""})
+        facts.tokens = fmean(self._tokens) if self._tokens else None
+        facts.lost_by = dict(sorted(facts.lost_by.items()))
+        facts.elements = (fmean(self._elements.elements()), max(self._elements)) if self._elements else None
+        facts.requests = self._requests.hexdigest()[:16] if self._asked else None
+        facts.sharing = self._sharing()
+        facts.cost = self._cost and round(self._cost / items, 12)
+        facts.chunks = [self._chunks[number] for number in sorted(self._chunks)]
         positions = range(1, max(self._steps_read, default=0) + 1)
-        return CellFacts(
-            **self._cell._asdict(),
-            chance=self._can_be_guessed * max(self._truths.values(), default=0) / max(1, self._truths.total()),
-            one_instance=self._one_instance,
-            distinct_calls=None if self._keys is None else len(self._keys),
-            served_models=sorted(self._served - {""}),
-            cut_prompts=self._cut_prompts,
-            oversize=self._oversize,
-            skipped=self.skipped,
-            tokens=fmean(self._tokens) if self._tokens else None,
-            lost_by=dict(sorted(self._lost_by.items())),
-            forgotten=self._forgotten,
-            strange_states=len(self._strange),
-            first_strange_state=next(iter(self._strange), None),
-            elements=(fmean(self._elements.elements()), max(self._elements)) if self._elements else None,
-            layout="numbered" if self._numbered else "flat",
-            telling_chunks=self._telling_chunks,
-            started_afresh=self._afresh,
-            truth_in_prose=self._truth_in_prose,
-            unread=self._unread,
-            first_unread=self._first_unread,
-            is_recorded=self._is_recorded,
-            has_our_prompt=self._has_our_prompt and not self._is_recorded,
-            reasoned=self._reasoned,
-            requests=self._requests.hexdigest()[:16] if self._asked else None,
-            sharing=self._sharing(),
-            cost=self._cost and round(self._cost / self._truths.total(), 12),
-            chunks=[self._chunks[number] for number in sorted(self._chunks)],
-            steps_read=[self._steps_read[position] for position in positions],
-            steps_right=[self._steps_read[position] - self._steps_wrong[position] for position in positions],
-        )
+        facts.steps_read = [self._steps_read[position] for position in positions]
+        facts.steps_right = [self._steps_read[position] - self._steps_wrong[position] for position in positions]
+        return facts
 
 
 def _count_chunk(results: ChunkResults, task: Fold[Any, Any], checked: Checked) -> None:

@@ -78,13 +78,13 @@ class Sample:
         labels = {name: getattr(cell, name) for name in ("model", "experiment", "task", "length")}
         self._room += self._share
         seen: set[tuple[str, str]] = set()
-        telling: list[Mapping[str, Graded]] = []
+        with_new_outcomes: list[Mapping[str, Graded]] = []
         others: list[Mapping[str, Graded]] = []
         for item in items:
             outcomes = {(condition, graded.outcome) for condition, graded in item.items()}
-            (others if outcomes <= seen else telling).append(item)
+            (others if outcomes <= seen else with_new_outcomes).append(item)
             seen |= outcomes
-        for item in [*telling, *others][:PAGE_ITEMS_PER_CELL]:
+        for item in [*with_new_outcomes, *others][:PAGE_ITEMS_PER_CELL]:
             view = {**labels, **item_view(item)}
             size = len(json.dumps(view))
             if size > self._room:

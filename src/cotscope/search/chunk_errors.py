@@ -18,7 +18,7 @@ _FEAR = 1.0
 
 
 @dataclass
-class Calls:
+class ChunkCounts:
     """The chunks that one recipe has been tried on, how many were wrong, and their price."""
 
     chunks: int = 0
@@ -35,9 +35,9 @@ class Calls:
         bound = count * max(0, 1 - 1 / (9 * count) - z * spread / (3 * sqrt(count))) ** 3 if count else 0
         return min(1.0, bound / max(1, self.chunks))
 
-    def lead_over(self, other: "Calls") -> float:
+    def lead_over(self, other: "ChunkCounts") -> float:
         """By how many standard errors these chunks fail less often than the others."""
-        pooled = Calls(self.chunks + other.chunks, self.wrong + other.wrong).error
+        pooled = ChunkCounts(self.chunks + other.chunks, self.wrong + other.wrong).error
         noise = sqrt(pooled * (1 - pooled) * (1 / max(1, self.chunks) + 1 / max(1, other.chunks)))
         return (other.error - self.error) / noise if noise else 0
 
@@ -49,12 +49,12 @@ class ChunkErrors:
         self.systematic: float | None = None
         """The share of errors that votes do not mend, once that is seen to be most of them."""
         self._length = length
-        self._calls: dict[Recipe, Calls] = defaultdict(Calls)
+        self._calls: dict[Recipe, ChunkCounts] = defaultdict(ChunkCounts)
         self._agreements = [(_HOPED_AGREEMENT, 1.0)]
         """What each recipe with votes showed, with its wrong chunks as the weight."""
 
-    def of(self, recipe: Recipe) -> Calls:
-        return self._calls.get(recipe) or Calls()
+    def of(self, recipe: Recipe) -> ChunkCounts:
+        return self._calls.get(recipe) or ChunkCounts()
 
     def add(self, recipe: Recipe, trials: list[Trial]) -> None:
         calls, chunks = self._calls[recipe], sum(trial.chunks for trial in trials)

@@ -26,7 +26,7 @@ _FIRST_ITEMS, _FIRST_ROWS = 16, 8
 _SMALL, _MOST_FAIL = 10, 0.5
 # Each round in which wordings are ranked: its items, and how many wordings go on.
 _RANKING_ROUNDS = ((12, 10), (20, 5), (32, 3))
-# A rival's lead over the study's own wording, in standard errors. The best of many often gets the first by luck.
+# A rival's lead over the study's own wording, in standard errors. The best of many often gets the first by chance.
 _SOME_LEAD, _CLEAR_LEAD = 2, 3.5
 # The items of each further round, for rivals whose lead lies between those.
 _DECIDING_ROUNDS = (64, 128)
@@ -38,7 +38,7 @@ _AS_CHEAP = 1.2
 # Their items are costly, so they are also given up sooner: most of all one that is feared to miss the target.
 _VOTES_FALSE_FAIL = 0.05, 0.35
 # Wordings are ranked at the smallest size at which the first one errs this often.
-_TELLING_ERROR = 0.3
+_RANKING_ERROR = 0.3
 # Drawn items from this index on are for confirming, and each recipe gets its own stretch of them.
 _FRESH = 1_000_000
 # The share of a task's own rows that is for choosing.
@@ -209,7 +209,7 @@ class FixSearch:
                 accuracy = fmean(trial.chain.right for trial in trials) if trials else 1
                 if size == 1 and wording == self._space.wordings[0] and not carries:
                     self.facts.single_steps = accuracy
-                if accuracy > _TELLING_ERROR and size < self._space.length:
+                if accuracy > _RANKING_ERROR and size < self._space.length:
                     break
 
     async def _rank_wordings(self) -> list[Wording]:
@@ -222,8 +222,8 @@ class FixSearch:
         carries = [wording for wording in proposed if wording.carry]
         rivals = [*space.wordings[1:], *(wording for wording in proposed if not wording.carry)]
         seen = [size for size in space.sizes if self._errors.of(Recipe(own, size)).chunks]
-        telling = [size for size in seen if space.rows or self._errors.of(Recipe(own, size)).error >= _TELLING_ERROR]
-        size = min(telling, default=space.sizes[0])
+        erring = [size for size in seen if space.rows or self._errors.of(Recipe(own, size)).error >= _RANKING_ERROR]
+        size = min(erring, default=space.sizes[0])
 
         def error(wording: Wording) -> float:
             return self._errors.of(Recipe(wording, size)).error

@@ -6,7 +6,7 @@ from itertools import repeat
 
 from cotscope.protocols.recipe import Recipe
 from cotscope.scores import ChainOutcome
-from cotscope.search.survival import Fit, Luck, basis_of, fit_horizon, has_failed
+from cotscope.search.survival import Fit, RightByChance, basis_of, fit_horizon, has_failed
 from cotscope.search.trials import Batch, Measure, Trial
 
 _FIRST_CHAINS, _FIRST_FAILURES = 4, 3
@@ -29,11 +29,11 @@ class HorizonSearch:
     `chains` holds what is known at any time, also when the budget ends the search.
     """
 
-    def __init__(self, measure: Measure, recipe: Recipe, luck: Luck, longest: int) -> None:
+    def __init__(self, measure: Measure, recipe: Recipe, by_chance: RightByChance, longest: int) -> None:
         self.chains: list[ChainOutcome] = []
         self.reported: list[ChainOutcome] = []
         """The same chains, as the report reads them."""
-        self._measure, self._recipe, self._luck, self._longest = measure, recipe, luck, longest
+        self._measure, self._recipe, self._by_chance, self._longest = measure, recipe, by_chance, longest
         self._drawn: Counter[int] = Counter()
 
     async def on_rows(self, rows: int) -> None:
@@ -44,7 +44,7 @@ class HorizonSearch:
             self._take(trials)
             if (
                 len(self.chains) >= _FEWEST_CHAINS["steps"]
-                and fit_horizon(self.chains, self._luck).spread() <= _ROWS_SPREAD
+                and fit_horizon(self.chains, self._by_chance).spread() <= _ROWS_SPREAD
             ):
                 return
 
@@ -52,12 +52,12 @@ class HorizonSearch:
         length = min(first_length, self._longest)
         while True:
             await self._at(Counter({length: _FIRST_CHAINS}))
-            basis = basis_of(self.chains, self._luck)
+            basis = basis_of(self.chains, self._by_chance)
             if length == self._longest or sum(has_failed(one, basis) for one in self.chains) >= _FIRST_FAILURES:
                 break
             length = min(2 * length, self._longest)
         for size in joined(_ROUNDS, repeat(_LATER_ROUNDS)):
-            lengths = self._next(fit_horizon(self.chains, self._luck), size) if self.chains else None
+            lengths = self._next(fit_horizon(self.chains, self._by_chance), size) if self.chains else None
             if not lengths:
                 return
             await self._at(lengths)

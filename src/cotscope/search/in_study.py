@@ -7,7 +7,7 @@ from cotscope.kinds import kind_of
 from cotscope.params.sections import Model, SearchBudget
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.fix import Space
-from cotscope.search.survival import Luck
+from cotscope.search.survival import RightByChance
 from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
 from cotscope.tasks.items import guessable
@@ -49,9 +49,9 @@ class Search(NamedTuple):
         return kind_of(self.grid.designs[self.experiment].tasks[self.task]).plain_recipe(self.wording)
 
     @property
-    def luck(self) -> Luck:
+    def by_chance(self) -> RightByChance:
         task = self.grid.designs[self.experiment].tasks[self.task]
-        return Luck(task.state_count, guessable(task, self.grid.rows(self.experiment, self.task)))
+        return RightByChance(task.state_count, guessable(task, self.grid.rows(self.experiment, self.task)))
 
     @property
     def budget(self) -> SearchBudget:

@@ -103,7 +103,7 @@ def size_of(
     sizer, chains = _Sizer(problem, reply, token_limit), searcher.chains
     length = problem.task.steps_needed(problem.item.input) or space.length
     # Until chains have been run, the horizon is taken to be half the length.
-    reach = min(fit_horizon(chains, search.luck).length, params.max_length) if len(chains) >= _FEW else length / 2
+    reach = min(fit_horizon(chains, search.by_chance).length, params.max_length) if len(chains) >= _FEW else length / 2
     likely, most = [], []
     if "horizon" in params.search:
         count, most_chains = min(_CHAINS, search.rows or inf), min(horizon.MOST_CHAINS + 100, search.rows or inf)

@@ -27,10 +27,11 @@ _SHARD_ITEMS = 250
 _TURNED = Reading(failure="unparsed")
 
 
-class Shortage(NamedTuple):
-    """What a search lacks: shards, or a proposer's reply to some messages. `room` is what is left of its budget.
+class MissingReplies(NamedTuple):
+    """The replies that a search needs next: those of some shards, or a proposer's reply to some messages.
 
-    If that does not suffice, `end_key` must be given up on, so that every replay ends here too.
+    `room` is what is left of the search's budget. If the replies cost more, the search ends here. The buyer then
+    marks `end_key` as given up in the store, so that a later replay ends at the same point.
     """
 
     search: Search
@@ -43,8 +44,8 @@ class Shortage(NamedTuple):
 class Pending(Exception):
     """A search cannot go on without replies that the store lacks."""
 
-    def __init__(self, shortage: Shortage) -> None:
-        self.shortage = shortage
+    def __init__(self, needed: MissingReplies) -> None:
+        self.needed = needed
 
 
 class Searcher:
@@ -58,7 +59,7 @@ class Searcher:
         replay: Replay,
         search: Search,
         ended: set[str],
-        buy: Callable[[Shortage], Awaitable[None]] | None = None,
+        buy: Callable[[MissingReplies], Awaitable[None]] | None = None,
         used: Callable[[str, Reply], None] = lambda *_: None,
     ) -> None:
         self.shards: list[Shard] = []
@@ -110,7 +111,7 @@ class Searcher:
         search = self._search
         task = search.grid.designs[search.experiment].tasks[search.task]
         longest = min(self._params.max_length, task.longest_length or self._params.max_length)
-        horizon = HorizonSearch(self._measure, search.plain, search.luck, longest)
+        horizon = HorizonSearch(self._measure, search.plain, search.by_chance, longest)
         self.chains, self._choices.facts.chains = horizon.reported, []
         try:
             await (horizon.on_rows(search.rows) if search.rows else horizon.run(task.first_searched_length))
@@ -135,7 +136,7 @@ class Searcher:
         for batches in self._choices.rounds:
             found = await self._read(batches)
             while lacking := [shard for shard, items in found.items() if any(map(_was_never_asked, items))]:
-                await self._ask_for(Shortage(self._search, lacking, None, (inf, inf), ""))
+                await self._ask_for(MissingReplies(self._search, lacking, None, (inf, inf), ""))
                 found |= await self._read_again(lacking)
             self._judge(batches, found)
         await self._read(self._choices.open_round)
@@ -197,12 +198,12 @@ class Searcher:
     async def _want(self, shards: list[Shard], proposal: list[Message] | None, end_key: str) -> None:
         if end_key in self._ended:
             raise Exhausted
-        await self._ask_for(Shortage(self._search, shards, proposal, self._room(), end_key))
+        await self._ask_for(MissingReplies(self._search, shards, proposal, self._room(), end_key))
 
-    async def _ask_for(self, shortage: Shortage) -> None:
+    async def _ask_for(self, needed: MissingReplies) -> None:
         if self._buy is None:
-            raise Pending(shortage)
-        await self._buy(shortage)
+            raise Pending(needed)
+        await self._buy(needed)
 
     def _count(self, replies: list[Reply]) -> None:
         new = list({reply.key: reply for reply in replies if reply.key not in self._seen}.values())

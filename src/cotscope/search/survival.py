@@ -29,7 +29,7 @@ _FAR = 2.0
 
 
 @dataclass(frozen=True)
-class Luck:
+class RightByChance:
     """How a chain that has gone wrong may end right: among few states errors cancel, and few answers are guessed."""
 
     state_count: int | None = None
@@ -68,7 +68,7 @@ def has_failed(chain: ChainOutcome, basis: str) -> bool:
     return not chain.right or (basis != "answers" and chain.first_wrong is not None)
 
 
-def basis_of(chains: Sequence[ChainOutcome], luck: Luck, in_template: bool = False) -> str:
+def basis_of(chains: Sequence[ChainOutcome], by_chance: RightByChance, in_template: bool = False) -> str:
     """Unreadable traces tend to be the bad ones. So traces serve only where nearly all are read, and agree with the
     answers. Steps `in_template` are judged exactly, so they stand however their chains end.
     """
@@ -76,7 +76,7 @@ def basis_of(chains: Sequence[ChainOutcome], luck: Luck, in_template: bool = Fal
         chain for chain in chains if chain.outcome in ("correct", "wrong") or (in_template and chain.first_wrong)
     ]
     marked = [chain for chain in answered if chain.first_wrong is not None]
-    lucky = 0.6 if luck.state_count or luck.guess else 0.35
+    lucky = 0.6 if by_chance.state_count or by_chance.guess else 0.35
     if not answered or sum(chain.traced for chain in answered) < _READ * len(answered):
         return "answers"
     if not in_template and sum(chain.right for chain in marked) > lucky * len(marked) + sqrt(len(marked)):
@@ -85,11 +85,11 @@ def basis_of(chains: Sequence[ChainOutcome], luck: Luck, in_template: bool = Fal
     return "traces" if unplaced > 0.1 * (unplaced + len(marked)) or _risk_follows_length(chains) else "steps"
 
 
-def fit_horizon(chains: Sequence[ChainOutcome], luck: Luck, in_template: bool = False) -> Fit:
-    basis = basis_of(chains, luck, in_template)
+def fit_horizon(chains: Sequence[ChainOutcome], by_chance: RightByChance, in_template: bool = False) -> Fit:
+    basis = basis_of(chains, by_chance, in_template)
 
     def fit(some: Sequence[ChainOutcome]) -> Fit:
-        return _from_steps(some) if basis == "steps" else _from_outcomes(some, basis, luck)
+        return _from_steps(some) if basis == "steps" else _from_outcomes(some, basis, by_chance)
 
     first = fit(chains)
     near = [chain for chain in chains if chain.length <= _FAR * first.length]
@@ -97,21 +97,21 @@ def fit_horizon(chains: Sequence[ChainOutcome], luck: Luck, in_template: bool = 
     return fit(near) if both_sides and len(chains) > len(near) >= 0.7 * len(chains) else first
 
 
-def shape_at(chains: Sequence[ChainOutcome], luck: Luck, fit: Fit) -> float:
+def shape_at(chains: Sequence[ChainOutcome], by_chance: RightByChance, fit: Fit) -> float:
     """The Weibull shape that fits best with this horizon."""
-    likelihood = _likelihood(chains, fit.basis, luck)
+    likelihood = _likelihood(chains, fit.basis, by_chance)
     return float(_SHAPES[likelihood[:, np.abs(_horizons(chains) - fit.length).argmin()].argmax(), 0])
 
 
-def accuracy_at(hazard: Any, chains: Sequence[ChainOutcome], luck: Luck) -> Any:
+def accuracy_at(hazard: Any, chains: Sequence[ChainOutcome], by_chance: RightByChance) -> Any:
     """The chance of a right answer after this much risk of a wrong step."""
     clean, failures = np.exp(-hazard), [chain for chain in chains if not chain.right]
     wrong = [chain for chain in failures if chain.outcome == "wrong"]
-    states = luck.state_count
+    states = by_chance.state_count
     if states:
         right = 1 / states + (1 - 1 / states) * np.exp(-hazard * states / max(1, states - 1))
-    elif luck.guess:
-        right = clean + luck.guess * (1 - clean)
+    elif by_chance.guess:
+        right = clean + by_chance.guess * (1 - clean)
     else:
         # In a count, an error of +1 and one of -1 cancel. Near the horizon, 70% of such wrong answers have just one.
         up, down = (sum(chain.off_by == sign for chain in wrong) for sign in (1, -1))
@@ -133,8 +133,8 @@ def _ends(chains: Sequence[ChainOutcome]) -> tuple[Any, Any]:
     return ends, np.array([has_failed(chain, "steps") for chain in chains])
 
 
-def _likelihood(chains: Sequence[ChainOutcome], basis: str, luck: Luck) -> Any:
-    return _steps_likelihood(chains) if basis == "steps" else _outcomes_likelihood(chains, basis, luck)
+def _likelihood(chains: Sequence[ChainOutcome], basis: str, by_chance: RightByChance) -> Any:
+    return _steps_likelihood(chains) if basis == "steps" else _outcomes_likelihood(chains, basis, by_chance)
 
 
 def _steps_likelihood(chains: Sequence[ChainOutcome]) -> Any:
@@ -147,12 +147,12 @@ def _steps_likelihood(chains: Sequence[ChainOutcome]) -> Any:
     return step + failed.sum() * log_rate - np.exp(np.minimum(log_rate, 600)) * before.sum(1, keepdims=True)
 
 
-def _outcomes_likelihood(chains: Sequence[ChainOutcome], basis: str, luck: Luck) -> Any:
+def _outcomes_likelihood(chains: Sequence[ChainOutcome], basis: str, by_chance: RightByChance) -> Any:
     horizons = _horizons(chains)
     total = np.zeros((len(_SHAPES), len(horizons)))
     # Rows of many lengths are taken together where they lie within 1% of each other.
     places = Counter((round(100 * log(chain.length)), has_failed(chain, basis)) for chain in chains)
-    right = (accuracy_at(_RISKS, chains, luck) if basis == "answers" else np.exp(-_RISKS)).clip(1e-3, 1 - 1e-3)
+    right = (accuracy_at(_RISKS, chains, by_chance) if basis == "answers" else np.exp(-_RISKS)).clip(1e-3, 1 - 1e-3)
     ends = np.log(_RISKS[[0, -1]] / _HALF)
     for place in sorted({place for place, _ in places}):
         by_risk = places[place, False] * np.log(right) + places[place, True] * np.log1p(-right)
@@ -169,8 +169,8 @@ def _profiled(likelihood: Any, horizons: Any, basis: str) -> Fit:
     return Fit(length, min(float(inside[0]), length / _NARROWEST), max(float(inside[-1]), length * _NARROWEST), basis)
 
 
-def _from_outcomes(chains: Sequence[ChainOutcome], basis: str, luck: Luck) -> Fit:
-    return _profiled(_outcomes_likelihood(chains, basis, luck), _horizons(chains), basis)
+def _from_outcomes(chains: Sequence[ChainOutcome], basis: str, by_chance: RightByChance) -> Fit:
+    return _profiled(_outcomes_likelihood(chains, basis, by_chance), _horizons(chains), basis)
 
 
 def _from_steps(chains: Sequence[ChainOutcome]) -> Fit:

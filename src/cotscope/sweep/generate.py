@@ -100,7 +100,7 @@ async def _generate(replay: Replay, flow: Flow | None) -> None:
 
 
 async def _lacking(replay: Replay, shards: list[Shard]) -> list[Shard] | None:
-    """None if nothing is; and empty if only a search lacks replies."""
+    """The shards that lack replies. Empty if only a search lacks any, and None if nothing is missing."""
     is_new = replay.store.empty and not replay.store.skipped
     lacking = shards if is_new else list(await replay.unfinished(shards))
     return lacking if lacking or (await replayed_searches(replay))[1] else None

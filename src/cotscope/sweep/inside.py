@@ -4,15 +4,13 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import track
-
 from cotscope.errors import UserError, at, note
 from cotscope.extras import check_extra
 from cotscope.measurements import WeightsFacts
 from cotscope.models.weights.source import WEIGHTS, revision_of, source_of
 from cotscope.params.sections import RIVAL, Model
 from cotscope.probes.passes import Pass
+from cotscope.progress import progress
 from cotscope.replies import Reply
 from cotscope.store import Store
 from cotscope.store.keys import key_of
@@ -22,7 +20,6 @@ from cotscope.study import Shard, Study
 if TYPE_CHECKING:
     from cotscope.models.weights.loading import Blueprint
 
-_LOG_SECONDS = 30
 _PART_MEASUREMENTS = 500
 
 
@@ -65,19 +62,15 @@ class Inside:
         from cotscope.models.weights.measuring import Measurer
 
         note(f"{self._slug}: {total:,} passes to measure, in {facts.dtype}.")
-        console, logged_at = Console(stderr=True), time.monotonic()
         try:
             with at("params.yaml"):
                 measurer = Measurer(blueprint.load(), blueprint.tokenizer)
             self._remember()
-            for done, one in enumerate(
-                track(self.missing(), self._slug, total, console=console, refresh_per_second=1), 1
-            ):
-                text = measurer.measure(one).model_dump_json(exclude_none=True)
-                self._store.journal.put(Reply(key_of(one.identity(facts)), text, time=time.time()))
-                if not console.is_terminal and time.monotonic() - logged_at > _LOG_SECONDS:
-                    logged_at = time.monotonic()
-                    note(f"{self._slug}: {done:,} of {total:,} passes")
+            with progress(self._slug, "passes") as show:
+                for done, one in enumerate(self.missing(), 1):
+                    text = measurer.measure(one).model_dump_json(exclude_none=True)
+                    self._store.journal.put(Reply(key_of(one.identity(facts)), text, time=time.time()))
+                    show(done, total, "")
         except torch.OutOfMemoryError:
             raise UserError("memory ran out. What is measured is stored; lower the lengths.", at=WEIGHTS) from None
 

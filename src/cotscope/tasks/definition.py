@@ -171,10 +171,6 @@ class Definition(ABC, Generic[Input]):
     def result_can_exist(self, result: Any, final: bool) -> bool:
         return True
 
-    def is_strange_state(self, state: Any) -> bool:
-        """Whether a chunk's result looks like no state of this task, though it may be one."""
-        return False
-
     @abstractmethod
     def _declared(self, position: int) -> Kind:
         """The type that a subclass gives at this position of `Task[…]` or `Fold[…]`, or None."""

@@ -78,11 +78,6 @@ class DataTask(OwnAnswers, Fold[str, Any]):
         features = {_NO_STATES: self.has_true_states, _NO_START: self.can_be_cut}
         self.missing_features = [sentence for sentence, present in features.items() if not present]
         self._rows_by_input: dict[tuple[str, ...], list[Item]] = defaultdict(list)
-        values = [
-            value for row in rows for value in (row.start, row.truth, *(row.states or ())) if isinstance(value, str)
-        ]
-        # Where most values are new, an unknown one says nothing.
-        self._known_texts = set(values) if 4 * len(set(values)) <= len(values) else set()
         for row in rows:
             self._rows_by_input[*row.input].append(row)
 
@@ -130,10 +125,6 @@ class DataTask(OwnAnswers, Fold[str, Any]):
 
     def result_from(self, state: Any, part: Sequence[str], final: bool) -> Any:
         raise UnknownState(state)
-
-    def is_strange_state(self, state: Any) -> bool:
-        is_known = any(self.is_same_value(state, text) for text in self._known_texts)
-        return bool(self._known_texts) and not is_known
 
     def agree(self, written: Any, expected: Any) -> bool:
         return self.counts_as_right(written, expected)

@@ -43,17 +43,26 @@ def sample_item(task: Task[Any], seed: str, length: int) -> Item:
 
 
 def name_items(task: Task[Any], inputs: Iterable[Any]) -> list[Item]:
-    """Items for inputs from elsewhere. Ids follow content, so that adding or moving a row changes no other item."""
-    seen: Counter[str] = Counter()
-    items = []
+    """Items for inputs that were not drawn here."""
+    seen, items = Counter[str](), []
     for given in inputs:
         fields = getattr(given, "fields", None) if task.row_field_names else None
         start = getattr(given, "start", None) if task.own_column_names else None
         content = [given, fields] if fields else given
-        digest = sha256(to_json(content if start is None else [start, content]).encode()).hexdigest()[:12]
-        items.append(task.item_of(f"{task.name}-{digest}-{seen[digest]}", given))
-        seen[digest] += 1
+        items.append(
+            task.item_of(id_by_content(task.name, content if start is None else [start, content], seen), given)
+        )
     return items
+
+
+def id_by_content(task: str, content: Any, seen: Counter[str]) -> str:
+    """An id that follows what an item asks, so that adding or moving a row changes no other item.
+
+    It ends in the number of earlier items that ask the same, which `seen` counts.
+    """
+    stem = f"{task}-{sha256(to_json(content).encode(errors='replace')).hexdigest()[:12]}"
+    seen[stem] += 1
+    return f"{stem}-{seen[stem] - 1}"
 
 
 def each_once(items: Sequence[Item], file: str) -> list[Item]:

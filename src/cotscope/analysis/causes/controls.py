@@ -90,7 +90,7 @@ def controls_in(experiment: ExperimentScores) -> list[Diagnosis]:
 def shown_by_controls(controls: Diagnosis) -> list[Cause]:
     """The causes that these controls show, the largest first."""
     base = controls.base
-    if base.spoilt or base.is_mostly_unread:
+    if base.has_cut_prompts or base.is_mostly_unread:
         return []
     setting = "controls", base.parsed.template, base.facts.layout, base.length, controls
     found = [*_failing_chains(controls)] if base.accuracy.low < controls.target else []
@@ -99,8 +99,8 @@ def shown_by_controls(controls: Diagnosis) -> list[Cause]:
         found.append(("interference", controls.gaps["interference"], "accuracy", (filler - history) / (1 - history)))
     found.sort(key=lambda cause: -cause[3])
     chunked = controls.cells.get("ssq")
-    if chunked and chunked.facts.telling_chunks:
-        afresh = share(chunked.facts.started_afresh, chunked.facts.telling_chunks)
+    if chunked and chunked.facts.chunks_that_show_start:
+        afresh = share(chunked.facts.started_afresh, chunked.facts.chunks_that_show_start)
         # With two states, a model that guesses seems to start afresh half of the time.
         if exceeds(afresh, 0.5, ALPHA / 50):
             found.append(("ignores_state", afresh, "chunks that start afresh", afresh.value))
@@ -194,7 +194,7 @@ def _controls_among(experiment: ExperimentScores, cells: list[CellScores]) -> It
 
 def _why_not_comparable(controls: Diagnosis) -> str | None:
     cells = list(controls.cells.values())
-    if any(cell.spoilt for cell in cells):
+    if any(cell.has_cut_prompts for cell in cells):
         return "cut_prompts"
     if controls.base.is_mostly_unread:
         return "unread"

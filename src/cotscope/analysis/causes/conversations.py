@@ -16,7 +16,7 @@ _COUNTED = {"truncation": "cut_off", "format": "format", "dropped": "dropped"}
 def shown_in_conversations(experiment: ExperimentScores, base: CellScores) -> list[Cause]:
     """Why the baseline fails. The controls explain only failures in which the fact was sent."""
     kinds, found = base.failures, list[tuple[str, Gap | Share, str, float]]()
-    if base.spoilt or base.is_mostly_unread or base.accuracy.low >= experiment.about.target or not kinds:
+    if base.has_cut_prompts or base.is_mostly_unread or base.accuracy.low >= experiment.about.target or not kinds:
         return []
     for name, kind in _COUNTED.items():
         if mostly(kinds[kind], kinds.total()) and (kind != "dropped" or _is_loss_shown(experiment, base)):
@@ -38,7 +38,7 @@ def _is_loss_shown(experiment: ExperimentScores, base: CellScores) -> bool:
 def _by_controls(experiment: ExperimentScores, base: CellScores) -> Iterator[tuple[str, Gap, float]]:
     """A control must gain on the one before it and on the whole transcript, however non-answers are scored."""
     cells = {name: cell for name in ("whole", "padded", "fact-only") if (cell := experiment.get(*base.place, name))}
-    if len(cells) < 3 or any(cell.spoilt for cell in cells.values()):
+    if len(cells) < 3 or any(cell.has_cut_prompts for cell in cells.values()):
         return
     whole = cells["whole"]
     for name, pair in CONVERSATION_PARTS.items():

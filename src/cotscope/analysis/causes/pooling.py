@@ -60,7 +60,7 @@ def _merged(cells: list[CellScores]) -> CellScores:
     repeats = sum(one.repeats for one in sharing)
     sums = {
         name: sum(getattr(one, name) for one in facts)
-        for name in ("cut_prompts", "telling_chunks", "started_afresh", "unread", "reasoned")
+        for name in ("cut_prompts", "chunks_that_show_start", "started_afresh", "unread", "reasoned")
     }
     more = {
         "length": " ".join(cell.length for cell in cells),

@@ -59,7 +59,7 @@ def judged(evidence: Evidence) -> JudgedClaim:
 
 def _obstacle(sides: list[Side]) -> str | None:
     """What keeps these conditions from showing anything, whatever the gap between them."""
-    if any(cell.spoilt for side in sides for cell in side):
+    if any(cell.has_cut_prompts for side in sides for cell in side):
         return "the server cut prompts"
     accuracies = [mean_share([cell.accuracy for cell in side]) for side in sides]
     chances = [fmean(cell.facts.chance for cell in side) for side in sides]

@@ -8,8 +8,8 @@ from cotscope.protocols.policies.policy import Policy
 from cotscope.traces.statements import Statements, may_say_otherwise, pattern_for, text_in
 
 
-class Fate(NamedTuple):
-    """Of a fact that a transcript states word for word. `turn` last states it, and 0 stands for the instructions."""
+class FactHistory(NamedTuple):
+    """What became of a fact that a transcript states word for word. `turn` last states it; 0 is the instructions."""
 
     turn: int
     was_sent: bool | None
@@ -32,7 +32,7 @@ class Fate(NamedTuple):
         return (sum(self.turn_with(answer) is not None for answer in answers) + 0.5) / (len(answers) + 1)
 
 
-def fate_of(policy: Policy) -> Fate | None:
+def history_of_fact(policy: Policy) -> FactHistory | None:
     truth, statements = policy.problem.item.truth, Statements(policy.transcript)
     turn, pattern = statements.last_turn_with(truth), pattern_for(truth)
     if turn is None or pattern is None:
@@ -46,4 +46,4 @@ def fate_of(policy: Policy) -> Fate | None:
         first = bisect_left(policy.summarised, turn) + 1
         holding = [number for number, summary in enumerate(policy.summaries, 1) if pattern.search(summary)]
         lost_by = max(first, max(holding, default=0) + 1)
-    return Fate(turn, was_sent, lost_by, lost_by != first, statements.before(truth))
+    return FactHistory(turn, was_sent, lost_by, lost_by != first, statements.before(truth))

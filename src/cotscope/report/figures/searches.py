@@ -54,7 +54,7 @@ def draw_horizon(axes: Axes, horizon: Horizon, chains: Chains) -> None:
         fit, lengths = chains.fit(), np.linspace(0, longest, 200)
         axes.plot(
             lengths,
-            faultless(lengths, fit.length, shape_at(chains.chains, chains.luck, fit)),
+            faultless(lengths, fit.length, shape_at(chains.chains, chains.by_chance, fit)),
             color="0.45",
             linewidth=1,
         )

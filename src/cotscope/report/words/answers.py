@@ -53,7 +53,7 @@ class WordedAnswer(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """A study's answers, the most telling first. `unknown` names those of which nothing is known."""
+    """A study's answers, those with most to say first. `unknown` names those of which nothing is known."""
 
     answers: list[WordedAnswer]
     unknown: str | None
@@ -137,7 +137,7 @@ def _worded(answer: Answer) -> WordedAnswer:
     rows.append(("Source", misled_by_lookalikes(answer.probes)))
     for cause in answer.causes:
         # A confirmed fix is better than any advice.
-        advice = None if fix and fix.confirmed else advice_for(cause, answer.vain_chunks)
+        advice = None if fix and fix.confirmed else advice_for(cause, answer.unhelpful_chunks)
         rows.append(("Why", " ".join(filter(None, [finding_of(cause), _where_measured(cause, answer), advice]))))
     if answer.unexplained_gain:
         rows.append(("Why", unexplained_gain(answer.unexplained_gain)))

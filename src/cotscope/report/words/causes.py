@@ -185,14 +185,14 @@ def _which_summaries(facts: CellFacts) -> str:
     )
 
 
-def advice_for(cause: Cause, vain_chunks: CellScores | None = None) -> str:
-    """`vain_chunks` is a cell in which the study has tried chunks, where none is shown to help."""
+def advice_for(cause: Cause, unhelpful_chunks: CellScores | None = None) -> str:
+    """`unhelpful_chunks` is a cell in which the study has tried chunks, where none is shown to help."""
     words, controls = WORDS[cause.cause], cause.controls
-    if vain_chunks and not controls and cause.cause in _MENDED_BY_CHUNKS:
+    if unhelpful_chunks and not controls and cause.cause in _MENDED_BY_CHUNKS:
         return (
             "Chunks are the usual remedy, but this study does not bear that out: "
-            f"in {vain_chunks.parsed.chunks} chunks it is right on "
-            f"{int(vain_chunks.right.sum()):,} of {vain_chunks.replies:,} items."
+            f"in {unhelpful_chunks.parsed.chunks} chunks it is right on "
+            f"{int(unhelpful_chunks.right.sum()):,} of {unhelpful_chunks.replies:,} items."
         )
     if cause.baseline:
         return words.in_conversations[1]

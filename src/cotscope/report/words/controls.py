@@ -26,8 +26,8 @@ def reason(diagnosis: Diagnosis) -> str | None:
         case "missing_controls":
             return "the controls have no items in common, or send the very same prompts"
         case "cut_prompts":
-            spoilt = ", ".join(cell.condition for cell in cells.values() if cell.spoilt)
-            return f"the server seems to have dropped parts of the prompts of {spoilt}"
+            cut = ", ".join(cell.condition for cell in cells.values() if cell.has_cut_prompts)
+            return f"the server seems to have dropped parts of the prompts of {cut}"
         case "unread":
             return f"no answer could be read in {base.facts.unread:,} of its {base.replies:,} replies"
         case "chance":

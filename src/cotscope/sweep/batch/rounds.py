@@ -18,7 +18,7 @@ from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
 from cotscope.models.spending import limits_of_study, whole_study
 from cotscope.replies import Reply
-from cotscope.search.replay import Shortage
+from cotscope.search.replay import MissingReplies
 from cotscope.store.addresses import Addresses
 from cotscope.store.ledger import Spent
 from cotscope.store.opening import batches, check_no_batch, check_pulled, own_store
@@ -104,27 +104,27 @@ class _Rounds:
         replay, self._sizes = self.replay, {}
         reason = await self._add(replay.study.shards(replay.slug), files, most)
         while not (reason or files.count) and (waiting := (await replayed_searches(replay))[1]):
-            for shortage in waiting:
-                with naming(experiment=f"experiments.{shortage.search.experiment}"):
-                    self._budget.allow(*shortage.room)
+            for needed in waiting:
+                with naming(experiment=f"experiments.{needed.search.experiment}"):
+                    self._budget.allow(*needed.room)
                 before = files.count
-                if shortage.proposal:
-                    reason = await self._propose(shortage)
+                if needed.proposal:
+                    reason = await self._propose(needed)
                 else:
-                    reason = await self._add(shortage.shards, files, most)
+                    reason = await self._add(needed.shards, files, most)
                 if isinstance(reason, SearchSpent):
                     reason = None
                     if files.count == before:
-                        end_search(replay, shortage)
+                        end_search(replay, needed)
                 self._budget.allow()
         if reason and not files.count:
             raise reason
         files.flush()
 
-    async def _propose(self, shortage: Shortage) -> OverBudget | None:
+    async def _propose(self, needed: MissingReplies) -> OverBudget | None:
         """One call is not worth a batch."""
         try:
-            self._budget.spent = self._budget.spent.plus(await ask_proposer(self.replay, shortage, self._budget.left()))
+            self._budget.spent = self._budget.spent.plus(await ask_proposer(self.replay, needed, self._budget.left()))
         except SearchSpent:
             return self._budget.exceeded(inf)
         return None

@@ -19,7 +19,7 @@ from cotscope.study.replay import Replay
 # A weak model may write nonsense even where the server does continue.
 _TRIES = 3
 # A faultless trace written afresh looks like an echo of a faultless prefill, so an edited history tells more.
-_TELLING = ("errors", "recent", "blank")
+_REVEALING = ("errors", "recent", "blank")
 
 
 async def check_prefill(replay: Replay, session: Session, shards: list[Shard]) -> None:
@@ -50,11 +50,11 @@ async def check_prefill(replay: Replay, session: Session, shards: list[Shard]) -
 
 
 def _unasked(replay: Replay, shards: list[Shard]) -> Iterator[tuple[Problem, Question, Request]]:
-    """Of each item that has one, the latest probe of the most telling view that has no reply."""
+    """Of each item that has one, the latest probe of the most revealing view that has no reply."""
     for shard in (shard for shard in shards if shard.cell.condition == PROBE):
         probe = replay.study.probe(shard.cell)
         views = views_for(probe, replay.study.prompter(shard.cell))
-        view = next((view for view in _TELLING if view in views), views[0])
+        view = next((view for view in _REVEALING if view in views), views[0])
         for problem in replay.study.problems(shard):
             question = list(questions(problem, probe, [view], prefill=True))[-1]
             options = question.options._replace(

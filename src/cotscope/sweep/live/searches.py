@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from cotscope.errors import model_in_params, naming, note
 from cotscope.models.budget import SearchSpent
 from cotscope.search.in_study import searches_of
-from cotscope.search.replay import Pending, Searcher, Shortage
+from cotscope.search.replay import MissingReplies, Pending, Searcher
 from cotscope.session import Session
 from cotscope.store.ledger import Spent
 from cotscope.study import Shard
@@ -14,34 +14,34 @@ from cotscope.sweep.failing import items_failed
 from cotscope.sweep.live.shards import Sweep
 
 
-async def replayed_searches(replay: Replay) -> tuple[list[Searcher], list[Shortage]]:
+async def replayed_searches(replay: Replay) -> tuple[list[Searcher], list[MissingReplies]]:
     """Each search as far as the store takes it, and what those want that cannot end."""
     searchers = [Searcher(replay, search, replay.store.failing()) for search in searches_of(replay.study, replay.slug)]
-    shortage = []
+    lacking = []
     for searcher in searchers:
         try:
             await searcher.run()
         except Pending as pending:
-            shortage.append(pending.shortage)
-    return searchers, shortage
+            lacking.append(pending.needed)
+    return searchers, lacking
 
 
-def end_search(replay: Replay, shortage: Shortage) -> None:
-    replay.store.journal.ledger.give_up(shortage.end_key, "a search's budget was spent")
-    note(f"{shortage.search}: the search's budget is spent. The report gives what is known so far.")
+def end_search(replay: Replay, needed: MissingReplies) -> None:
+    replay.store.journal.ledger.give_up(needed.end_key, "a search's budget was spent")
+    note(f"{needed.search}: the search's budget is spent. The report gives what is known so far.")
 
 
-async def ask_proposer(replay: Replay, shortage: Shortage, left: tuple[float, float]) -> Spent:
+async def ask_proposer(replay: Replay, needed: MissingReplies, left: tuple[float, float]) -> Spent:
     """Its reply is stored with those of the model that it helps, and paid from that model's budget."""
     study = replay.study
-    slug = study.designs[shortage.search.experiment].params.proposer or ""
+    slug = study.designs[needed.search.experiment].params.proposer or ""
     limits = study.params.run.model_copy(
         update=dict.fromkeys(("max_calls", "max_cost", "max_total_calls", "max_total_cost"))
     )
     with naming(**model_in_params(slug)):
         async with Session(study.params.models[slug], replay.store, limits, study.layout.root) as session:
             session.budget.allow(*left)
-            await session.ask(shortage.proposal or [], item="proposal")
+            await session.ask(needed.proposal or [], item="proposal")
     return session.budget.spent
 
 
@@ -50,26 +50,26 @@ async def run_searches(replay: Replay, sweep: Sweep, work: Callable[[list[Shard]
     session, ended = sweep.session, replay.store.failing()
     budget, room = session.budget, (0.0, 0.0)
 
-    async def buy(shortage: Shortage) -> None:
+    async def buy(needed: MissingReplies) -> None:
         nonlocal room
         # Tries that were billed without a reply are in no replay, but count for as long as this run lasts.
-        room = min(room[0], shortage.room[0]), min(room[1], shortage.room[1])
+        room = min(room[0], needed.room[0]), min(room[1], needed.room[1])
         before = budget.spent
-        with naming(experiment=f"experiments.{shortage.search.experiment}"):
+        with naming(experiment=f"experiments.{needed.search.experiment}"):
             budget.allow(*room)
-        if shortage.proposal:
+        if needed.proposal:
             try:
-                budget.spent = budget.spent.plus(await ask_proposer(replay, shortage, budget.left()))
+                budget.spent = budget.spent.plus(await ask_proposer(replay, needed, budget.left()))
             except SearchSpent:
                 session.gate.stop(budget.exceeded(float("inf")) or SearchSpent())
         else:
-            cell = shortage.shards[0].cell
+            cell = needed.shards[0].cell
             sweep.doing = f" · search on {cell.task}: {cell.condition}, L={cell.length}"
-            await work(shortage.shards)
+            await work(needed.shards)
         room = room[0] - (budget.spent.calls - before.calls), room[1] - (budget.spent.cost - before.cost)
         if isinstance(sweep.failure, SearchSpent):
-            end_search(replay, shortage)
-            ended.add(shortage.end_key)
+            end_search(replay, needed)
+            ended.add(needed.end_key)
             session.gate.resume()
         elif sweep.failure:
             raise sweep.failure

@@ -3,20 +3,16 @@
 import asyncio
 import signal
 import threading
-import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from cotscope.errors import Interrupted, note
 from cotscope.models.budget import SearchSpent
 from cotscope.models.gate import Gate
+from cotscope.progress import progress
 from cotscope.session import Session
 from cotscope.sweep.live.shards import Sweep
 
-_LOG_SECONDS = 30
 _QUIET_DRAIN_SECONDS = 2
 
 
@@ -27,33 +23,15 @@ def spending(session: Session) -> str:
 
 @asynccontextmanager
 async def progress_bar(model: str, sweep: Sweep) -> AsyncIterator[None]:
-    """Where the output is no terminal, a line now and then."""
-    console = Console(stderr=True)
-    columns = (
-        TextColumn(model),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TextColumn("items · {task.description}", markup=False),
-    )
-    with Progress(*columns, TimeRemainingColumn(), console=console, auto_refresh=False) as bar:
-        task = bar.add_task("", total=sweep.total)
+    """Shows the sweep's progress while it runs, and says what it waits for when it stops."""
+    with progress(model, "items") as show_progress:
 
         def show() -> None:
-            bar.update(
-                task,
-                total=sweep.total,
-                completed=sweep.done,
-                description=spending(sweep.session) + sweep.doing,
-                refresh=True,
-            )
+            show_progress(sweep.done, sweep.total, spending(sweep.session) + sweep.doing)
 
         async def follow() -> None:
-            logged_at = time.monotonic()
             while not sweep.failure or isinstance(sweep.failure, SearchSpent):
                 show()
-                if not console.is_terminal and time.monotonic() - logged_at > _LOG_SECONDS:
-                    logged_at = time.monotonic()
-                    note(f"{model}: {sweep.done:,} of {sweep.total:,} items, {spending(sweep.session)}{sweep.doing}")
                 await asyncio.sleep(0.5)
             await asyncio.sleep(_QUIET_DRAIN_SECONDS)
             if sweep.session.gate.active:

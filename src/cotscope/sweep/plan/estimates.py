@@ -19,7 +19,7 @@ from cotscope.protocols.problem import Problem
 from cotscope.replies import Message, estimate_prompt_tokens, estimate_tokens, text_of
 from cotscope.search.in_study import searches_of
 from cotscope.search.plan import ReplySize, reply_size_in, size_of
-from cotscope.search.replay import Searcher, Shortage
+from cotscope.search.replay import MissingReplies, Searcher
 from cotscope.store.keys import Request, key_of
 from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.store.weights import recorded_weights
@@ -109,11 +109,11 @@ async def _plan(study: Study, model: str, afresh: bool) -> list[Estimate]:
     for search, searcher in zip(searches_of(study, model), searchers, strict=True):
         estimate = estimates.setdefault(search.experiment, Estimate(model, search.experiment, price))
         estimate.stored += searcher.spent.calls
-        for shortage in (shortage for shortage in waiting if shortage.search == search):
+        for needed in (needed for needed in waiting if needed.search == search):
             own = [item.problem for shard in searcher.shards[:_SHARDS_FOR_SIZES] async for item in replay.run(shard)]
             alike = [problem for problem in answered if problem.task.name == search.task]
             reply = reply_size_in([*alike, *own])
-            _add_search(estimate, shortage, searcher, reply, search.settings.token_limit or inf)
+            _add_search(estimate, needed, searcher, reply, search.settings.token_limit or inf)
     counted = _counted_for_estimated(answered)
     for estimate in estimates.values():
         low, likely, high = estimate.prompt_tokens
@@ -136,12 +136,12 @@ def _counted_for_estimated(problems: Iterable[Problem]) -> float:
 
 
 def _add_search(
-    estimate: Estimate, shortage: Shortage, searcher: Searcher, reply: ReplySize | None, token_limit: float
+    estimate: Estimate, needed: MissingReplies, searcher: Searcher, reply: ReplySize | None, token_limit: float
 ) -> None:
-    likely, most, prompt = size_of(shortage.search, searcher, reply, token_limit)
-    likely = likely.within(shortage.room, estimate.price)
-    calls = min(most.calls, max(0, shortage.room[0]))
-    most = most.within(shortage.room, estimate.price)
+    likely, most, prompt = size_of(needed.search, searcher, reply, token_limit)
+    likely = likely.within(needed.room, estimate.price)
+    calls = min(most.calls, max(0, needed.room[0]))
+    most = most.within(needed.room, estimate.price)
     estimate.calls = Range.total([estimate.calls, Range(min(1, calls), likely.calls, calls)])
     estimate.prompt_tokens = Range.total([estimate.prompt_tokens, Range(0, likely[1], max(likely[1], most[1]))])
     estimate.completion_tokens = Range.total([estimate.completion_tokens, Range(0, likely[2], max(likely[2], most[2]))])

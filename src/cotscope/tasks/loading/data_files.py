@@ -4,18 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from cotscope.errors import UserError, at
 from cotscope.params.sections import MAX_LENGTH
 from cotscope.parsing.rows import Row, column_name, read_rows
-from cotscope.parsing.values import Kind, equal_but_for_case, shape_of, to_json
+from cotscope.parsing.values import Kind, equal_but_for_case, shape_of
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask, RowInput
-from cotscope.tasks.items import each_once
+from cotscope.tasks.items import each_once, id_by_content
 from cotscope.tasks.loading.described import ANY_KEYS, kind_named
 from cotscope.tasks.loading.inputs import fields_in, read_elements, read_value
 from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
@@ -53,18 +52,14 @@ def load_data_task(spec: TaskFile, folder: Path, with_rows: bool = True) -> Data
 
 
 def named_by_content(spec: FileKeys, placed: Iterable[tuple[str, Item]]) -> list[Item]:
-    """Give each row's item an id that follows its content, so that adding or moving a row changes no other item.
-
-    Rows that ask the same count once. They are refused if their truths differ.
-    """
+    """Give each row's item its id. Rows that ask the same count once, and are refused if their truths differ."""
     items, seen = [], Counter[str]()
     first_with: dict[str, tuple[str, Any]] = {}
     for place, item in placed:
         content = [item.start, item.input, item.fields] if item.fields else [item.start, item.input]
-        digest = sha256(to_json(content).encode(errors="replace")).hexdigest()[:12]
-        items.append(item._replace(id=f"{spec.name}-{digest}-{seen[digest]}"))
-        seen[digest] += 1
-        first, truth = first_with.setdefault(digest, (place, item.truth))
+        item_id = id_by_content(spec.name, content, seen)
+        items.append(item._replace(id=item_id))
+        first, truth = first_with.setdefault(item_id.rpartition("-")[0], (place, item.truth))
         if truth != item.truth and (spec.case_sensitive or not equal_but_for_case(truth, item.truth)):
             raise UserError(
                 f"{first} and {place} ask the same, but have different truths. Correct or remove one. "

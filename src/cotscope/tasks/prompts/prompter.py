@@ -141,7 +141,7 @@ class Prompter:
         state = task if isinstance(task, Fold) and not (final or task.carries_answer) else None
         values = {"asks": f"the whole {state.state_name}, written as the start is" if state else task.asks}
         if self.prompts["example"]:
-            given = _telling_example(task)
+            given = _clear_example(task)
             answer = task.steps(given)[-1].after if state else task.truth(given)
             values |= {"given": task.inline(given), "answer": task.show(answer)}
         values["writes"] = self.template.writes if self.template else ""
@@ -168,7 +168,7 @@ class Prompter:
         return turns
 
 
-def _telling_example(task: Task[Any]) -> Any:
+def _clear_example(task: Task[Any]) -> Any:
     """A short input with varied elements, whose answer is neither the input itself nor the empty input's."""
     rng = Random(f"{task.name}-inline-example")
     if not isinstance(task, Fold):
