@@ -34,6 +34,20 @@ models:
     engine: openvino
     examples: 1
 experiments:
+  sui:   # the first paper, with the elements numbered
+    report: sui
+    models: [smollm3-3b, granite-2b]
+    tasks: [count, parity, cycle]
+    lengths: [10, 25, 50, 80, 100]
+    items: 10
+    layout: numbered
+    conditions: [cot+correct, ssq-2+correct, ssq-5+correct, ssq-10+correct, history-10+correct]
+    only:
+      ssq-5+correct: {models: [smollm3-3b], lengths: [50, 80, 100]}
+      ssq-10+correct: {models: [smollm3-3b], lengths: [50, 80, 100]}
+      history-10+correct: {models: [smollm3-3b], lengths: [100]}
+    # The longest trace with one line for each element takes 15.8 tokens an element for the 3B, and 16.7 for granite.
+    tokens_per_element: 17
   sui-flat:   # the same items as a flat list, which is the paper's own layout
     report: sui
     models: [smollm3-3b, granite-2b]

@@ -160,11 +160,40 @@ def measured():
 @pytest.mark.parametrize("page", ["README.md", "docs/method/findings.md"])
 def test_every_finding_is_a_figure_of_the_reports(page):
     text = " ".join((REPOSITORY / page).read_text("utf-8").partition("## Limits")[0].split())
-    text = re.sub("```.*?```", "", text)
+    text = re.sub(r"```.*?```|\| \| count 50 .*? Δ_SUI (?:\| \S+ ){12}\|", "", text)
     figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more| move) \(.*?\)"
     assert len(found := re.findall(figure, text)) > 2
     assert set(found) - set(measured()) == set()
     assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|granite-3\.3|Python 3\.11", "", text)) == []
+
+
+def test_the_readmes_table_is_the_reports_with_the_papers_averages_beside_it():
+    def rows(page):
+        lines = (line for line in (REPOSITORY / page).read_text("utf-8").splitlines() if line.startswith("| "))
+        return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines]
+
+    report = rows("reports/sui/table1.md")
+    ours, qwen, deepseek = (
+        next(report[at : at + 3] for at, row in enumerate(report) if row[0].startswith(name))
+        for name in ("smollm3-3b", "Qwen", "DeepSeek")
+    )
+    expected = [[*ours[row][2:], qwen[row][-1], deepseek[row][-1]] for row in range(3)]
+    assert [row[1:] for row in rows("README.md")[1:4]] == expected
+
+
+@pytest.mark.parametrize("paper", ["sui", "scot"])
+def test_the_findings_give_every_verdict_as_the_report_does(paper):
+    text = (DOCS / "method/findings.md").read_text("utf-8")
+    for row in read_csv(REPOSITORY / f"reports/{paper}/claims.csv"):
+        line = rf"\| {re.escape(row['claim'])} \| {row['model']} \| [^|]* \| {row['verdict']}"
+        assert bool(re.search(line, text)) == bool(row["effect"])
+
+
+def test_the_findings_count_the_first_papers_cut_chains_as_the_scores_do():
+    items = cotscope.load_scores(REPOSITORY).query("experiment == 'sui'")
+    cut = items.query("outcome == 'truncated'")
+    assert f"Of the {len(items):,} chains, {len(cut)} end at" in (DOCS / "method/findings.md").read_text("utf-8")
+    assert set(cut["failure"]) <= {"misread", "wrong_update", "ran_on"}
 
 
 def test_the_findings_count_the_single_chains_as_the_reports_do():
@@ -187,7 +216,7 @@ def test_the_findings_count_the_second_papers_cut_chains_as_the_reports_do():
 def test_the_fix_is_told_as_it_was_confirmed_and_run():
     readme, findings = (" ".join(page.read_text("utf-8").split()) for page in (PAGES[0], DOCS / "method/findings.md"))
     answers = json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8"))
-    (answer,) = (one for one in answers if (one["model"], one["task"]) == ("smol-3b", "count"))
+    (answer,) = (one for one in answers if (one["model"], one["task"]) == ("smollm3-3b", "count"))
     fix = answer["fix"]
     assert (fix["confirmed"], fix["layout"], fix["votes"]) == (True, "numbered", 1)
     assert all(f"numbered and {fix['chunk_size']} of them in a call" in text for text in (readme, findings))
@@ -200,7 +229,7 @@ def test_the_fix_is_told_as_it_was_confirmed_and_run():
 
 
 def test_the_answer_that_leads_and_is_drawn_is_the_one_that_the_readme_tells():
-    assert (REPOSITORY / "reports/answers.txt").read_text("utf-8").startswith("smol-3b on count")
+    assert (REPOSITORY / "reports/answers.txt").read_text("utf-8").startswith("smollm3-3b on count")
 
 
 @pytest.mark.parametrize("page", ["../README.md", "guides/tutorial.md"])

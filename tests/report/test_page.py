@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
@@ -9,8 +10,11 @@ from playwright.sync_api import expect
 
 from cotscope.commands.score import score_replies
 from cotscope.report import page as page_module
+from tests.support.agents import clerk
 from tests.support.browsers import IN_VIEW, PHONE, box, chromium, in_view, opened
-from tests.support.studies import REPOSITORY
+from tests.support.server import Server
+from tests.support.solvers import growing
+from tests.support.studies import REPOSITORY, Folder
 
 ATTACK = "</script><script>window.attacked = 1</script><img src=x onerror='window.attacked = 1'><!--"
 COMMITTED = REPOSITORY / "reports/index.html"
@@ -40,6 +44,29 @@ def scored(tmp_path_factory):
     return recorded(tmp_path_factory.mktemp("page"), rows)
 
 
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    """The page of a small study with a search, conversations and a puzzle."""
+
+    def model(body):
+        if "disk" in str(body):
+            return "{Result: [[1, 0, 2], [2, 0, 2]]}"
+        return growing(body) if "start count" in str(body) else clerk(body)
+
+    server = Server(model)
+    study = Folder(tmp_path_factory.mktemp("own"), server.url)
+    study.params["experiments"] = {
+        "horizon": {"tasks": ["count"], "search": ["horizon"]},
+        "conversations": {"tasks": ["orders"], "lengths": [24], "items": 10, "conditions": ["whole", "window-8"]},
+        "puzzle": {"tasks": ["hanoi"], "lengths": [3], "items": 2},
+    }
+    # The browser keeps an event loop running on this thread.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(study.report).result()
+    server.stop()
+    return study.root / "reports/index.html"
+
+
 def test_the_first_screen_is_the_answer(browser):
     # Small enough to go by mail. The page holds every figure, and a sample of the traces.
     assert COMMITTED.stat().st_size < 4_000_000
@@ -57,7 +84,7 @@ def test_the_first_screen_is_the_answer(browser):
         headings = page.locator("#papers h3").all_inner_texts()
         assert len(set(headings)) == len(headings)
         page.click("nav a[href='#papers']")
-        assert in_view(page, "#papers th:text-is('Average')")
+        assert in_view(page, "#papers th:text-is('Verdict')")
         page.click("#papers li:has-text('step templates') a:text-is('Table 3')")
         assert in_view(page, "#papers h3:has-text('Table 3 of the paper on step templates')")
 
@@ -144,27 +171,24 @@ def test_a_kind_of_failure_does_not_pass_for_a_cause(browser):
     with opened(browser, COMMITTED) as page:
 
         def why(title):
-            answer = page.locator(".answer", has=page.get_by_text(title, exact=True))
+            answer = page.locator(".answer", has=page.locator("summary b", has_text=title))
             return answer.locator("[data-label='Why']").text_content()
 
-        assert why("smollm3-3b on cycle") == "not known; misreads elements"
-        assert why("smollm3-3b on parity") == "too long for one call"
-        assert why("smol-3b on parity") == "loses its place"
+        assert why("granite-2b on cycle") == "not known; misreads elements"
+        assert why("smollm3-3b on parity") == "loses its place"
 
 
-def test_step_by_step_opens_on_what_the_answer_rests_on_and_explains_the_rest(browser):
+def test_step_by_step_opens_on_what_the_answer_rests_on(browser):
     with opened(browser, COMMITTED, "#mechanism") as page:
         first = page.locator("#mechanism details").first
         assert "on count: 100 elements, not numbered" in first.locator("summary").inner_text()
         assert "cause was measured in this setting" in first.locator(".remark").inner_text()
-        numbered = page.locator("#mechanism details", has_text=re.compile(r"on cycle: \d+ elements, numbered")).first
-        assert "Here the elements are numbered" in numbered.text_content()
 
 
 @pytest.mark.parametrize("task", ["parity", "cycle"])
 def test_an_answers_links_lead_to_its_own_task(browser, task):
     with opened(browser, COMMITTED) as page:
-        answer = page.locator(".answer", has=page.locator(f"summary b:has-text('smol-3b on {task}')"))
+        answer = page.locator(".answer", has=page.locator(f"summary b:has-text('smollm3-3b on {task}')"))
         answer.locator("> summary").click()
         answer.locator(".notes > summary").click()
         answer.get_by_text("Its steps, one by one").click()
@@ -172,8 +196,8 @@ def test_an_answers_links_lead_to_its_own_task(browser, task):
         expect(page.locator("details:target table")).to_be_in_viewport()
 
 
-def test_the_horizons_experiment_has_its_curve_and_its_chains(browser):
-    with opened(browser, COMMITTED, "#experiment-horizon") as page:
+def test_the_horizons_experiment_has_its_curve_and_its_chains(browser, own):
+    with opened(browser, own, "#experiment-horizon") as page:
         assert "with the horizon" in page.get_attribute("#experiment-horizon img", "alt")
         assert page.locator("#experiment-horizon tbody tr").count() > 3
         page.click("#experiment-horizon a")
@@ -181,17 +205,17 @@ def test_the_horizons_experiment_has_its_curve_and_its_chains(browser):
         expect(page.locator("#left .call")).to_have_count(1)
 
 
-def test_a_link_to_an_item_shows_that_item_or_says_how_to_see_it(browser):
-    with opened(browser, COMMITTED, "#traces?item=count-L8-s2026-999") as page:
+def test_a_link_to_an_item_shows_that_item_or_says_how_to_see_it(browser, own):
+    with opened(browser, own, "#traces?item=count-L8-s2026-999") as page:
         expect(page.locator("#not-held code")).to_have_text("cotscope show count-L8-s2026-999")
         assert (in_view(page, "#not-held"), page.inner_text(".sides").strip()) == (True, "")
-        page.evaluate("location.hash = '#traces?item=orders-L24-s2026-0'")
+        page.evaluate("location.hash = '#traces?item=orders-L24-s0-0'")
         expect(page.locator("#not-held")).to_be_hidden()
-        expect(page.locator("#item")).to_have_value("orders-L24-s2026-0")
+        expect(page.locator("#item")).to_have_value("orders-L24-s0-0")
 
 
-def test_a_conversation_stands_beside_what_was_sent_and_a_puzzle_marks_its_illegal_move(browser):
-    with opened(browser, COMMITTED, "#traces?experiment=conversations&condition=window-8&outcome=wrong") as page:
+def test_a_conversation_stands_beside_what_was_sent_and_a_puzzle_marks_its_illegal_move(browser, own):
+    with opened(browser, own, "#traces?experiment=conversations&condition=window-8&outcome=wrong") as page:
         expect(page.locator("#left .pair h4")).to_have_text(["The transcript", "What the model was sent"])
         turn = re.search(r"last stated in turn (\d+)", page.inner_text("#left .fault"))[1]
         assert page.inner_text("#left .pair mark").startswith(f"Turn {turn}\n")

@@ -63,6 +63,8 @@ class ReportSection:
 
     def heading(self, part: Table | Picture) -> str:
         """Both papers have a Table 1 and a Figure 3, so a heading names its paper."""
+        if part.name == "claims":
+            return f"The claims of {self._paper}"
         return re.sub(r"^(\w+ \d)\.", lambda number: f"{number[1]} of {self._paper}.", part.title)
 
     @property

@@ -42,8 +42,10 @@ def with_conditions_in_words(text: str, names: Iterable[str]) -> str:
     if text.removesuffix(" †") in names:
         return text.replace(text.removesuffix(" †"), condition_in_words(text.removesuffix(" †")))
     coded = [re.escape(name) for name in names if name == "cot" or not name.isalpha()]
+    # A control may be named as missing from the experiment.
+    coded.append(r"(?:history|filler|ssq)-\d+(?:\+[\w-]+)?")
     pattern = rf"(?<![\w+-])(?:{'|'.join(coded)})(?![\w+-])"
-    return re.sub(pattern, lambda name: condition_in_words(name[0]), text) if coded else text
+    return re.sub(pattern, lambda name: condition_in_words(name[0]), text)
 
 
 def template_in_words(name: str | None) -> str:

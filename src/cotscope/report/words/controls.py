@@ -1,7 +1,5 @@
 """What the controls leave open, in words: why they name no cause, and what a gain from chunks shows."""
 
-import re
-
 from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.report.words.conditions import with_conditions_in_words
@@ -74,9 +72,7 @@ def unexplained_gain(diagnosis: Diagnosis) -> str:
             "go for chunks to help."
         )
     if diagnosis.obstacle in ("missing_controls", "reasoning", "non_answers", "cut_prompts"):
-        why = reason(diagnosis) or ""
-        names = re.findall(r"\b[a-z]+-\d+(?:\+[\w-]+)?", why)
-        return f"{text} {open_question}, since {with_conditions_in_words(why, names)}."
+        return f"{text} {open_question}, since {with_conditions_in_words(reason(diagnosis) or '', [])}."
     return f"{text} {open_question}."
 
 
