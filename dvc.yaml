@@ -56,6 +56,7 @@ stages:
         - src/cotscope/scores.py
         - src/cotscope/search
         - src/cotscope/session.py
+        - src/cotscope/statistics.py
         - src/cotscope/store
         - src/cotscope/study
         - src/cotscope/sweep
@@ -92,6 +93,7 @@ stages:
       - src/cotscope/scoring
       - src/cotscope/search
       - src/cotscope/solver/recipe_files.py
+      - src/cotscope/statistics.py
       - src/cotscope/store
       - src/cotscope/study
       - src/cotscope/tasks

@@ -21,6 +21,9 @@ def step_line(number: int, element: str, state: int, width: int) -> str:
 
 
 def reply_to(prompt: str, size: int, wrong_values: int, rng: Random) -> str:
+    if "RESULT" in prompt:
+        # A call for one result for each element, which is that element itself.
+        return prompt.rpartition("\n\n")[2]
     *_, start, listed = prompt.rsplit("\n", 2)
     state, elements, lines = int(start.rpartition(" ")[2]), listed[8:-2].split("', '"), []
     ring = "position" in start

@@ -4,6 +4,7 @@ import doctest
 import inspect
 import json
 import re
+import shutil
 import sys
 from collections import Counter
 from decimal import Decimal
@@ -18,6 +19,7 @@ from cotscope.tasks import built_in
 from cotscope.tasks.prompts.wording import PROMPTS
 from tests.support.agents import clerk, strict
 from tests.support.applications import model as rater
+from tests.support.elements import reader
 from tests.support.solvers import perfect, problem
 from tests.support.studies import REPOSITORY, read_csv, sh
 
@@ -124,6 +126,28 @@ def test_the_carry_that_is_shown(serve, tmp_path):
     (tmp_path / "rating.yaml").write_text(blocks("reference/task-files.md", "yaml")[0])
     with cotscope.Solver(tmp_path / "rating.yaml", {"name": "m", "base_url": serve(rater).url}, store=False) as solver:
         assert solver.solve(["- 2 stars", "- 5 stars"] * 8, fields={"product": "a kettle"}).answer == Decimal("3.5")
+
+
+def test_the_each_that_is_shown(serve, tmp_path):
+    (tmp_path / "ledger.yaml").write_text(blocks("reference/task-files.md", "yaml")[1])
+    with cotscope.Solver(
+        tmp_path / "ledger.yaml", {"name": "m", "base_url": serve(reader()).url}, store=False
+    ) as solver:
+        assert solver.solve(["We get $5.", "We pay $2."] * 8, 1).answer == 25
+
+
+@pytest.mark.lengthy
+def test_the_guide_to_labelling_rows(serve, tmp_path, prefect):
+    def topic(message, body):
+        is_about_money = re.search("pay me|money|charged", message)
+        return "refund" if is_about_money else "login" if re.search("password|locked|sign-in", message) else "delivery"
+
+    folder = shutil.copytree(REPOSITORY / "examples/topics", tmp_path / "topics")
+    assert blocks("guides/rows.md", "yaml") == [(folder / "topics.yaml").read_text()]
+    commands = "".join(blocks("guides/rows.md", "sh")).replace(ADDRESS, serve(reader(topic)).url)
+    assert "50 rows a call" in " ".join(sh(folder, "sh", "-ec", commands).split())
+    rows = list(map(json.loads, (folder / "labels.jsonl").read_text().splitlines()))
+    assert [row["answer"] == row["category"] for row in rows] == [True] * 200
 
 
 def is_part(shown, loaded):

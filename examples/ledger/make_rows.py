@@ -17,13 +17,14 @@ EVENTS = {
 
 
 def row(rng: Random) -> str:
-    opening = closing = Decimal(rng.randrange(500, 2000))
-    events = []
+    opening = Decimal(rng.randrange(500, 2000))
+    events, changes = [], []
     for _ in range(rng.randint(6, 40)):
         text, amount = rng.choice(list(EVENTS)), Decimal(rng.randrange(100, 20_000, 25)).scaleb(-2)
         events.append(text.format(amount))
-        closing += EVENTS[text] * amount
-    return f'{{"opening": {opening}, "events": {json.dumps(events)}, "closing": {closing}}}'
+        changes.append(EVENTS[text] * amount)
+    listed = f'"events": {json.dumps(events)}, "changes": [{", ".join(map(str, changes))}]'
+    return f'{{"opening": {opening}, {listed}, "closing": {opening + sum(changes)}}}'
 
 
 if __name__ == "__main__":

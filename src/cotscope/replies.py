@@ -32,6 +32,10 @@ FAILURE_KINDS = (
     "empty",
     "broke_off",
     "cannot_tell",
+    "missing",
+    "extra",
+    "shifted",
+    "misjudged",
 )
 """The first thing that went wrong in a failed chain."""
 FAILURE_OF_FINISH = {
@@ -184,8 +188,11 @@ class Ask(Protocol):
     ) -> Reply: ...
 
 
-def adjusted(ask: Ask, first_sample: int = 0, **changes: Any) -> Ask:
-    """The same `ask`, with its samples counted from `first_sample`, and these `Options` set on every call."""
+def adjusted(ask: Ask, first_sample: int = 0, owner: str | None = None, **changes: Any) -> Ask:
+    """The same `ask`, with its samples counted from `first_sample`, and these `Options` set on every call.
+
+    `owner` is the item on whose behalf it asks.
+    """
 
     async def ask_so(
         messages: list[Message],
@@ -194,7 +201,7 @@ def adjusted(ask: Ask, first_sample: int = 0, **changes: Any) -> Ask:
         item: str | None = None,
         options: Options = NO_OPTIONS,
     ) -> Reply:
-        return await ask(messages, first_sample + sample, temperature, item, options._replace(**changes))
+        return await ask(messages, first_sample + sample, temperature, item or owner, options._replace(**changes))
 
     return ask_so
 

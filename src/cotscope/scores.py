@@ -150,10 +150,13 @@ class TaskFacts(BaseModel):
     probeable: bool = True
     words: KindWords = KindWords()
     has_one_instance: bool = False
+    has_a_horizon: bool = True
     length_unit: str = "element"
     step_unit: str = "step"
     memory: str = "state"
     """What its chunks hand on: `state`, `carry` or `notes`."""
+    each_to_add: str | None = None
+    """For a task file that has no `each`: lines that would give it one."""
     lacks: list[str] = []
     """What cannot be had for this task, and why."""
     guess: float = 0
@@ -240,6 +243,38 @@ class ChainOutcome(NamedTuple):
         return self.outcome == "correct"
 
 
+class Judged(NamedTuple):
+    """One element's result beside its true one. `result_json` is None where it never settled."""
+
+    element: str
+    result_json: str | None
+    truth_json: str
+    right: bool
+
+
+class MisjudgedSort(BaseModel):
+    """One sort of element that a model gets wrong."""
+
+    example: Judged
+    wrong: int
+    elements: int
+
+
+class Misjudged(BaseModel):
+    """How a model does on elements that are each asked alone, with the sorts that it gets wrong most."""
+
+    elements: int
+    wrong: int
+    sorts: list[MisjudgedSort]
+
+
+class StateControl(BaseModel):
+    """Whether each of the same rows came right when code kept the state, and when the model did."""
+
+    by_code: list[bool]
+    by_the_model: list[bool]
+
+
 class Tried(BaseModel):
     """A recipe on fresh items of the full length. `tokens` and `cost` are for one item."""
 
@@ -251,6 +286,12 @@ class Tried(BaseModel):
     """The name of the carry that the search gave it: `notes`, or that of a proposal."""
     condition: str | None = None
     """For a conversation: its policy."""
+    each: str | None = None
+    """Where it asks for one result for each element: the name of that form."""
+    echo: bool | None = None
+    examples: int | None = None
+    gap: tuple[float, float, float] | None = None
+    """Where rows are elements: its accuracy minus that of one row a call, and the two ends of the interval."""
     verdict: str
     """`confirmed`, `rejected`, or `open` where the items or the budget ran out."""
     items: int
@@ -282,6 +323,12 @@ class FixFacts(BaseModel):
     """The accuracy with one element a call, where rows were measured so."""
     steered: str | None = None
     """The layout that the probes told the search to keep to."""
+    margin: float | None = None
+    """Where the target is to stay within this much of one row a call."""
+    baseline: Tried | None = None
+    """What the user runs today, where it was run on the rows that a recipe was tested on."""
+    state_control: StateControl | None = None
+    misjudged: Misjudged | None = None
     further_calls: int | None = None
     """What going on would likely take, where the budget ran out."""
 
@@ -316,6 +363,7 @@ class WordingFacts(BaseModel):
     template: str | None
     layout: str
     carry: str | None = None
+    each: str | None = None
     recipe: dict[str, Any]
 
 

@@ -97,6 +97,30 @@ def widened(found: Gap, variance: float) -> Gap:
     return replace(found, low=max(-1.0, found.low - more), high=min(1.0, found.high + more), p=p, p_holm=p)
 
 
+def share_in_groups(rights: Sequence[bool], groups: Sequence[str]) -> Share:
+    """For items that shared calls: Wilson's interval on as many items as they are worth (Korn and Graubard, 1998)."""
+    values = np.array(rights, dtype=float)
+    value, variance = float(values.mean()), _variance_by_groups(values, groups)
+    worth = min(len(values), value * (1 - value) / variance) if variance else len(values)
+    return replace(mean_share([Share(value, 0, 1, max(1, round(worth)))]), n=len(values))
+
+
+def gap_in_groups(better: Sequence[bool], base: Sequence[bool], groups: Sequence[str]) -> Gap:
+    """A paired gap, widened by as much as the items of one call vary together."""
+    found = gap(np.array(better), np.array(base))
+    own = ((found.high - found.low) / (2 * _Z)) ** 2
+    return widened(found, _variance_by_groups(np.array(better, dtype=float) - base, groups) - own)
+
+
+def _variance_by_groups(values: NDArray[np.float64], groups: Sequence[str]) -> float:
+    """Of the mean, from how the groups differ. It is raised by Student's factor, since they may be few."""
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], weights=values - values.mean())
+    if len(sums) < 2:
+        return 0.0
+    factor = len(sums) / (len(sums) - 1) * (student.ppf(1 - ALPHA / 2, len(sums) - 1) / _Z) ** 2
+    return float(factor * (sums**2).sum() / len(values) ** 2)
+
+
 def mean_gap(gaps: Sequence[Gap]) -> Gap:
     return _mean_of([(one.gained, one.lost, one.n) for one in gaps])
 

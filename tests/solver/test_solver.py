@@ -148,7 +148,7 @@ def test_a_recipe_sends_the_very_requests_that_were_measured(serve, folder, task
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": 3}, "format 3.*Upgrade cotscope"),
+        ({"format": 4}, "format 4.*Upgrade cotscope"),
         ({"chunk_size": 0}, "damaged at chunk_size"),
         ({"task": {"name": "mine", "from": "code"}}, "Name its file too"),
         ({"task": {"name": "__import__('os')", "from": "built-in"}}, "unknown task"),

@@ -22,19 +22,24 @@ class Accuracy(NamedTuple):
 def accuracies_of(
     scores: Scores, model: str, task: str, length: int | None, layout: str | None
 ) -> tuple[list[Accuracy], dict[tuple[str, str], Gap] | None]:
-    """A study's single chains are taken in `layout`, and at `length` if it has any there or else at the longest."""
     cells = [cell for one in scores.experiments for cell in one.cells if cell.place[:2] == (model, task)]
     if not scores.about.is_log:
-        chains = [one for one in cells if one.parsed.protocol.plain and one.parsed.template in (None, "correct")]
-        chains = [one for one in chains if one.facts.layout == layout] or chains
-        chains = [one for one in chains if one.length == str(length)] or chains
-        longest = max(chains, key=lambda cell: (middle(cell.length), cell.n), default=None)
+        longest = plain_cell(scores, model, task, length, layout)
         return [_accuracy(None, [longest])] if longest else _on_searched_rows(scores, model, task), None
     by_label = defaultdict(list)
     for cell in cells:
         by_label[cell.condition].append(cell)
     found = sorted((_accuracy(*pair) for pair in by_label.items()), key=lambda one: -one.share.value)
     return found, _compared(scores, {one.label: by_label[one.label] for one in found if one.label})
+
+
+def plain_cell(scores: Scores, model: str, task: str, length: int | None, layout: str | None) -> CellScores | None:
+    """A study's single chains in `layout`: at `length` if it has any there, or else at the longest."""
+    cells = [cell for one in scores.experiments for cell in one.cells if cell.place[:2] == (model, task)]
+    chains = [one for one in cells if one.parsed.protocol.plain and one.parsed.template in (None, "correct")]
+    chains = [one for one in chains if one.facts.layout == layout] or chains
+    chains = [one for one in chains if one.length == str(length)] or chains
+    return max(chains, key=lambda cell: (middle(cell.length), cell.n), default=None)
 
 
 def _on_searched_rows(scores: Scores, model: str, task: str) -> list[Accuracy]:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cotscope.analysis.accuracies import Accuracy, accuracies_of
+from cotscope.analysis.accuracies import Accuracy, accuracies_of, plain_cell
 from cotscope.analysis.baselines import baseline_cells, chains_in
 from cotscope.analysis.causes.controls import Cause, Diagnosis, controls_in
+from cotscope.analysis.causes.each import shown_by_each
 from cotscope.analysis.causes.explanation import Explanation, explain
 from cotscope.analysis.causes.pooling import pooled
 from cotscope.analysis.causes.views import ViewTest
@@ -15,6 +16,7 @@ from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, Scores, middle
 from cotscope.analysis.sources import Source, sources_of
+from cotscope.analysis.today import Today, today_of
 from cotscope.scores import SearchFacts, TaskFacts
 from cotscope.statistics import Gap
 
@@ -54,6 +56,7 @@ class Answer:
     """Its cells of plain calls, where no answer could be read in most of their replies."""
     unhelpful_chunks: CellScores | None
     """Its best cell of chunks, where chunks were tried and none is shown to beat a single chain."""
+    today: Today | None
 
     @property
     def about_task(self) -> TaskFacts:
@@ -104,7 +107,9 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     controls.sort(key=lambda one: one.base.facts.layout != layout)
     searched = {search.experiment for search in searches}
     fix = fix_of(scores, model, task, searches)
-    explanation = explain(controls, probes, named[0] if named else None)
+    explanation = explain(controls, probes, named[0] if named else None, list(shown_by_each(searches)))
+    best = None if fix else best_of(scores, model, task, searches)
+    length = next((one.length for one in (fix, best) if one), None)
     unread = _mostly_unread([cell for one in scores.experiments for cell in _about(place, one.cells)])
     if not all(cell.facts.has_our_prompt for cell in unread):
         horizon, explanation = None, Explanation([], explanation.view_tests, None)
@@ -118,7 +123,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         failures_of(baseline) if baseline else None,
         sources_of([chain.slip for chain in baseline.chains if chain.slip]) if baseline else [],
         fix,
-        None if fix else best_of(scores, model, task, searches),
+        best,
         *accuracies_of(scores, model, task, fix.length if fix else None, layout),
         probes,
         searches,
@@ -127,6 +132,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         sum(cell.truth_in_prose for cell in _about(place, about.cells)),
         unread,
         None if fix and not fix.is_one_call else _unhelpful_chunks(own),
+        today_of(named[0][1] if named else None, plain_cell(scores, model, task, length, layout), searches, length),
     )
 
 

@@ -14,6 +14,8 @@ from cotscope.search.fix import HIGHEST_TARGET, rows_for
 from cotscope.search.sequential import SequentialTest
 from cotscope.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
 from cotscope.tasks.carry import NOTES
+from cotscope.tasks.each.form import Each
+from cotscope.tasks.each.keys import as_keys
 
 FOLDER = "reports/recipes"
 
@@ -51,6 +53,14 @@ class Fix:
     carry_name: str | None = None
     mean_length: float | None = None
     """Of the items that it was measured on, where they differ. `length` is then the longest."""
+    each: str | None = None
+    """The name of its form, where it asks for one result for each element."""
+    echo: bool | None = None
+    examples: int | None = None
+    gap: tuple[float, float, float] | None = None
+    """Where rows are elements: its accuracy minus that of one row a call, and the two ends of the interval."""
+    proposed_each: dict[str, Any] | None = None
+    """The keys of an `each` that a model proposed, as a task file takes them."""
 
     @property
     def is_one_call(self) -> bool:
@@ -59,9 +69,9 @@ class Fix:
 
 def recipe_of(scores: Scores, model: str, task: str, fix: Fix) -> dict[str, Any] | None:
     """The content of its file. Replies that were recorded elsewhere have no prompts to ship."""
-    wanted = model, task, fix.experiment, fix.template, fix.layout, fix.carry_name
+    wanted = model, task, fix.experiment, fix.template, fix.layout, fix.carry_name, fix.each
     for one in scores.about.wordings:
-        if (one.model, one.task, one.experiment, one.template, one.layout, one.carry) == wanted:
+        if (one.model, one.task, one.experiment, one.template, one.layout, one.carry, one.each) == wanted:
             measured = {
                 name: getattr(fix, name) for name in ("length", "items", "accuracy", "low", "high", "confirmed")
             }
@@ -96,20 +106,24 @@ def best_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) 
         best = max(hopeful or [*facts.tried, *untested], key=lambda one: (one.low, one.accuracy), default=None)
         if best:
             items = SequentialTest(min(facts.target, HIGHEST_TARGET), 0).items_to_confirm(best.accuracy)
-            needed = None if isinf(items) else rows_for(items) if search.on_rows else int(items)
+            needed = None if isinf(items) or best.gap else rows_for(items) if search.on_rows else int(items)
             fix = replace(_from_search(search, facts, best), rows_needed=needed)
             return _with_its_file(scores, model, task, fix, "best.json")
     return None
 
 
 def _settings_of(tried: Tried) -> dict[str, Any]:
-    return tried.model_dump(include={"chunk_size", "votes", "template", "layout", "carry", "condition"})
+    return tried.model_dump(include={"chunk_size", "votes", "template", "layout", "carry", "condition", "each"})
 
 
 def _with_its_file(scores: Scores, model: str, task: str, fix: Fix, suffix: str) -> Fix:
     recipe = recipe_of(scores, model, task, fix)
     facts = scores.about.experiments[fix.experiment].tasks[task]
-    if fix.condition and condition_of(fix.condition).protocol.policy:
+    if fix.each:
+        is_proposed = recipe and facts.each_to_add
+        keys = as_keys(Each.model_validate(recipe["task"]["each"])) if recipe and is_proposed else None
+        fix = replace(fix, memory="each", proposed_each=keys)
+    elif fix.condition and condition_of(fix.condition).protocol.policy:
         fix = replace(fix, memory=fix.condition)
     elif facts.words.in_checked_chunks:
         # A solver always has the checker, so one plain call is no recipe for it.

@@ -27,7 +27,6 @@ HOW, WHY = "how", "why"
 _LENGTH, _ITEMS = (100, 12), (120, 6)
 _LOCAL_CALLS = 400
 _PROPOSER_TOKENS = 8192, 1536
-_TARGET = 0.9
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,8 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
             run.update(default_cap(validate(Model, model), total=True) | dict(run))
     how, file = experiments[HOW], asked.task.lower().endswith(TASK_FILES)
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
-    how["target"] = how.get("target", _TARGET) if asked.target is None else asked.target
+    target = how.get("target", kind_of(task).usual_target) if asked.target is None else asked.target
+    how.update({} if target is None else {"target": target})
     lengths = _set_inputs(
         asked, task, how, experiments.get(WHY, {}).get("lengths", [task.diagnosed_length or _LENGTH[local]])
     )
@@ -131,7 +131,7 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
             **({"models": list(how["models"])} if "models" in how else {}),
             **({"lengths": lengths} if lengths else {}),
             "items": items,
-            "target": how["target"],
+            "target": target,
             **causes,
         }
     else:

@@ -5,28 +5,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from cotscope.commands.written import Written
 from cotscope.errors import Interrupted, UserError, at, note
 from cotscope.files import Layout, atomically, check_writable
+from cotscope.kinds import kind_of
 from cotscope.models.faults import GaveUp
 from cotscope.models.spending import cap_in_words, default_cap
 from cotscope.parsing.rows import Row, read_rows
 from cotscope.parsing.values import to_json
 from cotscope.progress import progress
+from cotscope.protocols.loop import NOT_ASKED
 from cotscope.solver.recipe_files import model_in, read_recipe
 from cotscope.solver.solution import Progress as SolverProgress
 from cotscope.solver.solver import Solver
+from cotscope.solver.solving import FAILURES
 from cotscope.store.keys import key_of
 from cotscope.store.opening import wait_for_lock
+from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.loading.cells import element_in
 from cotscope.tasks.loading.data_files import input_and_start, input_columns
 from cotscope.tasks.loading.inputs import fields_in
 
 NO_ANSWERS = 3
 # If this many rows all fail at their first chunk, the other rows are not asked.
 _TRIAL_ROWS = 5
-_NOT_ASKED = "not asked, since the first rows all failed at once"
+_NOT_ASKED = FAILURES[NOT_ASKED]
 
 
 class _Input(NamedTuple):
@@ -56,11 +61,15 @@ def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, overwrite:
     ):
         with at(str(file)):
             rows = read_rows(file, input_columns(solver.task))
-            inputs = [_input(solver, row) for row in rows]
+            goes_together = kind_of(solver.task).solves_rows_together
+            inputs = [] if goes_together else [_input(solver, row) for row in rows]
+            elements = [_element(solver, row) for row in rows] if goes_together else []
         if cap and inf not in cap.values():
             note(f"This run will not {cap_in_words(cap)}. --max-cost changes that, and --max-cost inf lifts the cap.")
         try:
-            results = asyncio.run(_solve_all(solver, inputs, concurrency))
+            results = (
+                _solve_together(solver, elements) if elements else asyncio.run(_solve_all(solver, inputs, concurrency))
+            )
         except KeyboardInterrupt:
             note("Interrupted. Waiting for the calls in flight, which are paid for. Run again to go on from here.")
             return Interrupted.status
@@ -106,6 +115,20 @@ def _input(solver: Solver, row: Row) -> _Input:
         fields = fields_in(row.values, solver.task)
         solver.check(elements, start, fields=fields)
     return _Input(elements, start, fields)
+
+
+def _element(solver: Solver, row: Row) -> str:
+    with at(row.place):
+        return element_in(row, cast(DataTask, solver.task).columns.values())
+
+
+def _solve_together(solver: Solver, elements: list[str]) -> list[tuple[Any, str | None]]:
+    """Where each row is an element, so that many go into one call."""
+    with progress(solver.task.name, "rows") as show_progress:
+        solution = solver.solve(
+            elements, progress=lambda so_far: show_progress(so_far.elements, len(elements), _spending(solver))
+        )
+    return [(answer, solution.failures.get(index)) for index, answer in enumerate(solution.answer)]
 
 
 async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> list[tuple[Any, str | None]]:

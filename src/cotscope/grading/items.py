@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from cotscope.grading.calls import Checked, check_call, has_steps, judge_steps
+from cotscope.grading.lists import fault_in_list
 from cotscope.parsing.literals import plain
 from cotscope.parsing.non_answers import breaks_off, cannot_tell, is_refusal
 from cotscope.parsing.values import to_json
@@ -80,11 +81,17 @@ class Graded:
             return "refused"
         written = before_the_gap(reply.answer, length) if is_a_list else None
         if written is None:
-            return _why_unread(reply) if self.outcome == "unparsed" else "wrong_answer"
+            return _why_unread(reply) if self.outcome == "unparsed" else self._why_wrong()
         verdict = None
         if task.has_update_rule:
             verdict = read_maybe_cut_off(self.problem.fold, call.state, call.chunk.part, written)
         return _kind_of_step(verdict.kind, verdict.past_end) if verdict and verdict.kind else "stopped_early"
+
+    def _why_wrong(self) -> str:
+        answer, truth, agree = self.reading.value, self.item.truth, self.problem.task.counts_as_right
+        if isinstance(answer, list) and isinstance(truth, list):
+            return fault_in_list(answer, truth, lambda said, true: agree([said], [true]))
+        return "wrong_answer"
 
     @property
     def works_through_a_list(self) -> bool:

@@ -16,7 +16,7 @@ from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.protocols.single import chain_of_thought
 from cotscope.replies import Reading, Reply, estimate_tokens
-from cotscope.scores import ChainOutcome, KindWords
+from cotscope.scores import ChainOutcome, Judged, KindWords
 from cotscope.tasks import Item, Task, Template
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
@@ -42,6 +42,11 @@ class TaskKind:
     """Whether a search can judge single chunks, and so foresee how a recipe does on a whole input."""
     is_sure_at_any_length = False
     """Whether a recipe's answers can be trusted on inputs far longer than those that it was measured on."""
+    has_a_horizon = True
+    usual_target: float | None = 0.9
+    """That of `cotscope diagnose`. None where a search sets its own, by what one plain call achieves."""
+    solves_rows_together = False
+    """Whether the rows of a file are the elements of one input."""
 
     def __init__(self, task: Task[Any]) -> None:
         self.task = task
@@ -84,6 +89,10 @@ class TaskKind:
         """Refuse a task that takes no inputs from a program or a log."""
 
     # How it is solved.
+
+    def asked_in(self, wording: Wording) -> Task[Any]:
+        """The task as this wording asks it."""
+        return self.task.with_carry(wording.carry) if wording.carry else self.task
 
     def procedure(self, condition: Condition, experiment: Experiment) -> Procedure:
         return condition.procedure(experiment)
@@ -160,6 +169,14 @@ class TaskKind:
     def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
         """`single_trace` says that the item is one chain of thought, so that Figure 4's rule applies to it."""
         return grade(problem, reading, single_trace)
+
+    def judged_elements(self, problem: Problem) -> Sequence[Judged]:
+        """Each element's result beside its true one, where it has both."""
+        return ()
+
+    def each_to_add(self) -> str | None:
+        """Lines that would give the task's file an `each`, if it could have one and has none."""
+        return None
 
     def compare(self, items: Sequence[Graded]) -> None:
         """Add to the graded items of one cell what only the others can show."""

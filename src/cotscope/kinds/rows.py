@@ -2,15 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any, cast
 
 from cotscope.errors import Key, UserError
 from cotscope.grading.items import Graded
 from cotscope.kinds.base import TaskKind
 from cotscope.params.sections import Experiment
+from cotscope.parsing.values import shape_of
 from cotscope.protocols import Condition
 from cotscope.protocols.problem import Problem
+from cotscope.protocols.recipe import Wording
 from cotscope.replies import Reading, estimate_tokens
-from cotscope.tasks import Item, Template
+from cotscope.tasks import Item, Task, Template
+from cotscope.tasks.each.task import with_each
+from cotscope.tasks.from_data import DataTask
+
+# By the shape of the answer: the likeliest kind of result, and way to combine.
+_LIKELY_EACH = {
+    "number": ("decimal", "sum"),
+    "truth": ("bool", "last"),
+    "list": ("text", "join"),
+    "record": ("record", "{sum: amount, by: name}"),
+    "text": ("record", "{sum: amount, by: name, pick: max}"),
+}
 
 
 class RowsKind(TaskKind):
@@ -49,6 +63,15 @@ class RowsKind(TaskKind):
 
     def check_even_chunks(self) -> None:
         raise UserError("a task from data is solved by cotscope.Solver, which also takes its start.")
+
+    def asked_in(self, wording: Wording) -> Task[Any]:
+        return with_each(cast(DataTask, self.task), wording.each) if wording.each else super().asked_in(wording)
+
+    def each_to_add(self) -> str | None:
+        if self.task.own_each or not isinstance(self.task, DataTask):
+            return None
+        kind, combine = _LIKELY_EACH[shape_of(self.task.kind)]
+        return f"each:\n  prompt: (what to ask of each element)\n  kind: {kind}\n  combine: {combine}"
 
     def likely_reply_tokens(self, item: Item, template: Template | None) -> float:
         """With a prompt of the user's own, a model is taken to go through the elements once."""

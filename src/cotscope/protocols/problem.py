@@ -54,6 +54,10 @@ class Problem:
     """The item whose history `foreign-N` borrows."""
     tokens_per_element: float | None = None
     """Limits a reply by the size of its chunk, besides the model's own limit."""
+    dealt: Callable[[int], Sequence[Item]] | None = None
+    """The rows that go into a call with it, when a call takes this many."""
+    shared_by: int = 1
+    """How many items its calls serve, and so share their price."""
     calls: list[Call] = field(default_factory=list)
     results: list[Call] = field(default_factory=list)
     """For each chunk of a chain, the call that its result rests on."""
@@ -105,10 +109,13 @@ class Problem:
     def outcome(self, reading: Reading) -> str:
         return reading.outcome(self.item.truth, self.task.counts_as_right)
 
+    def messages_for(self, state: Any, chunk: Chunk, context: Sequence[Message] = ()) -> list[Message]:
+        messages = [*self.prompter.opening(), *context, user(self.prompter.solve(state, chunk.part, chunk.final))]
+        return self.task.as_sent(messages, chunk.part, chunk.final, self.item)
+
     async def solve(self, ask: Ask, state: Any, chunk: Chunk, context: Sequence[Message] = (), sample: int = 0) -> Call:
         """Ask for a chunk to be worked through, after the turns of `context`."""
-        messages = [*self.prompter.opening(), *context, user(self.prompter.solve(state, chunk.part, chunk.final))]
-        messages = self.task.as_sent(messages, chunk.part, chunk.final)
+        messages = self.messages_for(state, chunk, context)
         reply = await self._ask(ask, messages, sample, chunk)
         role = self.task.role_of_call(chunk.part, chunk.final) or ("sample" if sample else "solve")
         return self.note(role, messages, reply, state, chunk)
@@ -121,11 +128,16 @@ class Problem:
         """
         if self.began is None:
             return await make(ask)
-        first_sample = 0
+        first_sample, times = 0, list[float]()
+
+        async def timed(*arguments: Any, **options: Any) -> Reply:
+            reply = await ask(*arguments, **options)
+            times.append(reply.time)
+            return reply
+
         while True:
-            known = len(self.calls)
-            call = await make(adjusted(ask, first_sample))
-            is_fresh = any(one.reply.time >= self.began for one in self.calls[known:])
+            call = await make(adjusted(timed, first_sample))
+            is_fresh = max(times, default=self.began) >= self.began
             if is_fresh or call.reading.value is not None or not call.reading.failure:
                 return call
             first_sample += _SAMPLES_AN_ATTEMPT

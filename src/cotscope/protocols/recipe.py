@@ -3,20 +3,29 @@
 from typing import NamedTuple
 
 from cotscope.tasks.carry import Carry
+from cotscope.tasks.each.form import Each
 
 
 class Wording(NamedTuple):
     """A step template and a layout. `writes` is the text of a template that a model proposed.
 
-    `carry` is what a search has chunks hand on, for a task that does not say so itself.
+    `carry` is what a search has chunks hand on, for a task that does not say so itself. With `each`, the model
+    gives one result for each element instead.
     """
 
     template: str | None
     layout: str
     writes: str | None = None
     carry: Carry | None = None
+    each: Each | None = None
+
+    @classmethod
+    def of_each(cls, each: Each, **changes: bool) -> "Wording":
+        return cls(None, "numbered", each=each.model_copy(update=changes))
 
     def __str__(self) -> str:
+        if self.each:
+            return str(self.each)
         words = f"{self.template or 'no'} template, {self.layout}"
         return f"{words}, {self.carry.name}" if self.carry else words
 

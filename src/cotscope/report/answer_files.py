@@ -79,6 +79,7 @@ def _answer_record(answer: Answer) -> dict[str, Any]:
             {"source": one.source, "share": one.share, "chance": one.chance} for one in answer.sources if one.shown
         ],
         "causes": [_cause_record(cause, answer) for cause in answer.causes],
+        "baseline": answer.today and asdict(answer.today),
         "fix": answer.fix and _fix_record(answer.fix),
         "best": answer.best and _fix_record(answer.best),
         "notes": [*leading, *shortfall(answer), *notes_on(answer)],
@@ -86,7 +87,8 @@ def _answer_record(answer: Answer) -> dict[str, Any]:
 
 
 def _fix_record(fix: Fix) -> dict[str, Any]:
-    return {name: value for name, value in asdict(fix).items() if name != "carry_name"}
+    """A proposed `each` is left out, since its examples may quote the user's rows."""
+    return {name: value for name, value in asdict(fix).items() if name not in ("carry_name", "each", "proposed_each")}
 
 
 def _cause_record(cause: Cause, answer: Answer) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from textwrap import indent, wrap
 
 from cotscope.report.formats import markdown
 from cotscope.report.sections import ReportSection
-from cotscope.report.words.answers import LEGEND, PASTE, Summary
+from cotscope.report.words.answers import LEGEND, Summary
 
 _WIDTH, _INDENT = 110, " " * 12
 
@@ -20,7 +20,7 @@ def for_terminal(summary: Summary) -> str:
         for index, (label, text) in enumerate(one.rows):
             lines += row("" if index and one.rows[index - 1][0] == label else label, text)
         lines += [f"{_INDENT}{one.command}"] if one.command else []
-        lines += [*row("Carry", PASTE), indent(one.carry, _INDENT)] if one.carry else []
+        lines += [*row("Add", one.paste[0]), indent(one.paste[1], _INDENT)] if one.paste else []
         lines += [*row("Notes", " ".join(one.notes)), ""]
     lines += [*_aligned(summary.table), ""] if summary.table else []
     lines += wrap(" ".join(filter(None, [LEGEND, summary.unknown])), _WIDTH, break_on_hyphens=False)
@@ -47,7 +47,7 @@ def as_markdown(summary: Summary, sections: list[ReportSection]) -> str:
             f"## {markdown(one.title)}",
             "\n".join(f"- **{label}.** {markdown(text)}" for label, text in one.rows),
         ]
-        blocks += [_code(one.command), _code(one.carry, PASTE), markdown(" ".join(one.notes))]
+        blocks += [_code(one.command), _code(*reversed(one.paste)) if one.paste else "", markdown(" ".join(one.notes))]
     blocks.append(markdown(summary.unknown or ""))
     step = summary.next
     if step:

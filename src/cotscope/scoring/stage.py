@@ -145,7 +145,7 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
 def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:
     """So that the report can write a recipe for any cell that turns out to be the fix."""
     study = replay.study
-    template, layout, _, carry = study.wording(cell)
+    template, layout, _, carry, each = study.wording(cell)
     place = {
         "model": cell.model,
         "experiment": cell.experiment,
@@ -153,6 +153,7 @@ def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:
         "template": template,
         "layout": layout,
         "carry": carry and carry.name,
+        "each": each and str(each),
     }
     if not any(one.model_dump(exclude={"recipe"}) == place for one in about.wordings):
         model = study.model_in(cell.experiment, cell.model)

@@ -6,6 +6,7 @@ replies better changes a search's estimates, but cannot lead it to other items, 
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -13,13 +14,17 @@ from pydantic import BaseModel, ValidationError
 from cotscope.files import CUSTOM
 from cotscope.params.sections import Model
 from cotscope.parsing.values import to_json
-from cotscope.scores import SearchFacts
+from cotscope.scores import FixFacts, SearchFacts
+from cotscope.search.each import BASELINE, BY_CODE, BY_THE_MODEL, state_control
+from cotscope.search.elements import misjudged
 from cotscope.search.fix import Test, surveyed
 from cotscope.search.in_study import Search
+from cotscope.search.rows import result_on_rows
 from cotscope.search.sequential import SequentialTest
 from cotscope.search.trials import Batch, Trial
 from cotscope.store.keys import key_of
 from cotscope.study.replay import Replay
+from cotscope.tasks import Item
 
 # These say how a model is reached, or concern its weights. No choice depends on them.
 _NOT_STEERING = {"base_url", "api_key_env", "same_model", "weights", "dtype"}
@@ -37,6 +42,7 @@ class Choices(BaseModel):
     surveys: list[list[Batch]] = []
     """For each recipe that was run on the rows that are for choosing."""
     tests: list[Test] = []
+    comparisons: dict[str, Batch] = {}
     proposals: list[str] = []
     """The keys of the proposer's replies."""
 
@@ -53,7 +59,28 @@ class Choices(BaseModel):
             rule = SequentialTest(facts.fix.target, 0)
             facts.fix.surveyed = [surveyed(one[0].recipe, of(one), rule) for one in self.surveys if of(one)]
             facts.fix.tried = [test.result(of(test.batches)) for test in self.tests if of(test.batches)]
+            self._compare(facts.fix, {name: trials[batch] for name, batch in self.comparisons.items() if trials[batch]})
+            alone = [batch for batch in (*chain(*self.surveys), *self.comparisons.values()) if _asks_alone(batch)]
+            if alone and (each := alone[-1].recipe.wording.each):
+                facts.fix.misjudged = misjudged(each, of([one for one in alone if one.recipe == alone[-1].recipe]))
         return facts
+
+    def _compare(self, facts: FixFacts, trials: dict[str, list[Trial]]) -> None:
+        baseline = trials.pop(BASELINE, None)
+        if not baseline:
+            return
+        facts.baseline = result_on_rows(self.comparisons[BASELINE].recipe, baseline, (), facts)
+        if facts.margin:
+            facts.target = max(0, facts.baseline.accuracy - facts.margin)
+        by_code, by_the_model = trials.pop(BY_CODE, None), trials.pop(BY_THE_MODEL, None)
+        if by_code and by_the_model:
+            facts.state_control = state_control(by_code, by_the_model)
+        facts.tried += [result_on_rows(self.comparisons[name].recipe, trials[name], baseline, facts) for name in trials]
+
+
+def _asks_alone(batch: Batch) -> bool:
+    recipe, each = batch.recipe, batch.recipe.wording.each
+    return bool(each and not each.model_keeps_state and recipe.chunk_size == recipe.votes == 1)
 
 
 def stored_choices(replay: Replay, search: Search) -> Choices | None:
@@ -83,9 +110,14 @@ def _key(replay: Replay, search: Search) -> str:
             params.model_dump(mode="json", exclude_defaults=True, exclude={"models", "tasks", "proposer", "budget"}),
             str(search.budget),
             [_content_of(study.layout.root, name) for name in files],
-            [[row.id, to_json([row.truth, row.states])] for row in study.rows(search.experiment, search.task)],
+            [_known_of(row) for row in study.rows(search.experiment, search.task)],
+            *(["within a margin"] if search.margin else []),
         ]
     )
+
+
+def _known_of(row: Item) -> list[str]:
+    return [row.id, to_json([row.truth, row.states]), *([to_json(row.results)] if row.results else [])]
 
 
 def _settings_of(model: Model) -> dict[str, object]:

@@ -7,7 +7,7 @@ that no choice has seen, leaving out those that the error per chunk rules out.
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from math import ceil
+from math import ceil, inf
 from statistics import fmean
 
 from cotscope.protocols.recipe import Recipe, Wording
@@ -16,12 +16,14 @@ from cotscope.search.chunk_errors import ChunkErrors
 from cotscope.search.sequential import SequentialTest
 from cotscope.search.trials import Batch, Exhausted, Measure, Trial
 from cotscope.tasks.carry import Carry
+from cotscope.tasks.each.form import Each
 
 Propose = Callable[[list[Trial]], Awaitable[list[Wording]]]
 
 _SIZES = (500, 200, 100, 50, 25, 20, 10, 5, 4, 2, 1)
+_EACH_SIZES = (50, 20, 10, 5, 1)
 MOST_VOTES, MOST_WORDINGS = 7, 3
-_FIRST_ITEMS, _FIRST_ROWS = 16, 8
+_FIRST_ITEMS, FIRST_ROWS = 16, 8
 # Sizes up to this are measured in one round. None is measured past one at which more than this share of chunks fails.
 _SMALL, _MOST_FAIL = 10, 0.5
 # Each round in which wordings are ranked: its items, and how many wordings go on.
@@ -68,14 +70,20 @@ class Space:
     """False where a seed, or a temperature of 0, makes votes copies of each other."""
     listed: Sequence[list[Recipe]] = ()
     """For a conversation or a puzzle: all the recipes that there are to try, in stages."""
+    each: Each | None = None
+    """That which the task's file has."""
+    margin: float | None = None
+    """Takes the place of the target, where a recipe is to stay within this much of one row a call."""
 
     def recipe(self, wording: Wording, size: int, votes: int = 1) -> Recipe:
-        """An input that goes whole is asked in the user's own prompt, and needs no carry."""
+        """An input that goes whole is asked in the user's own prompt, and needs no carry. One element needs no echo."""
+        if wording.each and size == 1:
+            return Recipe(Wording.of_each(wording.each, echo=False), size, votes)
         return Recipe(wording._replace(carry=None) if size >= self.length else wording, size, votes)
 
     def most_votes(self, wording: Wording, size: int) -> int:
         """No two samples word their notes alike, so those cannot be voted on."""
-        carry = wording.carry or self.own_carry
+        carry = None if wording.each else wording.carry or self.own_carry
         keeps_notes = carry and not carry.answer and size < self.length
         return MOST_VOTES if self.samples_differ and not keeps_notes else 1
 
@@ -89,6 +97,12 @@ class Space:
             *(size for size in _SIZES if size < self.length / 3),
         }
         return sorted((size for size in parts if size <= largest), reverse=True) if self.chunked else [self.length]
+
+    def sizes_for(self, wording: Wording) -> list[int]:
+        if not wording.each:
+            return self.sizes
+        largest = min(self.sizes[0], _EACH_SIZES[0])
+        return [largest, *(size for size in _EACH_SIZES if size < largest)]
 
     @property
     def choosing(self) -> int:
@@ -121,7 +135,7 @@ class Test:
     def result(self, trials: list[Trial]) -> Tried:
         right = sum(trial.chain.right for trial in trials)
         counts = right, len(trials) - right, self.asked == self.rule.most
-        return _tried(self.recipe, trials, self.rule.verdict(*counts), self.rule.interval(*counts))
+        return tried_from(self.recipe, trials, self.rule.verdict(*counts), self.rule.interval(*counts))
 
 
 class FixSearch:
@@ -136,11 +150,14 @@ class FixSearch:
         """The batches that were run at the full length for choosing."""
         self.tests: list[Test] = []
         """Those of `facts.tried`."""
+        self.comparisons: dict[str, Batch] = {}
+        """By name, batches that were run on the same fresh rows, to be set against each other."""
         self._measure, self._space, self._propose = measure, space, propose
         self._errors = ChunkErrors(space.length)
         self._used: Counter[Recipe] = Counter()
         self._failed: list[Trial] = []
         self._largest: dict[Wording, int] = {}
+        self._price_to_beat = inf
 
     @property
     def recipes(self) -> list[Recipe]:
@@ -161,14 +178,22 @@ class FixSearch:
             raise
 
     async def _search(self) -> None:
-        space, own = self._space, self._space.wordings[0]
-        # A survey measures a chunk's error and price at the sizes that may serve.
-        survey = self._survey_upwards if space.rows is None else self._survey_rows
-        if await self._confirm(space.recipe(own, space.sizes[0])):
-            return
+        space = self._space
+        if not await self._confirm(space.recipe(space.wordings[0], space.sizes[0])):
+            await self._race(await self._survey_wordings())
+
+    async def _survey_wordings(self) -> list[Wording]:
+        """The wordings that are worth a race, each with its error and price measured at the sizes that may serve."""
+        own = self._space.wordings[0]
+        survey = self._survey_upwards if self._space.rows is None else self._survey_rows
         await survey([own])
         wordings = await self._rank_wordings()
         await survey([wording for wording in wordings if wording != own])
+        return wordings
+
+    async def _race(self, wordings: list[Wording]) -> bool:
+        """Test their recipes from the cheapest up. Gives whether one of them ended the search."""
+        space = self._space
         while recipe := self._cheapest_left(wordings):
             single = recipe._replace(votes=1)
             if (
@@ -179,7 +204,8 @@ class FixSearch:
             ):
                 await self._sample([single], _MORE_ITEMS)
             elif await self._confirm(recipe):
-                return
+                return True
+        return False
 
     def _sampled_length(self, recipe: Recipe) -> int | None:
         """That of the drawn items on which a recipe is measured for choosing."""
@@ -201,15 +227,17 @@ class FixSearch:
                     self._largest[wording] = group[-1]
 
     async def _survey_rows(self, wordings: list[Wording]) -> None:
-        """Rows are costly, so sizes go down only until some come right."""
+        """Rows are costly, so sizes go down only until some come right, or a cheaper recipe already looks good."""
         for wording in wordings:
             carries = wording.carry or self._space.own_carry
             for size in self._space.sizes:
-                (trials,) = await self._sample([self._space.recipe(wording, size)], _FIRST_ROWS)
+                recipe = self._space.recipe(wording, size)
+                (trials,) = await self._sample([recipe], FIRST_ROWS)
                 accuracy = fmean(trial.chain.right for trial in trials) if trials else 1
                 if size == 1 and wording == self._space.wordings[0] and not carries:
                     self.facts.single_steps = accuracy
-                if accuracy > _RANKING_ERROR and size < self._space.length:
+                is_enough = accuracy > _RANKING_ERROR or self._errors.price(recipe) > self._price_to_beat
+                if is_enough and size < self._space.length:
                     break
 
     async def _rank_wordings(self) -> list[Wording]:
@@ -255,7 +283,7 @@ class FixSearch:
         left = [
             recipe
             for wording in wordings
-            for size in self._space.sizes
+            for size in self._space.sizes_for(wording)
             if size <= self._largest.get(wording, size)
             for votes in range(1, self._space.most_votes(wording, size) + 1)
             if (recipe := self._space.recipe(wording, size, votes)) not in self.recipes
@@ -324,12 +352,13 @@ class FixSearch:
 def surveyed(recipe: Recipe, trials: list[Trial], rule: SequentialTest) -> Tried:
     """A recipe on the items that are for choosing, which can confirm nothing."""
     right = sum(trial.chain.right for trial in trials)
-    return _tried(recipe, trials, "open", rule.interval(right, len(trials) - right, ended=False))
+    return tried_from(recipe, trials, "open", rule.interval(right, len(trials) - right, ended=False))
 
 
-def _tried(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[float, float]) -> Tried:
+def tried_from(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[float, float]) -> Tried:
     dollars = [trial.dollars for trial in trials if trial.dollars is not None]
     lengths = [trial.row_length for trial in trials if trial.row_length is not None]
+    each = recipe.wording.each
     return Tried(
         chunk_size=recipe.chunk_size or 0,
         votes=recipe.votes,
@@ -337,6 +366,9 @@ def _tried(recipe: Recipe, trials: list[Trial], verdict: str, interval: tuple[fl
         layout=recipe.wording.layout,
         carry=recipe.wording.carry.name if recipe.wording.carry else None,
         condition=recipe.condition,
+        each=str(each) if each else None,
+        echo=each.echo if each else None,
+        examples=len(each.examples) if each else None,
         verdict=verdict,
         items=len(trials),
         accuracy=fmean(trial.chain.right for trial in trials),

@@ -24,17 +24,19 @@ def chain_of(graded: Graded) -> ChainOutcome:
 def trial_of_row(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     task = problem.task
     length = task.length(task.in_working_order(problem.item.input))
-    return trial_of(problem, reading, price)._replace(row_length=length)
+    elements, first_call = kind_of(task).judged_elements(problem), problem.calls[0].reply.key if problem.calls else ""
+    return trial_of(problem, reading, price)._replace(row_length=length, elements=elements, first_call=first_call)
 
 
 def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     task, item = problem.task, problem.item
-    spent = len(problem.calls), problem.tokens, dollars_for(problem.bills, price)
+    dollars, sharers = dollars_for(problem.bills, price), problem.shared_by
+    spent = len(problem.calls) / sharers, problem.tokens / sharers, dollars and dollars / sharers
     kind = kind_of(task)
     if not (problem.results and kind.has_chunks_to_measure):
         whole = chain_of(kind.grade(problem, reading))
         return Trial(kind.as_searched(whole, task.length(item.input)), *spent, reported=whole)
-    chain = ChainOutcome(task.length(item.input), problem.outcome(reading))
+    chain = ChainOutcome(task.length(item.input), problem.outcome(reading), item_id=item.id)
     rights = _rights(problem) if len(problem.results) > 1 else [chain.right]
     shown = ""
     if not chain.right:

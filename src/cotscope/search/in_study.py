@@ -13,6 +13,8 @@ from cotscope.study.grid import ROWS, Cell, Grid, Shard
 from cotscope.tasks.items import guessable
 from cotscope.tasks.prompts.prompter import Prompter
 
+MARGIN = 0.03
+
 
 class Search(NamedTuple):
     """One model's search on one task of an experiment."""
@@ -62,6 +64,13 @@ class Search(NamedTuple):
             max_calls=whole.max_calls and whole.max_calls // shares, max_cost=whole.max_cost and whole.max_cost / shares
         )
 
+    @property
+    def margin(self) -> float | None:
+        """Where the task's kind has no usual target and the user has set none: how far a recipe may fall behind."""
+        design = self.grid.designs[self.experiment]
+        has_target = kind_of(design.tasks[self.task]).usual_target or "target" in design.params.model_fields_set
+        return None if has_target else MARGIN
+
     def end_key(self, waiting_for: str, budget: object) -> str:
         """Stands in the store for the fact that this budget ended the search while it waited for this reply."""
         return key_of(["search ended", waiting_for, str(budget)])
@@ -97,7 +106,7 @@ class Search(NamedTuple):
         samples_differ = model.sample_temperature != 0 and model.extra_body.get("seed") is None
         own = [str(one) for one in (*design.conditions, design.baseline) if one and one.protocol.ships]
         listed = kind.listed_recipes(distinct, length, rows, own, params)
-        return replace(space, samples_differ=samples_differ, listed=listed)
+        return replace(space, samples_differ=samples_differ, listed=listed, each=task.own_each, margin=self.margin)
 
     def _sample(self, wording: Wording) -> object:
         problem = next(self.grid.problems(Shard(self.cell(Recipe(wording), None if self.rows else 3), 0, 1)))

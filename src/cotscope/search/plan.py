@@ -16,6 +16,7 @@ from cotscope.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.search import fix, horizon
 from cotscope.search.in_study import Search
 from cotscope.search.replay import Searcher
+from cotscope.search.rows import MOST_ROWS
 from cotscope.search.survival import fit_horizon
 from cotscope.study import Shard
 from cotscope.tasks.prompts.templates import templates_of
@@ -24,6 +25,8 @@ from cotscope.tasks.prompts.templates import templates_of
 _CHAINS, _FEW = 170, 12
 # A fix takes the items of this many faultless tests and some more for choosing, in chunks of no less than two steps.
 _TESTS, _CHOOSING, _SMALLEST_CHUNK = 2, 150, 2
+# Where rows are elements, each goes alone once, and some twice. Each then goes into a few larger calls.
+_CALLS_A_ROW, _SENDINGS_A_ROW = 1.4, 4
 # The share of all that which is left at least, while the search goes on.
 _LEAST_LEFT = 0.25
 # What a numbered layout adds to each element.
@@ -75,7 +78,7 @@ class _Sizer:
 
     def __init__(self, problem: Problem, reply: ReplySize | None, token_limit: float) -> None:
         start, elements = problem.item.start, problem.whole.part
-        self.prompt = problem.prompter.chat(start, elements)
+        self.prompt = problem.messages_for(start, problem.whole)
         listed = estimate_tokens(problem.prompter.slot("list", start, elements))
         self._fixed = max(0, estimate_prompt_tokens(self.prompt) - listed)
         self._a_step = listed / problem.task.length(elements)
@@ -105,7 +108,8 @@ def size_of(
     # Until chains have been run, the horizon is taken to be half the length.
     reach = min(fit_horizon(chains, search.by_chance).length, params.max_length) if len(chains) >= _FEW else length / 2
     likely, most = [], []
-    if "horizon" in params.search:
+    kind = kind_of(problem.task)
+    if "horizon" in params.search and kind.has_a_horizon:
         count, most_chains = min(_CHAINS, search.rows or inf), min(horizon.MOST_CHAINS + 100, search.rows or inf)
         likely.append(Work(count, count * (length if search.rows else reach)))
         most.append(Work(most_chains, most_chains * (length if search.rows else params.max_length)))
@@ -113,7 +117,11 @@ def size_of(
         items = _TESTS * min(space.test.fewest_for(space.test.target), search.rows or inf) + _CHOOSING
         # If a call's risk grows with the square of its steps, chunks of this size fail half as often as they may.
         size = max(_SMALLEST_CHUNK, (1 - space.test.target) * reach**2 / (2 * log(2) * length))
-        likely.append(Work(items * ceil(length / size), items * length))
+        if kind.solves_rows_together:
+            rows = min(search.rows or 0, MOST_ROWS)
+            likely.append(Work(_CALLS_A_ROW * rows, _SENDINGS_A_ROW * rows))
+        else:
+            likely.append(Work(items * ceil(length / size), items * length))
         samples = sum(map(most_samples, range(1, fix.MOST_VOTES + 1)))
         each = fix.MOST_WORDINGS * (space.test.most + fix.MOST_SAMPLED) * samples
         most += [Work(each * ceil(length / size), each * length) for size in space.sizes]

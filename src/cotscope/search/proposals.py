@@ -1,4 +1,4 @@
-"""What a model proposes to a search: templates after reading failed traces, as in GEPA, or carries.
+"""What a model proposes to a search: templates after reading failed traces, as in GEPA; carries; or an `each`.
 
 A proposal is data. It is checked as a task file's keys are, and nothing in it is ever run.
 """
@@ -7,13 +7,19 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any, cast
 
 from cotscope.errors import UserError
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Wording
 from cotscope.replies import Message, Reply, user
 from cotscope.search.trials import Trial
+from cotscope.tasks import Task
 from cotscope.tasks.carry import carry_of
+from cotscope.tasks.each.form import Each
+from cotscope.tasks.each.keys import proposed_each
+from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.loading.each_files import check_combines_to_an_answer
 
 SHOWN_ROWS = 3
 _TRACES, _PROPOSALS, _LONGEST = 3, 4, 400
@@ -48,6 +54,27 @@ changes the state, and ask for the reply to end with the JSON object {{"state": 
 prompt above asks for.
 {fields}"""
 
+_EACH_REQUEST = """\
+A language model is sent the prompt below, with a long list in place of {{{{ list }}}}, and often gets it wrong.
+
+<prompt>
+{prompt}
+</prompt>
+
+{rows}
+
+We will ask it for one result for each element instead, and combine the results in code. A result must follow from its \
+own element alone. Design up to {count} ways to do that, or none if it cannot be done.
+
+Write each design as a JSON object between <each> and </each>, with these keys:
+- "prompt": the question to ask of each element. It holds neither the list nor the form of the reply.
+- "kind": of one result: "int", "decimal", "bool", "text", "list" or "record".
+- "examples": an object that maps one element of each sort to its right result.
+- "combine": "sum" (onto the start, if the prompt has one), "count" (of true results), "mean", "min", "max", "last" or \
+"join" (into one list). For records, {{"sum": "FIELD", "by": "OTHER"}} gives a total for each value of OTHER, and \
+with "pick": "max" or "min" beside those, the one value that has the greatest or least.
+{fields}"""
+
 
 def request_for(failed: list[Trial]) -> list[Message]:
     """The shortest failures show most of the trace for their tokens."""
@@ -66,6 +93,14 @@ def proposed_in(reply: Reply, layout: str) -> list[Wording]:
 
 
 def request_for_carries(rows: Sequence[Problem]) -> list[Message]:
+    return _request_about(rows, _CARRY_REQUEST, "Both prompts")
+
+
+def request_for_each(rows: Sequence[Problem]) -> list[Message]:
+    return _request_about(rows, _EACH_REQUEST, "The prompt")
+
+
+def _request_about(rows: Sequence[Problem], request: str, prompts: str) -> list[Message]:
     task, shown = rows[0].task, []
     for number, row in enumerate(rows, 1):
         elements = row.item.input
@@ -73,19 +108,36 @@ def request_for_carries(rows: Sequence[Problem]) -> list[Message]:
         shown.append(f"{about} It begins:\n{task.inline(elements[:_SHOWN_ELEMENTS])}")
     fields = ", ".join(f"{{{{ {name} }}}}" for name in task.row_field_names)
     values = {"prompt": task.question.strip(), "rows": "\n\n".join(shown), "count": _CARRIES}
-    return [user(_CARRY_REQUEST.format(**values, fields=fields and f"Both prompts may also hold {fields}.").strip())]
+    return [user(request.format(**values, fields=fields and f"{prompts} may also hold {fields}.").strip())]
 
 
 def carries_in(reply: Reply, layout: str, fields: Sequence[str]) -> list[Wording]:
     """The proposals that a task file could hold. The others are passed over."""
     carries: list[Wording] = []
-    for text in dict.fromkeys(re.findall(r"<carry>(.*?)</carry>", reply.answer[: 10 * _LONGEST_CARRY], re.DOTALL)):
+    for keys in _designs_in(reply, "carry"):
         with suppress(UserError, ValueError, TypeError, RecursionError):
-            keys = json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False)
-            if len(text) <= _LONGEST_CARRY:
-                # A model's own pattern could take for ever to match, so the state is always read from JSON.
-                name = f"proposed-{len(carries) + 1}"
-                carries.append(
-                    Wording(None, layout, carry=carry_of(keys | {"answer": {"json": "state"}}, fields, name))
-                )
+            # A model's own pattern could take for ever to match, so the state is always read from JSON.
+            carry = carry_of(keys | {"answer": {"json": "state"}}, fields, f"proposed-{len(carries) + 1}")
+            carries.append(Wording(None, layout, carry=carry))
     return carries[:_CARRIES]
+
+
+def eaches_in(reply: Reply, task: Task[Any]) -> list[Each]:
+    """The proposals that this task's file could hold."""
+    eaches: list[Each] = []
+    for keys in _designs_in(reply, "each"):
+        keys.pop("choices", None)
+        with suppress(UserError, ValueError, TypeError, RecursionError):
+            each = proposed_each(keys, task.row_field_names, f"proposed-{len(eaches) + 1}")
+            check_combines_to_an_answer(each, cast(DataTask, task))
+            eaches.append(each)
+    return eaches[:_CARRIES]
+
+
+def _designs_in(reply: Reply, tag: str) -> list[dict[str, Any]]:
+    designs = []
+    for text in dict.fromkeys(re.findall(rf"<{tag}>(.*?)</{tag}>", reply.answer[: 10 * _LONGEST_CARRY], re.DOTALL)):
+        with suppress(ValueError, RecursionError):
+            if len(text) <= _LONGEST_CARRY:
+                designs.append(json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False))
+    return designs

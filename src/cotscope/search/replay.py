@@ -6,21 +6,34 @@ from math import inf, sqrt
 from typing import Any, NamedTuple
 
 from cotscope.cost import dollars_for
+from cotscope.kinds import kind_of
 from cotscope.probes.questions import PROBE
+from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.replies import Message, Options, Reading, Reply
 from cotscope.scores import ChainOutcome, SearchFacts
 from cotscope.search.choices import Choices, store_choices, stored_choices
-from cotscope.search.fix import FixSearch
+from cotscope.search.each import EachSearch
+from cotscope.search.fix import FixSearch, Space
 from cotscope.search.graded_trials import trial_of, trial_of_row
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
 from cotscope.search.listed import ListedSearch
-from cotscope.search.proposals import SHOWN_ROWS, carries_in, proposed_in, request_for, request_for_carries
+from cotscope.search.proposals import (
+    SHOWN_ROWS,
+    carries_in,
+    eaches_in,
+    proposed_in,
+    request_for,
+    request_for_carries,
+    request_for_each,
+)
+from cotscope.search.rows import RowsSearch
 from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
 from cotscope.study.grid import Shard
 from cotscope.study.replay import Replay, Replayed
+from cotscope.tasks.each.form import Each
 
 _SHARD_ITEMS = 250
 # The reading of an item that stored choices hold, but whose stored replies no longer lead to its end.
@@ -73,6 +86,7 @@ class Searcher:
         self._replay, self._search, self._ended, self._buy = replay, search, ended, buy
         self._used = used
         self._params = replay.study.designs[search.experiment].params
+        self._task = replay.study.designs[search.experiment].tasks[search.task]
         stored, own = stored_choices(replay, search), search.wording
         self._is_stored = stored is not None
         self._choices = stored or Choices(
@@ -95,21 +109,22 @@ class Searcher:
 
     def recipes(self) -> list[Recipe]:
         """Those that it has run at the full length."""
-        return [*(test.recipe for test in self._choices.tests), *(one[0].recipe for one in self._choices.surveys)]
+        choices = self._choices
+        compared = [one.recipe for one in choices.comparisons.values() if one.recipe.chunk_size]
+        return [*(test.recipe for test in choices.tests), *(one[0].recipe for one in choices.surveys), *compared]
 
     async def _choose(self) -> None:
         facts = self._choices.facts
         facts.exhausted, facts.on_rows = True, bool(self._search.rows)
         with suppress(Exhausted):
-            if "horizon" in self._params.search:
+            if "horizon" in self._params.search and kind_of(self._task).has_a_horizon:
                 await self._search_horizon()
             if "fix" in self._params.search:
                 await self._search_fix()
             facts.exhausted = False
 
     async def _search_horizon(self) -> None:
-        search = self._search
-        task = search.grid.designs[search.experiment].tasks[search.task]
+        search, task = self._search, self._task
         longest = min(self._params.max_length, task.longest_length or self._params.max_length)
         horizon = HorizonSearch(self._measure, search.plain, search.by_chance, longest)
         self.chains, self._choices.facts.chains = horizon.reported, []
@@ -120,14 +135,24 @@ class Searcher:
 
     async def _search_fix(self) -> None:
         layouts, steered = await self._layouts()
-        space = self._search.space(layouts)
-        propose = self._propose if self._params.proposer else None
-        fix = (ListedSearch if space.listed else FixSearch)(self._measure, space, propose)
+        fix = self._fix_search(self._search.space(layouts))
         try:
             await fix.run()
         finally:
             self._choices.facts.fix = fix.facts.model_copy(update={"steered": steered, "tried": []})
             self._choices.tests, self._choices.surveys = fix.tests, list(fix.surveys.values())
+            self._choices.comparisons = fix.comparisons
+
+    def _fix_search(self, space: Space) -> FixSearch:
+        kind, has_proposer = kind_of(self._task), bool(self._params.proposer)
+        propose = self._propose if has_proposer else None
+        if space.listed:
+            return ListedSearch(self._measure, space, propose)
+        if kind.solves_rows_together:
+            return RowsSearch(self._measure, space)
+        if space.each or kind.each_to_add():
+            return EachSearch(self._measure, space, propose, self._design if has_proposer else None)
+        return FixSearch(self._measure, space, propose)
 
     async def _follow(self) -> None:
         """Read the items of the stored choices anew. Only items whose very first reply is missing are bought."""
@@ -170,7 +195,7 @@ class Searcher:
 
     def _judge(self, batches: Sequence[Batch], found: dict[Shard, list[Replayed]]) -> list[list[Trial]]:
         """Turn the items of a whole round into trials, and count them."""
-        price = self._replay.price_for(self._search.grid.designs[self._search.experiment].tasks[self._search.task])
+        price = self._replay.price_for(self._task)
         for batch in batches:
             judge, trials = trial_of_row if batch.length is None else trial_of, []
             for item in (item for shard in self._shards_of(batch) for item in found[shard]):
@@ -221,25 +246,33 @@ class Searcher:
         return calls, cost
 
     async def _propose(self, failed: list[Trial]) -> list[Wording]:
-        proposer = Replay(self._replay.study, self._params.proposer or "", self._replay.store, look=False)
-        search = self._search
-        task = search.grid.designs[search.experiment].tasks[search.task]
-        messages = request_for(failed)
+        task, layout = self._task, self._search.wording.layout
         if task.can_take_a_carry:
-            # The first rows are for choosing, so the proposer sees none that confirms.
-            shown = max(1, min(SHOWN_ROWS, search.space([]).choosing))
-            first_rows = Shard(search.cell(Recipe(search.wording), None), 0, shown)
-            messages = request_for_carries(list(search.grid.problems(first_rows)))
+            return carries_in(
+                await self._proposal(request_for_carries(self._first_rows())), layout, task.row_field_names
+            )
+        return proposed_in(await self._proposal(request_for(failed)), layout)
+
+    async def _design(self) -> list[Each]:
+        return eaches_in(await self._proposal(request_for_each(self._first_rows())), self._task)
+
+    def _first_rows(self) -> list[Problem]:
+        """The first rows are for choosing, so the proposer sees none that confirms."""
+        search = self._search
+        shown = max(1, min(SHOWN_ROWS, search.space([]).choosing))
+        return list(search.grid.problems(Shard(search.cell(Recipe(search.wording), None), 0, shown)))
+
+    async def _proposal(self, messages: list[Message]) -> Reply:
+        """The proposer's reply. It is empty if its request keeps failing."""
+        proposer = Replay(self._replay.study, self._params.proposer or "", self._replay.store, look=False)
         request = proposer.requests.make(messages, 0, None, "proposal")
         while (reply := self._replay.store.get(request.key)) is None:
             if request.key in self._replay.store.skipped:
-                return []
+                return Reply()
             await self._want([], messages, self._search.end_key(request.key, self._search.budget))
         self._take_proposal(reply)
         self._choices.proposals.append(reply.key)
-        if task.can_take_a_carry:
-            return carries_in(reply, search.wording.layout, task.row_field_names)
-        return proposed_in(reply, search.wording.layout)
+        return reply
 
     def _take_proposal(self, reply: Reply) -> None:
         self.proposals.append(reply)

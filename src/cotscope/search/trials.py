@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from cotscope.protocols.recipe import Recipe
-from cotscope.scores import ChainOutcome
+from cotscope.scores import ChainOutcome, Judged
 
 
 class Batch(NamedTuple):
@@ -20,7 +20,7 @@ class Trial(NamedTuple):
     """One item under one recipe. `wrong_chunks` is None where the true states are not known."""
 
     chain: ChainOutcome
-    calls: int = 1
+    calls: float = 1
     tokens: float = 0
     dollars: float | None = None
     chunks: int = 1
@@ -31,6 +31,10 @@ class Trial(NamedTuple):
     """The chain as the report gives it, where the search steers by another unit of length."""
     row_length: int | None = None
     """Where the item is one of the task's own rows: its length, in the unit that chunks are counted in."""
+    elements: Sequence[Judged] = ()
+    """Where it was asked for one result for each element, and the true ones are known."""
+    first_call: str = ""
+    """The key of its first reply, which rows that went into one call share."""
 
 
 Measure = Callable[[Sequence[Batch]], Awaitable[list[list[Trial]]]]

@@ -61,11 +61,11 @@ class BackgroundSession:
 
         return asyncio.run_coroutine_threadsafe(shielded(), self._loop)
 
-    async def awaited(self, work: Callable[[Session], Awaitable[T]]) -> T:
+    def awaited(self, work: Callable[[Session], Awaitable[T]]) -> asyncio.Future[T]:
         """The same, for a caller on an event loop."""
         token = CALLERS_LOOP.set(asyncio.get_running_loop())
         try:
-            return await asyncio.wrap_future(self.submit(work))
+            return asyncio.wrap_future(self.submit(work))
         finally:
             CALLERS_LOOP.reset(token)
 

@@ -13,11 +13,11 @@ from cotscope.params.sections import Model, move_model
 from cotscope.replies import Message
 from cotscope.tasks import Task
 from cotscope.tasks.carry import Finishing
-from cotscope.tasks.loading.described import describe_task, described_task, needs_format_2
+from cotscope.tasks.loading.described import describe_task, described_task, format_needed
 from cotscope.tasks.prompts.prompter import SLOTS, Prompter
 
-FORMAT = 2
-"""A recipe that needs no newer keys is still written in format 1, which older releases run too."""
+FORMAT = 3
+"""A recipe that needs no newer keys is still written in an older format, which older releases run too."""
 _NOT_FOR_ASKING = {"weights", "dtype", "prefill", "examples", "cover_steps", "same_model"}
 
 
@@ -30,10 +30,10 @@ def frozen_wording(prompter: Prompter, name: str | None, model: Model, revision:
     template = prompter.template and {"name": name, "writes": prompter.template.writes}
     task = describe_task(prompter.task)
     prompts = {"opening": prompter.opening(), "chunk": prompter.parts(False), "last": prompter.parts(True)}
-    if prompter.task.carried_between_chunks:
+    if "state" in prompter.task.own_slot_names and task["from"] == "data":
         prompts["finish"] = prompter.parts(True, Finishing())
     return {
-        "format": FORMAT if needs_format_2(task) else 1,
+        "format": format_needed(task),
         "cotscope": version("cotscope"),
         "model": settings,
         "task": task,
@@ -136,4 +136,7 @@ def task_in(recipe: RecipeFile) -> Task[Any]:
             f"{recipe.task.get('name')} words or checks its values with code of its own, which a recipe never holds. "
             "Name its file too: --task FILE, or task= in Python."
         )
+    if recipe.whole_up_to == 1:
+        # It was measured on texts that went as one element, so a long one must not be cut into sentences.
+        task.split_into = task.split_into or "lines"
     return task

@@ -1,7 +1,7 @@
 """What solving one input gives."""
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from tempfile import SpooledTemporaryFile
 from threading import Lock
@@ -18,6 +18,9 @@ class Solution:
     `answer` is None if the chain broke off, and `failure` then says why. `calls` and `cost` count the replies that it
     rests on, whether they were bought now or stored before.
 
+    Where rows are elements, `answer` is a list in the input's order. An element that failed is None in it, and
+    `failures` says why, by its index.
+
     >>> solution = Solution(answer=3, failure=None, states=[2, 3], replies=["{Result: 2}", "{Result: 3}"])
     >>> solution.failure or solution.answer
     3
@@ -29,6 +32,7 @@ class Solution:
     replies: Sequence[str]
     calls: int | None = field(default=None, compare=False)
     cost: float | None = field(default=None, compare=False)
+    failures: Mapping[int, str] = field(default_factory=dict, compare=False)
 
 
 class Progress(NamedTuple):

@@ -125,7 +125,7 @@ class Grid:
 
     def _procedure(self, cell: Cell) -> Procedure:
         design = self.designs[cell.experiment]
-        kind = kind_of(design.tasks[cell.task])
+        kind = kind_of(self.prompter(cell).task)
         if cell.recipe and not cell.recipe.condition:
             return kind.recipe_procedure(cell.recipe, MAX_LENGTH if cell.length == ROWS else int(cell.length))
         if cell.condition == PROBE:
@@ -171,8 +171,9 @@ class Grid:
         for index in range(shard.start, shard.stop):
             partner = partial(self._partner, cell, prompter, index, tokens)
             item = self._item(cell, index)
+            dealt = partial(self._dealt, cell, index)
             # Conditions share an item, and a careless `step` may change its start in place.
-            yield Problem(prompter, item._replace(start=deepcopy(item.start)), partner, tokens)
+            yield Problem(prompter, item._replace(start=deepcopy(item.start)), partner, tokens, dealt)
 
     def passes(self, shard: Shard) -> Iterator[Pass]:
         """The passes through a model's weights that a shard of `inside` probes needs."""
@@ -195,6 +196,11 @@ class Grid:
             item = draw_item(group.task, self._seed, group.span, other)
         return Problem(prompter, item, None, tokens)
 
+    def _dealt(self, cell: Cell, index: int, size: int) -> list[Item]:
+        """The task's own rows are already in a random order, so each run of them makes a call."""
+        first = index - index % size
+        return self.rows(cell.experiment, cell.task)[first : first + size]
+
     def _item(self, cell: Cell, index: int) -> Item:
         if cell.length == ROWS:
             return self.rows(cell.experiment, cell.task)[index]
@@ -215,5 +221,5 @@ class Grid:
         if wording.template and not template:
             template = (derived_templates(design.tasks[name]) | design.templates[name])[wording.template]
         asked, task = self.model_in(experiment, model), design.tasks[name]
-        task = task.with_carry(wording.carry) if wording.carry else task
+        task = kind_of(task).asked_in(wording)
         return Prompter(task, template, asked.examples, design.prompts(name), wording.layout, asked.cover_steps)

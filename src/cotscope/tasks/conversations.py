@@ -51,7 +51,7 @@ class Conversation(OwnAnswers, Task[Transcript]):
             return super().reading_of(reply, state, part, final)
         return checked_state(reply.prose, state, start=None, part=as_lines(messages_of(part)))
 
-    def as_sent(self, messages: list[Message], part: Any, final: bool) -> list[Message]:
+    def as_sent(self, messages: list[Message], part: Any, final: bool, item: Item) -> list[Message]:
         """A question that is more than text goes as the message that it was."""
         if final and not isinstance(part.question, str):
             added = [piece for text in self._added_to(content_of(part.question)) for piece in as_parts(text)]

@@ -9,6 +9,8 @@ from typing import Any, Generic, NamedTuple, Self, TypedDict, TypeVar, get_type_
 
 from cotscope.parsing.values import Kind, equal_but_for_case, to_json
 from cotscope.tasks.carry import Carry
+from cotscope.tasks.each.form import Each
+from cotscope.tasks.texts import Split
 
 Input = TypeVar("Input")
 Element = TypeVar("Element")
@@ -27,6 +29,8 @@ class Item(NamedTuple):
     """The state after each element, where data gives them."""
     fields: Mapping[str, str] | None = None
     """The other columns of its row that the prompts name."""
+    results: Sequence[Any] | None = None
+    """The true result of each element, where data gives them."""
 
 
 class Step(NamedTuple):
@@ -70,6 +74,10 @@ class Definition(ABC, Generic[Input]):
     """What its chunks hand on, where that is not the answer. A finishing call then follows the last chunk."""
     can_take_a_carry = False
     """Whether it says nothing of what chunks hand on, so that a search may find that out."""
+    own_each: Each | None = None
+    """What its file asks of each element, as another way to solve it."""
+    split_into: Split | None = "lines"
+    """How an input that is given as one text is cut into elements. None leaves that to the text."""
     row_field_names: Sequence[str] = ()
     """The other columns of a row that its prompts name."""
     own_column_names: Mapping[str, str] = {}

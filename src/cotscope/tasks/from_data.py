@@ -15,6 +15,7 @@ from cotscope.tasks.definition import Item
 from cotscope.tasks.items import sample_item
 from cotscope.tasks.own_answers import OwnAnswers
 from cotscope.tasks.prompts.wording import placeholders
+from cotscope.tasks.texts import Split, joined
 
 _NO_STATES = (
     "The data has no states column, so there are no first wrong steps, no oracle-N and no probes: "
@@ -49,6 +50,7 @@ class DataTask(OwnAnswers, Fold[str, Any]):
 
     asks = "the answer"
     has_update_rule = False
+    split_into: Split | None = None
 
     def __init__(
         self, name: str, kind: Kind, prompt: str, columns: Mapping[str, str], start: Any, fields: Sequence[str] = ()
@@ -151,11 +153,11 @@ class DataTask(OwnAnswers, Fold[str, Any]):
         return (self.request or None) if final or not self.carried_between_chunks else None
 
     def inline(self, given: list[str]) -> str:
-        return "\n".join(given)
+        return joined(given)
 
     def layout(self, state: Any, elements: Sequence[str], numbered: bool) -> str:
         if not numbered:
-            return "\n".join(elements)
+            return joined(elements)
         return "\n".join(f"{number}. {element}" for number, element in enumerate(elements, 1))
 
     def reading_of(self, reply: Reply, state: Any, part: Any, final: bool) -> Reading:

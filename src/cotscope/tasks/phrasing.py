@@ -72,7 +72,7 @@ class Phrasing(Definition[Input]):
     def own_slot(self, name: str, state: Any, part: Any, item: Item | None) -> str:
         raise KeyError(name)
 
-    def as_sent(self, messages: list[Message], part: Any, final: bool) -> list[Message]:
+    def as_sent(self, messages: list[Message], part: Any, final: bool, item: Item) -> list[Message]:
         """The messages of a call as they go to the model. The last is the prompt for this part."""
         return messages
 

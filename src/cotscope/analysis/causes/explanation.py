@@ -26,11 +26,15 @@ class Explanation(NamedTuple):
 
 
 def explain(
-    controls: Sequence[Diagnosis], probes: Sequence[Probes], baseline: tuple[ExperimentScores, CellScores] | None = None
+    controls: Sequence[Diagnosis],
+    probes: Sequence[Probes],
+    baseline: tuple[ExperimentScores, CellScores] | None = None,
+    searched: Sequence[Cause] = (),
 ) -> Explanation:
     """Rank the causes that this evidence on one model and task shows, by the share of the failures that each explains.
 
     A cause is listed once: from the probes if they show it, and otherwise from the first controls that do.
+    `searched` are those that a search has shown.
     With a `baseline`, only what can be a cause of its failures is listed.
     """
     usable = [one for one in probes if not one.ignores_prefill]
@@ -38,7 +42,7 @@ def explain(
     probed = [cause for one in usable for cause in shown_by_views(one, [t for t in tests if t.probes is one])]
     controlled = [cause for one in controls for cause in shown_by_controls(one)]
     causes: dict[str, Cause] = {}
-    for cause in (*probed, *controlled):
+    for cause in (*probed, *controlled, *searched):
         if not (_is_outgrown(cause, controls) or (baseline and _is_ruled_out(cause, baseline[1]))):
             causes.setdefault(cause.cause, cause)
     if baseline and baseline[1].parsed.protocol.policy:

@@ -18,7 +18,7 @@ from cotscope.report.mechanism import mechanisms
 from cotscope.report.quoted import TITLES
 from cotscope.report.sections import PAPERS, Picture, ReportSection
 from cotscope.report.tables.table import Table
-from cotscope.report.words.answers import LEGEND, PASTE, Summary
+from cotscope.report.words.answers import LEGEND, Summary
 from cotscope.report.words.conditions import condition_in_words, template_in_words, with_conditions_in_words
 from cotscope.trace_sample import packed
 
@@ -40,7 +40,6 @@ def render_page(
         about=study.about,
         summary=summary,
         legend=LEGEND,
-        paste=PASTE,
         papers=PAPERS,
         pictures=pictures,
         sections=sections,

@@ -25,11 +25,13 @@ def _chains(searches: Sequence[SearchFacts]) -> Table:
 
 
 def _recipes(searches: Sequence[SearchFacts]) -> Table:
-    has_memories = any(one.carry or one.condition for search in searches if search.fix for one in search.fix.tried)
+    has_memories = any(
+        one.carry or one.condition or one.each for search in searches if search.fix for one in search.fix.tried
+    )
     rows = [
         {"model": search.model, "task": search.task, "length": str(search.fix.length), "chunk size": one.chunk_size}
         | {"votes": one.votes, "template": one.template, "layout": one.layout}
-        | ({"memory": one.carry or one.condition} if has_memories else {})
+        | ({"memory": one.carry or one.condition or one.each} if has_memories else {})
         | {"verdict": one.verdict}
         | {"n": one.items, "accuracy": Share(one.accuracy, one.low, one.high, one.items)}
         | {"calls": one.calls, "tokens": round(one.tokens), "dollars": one.cost and f"{one.cost:.3g}"}

@@ -14,11 +14,13 @@ from cotscope.report.words.failures import KINDS, what_goes_wrong
 from cotscope.report.words.figures import counted, listed
 from cotscope.report.words.fixes import (
     baseline_sentence,
-    carry_to_paste,
     fix_sentence,
     length_in_words,
+    lines_to_paste,
+    misjudged_sorts,
     search_notes,
     shortfall,
+    today_sentence,
 )
 from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
@@ -28,7 +30,6 @@ from cotscope.report.words.sources import cannot_tell, misled_by_lookalikes, whe
 from cotscope.scores import StudyFacts
 
 LEGEND = "A chain is one attempt at a task, written out step by step. Ranges in brackets are 95% intervals."
-PASTE = "To keep this carry, put it into the task's file:"
 _NO_CAUSE = "Probing its steps one by one names no cause: they go wrong too seldom, or too few were probed."
 _NO_VIEWS = "Its steps were probed on the plain trace alone. A cause needs other views to set against that."
 
@@ -40,8 +41,8 @@ class WordedAnswer(NamedTuple):
     length: str | None
     """At which its fix was measured."""
     rows: list[tuple[str, str]]
-    carry: str | None
-    """Lines for the task's file."""
+    paste: tuple[str, str] | None
+    """A sentence, and lines for the task's file."""
     command: str | None
     notes: list[str]
     brief: tuple[str, str, str]
@@ -130,6 +131,8 @@ def _worded(answer: Answer) -> WordedAnswer:
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
     if answer.baseline and not answer.baseline.parsed.protocol.plain:
         rows.append(("Today", baseline_sentence(answer.baseline, task)))
+    elif answer.today and any(search.fix and search.fix.baseline for search in answer.searches):
+        rows.append(("Today", today_sentence(answer.today, task)))
     if answer.failures and not answer.faultless:
         baseline = condition_in_words(answer.baseline.condition) if answer.baseline else None
         rows.append(("Failures", what_goes_wrong(answer.failures, task, baseline)))
@@ -139,6 +142,7 @@ def _worded(answer: Answer) -> WordedAnswer:
         # A confirmed fix is better than any advice.
         advice = None if fix and fix.confirmed else advice_for(cause, answer.unhelpful_chunks)
         rows.append(("Why", " ".join(filter(None, [finding_of(cause), _where_measured(cause, answer), advice]))))
+    rows.append(("Why", misjudged_sorts(answer)))
     if answer.unexplained_gain:
         rows.append(("Why", unexplained_gain(answer.unexplained_gain)))
     if answer.probes and not (answer.causes or answer.unexplained_gain):
@@ -155,10 +159,9 @@ def _worded(answer: Answer) -> WordedAnswer:
         command = task.words.command.format(
             path=shipped.recipe, quoted_path=shlex.quote(shipped.recipe), function=function
         )
-    carry = shipped and carry_to_paste(shipped)
     notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
     said = [(label, text) for label, text in rows if text]
-    return WordedAnswer(answer, length, said, carry or None, command, notes, _brief(answer))
+    return WordedAnswer(answer, length, said, lines_to_paste(answer), command, notes, _brief(answer))
 
 
 def _unread(cells: list[CellScores]) -> str:
@@ -186,6 +189,8 @@ def _where_measured(cause: Cause, answer: Answer) -> str | None:
     if cause.length not in ("0", answer.fix and str(answer.fix.length)):
         places.append(f"at length {cause.length.replace('-', ' to ')}")
     is_among_several = cause.template and len({probes.template for probes in answer.probes}) > 1
+    if cause.method == "each":
+        return None
     if is_among_several or (answer.chains and answer.chains.template != cause.template):
         places.append(f"with {template_in_words(cause.template)}")
     elif answer.chains and answer.chains.layout != cause.layout:
@@ -215,6 +220,7 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
     if fix:
         calls = "one call" if fix.memory is None else f"chunks of {fix.chunk_size}"
         calls = fix.memory if fix.memory and fix.memory == fix.condition else calls
+        calls = f"a result for each, {fix.chunk_size} a call" if fix.each else calls
         way = f"{calls}: {fix.accuracy:.0%} right"
     elif any(shortfall(answer)):
         way = f"none confirmed; best {answer.best.accuracy:.0%} right" if answer.best else "none found"

@@ -132,6 +132,21 @@ WORDS = {
             "the start that is given.",
         ),
     ),
+    "state_slips": CauseWords(
+        "slips in the state",
+        by_views=(
+            "It slips when it keeps the state: with the same form and examples, it is right {size} more often when "
+            "code keeps that instead.",
+            "Ask for one result for each element, and let code combine them.",
+        ),
+    ),
+    "misjudges": CauseWords(
+        "misjudges single elements",
+        by_views=(
+            "It misjudges {size} of elements even when each is sent alone, so no way of arranging calls mends those.",
+            "Say in `each.prompt` how to judge such elements, add examples of them, or try a stronger model.",
+        ),
+    ),
     "step_errors": CauseWords(
         "single steps go wrong",
         "Errors at single steps add up",
@@ -158,7 +173,7 @@ def finding_of(cause: Cause) -> str:
         text = words.in_conversations[0].format(size=size, share=share, baseline=cause.baseline.condition)
         return text + _which_summaries(cause.baseline.facts) if cause.cause == "dropped" else text
     if controls is None:
-        size = percent(cause.size) if cause.cause == "step_errors" else points(cause.size, sign="")
+        size = percent(cause.size) if cause.cause in ("step_errors", "misjudges") else points(cause.size, sign="")
         return words.by_views[0].format(size=size, share=share)
     size = points(cause.size) if cause.cause in PARTS else percent(cause.size)
     text = words.by_controls[0].format(size=size, share=share)

@@ -20,6 +20,10 @@ KINDS = {
     "illegal_move": ("make an illegal move", "illegal moves"),
     "dropped": ("ask for a fact that is no longer sent", "the fact is dropped"),
     "overlooked": ("miss a fact that is sent", "overlooks the fact"),
+    "missing": ("leave results out of their list", "leaves results out"),
+    "extra": ("give too many results", "gives too many results"),
+    "shifted": ("give results that have slipped out of their places", "results shift"),
+    "misjudged": ("give a wrong result for an element", "misjudges elements"),
     "wrong_answer": ("go wrong in a way that their steps do not show", ""),
 }
 _MOST_KINDS = 3

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from io import StringIO
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
@@ -10,12 +11,14 @@ from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, fix_searches
 from cotscope.analysis.scores import CellScores
+from cotscope.analysis.today import Today
 from cotscope.parsing.values import to_json
 from cotscope.protocols import condition_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
 from cotscope.report.words.figures import counted, listed
 from cotscope.scores import SearchFacts, TaskFacts
 
+_QUOTED = 80
 _STEERED = {
     "numbered": "The probes show that numbers help it to read, so new templates were tried with numbers only.",
     "flat": "The probes show that numbers harm its reading, so they were not tried.",
@@ -25,13 +28,16 @@ _STEERED = {
 def fix_sentence(fix: Fix, task: TaskFacts) -> str:
     way = _how(fix, task)
     text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{_price(fix.cost, fix.tokens, task)}."
+    text += _beside_one_a_call(fix)
     if not fix.meets_target:
         text += f" That beats one plain call, but is not shown to reach your target of {100 * fix.target:g}%."
     return text
 
 
-def length_in_words(fix: Fix, task: TaskFacts) -> str:
-    """The length that it was measured at."""
+def length_in_words(fix: Fix, task: TaskFacts) -> str | None:
+    """The length that it was measured at, unless its rows are single elements."""
+    if fix.gap:
+        return None
     length = counted(fix.length, task.length_unit)
     return f"up to {length}" if fix.mean_length else length
 
@@ -42,6 +48,31 @@ def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
         f"Your baseline, {condition_in_words(baseline.condition)}, is {right.value:.0%} right "
         f"({100 * right.low:.0f} to {100 * right.high:.0f}) on {counted(baseline.n, 'item')}{price}."
     )
+
+
+def today_sentence(today: Today, task: TaskFacts) -> str:
+    right = f"{today.accuracy:.0%} right ({100 * today.low:.0f} to {100 * today.high:.0f})"
+    price = _price(today.cost, today.tokens, task)
+    return f"{task.words.plain_attempt} is {right} on {counted(today.items, 'item')}{price}."
+
+
+def misjudged_sorts(answer: Answer) -> str | None:
+    """It quotes the user's rows, so it stays out of answers.json."""
+    if all(cause.cause != "misjudges" for cause in answer.causes):
+        return None
+    sorts = next(facts.misjudged.sorts for _, facts in fix_searches(answer.searches) if facts.misjudged)
+    return " ".join(
+        f"{sort.wrong:,} of {sort.elements:,} like {sort.example.element[:_QUOTED]!r}, where it gave "
+        f"{(sort.example.result_json or 'no result')[:_QUOTED]} for {sort.example.truth_json[:_QUOTED]}."
+        for sort in sorts
+    )
+
+
+def _beside_one_a_call(fix: Fix) -> str:
+    if not fix.gap:
+        return ""
+    gap, low, high = (100 * one for one in fix.gap)
+    return f" Against one row a call, that is {gap:+.1f} points ({low:+.1f} to {high:+.1f})."
 
 
 def _price(dollars: float | None, tokens: float | None, task: TaskFacts) -> str:
@@ -56,7 +87,7 @@ def shortfall(answer: Answer) -> Iterator[str]:
     for search, facts in fix_searches(answer.searches)[:1]:
         if any(tried.verdict == "confirmed" for tried in facts.tried):
             return
-        target = f"{100 * facts.target:g}%"
+        target = f"{100 * facts.target:.3g}%"
         if facts.items_needed:
             yield f"There are too few rows to confirm a target of {target}: that takes {facts.items_needed:,} or more."
         elif facts.exhausted:
@@ -66,6 +97,8 @@ def shortfall(answer: Answer) -> Iterator[str]:
                 f"The search's budget ran out before a recipe reached {target}. Going on would take roughly "
                 f"{calls:,} more calls{price}."
             )
+        elif facts.margin:
+            yield f"No call of several rows is shown to stay within {100 * facts.margin:g} points of one row a call."
         else:
             yield f"Nothing that was tried reaches your target of {target} at length {facts.length}."
         if answer.best:
@@ -96,20 +129,34 @@ def search_notes(searches: list[SearchFacts]) -> Iterator[str]:
         yield "The search's budget ran out before it had settled the horizon."
 
 
-def carry_to_paste(fix: Fix) -> str | None:
-    """The lines that give a task file the carry which a search found."""
-    if not fix.carry:
-        return "carry: notes" if fix.carry_name else None
-    keys, text = {"carry": deepcopy(fix.carry)}, StringIO()
-    walk_tree(keys["carry"], {"\n": LiteralScalarString})
+def lines_to_paste(answer: Answer) -> tuple[str, str] | None:
+    """A sentence, and lines for the task's file: what a search found, or else an `each` that the user could try."""
+    fix, to_add = answer.fix or answer.best, answer.about_task.each_to_add
+    if fix and fix.proposed_each:
+        return "To keep this `each`, put it into the task's file:", _as_yaml("each", fix.proposed_each)
+    if to_add and not answer.fix and any(not facts.items_needed for _, facts in fix_searches(answer.searches)):
+        return "If each element can be judged alone, let code keep the state. Add this to the task's file:", to_add
+    if fix and (fix.carry or fix.carry_name):
+        lines = _as_yaml("carry", fix.carry) if fix.carry else "carry: notes"
+        return "To keep this carry, put it into the task's file:", lines
+    return None
+
+
+def _as_yaml(name: str, value: dict[str, Any]) -> str:
+    keys, text = {name: deepcopy(value)}, StringIO()
+    walk_tree(keys[name], {"\n": LiteralScalarString})
     YAML().dump(keys, text)
     return text.getvalue().rstrip("\n")
 
 
 def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
-    short = f", {100 * (best.target - best.accuracy):.0f} points short" if best.accuracy < best.target else ""
+    short = (
+        f", {100 * (best.target - best.accuracy):.0f} points short"
+        if best.accuracy < best.target and not best.gap
+        else ""
+    )
     text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {_items(best, task)}{short}"
-    text += f"{_price(best.cost, best.tokens, task)}."
+    text += f"{_price(best.cost, best.tokens, task)}.{_beside_one_a_call(best)}"
     if best.rows_needed:
         needed = f"about {best.rows_needed:,} {unit}"
         return f"{text} It is not confirmed; if it stays that accurate, {needed} would confirm it."
@@ -132,6 +179,8 @@ def _how(recipe: Fix, task: TaskFacts) -> str:
     policy = condition_of(recipe.condition or "")
     if policy.protocol.policy:
         return f"use {policy}, which sends {policy.protocol.words.replace(' K', f' {policy.turns}')}"
+    if recipe.each:
+        return _how_with_each(recipe)
     numbered = recipe.layout == "numbered"
     parts = ["number the elements"] if numbered else []
     if recipe.template:
@@ -147,6 +196,20 @@ def _how(recipe: Fix, task: TaskFacts) -> str:
     if recipe.votes > 1:
         parts.append(f"sample until one result leads by {recipe.votes}")
     return listed(parts)
+
+
+def _how_with_each(recipe: Fix) -> str:
+    if recipe.gap:
+        parts = [f"send {counted(recipe.chunk_size, 'row')} a call"]
+    else:
+        parts = [f"ask for one result for each element, {recipe.chunk_size} a call"]
+    if recipe.examples:
+        parts.append(f"show {counted(recipe.examples, 'example')}")
+    if recipe.echo:
+        parts.append("have it repeat each element")
+    if recipe.votes > 1:
+        parts.append(f"sample until one result leads by {recipe.votes}")
+    return listed(parts if recipe.gap else [*parts, "let code combine the results"])
 
 
 def _items(recipe: Fix, task: TaskFacts) -> str:

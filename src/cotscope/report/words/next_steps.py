@@ -25,7 +25,8 @@ def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
             "`cotscope run`, or give `cotscope diagnose` a higher cap."
         )
     searches, keys = [], []
-    if any(not (one.horizon or any(search.chains for search in one.searches)) for one in answers):
+    lists = [one for one in answers if one.about_task.has_a_horizon]
+    if any(not (one.horizon or any(search.chains for search in one.searches)) for one in lists):
         searches.append("horizon")
     if any(not (one.faultless or any(search.fix for search in one.searches)) for one in answers):
         searches.append("fix")

@@ -10,7 +10,8 @@ from cotscope.parsing.values import to_json
 from cotscope.replies import Message, attachments_in, content_of
 from cotscope.tasks.conversations import RecordedConversations
 from cotscope.tasks.definition import Item
-from cotscope.tasks.loading.data_files import kind_of_truths, named_by_content, value_in
+from cotscope.tasks.loading.cells import named_by_content, value_in
+from cotscope.tasks.loading.data_files import kind_of_truths
 from cotscope.tasks.loading.inputs import as_text
 from cotscope.tasks.loading.task_files import ConversationColumns, ConversationFile
 from cotscope.tasks.transcripts import Transcript, checked_messages

@@ -1,30 +1,30 @@
 """A task from data, loaded from its file and the rows beside that."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from cotscope.errors import UserError, at
 from cotscope.params.sections import MAX_LENGTH
 from cotscope.parsing.rows import Row, column_name, read_rows
-from cotscope.parsing.values import Kind, equal_but_for_case, shape_of
+from cotscope.parsing.values import Kind
 from cotscope.tasks import Fold, Task
 from cotscope.tasks.definition import Item
+from cotscope.tasks.each.keys import EachKeys, each_of, true_result
+from cotscope.tasks.each.task import EachTask, check_total
 from cotscope.tasks.from_data import DataTask, RowInput
-from cotscope.tasks.items import each_once, id_by_content
+from cotscope.tasks.loading.cells import named_by_content, value_in
 from cotscope.tasks.loading.described import ANY_KEYS, kind_named
-from cotscope.tasks.loading.inputs import fields_in, read_elements, read_value
-from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
+from cotscope.tasks.loading.each_files import check_combines_to_an_answer
+from cotscope.tasks.loading.inputs import fields_in, read_value
 from cotscope.tasks.loading.task_files import Columns, FileKeys, TaskFile
 
 
 def load_data_task(spec: TaskFile, folder: Path, with_rows: bool = True) -> DataTask:
     """Without `with_rows`, the data is read only where the kind or the start cannot be known otherwise."""
     columns, start = spec.columns, spec.columns.start
-    named = columns.input, columns.truth, columns.states, columns.length, *columns.fields
+    named = columns.input, columns.truth, columns.states, columns.results, columns.length, *columns.fields
     with at(spec.data):
         unsure = spec.kind in ("list", "record", "text")
         needed = [column_name(name) for name in named if name]
@@ -42,31 +42,32 @@ def load_data_task(spec: TaskFile, folder: Path, with_rows: bool = True) -> Data
     own_names = names | {"truth": columns.truth, "length": columns.length}
     task.own_column_names = {ours: column_name(name) for ours, name in own_names.items() if name}
     task.take_answer_keys(spec.answer, spec.request, spec.tolerance, spec.case_sensitive)
+    task.split_into = spec.split
     placed = []
     for row in rows if with_rows else ():
         with at(spec.data), at(row.place):
             placed.append((row.place, _item(row, task, columns)))
+    if spec.each:
+        placed = _take_each(spec, task, placed)
     task.take_rows(named_by_content(spec, placed))
     carry = spec.own_carry()
     return task.with_carry(carry) if carry else task
 
 
-def named_by_content(spec: FileKeys, placed: Iterable[tuple[str, Item]]) -> list[Item]:
-    """Give each row's item its id. Rows that ask the same count once, and are refused if their truths differ."""
-    items, seen = [], Counter[str]()
-    first_with: dict[str, tuple[str, Any]] = {}
+def _take_each(spec: TaskFile, task: DataTask, placed: list[tuple[str, Item]]) -> list[tuple[str, Item]]:
+    """Give the task its `each`. Gives the rows with their true results checked against that."""
+    truths = [result for _, item in placed for result in item.results or ()]
+    with at("each"):
+        each = task.own_each = each_of(cast(EachKeys, spec.each), spec.placeholder_names, truths)
+        check_combines_to_an_answer(each, task)
+    if not spec.columns.results:
+        return placed
+    asked, checked = EachTask(task, each), []
     for place, item in placed:
-        content = [item.start, item.input, item.fields] if item.fields else [item.start, item.input]
-        item_id = id_by_content(spec.name, content, seen)
-        items.append(item._replace(id=item_id))
-        first, truth = first_with.setdefault(item_id.rpartition("-")[0], (place, item.truth))
-        if truth != item.truth and (spec.case_sensitive or not equal_but_for_case(truth, item.truth)):
-            raise UserError(
-                f"{first} and {place} ask the same, but have different truths. Correct or remove one. "
-                "If another column tells them apart, the model must be sent that too.",
-                at=spec.data,
-            )
-    return each_once(items, spec.data)
+        with at(spec.data), at(place), at(spec.columns.results):
+            checked.append((place, item._replace(results=[true_result(each, one) for one in item.results or ()])))
+            check_total(asked, checked[-1][1])
+    return checked
 
 
 def input_columns(task: Task[Any]) -> list[str]:
@@ -80,24 +81,11 @@ def input_and_start(row: Row, task: Task[Any]) -> tuple[Any, Any]:
     """What a row of such a file asks. The start is None where the task's own applies."""
     if isinstance(task, DataTask):
         start = value_in(row, task.columns["start"], task.kind, task.decimal_mark) if "start" in task.columns else None
-        return value_in(row, task.columns["input"], None), start
+        return value_in(row, task.columns["input"], None, split=task.split_into), start
     given = value_in(row, "input", task.input_kind)
     if isinstance(task, Fold) and row.values.get("start") not in (None, ""):
         return given, value_in(row, "start", task.state_kind)
     return given, None
-
-
-def value_in(row: Row, column: str, kind: Kind, decimal_mark: str | None = None) -> Any:
-    if column_name(column) not in row.values:
-        raise UserError(f'has no "{column}"; it has {", ".join(row.values)}.')
-    with at(column):
-        cell = row.values[column_name(column)]
-        if cell is None or (isinstance(cell, str) and not cell.strip() and kind is not str):
-            raise UserError("is empty.")
-        if isinstance(cell, str) and kind and shape_of(kind) == "number":
-            check_not_rounded(cell)
-            cell = with_decimal_point(cell, decimal_mark, row.has_semicolons)
-        return read_elements(cell) if kind is None else read_value(cell, kind)
 
 
 def _item(row: Row, task: DataTask, columns: Columns) -> Item:
@@ -112,6 +100,10 @@ def _item(row: Row, task: DataTask, columns: Columns) -> Item:
         if given.length < 1:
             raise UserError("must be 1 or more.", at=columns.length)
     item = Item("", given, truth, task.start if start is None else start, fields=given.fields)
+    if columns.results:
+        item = item._replace(results=value_in(row, columns.results, list))
+        if len(item.results or ()) != len(elements):
+            raise UserError(f"must have one result for each of the {len(elements):,} elements.", at=columns.results)
     if not columns.states:
         return item
     states = value_in(row, columns.states, list.__class_getitem__(task.kind))

@@ -1,7 +1,6 @@
 """A task as plain data: enough to write its prompts and read its replies, and nothing that could be run."""
 
 import json
-from decimal import Decimal
 from typing import Any, TypedDict, get_args
 
 from cotscope.parsing.values import Kind, coerce, fields_of, from_json, shape_of, to_json
@@ -9,12 +8,16 @@ from cotscope.tasks import Fold, Task, built_in, is_built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.carry import Carry
 from cotscope.tasks.conversations import Conversation, RecordedConversations
+from cotscope.tasks.each.form import Each
+from cotscope.tasks.each.results import KINDS
+from cotscope.tasks.each.task import EachTask, ElementRows, with_each
+from cotscope.tasks.each.wording import instructions_for
 from cotscope.tasks.from_data import DataTask
 
 ANY_KEYS = "any keys"
 """Stands before the kind of the values, in the name of a record whose keys vary."""
 _OF_FORMAT_2 = {"decimal_mark", "fields", "request", "tolerance", "carry"}
-_SCALARS: dict[str, Kind] = {"int": int, "decimal": Decimal, "bool": bool, "text": str}
+_OF_FORMAT_3 = {"each", "split"}
 # A task that overrides one of these words or reads things in a way that only its code knows.
 _NEED_CODE = (
     "show",
@@ -77,11 +80,13 @@ def described_task(facts: dict[str, Any]) -> Task[Any] | None:
     return DescribedFold(facts) if facts["from"] == "description" else None
 
 
-def needs_format_2(facts: dict[str, Any]) -> bool:
-    """Whether a description has keys that a reader of format 1 would pass over, and so ask or read wrongly."""
-    if facts["from"] == "data":
-        return bool(facts.keys() & _OF_FORMAT_2) or "tool" in facts["answer"]
-    return bool(facts["from"] == "conversation")
+def format_needed(facts: dict[str, Any]) -> int:
+    """The oldest format of recipe whose readers know all of a description. An older one would ask or read wrongly."""
+    if facts["from"] != "data":
+        return 2 if facts["from"] == "conversation" else 1
+    if facts.keys() & _OF_FORMAT_3:
+        return 3
+    return 2 if facts.keys() & _OF_FORMAT_2 or "tool" in facts["answer"] else 1
 
 
 def describe_carry(carry: Carry) -> dict[str, Any]:
@@ -100,17 +105,25 @@ def _describe_data_task(task: DataTask) -> dict[str, Any]:
         "tolerance": task.tolerance and to_json(task.tolerance),
         "case_sensitive": task.case_sensitive,
         "carry": carry and describe_carry(carry),
+        "split": task.split_into,
+        "each": _describe_each(task.each) if isinstance(task, EachTask) else None,
     }
     facts = {
         "name": task.name,
         "from": "data",
         "prompt": task.question,
-        "kind": _name(task.kind),
+        "kind": task.each.kind if isinstance(task, ElementRows) else _name(task.kind),
         "answer": task.answer_format.keys,
         "columns": dict(task.columns),
         "start": to_json(task.start),
     }
     return facts | {key: value for key, value in where_set.items() if value}
+
+
+def _describe_each(each: Each) -> dict[str, Any]:
+    """With our own instructions as they were measured, so that a later release sends the same."""
+    frozen = each.model_copy(update={"instructions": instructions_for(each)})
+    return frozen.model_dump(mode="json", exclude_defaults=True)
 
 
 def _described_data_task(facts: dict[str, Any]) -> DataTask:
@@ -123,7 +136,9 @@ def _described_data_task(facts: dict[str, Any]) -> DataTask:
         facts.get("tolerance"),
         "case_sensitive" in facts,
     )
-    task.decimal_mark = facts.get("decimal_mark")
+    task.decimal_mark, task.split_into = facts.get("decimal_mark"), facts.get("split")
+    if "each" in facts:
+        return with_each(task, Each.model_validate(facts["each"]))
     if "carry" not in facts:
         return task
     keys = facts["carry"]
@@ -140,8 +155,8 @@ def _name(kind: Kind) -> Any:
         return [ANY_KEYS, _name(get_args(kind)[1])]
     if shape_of(kind) == "list" and len(get_args(kind)) == 1:
         return [_name(get_args(kind)[0])]
-    for name, scalar in _SCALARS.items():
-        if kind is scalar:
+    for name, scalar in KINDS.items():
+        if kind is scalar and scalar not in (list, dict):
             return name
     raise TypeError(f"a recipe has no name for {kind}")
 
@@ -152,4 +167,4 @@ def kind_named(name: Any) -> Kind:
         return make("Record", {field: kind_named(inner) for field, inner in name.items()})
     if isinstance(name, list) and name[0] == ANY_KEYS:
         return dict.__class_getitem__((str, kind_named(name[1])))
-    return list.__class_getitem__(kind_named(name[0])) if isinstance(name, list) else _SCALARS[name]
+    return list.__class_getitem__(kind_named(name[0])) if isinstance(name, list) else KINDS[name]

@@ -19,6 +19,7 @@ from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask, RowInput
 from cotscope.tasks.items import each_once, name_items
 from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
+from cotscope.tasks.texts import Piece, Split, pieces_of
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ELEMENT = rf"{_QUOTED}|[-+]?\d+(?:\.\d*)?"
@@ -90,7 +91,7 @@ def read_input(cell: Any, task: Task[Any], solvable: bool = True) -> Any:
         if isinstance(task, Conversation):
             raise UserError(f"{task.name} is a conversation. Transcripts are read through a task file, and asked anew.")
         if task.in_own_words:
-            return read_elements(cell)
+            return read_elements(cell, task.split_into)
         if cell is None or (isinstance(cell, str) and not cell.strip()):
             raise UserError("is empty.")
         given = read_value(cell, task.input_kind)
@@ -121,12 +122,12 @@ def read_value(cell: Any, kind: Kind) -> Any:
         raise UserError(f"{error}.{hint}") from None
 
 
-def read_elements(cell: Any) -> list[str]:
-    """For a task from data: a list of anything, or a text with one element a line."""
+def read_elements(cell: Any, split: Split | None) -> list[str]:
+    """For a task from data: a list of anything, or a text that is cut into elements."""
     if isinstance(cell, str):
         check_not_rounded(cell)
         if not re.fullmatch(r"\[.*\]", cell.strip(), re.DOTALL) or _BRACKETED_WORDS.match(cell.strip()):
-            return [line.strip() for line in cell.splitlines() if line.strip()]
+            return pieces_of(cell, split)
         cell = read_value(cell, list)
     if not isinstance(cell, list):
         raise UserError("must be a list, or a text with one element a line.")
@@ -143,7 +144,9 @@ def element_as_text(element: Any, number: int) -> str:
 
 
 def as_text(element: Any) -> str:
-    return str(element) if isinstance(element, str) else to_json(element)
+    if isinstance(element, str):
+        return element if isinstance(element, Piece) else str(element)
+    return to_json(element)
 
 
 def _check_parted(cell: Any, given: Any, task: Task[Any]) -> None:

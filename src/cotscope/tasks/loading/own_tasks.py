@@ -15,9 +15,10 @@ from cotscope.parsing.values import Kind, NotOfKind, coerce, fields_of, from_jso
 from cotscope.tasks import Fold, Task, built_in, is_built_in, tasks_in
 from cotscope.tasks.loading.conversation_files import load_conversations
 from cotscope.tasks.loading.data_files import load_data_task
+from cotscope.tasks.loading.each_files import load_element_rows
 from cotscope.tasks.loading.own_code import blaming, load_module, source_of
 from cotscope.tasks.loading.puzzle_checks import check_checker, check_example_move
-from cotscope.tasks.loading.task_files import SUFFIXES, ConversationFile, read_task_file
+from cotscope.tasks.loading.task_files import SUFFIXES, ConversationFile, ElementFile, read_task_file
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.tasks.puzzles import Puzzle
@@ -50,6 +51,8 @@ def load_task(path: Path, checked: bool = True) -> Task[Any]:
         spec = read_task_file(path)
         if isinstance(spec, ConversationFile):
             return load_conversations(spec, path.parent)
+        if isinstance(spec, ElementFile):
+            return load_element_rows(spec, path.parent, with_rows=checked)
         return load_data_task(spec, path.parent, with_rows=checked)
     return _task_in(load_module(path), checked)
 

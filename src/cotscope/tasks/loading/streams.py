@@ -10,6 +10,7 @@ from cotscope.tasks import Fold, Task
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.inputs import element_as_text, fields_in, read_input, read_value
 from cotscope.tasks.puzzles import Puzzle
+from cotscope.tasks.texts import pieces_of
 
 
 def checked_start(task: Task[Any], given: Any, start: Any) -> Any:
@@ -42,6 +43,8 @@ def checked_input(task: Task[Any], elements: Any) -> Any:
     if not isinstance(task, Fold):
         with at("input"):
             return read_value(elements if isinstance(elements, str) else list(elements), task.input_kind)
+    if isinstance(elements, str) and isinstance(task, DataTask) and task.split_into:
+        elements = pieces_of(elements, task.split_into)
     if isinstance(elements, str) and not task.alphabet:
         raise UserError("the input is one text, but must be its elements: a list, or any other iterable.")
     stream = _checked_elements(task, elements)

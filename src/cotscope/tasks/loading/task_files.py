@@ -7,33 +7,44 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from cotscope.errors import UserError, at, unknown
-from cotscope.params.fields import Amount, Section, Slug, listed, validate
+from cotscope.params.fields import Amount, Names, Section, Slug, listed, validate
 from cotscope.params.sections import RequestFields
 from cotscope.params.yaml_files import read_yaml
 from cotscope.parsing.rows import column_name
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
 from cotscope.tasks.carry import NOTES, Carry, carry_of, notes_for
+from cotscope.tasks.each.form import KindName
+from cotscope.tasks.each.keys import EachKeys
 from cotscope.tasks.prompts.wording import check_own_prompt, placeholders
+from cotscope.tasks.texts import Split
 
 SUFFIXES = (".yaml", ".yml")
 _OUR_PLACEHOLDERS = ("list", "start", "state", "input")
 
 
-class FileKeys(Section):
+class DataKeys(Section):
     """The keys that every task file has."""
 
     name: Slug
     data: str
-    kind: Literal["int", "decimal", "bool", "text", "list", "record"]
     decimal_mark: Literal["point", "comma"] | None = None
-    answer: AnswerFormat = BY_MARKER
-    request: RequestFields = {}
     tolerance: Amount | None = None
     case_sensitive: bool = False
 
     def check(self) -> None:
         if self.name == "default":
             raise UserError('"default" stands for all tasks in params.yaml. Choose another.', at="name")
+
+
+class FileKeys(DataKeys):
+    """The keys of a task that asks one question of each row."""
+
+    kind: KindName
+    answer: AnswerFormat = BY_MARKER
+    request: RequestFields = {}
+
+    def check(self) -> None:
+        super().check()
         if self.tolerance is not None and self.kind in ("bool", "text"):
             raise UserError(f"applies to numbers, but `kind` is {self.kind}. Remove it.", at="tolerance")
         if self.answer.tool:
@@ -60,6 +71,7 @@ class Columns(Section):
     truth: str = "truth"
     start: Any = None
     states: str | None = None
+    results: str | None = None
     fields: Annotated[list[str], BeforeValidator(listed)] = []
     length: str | None = None
 
@@ -71,13 +83,22 @@ class TaskFile(FileKeys):
     prompt: str
     system: str = ""
     carry: Any = None
+    each: EachKeys | None = None
+    split: Split | None = None
 
     @property
     def field_names(self) -> list[str]:
         return list(map(column_name, self.columns.fields))
 
+    @property
+    def placeholder_names(self) -> list[str]:
+        """What the prompts of a carry or an `each` may name."""
+        return [*self.field_names, *(["start"] if self.columns.start is not None else [])]
+
     def check(self) -> None:
         super().check()
+        if self.columns.results and not self.each:
+            raise UserError("are the true results for an `each`. Add one, or remove this.", at="columns.results")
         with at("columns.fields"):
             self._check_fields()
         with at("prompt"):
@@ -92,7 +113,7 @@ class TaskFile(FileKeys):
         if str(self.carry).lower() == NOTES:
             return notes_for(self.prompt)
         with at("carry"):
-            return carry_of(self.carry, [*self.field_names, *(["start"] if self.columns.start is not None else [])])
+            return carry_of(self.carry, self.placeholder_names)
 
     def _check_fields(self) -> None:
         for name in self.field_names:
@@ -137,12 +158,42 @@ class ConversationFile(FileKeys):
                 check_own_prompt(self.compact, needed=["summary", "messages"], allowed=[])
 
 
-def read_task_file(path: Path) -> TaskFile | ConversationFile:
+class ElementColumns(Section):
+    """The columns of rows that are elements. Several columns make one element that is a record."""
+
+    element: Names
+    truth: str = "truth"
+
+
+class ElementFile(DataKeys):
+    """The file of a task whose rows are elements, each with a truth of its own."""
+
+    columns: ElementColumns
+    each: EachKeys
+    system: str = ""
+
+    def check(self) -> None:
+        super().check()
+        if self.each.combine or self.each.pick or self.each.finish:
+            raise UserError(
+                "with `columns.element`, each row has its own answer and nothing is combined. Remove `combine`, `pick` "
+                "and `finish`, or give each row a list under `columns.input`.",
+                at="each",
+            )
+        if column_name(self.columns.truth) in map(column_name, self.columns.element):
+            raise UserError("holds the truth, which the model must not see. Remove that.", at="columns.element")
+
+
+def read_task_file(path: Path) -> TaskFile | ConversationFile | ElementFile:
     if not path.is_file():
         raise UserError("there is no such file.")
     keys = read_yaml(path)
     columns = keys.get("columns") if isinstance(keys, dict) else None
-    has_messages = isinstance(columns, dict) and "messages" in columns
-    spec = validate(ConversationFile, keys) if has_messages else validate(TaskFile, keys)
+    names = columns if isinstance(columns, dict) else {}
+    spec: TaskFile | ConversationFile | ElementFile
+    if "element" in names:
+        spec = validate(ElementFile, keys)
+    else:
+        spec = validate(ConversationFile, keys) if "messages" in names else validate(TaskFile, keys)
     spec.check()
     return spec

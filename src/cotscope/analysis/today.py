@@ -1,0 +1,58 @@
+"""What the user runs today, on items like those that the fix was measured on."""
+
+from dataclasses import dataclass
+
+from cotscope.analysis.scores import CellScores
+from cotscope.protocols import condition_of
+from cotscope.scores import SearchFacts, Tried
+
+
+@dataclass(frozen=True)
+class Today:
+    """The `baseline` of answers.json. `tokens` and `cost` are for one item."""
+
+    condition: str
+    accuracy: float
+    low: float
+    high: float
+    tokens: float | None
+    cost: float | None
+    items: int
+
+
+def today_of(
+    named: CellScores | None, plain: CellScores | None, searches: list[SearchFacts], length: int | None
+) -> Today | None:
+    """A baseline that the user has `named` comes first, and then whatever measured one plain call on most items.
+
+    `plain` is a cell of such calls, and `length` that of the fix's items.
+    """
+    if named:
+        return _of_cell(named)
+    found = [today for search in searches for today in _in_search(search, length)]
+    if plain and (not found or length in (None, int(plain.columns["length"].max()))):
+        found.append(_of_cell(plain))
+    return max(found, key=lambda today: today.items, default=None)
+
+
+def _of_cell(cell: CellScores) -> Today:
+    right = cell.accuracy
+    return Today(cell.condition, right.value, right.low, right.high, cell.tokens, cell.facts.cost, cell.n)
+
+
+def _in_search(search: SearchFacts, length: int | None) -> list[Today]:
+    facts = search.fix
+    if not facts or length not in (None, facts.length):
+        return []
+
+    def is_plain(one: Tried) -> bool:
+        if one.condition:
+            return condition_of(one.condition).protocol.plain
+        is_own = (one.template, one.layout) == (search.template, search.layout) and not one.each
+        return is_own and one.votes == 1 and one.chunk_size >= facts.length
+
+    plain = [facts.baseline] if facts.baseline else list(filter(is_plain, [*facts.tried, *facts.surveyed]))
+    name = f"cot+{search.template}" if search.template else "cot"
+    return [
+        Today(one.condition or name, one.accuracy, one.low, one.high, one.tokens, one.cost, one.items) for one in plain
+    ]

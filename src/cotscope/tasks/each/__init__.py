@@ -1,0 +1,1 @@
+"""One result for each element: the model reads, and code checks that nothing is lost and keeps the state."""
