@@ -10,7 +10,7 @@ from benchmarks.harness import free_port, running
 from cotscope.files import Layout
 from cotscope.models.embedded.engine import SLOTS, Embedded, llama_server
 from cotscope.models.embedded.weights import gguf_file
-from cotscope.models.endpoint import Endpoint, Engine
+from cotscope.models.endpoint import Endpoint, Engine, Timeout
 from cotscope.models.responses import Responses
 from cotscope.params.fields import validate
 from cotscope.params.sections import Params
@@ -50,7 +50,7 @@ async def compare() -> None:
         address = f"http://127.0.0.1:{(port := free_port())}"
         command = ["llama-server", "-m", file, "--port", port, "-np", SLOTS, "-c", SLOTS * model.context]
         with running(command, f"{address}/health"):
-            endpoint = Endpoint([f"{address}/v1"], Responses(model.name), "", 600)
+            endpoint = Endpoint([f"{address}/v1"], Responses(model.name), "", Timeout(600))
             runs["`llama-server`"].append(await rates(endpoint, requests))
     print("| engine | first wave | second wave |\n|---|---|---|")
     for name, waves in runs.items():

@@ -19,6 +19,10 @@ EngineOption = Annotated[
     Option(help="Run the model on this machine. openvino takes any chat model on Hugging Face."),
 ]
 
+EffortOption = Annotated[
+    str | None, Option(metavar="LEVEL", help="How hard the model reasons, in its server's words: none, low, high…")
+]
+
 SameModelOption = Annotated[
     bool, Option("--same-model", help="Any address serves the same weights as those whose replies are stored.")
 ]
@@ -50,8 +54,9 @@ def init(
     base_url: Annotated[str | None, Option(help="Such as http://localhost:8000/v1. By default OpenAI's.")] = None,
     api_key_env: Annotated[str | None, Option(help="The environment variable that holds the API key.")] = None,
     engine: EngineOption = None,
+    effort: EffortOption = None,
 ) -> None:
-    """Make a study: a git and DVC repository. Overwrites nothing."""
+    """Make a study: a git and DVC repository. Tries an endpoint with one item. Overwrites nothing."""
     from cotscope.commands.init import init_study
 
     init_study(
@@ -61,6 +66,8 @@ def init(
         base_url,
         api_key_env,
         engine=engine,
+        effort=effort,
+        tries_the_model=True,
     )
 
 
@@ -94,6 +101,7 @@ def diagnose(
         Option(metavar="CONDITION", help="What you run today, such as compact-8. By default one plain call."),
     ] = None,
     same_model: SameModelOption = False,
+    effort: EffortOption = None,
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
     options = dict(locals())

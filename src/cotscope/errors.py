@@ -1,12 +1,13 @@
 """Mistakes that the user can mend, and how they are told."""
 
+import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from difflib import get_close_matches
 from functools import cache
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 
 class Key(NamedTuple):
@@ -14,6 +15,31 @@ class Key(NamedTuple):
 
     section: Literal["model", "experiment", "run"]
     name: str = ""
+
+
+REMOVED = ...
+"""In an `Edit`, the value of a setting that is to go."""
+
+
+class Edit(NamedTuple):
+    """A change to a model's settings. A study writes it as YAML, and a notebook as arguments."""
+
+    settings: dict[str, Any]
+
+    def written(self, as_arguments: bool) -> str:
+        return " and ".join(
+            f"{name}={value!r}" if as_arguments else f"`{name}: {json.dumps(value)}`"
+            for name, value in self.settings.items()
+            if value is not REMOVED
+        )
+
+    def in_words(self, as_arguments: bool) -> str:
+        written = self.written(as_arguments)
+        removed = " and ".join(name for name, value in self.settings.items() if value is REMOVED)
+        if not written:
+            return f"Remove {removed}"
+        verb = "Pass" if as_arguments else "Write"
+        return f"{verb} {written} in place of {removed}" if removed else f"{verb} {written}"
 
 
 Place = str | Key
@@ -57,7 +83,7 @@ class UserError(Exception):
         if isinstance(part, Key):
             section = self.sections.get(part.section, _AS_ARGUMENTS.get(part.section))
             return ".".join(filter(None, (section, part.name)))
-        return str(part)
+        return part.in_words(as_arguments="model" not in self.sections) if isinstance(part, Edit) else str(part)
 
 
 class Interrupted(UserError):

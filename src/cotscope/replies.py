@@ -136,6 +136,13 @@ class Reply(NamedTuple):
         return bool(self.reasoning_tokens or re.sub(r"</?think>|\s", "", thought[:200]))
 
     @property
+    def thought_tokens(self) -> int:
+        """The tokens of its reasoning: as the server counts them, or else by their share of the characters."""
+        if self.reasoning_tokens or not self.reasoned:
+            return self.reasoning_tokens or 0
+        return round((self.completion_tokens or 0) * self.reasoning_size / (len(self.reasoning) + len(self.text)))
+
+    @property
     def reasoning_size(self) -> int:
         """Characters of reasoning, in its own field or inline."""
         return len(self.reasoning) + len(self.text) - len(answer_text(self.text))

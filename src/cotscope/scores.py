@@ -78,6 +78,8 @@ class CellFacts(CellLabels):
     sharing: Sharing = Sharing()
     cost: float | None = None
     """For one item."""
+    reasoning_tokens: float = 0
+    """For one item."""
     tokens: float | None = None
     """For one whole conversation, as `cost` then is."""
     lost_by: dict[int, int] = {}
@@ -242,6 +244,11 @@ class ChainOutcome(NamedTuple):
     def right(self) -> bool:
         return self.outcome == "correct"
 
+    @property
+    def is_only_cut_off(self) -> bool:
+        """Whether the token limit ended it before it was seen to go wrong."""
+        return self.outcome == "truncated" and self.failure == "cut_off"
+
 
 class Judged(NamedTuple):
     """One element's result beside its true one. `result_json` is None where it never settled."""
@@ -276,7 +283,7 @@ class StateControl(BaseModel):
 
 
 class Tried(BaseModel):
-    """A recipe on fresh items of the full length. `tokens` and `cost` are for one item."""
+    """A recipe on fresh items of the full length. Tokens and `cost` are for one item."""
 
     chunk_size: int
     votes: int
@@ -301,6 +308,7 @@ class Tried(BaseModel):
     calls: float
     tokens: float
     cost: float | None
+    reasoning_tokens: float = 0
     mean_length: float | None = None
     """Of its items, where they are the task's own rows."""
 

@@ -15,7 +15,7 @@ from cotscope.analysis.scores import read_scores
 from cotscope.commands.diagnose_params import DiagnoseOptions, params_for
 from cotscope.commands.init import init_study
 from cotscope.files import Layout
-from cotscope.models import endpoint
+from cotscope.models import bodies
 from cotscope.models.spending import default_cap
 from cotscope.study import load_study
 from cotscope.tasks import built_in
@@ -102,7 +102,7 @@ def without_end(piece, pause):
 @pytest.mark.parametrize("kind", [None, openai.OpenAI, openai.AsyncOpenAI])
 @pytest.mark.parametrize(("piece", "pause", "words"), [(b" ", 0.02, "within 0.3 s"), (b" " * 50_000, 0, "of over")])
 def test_a_response_has_a_deadline_and_a_size_limit(serve, monkeypatch, kind, piece, pause, words):
-    monkeypatch.setattr(endpoint, "MAX_RESPONSE_BYTES", 100_000)
+    monkeypatch.setattr(bodies, "MAX_RESPONSE_BYTES", 100_000)
     url = serve(routes=without_end(piece, pause)).url.replace("/v1", "/endless")
     options = {"client": kind(base_url=url, api_key="key", timeout=0.3)} if kind else {"timeout": 0.3}
     solver = Solver("count", {"name": "m", "base_url": url}, store=False, patience=0.1, **options)

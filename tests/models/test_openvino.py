@@ -77,6 +77,7 @@ def test_without_the_extra_the_message_says_how_to_install_it(folder, monkeypatc
     [
         ({"config.json": "{}"}, "has no chat template"),
         ({"chat_template.jinja": ""}, "has no weights as safetensors"),
+        ({"chat_template.jinja": "", "config.json": '{"vision_config": {}}'}, "is a model for images and text"),
         (
             {"chat_template.jinja": "", "model.safetensors.index.json": '{"metadata": {"total_size": 1e13}}'},
             "converting own takes about 16,000.0 GB of memory",

@@ -80,7 +80,7 @@ def test_the_embedded_context_can_overflow(folder):
     assert {row[3] for row in embedded(folder, name=SMALLEST, context=256, examples=6).outcomes()} == {"too_long"}
 
 
-def test_llama_server_with_a_context_overflow(folder, weights, program, monkeypatch):
+def test_llama_server_through_each_api_and_with_a_context_overflow(folder, weights, program, monkeypatch):
     address = f"http://127.0.0.1:{(port := free_port())}"
     command = [
         program("llama-server"),
@@ -106,10 +106,21 @@ def test_llama_server_with_a_context_overflow(folder, weights, program, monkeypa
                 study.generate()
             monkeypatch.setenv("KEY", "right")
             short, long = study.score().items().itertuples()
+            ways = [{"stream": True}, {"api": "responses"}, {"api": "responses", "stream": True}]
+            others = [
+                folder(f"{address}/v1", study.model | way, name=str(number), lengths=[2, 500], items=1).score().items()
+                for number, way in enumerate(ways)
+            ]
         finally:
             process.kill()
     assert 0 < short.completion_tokens <= 12
     assert long.outcome == "too_long"
+    for items in others:
+        assert list(items["outcome"]) == [short.outcome, "too_long"]
+        assert (items["prompt_tokens"][0], items["completion_tokens"][0]) == (
+            short.prompt_tokens,
+            short.completion_tokens,
+        )
 
 
 def test_the_embedded_engine_continues_a_prefill(folder):

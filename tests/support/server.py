@@ -2,9 +2,11 @@
 
 import asyncio
 import inspect
+import json
 import socket
 import threading
 import time
+from contextlib import suppress
 
 from aiohttp import web
 
@@ -33,17 +35,21 @@ RESET = object()
 
 
 class Server:
-    """`behave(body)` gives a reply's text, a JSON body, a response, or RESET. It may be async."""
+    """`behave(body)` gives a reply's text, a JSON body, a response, RESET, or a stream's pieces as an async generator.
+
+    It may be async.
+    """
 
     def __init__(self, behave=perfect, delay=0.0, routes=(), port=None):
         self.behave, self.delay = behave, delay
         self.requests, self.times, self.keys = [], [], set()
-        self.headers = []
+        self.headers, self.paths = [], []
         self.in_flight = self.peak = 0
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}/v1"
         app = web.Application(client_max_size=2**28)
-        app.add_routes([web.post("/v1/chat/completions", self._chat), *routes])
+        paths = "/v1/chat/completions", "/v1/responses", "/openai/{deployment:.*}"
+        app.add_routes([*(web.post(path, self._chat) for path in paths), *routes])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -68,6 +74,7 @@ class Server:
         body = await request.json()
         self.requests.append(body)
         self.headers.append(request.headers)
+        self.paths.append(request.path_qs)
         self.times.append(time.monotonic())
         self.keys.add(request.headers.get("Authorization"))
         self.in_flight += 1
@@ -78,9 +85,22 @@ class Server:
             answer = await answer if inspect.isawaitable(answer) else answer
         finally:
             self.in_flight -= 1
+        if inspect.isasyncgen(answer):
+            return await self._stream(request, answer)
         if answer is RESET:
             request.transport.abort()
             return web.Response()
         if isinstance(answer, str):
             answer = completion(answer)
         return web.json_response(answer) if isinstance(answer, dict) else answer
+
+    async def _stream(self, request, pieces):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        with suppress(ConnectionError):
+            async for piece in pieces:
+                if piece is RESET:
+                    request.transport.abort()
+                    break
+                await response.write(piece if isinstance(piece, bytes) else f"data: {json.dumps(piece)}\n\n".encode())
+        return response

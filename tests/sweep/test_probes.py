@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cotscope import UserError
-from cotscope.models.dialects import in_dialect
+from cotscope.models.dialects import CHAT
 from cotscope.sweep.batch.rounds import export_round, import_results
 from cotscope.sweep.plan.estimates import Range, plan
 from tests.support.probed import stepper
@@ -111,9 +111,9 @@ def test_each_provider_is_asked_to_continue_in_its_own_way():
         {"continue_final_message": True, "add_generation_prompt": False},
     )
     body = {"messages": [turn]} | flags
-    assert in_dialect("http://localhost:8000/v1", body) == body
-    assert in_dialect("https://api.groq.com/openai/v1", body) == {"messages": [turn]}
-    assert in_dialect("https://api.deepseek.com/beta", body) == {"messages": [turn | {"prefix": True}]}
+    assert CHAT.body("http://localhost:8000/v1", body) == body
+    assert CHAT.body("https://api.groq.com/openai/v1", body) == {"messages": [turn]}
+    assert CHAT.body("https://api.deepseek.com/beta", body) == {"messages": [turn | {"prefix": True}]}
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_what_cannot_be_probed_is_refused_with_the_params(folder, design, words)
 def test_mistral_is_told_of_a_prefill_by_its_prefix():
     turn = {"role": "assistant", "content": "1."}
     body = {"messages": [turn], "continue_final_message": True, "add_generation_prompt": False}
-    assert in_dialect("https://api.mistral.ai/v1", body) == {"messages": [turn | {"prefix": True}]}
+    assert CHAT.body("https://api.mistral.ai/v1", body) == {"messages": [turn | {"prefix": True}]}
 
 
 def test_a_continuation_that_comes_back_as_reasoning_names_the_servers_setting(serve, folder):

@@ -12,7 +12,7 @@ from cotscope.analysis.causes.pooling import pooled
 from cotscope.analysis.causes.views import ViewTest
 from cotscope.analysis.failures import Failures, failures_of
 from cotscope.analysis.fixes import Fix, best_of, fix_of
-from cotscope.analysis.horizons import Chains, Horizon, chains_of, from_weights
+from cotscope.analysis.horizons import Chains, CutOff, Horizon, chains_of, from_weights
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, Scores, middle
 from cotscope.analysis.sources import Source, sources_of
@@ -57,6 +57,12 @@ class Answer:
     unhelpful_chunks: CellScores | None
     """Its best cell of chunks, where chunks were tried and none is shown to beat a single chain."""
     today: Today | None
+    cut_off: CutOff | None
+
+    @property
+    def is_set_by_our_limit(self) -> bool:
+        """Whether chains are cut off at the length that matters, so that they say nothing of the model."""
+        return _matters(self.cut_off, self.searches) and not self.chains
 
     @property
     def about_task(self) -> TaskFacts:
@@ -86,8 +92,13 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     about, place = scores.about, (model, task)
     searches = _about(place, about.searches)
     single = chains_of(scores, model, task)
-    fitted = ((chains.horizon(), chains) for chains in single)
+    usable = single if about.is_log else [chains.within_the_limit() for chains in single]
+    fitted = ((chains.horizon(), chains) for chains in usable)
     horizon, chains = next((pair for pair in fitted if pair[0]), (None, None))
+    whole = single[usable.index(chains)] if chains else next(iter(single), None)
+    cut_off = whole.cut_off() if whole and not about.is_log else None
+    if _matters(cut_off, searches) and not (horizon and not horizon.over):
+        horizon, chains = None, None
     horizon = horizon or next(filter(None, (from_weights(one) for one in probes if not one.sampled)), None)
     # An experiment's own controls lead, so that the answer shows the very gaps that its evidence does.
     own = [
@@ -133,7 +144,13 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         unread,
         None if fix and not fix.is_one_call else _unhelpful_chunks(own),
         today_of(named[0][1] if named else None, plain_cell(scores, model, task, length, layout), searches, length),
+        cut_off,
     )
+
+
+def _matters(cut_off: CutOff | None, searches: list[SearchFacts]) -> bool:
+    """A search for the horizon goes beyond the length that a fix is wanted for."""
+    return bool(cut_off and all(cut_off.length <= search.fix.length for search in searches if search.fix))
 
 
 def _mostly_unread(cells: list[CellScores]) -> list[CellScores]:

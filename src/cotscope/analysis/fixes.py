@@ -61,6 +61,8 @@ class Fix:
     """Where rows are elements: its accuracy minus that of one row a call, and the two ends of the interval."""
     proposed_each: dict[str, Any] | None = None
     """The keys of an `each` that a model proposed, as a task file takes them."""
+    reasoning_tokens: float = 0
+    """Those of its `tokens` that went into reasoning."""
 
     @property
     def is_one_call(self) -> bool:
@@ -258,4 +260,5 @@ def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: boo
         confirmed=False,
         experiment=experiment.name,
         condition=cell.condition,
+        reasoning_tokens=cell.facts.reasoning_tokens,
     )

@@ -1,7 +1,7 @@
 """A model's horizon on a task: from a search, or else from whatever single chains a study has, or from the weights."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor
 
 from scipy.stats import binom
@@ -14,6 +14,8 @@ from cotscope.search.survival import Fit, RightByChance, fit_horizon
 # An interval whose ends lie further apart than this says nothing.
 _WIDEST = 10
 _FEWEST_CHAINS = 8
+# More chains than this, cut off with no wrong step, would move a horizon.
+_MOST_CUT_OFF = 0.2
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,15 @@ class Horizon:
 
 
 @dataclass(frozen=True)
+class CutOff:
+    """From `length` on, the study's own token limit has ended `count` of its `chains` before any went wrong."""
+
+    length: int
+    count: int
+    chains: int
+
+
+@dataclass(frozen=True)
 class Chains:
     """The single chains of one template and layout."""
 
@@ -46,6 +57,18 @@ class Chains:
 
     def fit(self) -> Fit:
         return fit_horizon(self.chains, self.by_chance, in_template=self.template is not None)
+
+    def cut_off(self) -> CutOff | None:
+        for length in sorted({chain.length for chain in self.chains if chain.is_only_cut_off}):
+            ended = [chain.is_only_cut_off for chain in self.chains if chain.length >= length]
+            if sum(ended) > max(1, _MOST_CUT_OFF * len(ended)):
+                return CutOff(length, sum(ended), len(ended))
+        return None
+
+    def within_the_limit(self) -> "Chains":
+        """Those at the lengths where the token limit leaves room."""
+        cut_off = self.cut_off()
+        return replace(self, chains=[one for one in self.chains if one.length < cut_off.length]) if cut_off else self
 
     def horizon(self) -> Horizon | None:
         """Never an extrapolation: None where the chains neither bracket it nor show it to lie beyond them."""

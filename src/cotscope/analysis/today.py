@@ -18,6 +18,7 @@ class Today:
     tokens: float | None
     cost: float | None
     items: int
+    reasoning_tokens: float = 0
 
 
 def today_of(
@@ -28,16 +29,16 @@ def today_of(
     `plain` is a cell of such calls, and `length` that of the fix's items.
     """
     if named:
-        return _of_cell(named)
+        return of_cell(named)
     found = [today for search in searches for today in _in_search(search, length)]
     if plain and (not found or length in (None, int(plain.columns["length"].max()))):
-        found.append(_of_cell(plain))
+        found.append(of_cell(plain))
     return max(found, key=lambda today: today.items, default=None)
 
 
-def _of_cell(cell: CellScores) -> Today:
-    right = cell.accuracy
-    return Today(cell.condition, right.value, right.low, right.high, cell.tokens, cell.facts.cost, cell.n)
+def of_cell(cell: CellScores) -> Today:
+    right, thought = cell.accuracy, cell.facts.reasoning_tokens
+    return Today(cell.condition, right.value, right.low, right.high, cell.tokens, cell.facts.cost, cell.n, thought)
 
 
 def _in_search(search: SearchFacts, length: int | None) -> list[Today]:
@@ -54,5 +55,15 @@ def _in_search(search: SearchFacts, length: int | None) -> list[Today]:
     plain = [facts.baseline] if facts.baseline else list(filter(is_plain, [*facts.tried, *facts.surveyed]))
     name = f"cot+{search.template}" if search.template else "cot"
     return [
-        Today(one.condition or name, one.accuracy, one.low, one.high, one.tokens, one.cost, one.items) for one in plain
+        Today(
+            one.condition or name,
+            one.accuracy,
+            one.low,
+            one.high,
+            one.tokens,
+            one.cost,
+            one.items,
+            one.reasoning_tokens,
+        )
+        for one in plain
     ]

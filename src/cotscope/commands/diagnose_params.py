@@ -7,7 +7,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from cotscope.commands.init import DEFAULT_MODEL, model_settings, slug_of
+from cotscope.commands.init import DEFAULT_MODEL, model_settings, set_effort, slug_of
 from cotscope.errors import UserError, at, note
 from cotscope.files import CUSTOM, Layout
 from cotscope.kinds import kind_of
@@ -26,7 +26,8 @@ HOW, WHY = "how", "why"
 # The defaults for an endpoint, and for a local engine, which is a thousand times slower.
 _LENGTH, _ITEMS = (100, 12), (120, 6)
 _LOCAL_CALLS = 400
-_PROPOSER_TOKENS = 8192, 1536
+PROPOSER_TOKENS = 8192, 1536
+_WHERE_IT_IS_ASKED = ("base_url", "api_key_env", "same_model", "engine", "context")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class DiagnoseOptions:
     proposer: str | None = None
     baseline: str | None = None
     same_model: bool = False
+    effort: str | None = None
 
 
 def params_for(asked: DiagnoseOptions, task: Task[Any], layout: Layout) -> Any:
@@ -91,6 +93,7 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
     local = _is_local(model)
     experiments, run = params["experiments"], params.setdefault("run", {})
     move_model(model, asked.base_url, asked.api_key_env)
+    set_effort(model, asked.effort)
     changes: dict[str, Any] = {"prefill": asked.prefill or None, "same_model": asked.same_model or None}
     if asked.price:
         prices = asked.price.split("/")
@@ -162,18 +165,20 @@ def _write_list_price(model: Any) -> None:
 
 def _add_proposer(name: str, params: Any, model: Any) -> None:
     """It is asked where the model is. It gets a section of its own, since it may need a higher token limit."""
-    settings = {
-        key: model[key] for key in ("base_url", "api_key_env", "same_model", "engine", "context") if key in model
-    }
+    slug = next(iter(params["models"]))
+    earlier = params["models"].get(f"{slug[:55]}-proposer", {})
+    settings = {key: model[key] for key in _WHERE_IT_IS_ASKED if key in model}
     limit = "max_completion_tokens" if "max_completion_tokens" in model else "max_tokens"
-    settings = {"name": name, **settings, limit: _PROPOSER_TOKENS[_is_local(model)]}
+    if earlier.get("name") == name:
+        settings = {key: value for key, value in earlier.items() if key not in _WHERE_IT_IS_ASKED} | settings
+    else:
+        settings = {"name": name, **settings, limit: PROPOSER_TOKENS[_is_local(model)]}
     with at("--proposer"):
         is_listed = price_of(validate(Model, settings)) is not None
     if "price" in model and (name == model["name"] or not is_listed):
         settings["price"] = dict(model["price"])
         if name != model["name"]:
             note(f"No price is known for {name}, so its one call is counted at that of {model['name']}.")
-    slug = next(iter(params["models"]))
     params["models"][f"{slug[:55]}-proposer"] = settings
     params["experiments"][HOW].update(proposer=f"{slug[:55]}-proposer", models=[slug])
 

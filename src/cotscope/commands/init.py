@@ -13,13 +13,15 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from cotscope.commands.pipeline_files import pipeline_files, template
+from cotscope.commands.trial import Settings, learn_if_reachable
 from cotscope.errors import UserError, note
-from cotscope.files import write_text
+from cotscope.files import Layout, write_text
 from cotscope.models.spending import default_cap
 from cotscope.params.fields import validate
 from cotscope.params.sections import PINNED, Params
 from cotscope.store.weights import folder_of
-from cotscope.study import pin
+from cotscope.study import Study, load_study, pin
+from cotscope.study.params_file import write_params
 
 # Providers retire their models, but pinned weights stay.
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -44,11 +46,14 @@ def init_study(
     api_key_env: str | None,
     quiet: bool = False,
     engine: str | None = None,
+    effort: str | None = None,
+    tries_the_model: bool = False,
 ) -> None:
     if not model and (base_url or api_key_env):
         raise UserError("--base-url and --api-key-env need --model: the name that the server knows the model by.")
     name = model or DEFAULT_MODEL
     settings = model_settings(name, base_url, api_key_env, preset == "quick", engine)
+    set_effort(settings, effort)
     files = {"params.yaml": _params(preset, settings), **_FILES, **pipeline_files()}
     files |= template("custom/README.md", "custom/balance.py")
     if folder.is_file():
@@ -62,12 +67,39 @@ def init_study(
     for file, text in files.items():
         write_text(folder / file, text)
     pin.write_pin(folder)
+    if tries_the_model and "engine" not in settings:
+        _try_the_model(Layout(folder.resolve()))
     _track(folder)
     if quiet:
         return
     if not model and preset != "quick":
         note(f"No --model was given, so params.yaml names the small embedded one. The {preset} study wants a larger.")
     note(f"Made the {preset} study for {name}. Next:\n  cd {shlex.quote(str(folder))}\n  cotscope plan\n  cotscope run")
+
+
+def _try_the_model(layout: Layout) -> None:
+    params = YAML().load(layout.params)
+    settings = Settings(params, next(iter(params["models"])), layout)
+    settings.claim_limit()
+
+    def saved() -> Study:
+        if settings.changed:
+            write_params(layout.params, params)
+        return load_study(layout.root)
+
+    learn_if_reachable(settings, saved)
+
+
+def set_effort(settings: Any, effort: str | None) -> None:
+    """A local model can only think or not, and needs room if it does."""
+    if not effort:
+        return
+    if settings.get("engine", "openai") == "openai":
+        settings["extra_body"] = {**settings.get("extra_body", {}), "reasoning_effort": effort.lower()}
+    elif effort.lower() == "none":
+        settings.pop("thinking", None)
+    elif not settings.get("thinking"):
+        settings.update(thinking=True, max_tokens=4096, context=8192)
 
 
 def model_settings(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cotscope.errors import Key, UserError
 from cotscope.extras import full_package
-from cotscope.models.endpoint import Endpoint, Engine
+from cotscope.models.endpoint import Endpoint, Engine, Timeout
 from cotscope.models.own_client import OUR_OWN, Connection, OwnClient
 from cotscope.params.sections import CALLS_AT_ONCE, Model, Run
 
@@ -17,11 +17,11 @@ def start_engine(
     model: Model, revision: str | None, root: Path, limits: Run, connection: Connection = OUR_OWN
 ) -> Engine:
     """`revision` is that of a local model's weights, which are looked for under `root` if they are the user's own."""
+    timeout, is_named = limits.timeout, "timeout" in limits.model_fields_set
     if connection.client is not None:
-        return OwnClient(model, connection, limits.timeout if "timeout" in limits.model_fields_set else None)
-    timeout = limits.timeout
+        return OwnClient(model, connection, timeout if is_named else None)
     if not model.is_local:
-        return Endpoint.of(model, timeout, connection.headers)
+        return Endpoint.of(model, Timeout(timeout, allows_for_length=not is_named), connection.headers)
     with full_package(f"engine: {model.engine}"):
         from cotscope.models.embedded.engine import Embedded
         from cotscope.models.embedded.weights import gguf_file

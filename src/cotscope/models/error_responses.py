@@ -10,22 +10,22 @@ from typing import Any
 
 from cotscope.errors import MODEL, Key, UserError
 from cotscope.models.faults import PassingFault, Rejected, Unavailable
+from cotscope.models.refused_settings import lower_limit, refused, refused_setting
 from cotscope.replies import Reply
+from cotscope.store.keys import Request
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size_error|maximum (?:context|model) length|larger context length"
     r"|(?:exceed\w*|(?:greater|longer) than) (?:the )?(?:model's |available |max )?context (?:length|size|window)"
-    r"|prompt is too long|input token count.{0,30}exceeds",
+    r"|prompt is too long|input token count.{0,30}exceeds|exceeded model token limit",
     re.IGNORECASE,
 )
-_CONTEXT = re.compile(r"maximum context length (?:is|of) (\d+)")
+_CONTEXT = re.compile(r"(?:maximum context length (?:is|of)|model token limit:?) (\d+)")
 _RESERVED = re.compile(r"(\d+) (?:tokens for|in) the completion|is too large: (\d+)|requested (\d+) output tokens")
 _FILTERED = {"content_filter", "content_policy_violation", "invalid_prompt"}
 _BAD_KEY = re.compile(r"valid API key|API key (?:not valid|not found|expired)|API_KEY_INVALID|incorrect API key", re.I)
 _WAIT = re.compile(r"(?:retry|try again) in ((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)|retryDelay\W+(\d+(?:\.\d+)?s)", re.I)
-_NO_PREFILL = re.compile(
-    r"prefill|continue_final_message|add_generation_prompt|end with a user|with a model turn|with prefix true", re.I
-)
+_LIMIT_REACHED = re.compile(r"could not finish the message because|output limit was reached", re.IGNORECASE)
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 # Groq's 498 says that it has no capacity now.
 _THROTTLED, _PASSING = (429, 498), (200, 408, 409, 425)
@@ -58,11 +58,11 @@ class ErrorResponse:
             # OpenRouter holds back credit for the calls in flight, and frees it as they end.
             self._status = 429
 
-    def meaning(self, billed: Reply, name: str, key_variable: str | None) -> Reply:
+    def meaning(self, billed: Reply, request: Request, name: str, key_variable: str | None) -> Reply:
         """`billed` has the key, and the usage if the response gave any. `key_variable` is None if no key was sent."""
         status = self._status
         self._check_limits()
-        outcome = self._outcome(billed)
+        outcome = self._outcome(billed, request)
         if outcome:
             return outcome
         if "unexpected endpoint" in self._message.lower():
@@ -72,7 +72,7 @@ class ErrorResponse:
             bill = billed if status in _MAY_BE_BILLED or billed.completion_tokens is not None else None
             fault = Unavailable if status == 503 else PassingFault
             raise fault(f"{status} {self._said or 'with an empty body'}", wait, status in _THROTTLED, bill)
-        raise self._advice(name, key_variable)
+        raise self._advice(request, name, key_variable)
 
     def _stop(self, setting: str, advice: str) -> UserError:
         return UserError(f"{advice} {self._quote}", at=Key("model", setting))
@@ -92,15 +92,18 @@ class ErrorResponse:
                 "Lower max_tokens or the lengths, or have the limit raised.",
             )
 
-    def _outcome(self, billed: Reply) -> Reply | None:
+    def _outcome(self, billed: Reply, request: Request) -> Reply | None:
         status, metadata = self._status, self._fields.get("metadata")
         if status in (200, 400, 413, 422, 500) and _OVERFLOW.search(" ".join([self._message, *self._codes])):
             # vLLM and SGLang count max_tokens against the context. If it takes most of that, no prompt is to blame.
             context, reserved = _CONTEXT.search(self._message), _RESERVED.search(self._message)
-            if context and reserved and 2 * int(reserved[reserved.lastindex or 0]) > int(context[1]):
-                too_much = f" leaves the prompt no room in the server's context. Lower it. {self._quote}"
-                raise UserError(Key("model", "max_tokens"), too_much)
+            limit = int(reserved[reserved.lastindex or 0]) if reserved else request.token_limit or 0
+            if context and (reserved or limit >= int(context[1])) and 2 * limit > int(context[1]):
+                why = "the token limit leaves the prompt no room in the server's context."
+                raise refused(why, lower_limit(request, int(context[1]) // 2), self._quote)
             return billed._replace(finish_reason="too_long")
+        if _LIMIT_REACHED.search(self._message):
+            return billed._replace(finish_reason="length")
         if "token repeat limit" in self._message:
             return billed._replace(finish_reason="repeat_limit")
         moderated = status == 403 and isinstance(metadata, dict) and "reasons" in metadata
@@ -108,7 +111,7 @@ class ErrorResponse:
             return billed._replace(refusal=self._said or "filtered", finish_reason="content_filter")
         return None
 
-    def _advice(self, name: str, key_variable: str | None) -> UserError:
+    def _advice(self, request: Request, name: str, key_variable: str | None) -> UserError:
         status, message = self._status, f"{self._message} {self._fields.get('param')}"
         if status in (401, 403) or _BAD_KEY.search(self._whole):
             if key_variable:
@@ -116,29 +119,13 @@ class ErrorResponse:
             return self._stop(
                 "api_key_env", "the server wants an API key. Name the environment variable that holds it."
             )
-        if "v1/responses" in message or "not a chat model" in message:
-            return self._stop(
-                "name", "this model is not served as chat completions, which cotscope needs. Name another."
-            )
+        if status >= 400 and (blamed := refused_setting(message, request)):
+            return refused(*blamed, self._quote)
         if status in (404, 410) or self._codes & {"model_not_found", "model_decommissioned"}:
             check = "Check name, that the model is not retired, and that base_url ends where the API begins (/v1)."
             return self._stop("", f'"{name}" was not found. {check}')
         if status < 400:
             return self._stop("base_url", "the server redirects elsewhere. Give the final address.")
-        if "max_tokens" in message or "max_completion_tokens" in message:
-            if "max_completion_tokens" in message and re.search("unsupported|not supported|instead", message, re.I):
-                swap = "Swap max_tokens and max_completion_tokens."
-                return self._stop("", f"the model takes its token limit under another name. {swap}")
-            if re.search("too large|at most|exceed|less than", message):
-                return self._stop("max_tokens", "is more than the server allows. Lower it.")
-            other = "Lower max_tokens, or use max_completion_tokens instead."
-            return self._stop("", f"the server refuses the token limit. {other}")
-        if _NO_PREFILL.search(message):
-            return self._stop("prefill", "the server does not continue an assistant's message. Set it to false.")
-        if "temperature" in message:
-            return self._stop(
-                "", "the server refuses a temperature. Set temperature: null and sample_temperature: null."
-            )
         return Rejected(f"the server refuses the request. Check name and extra_body. {self._quote}", at=MODEL)
 
 

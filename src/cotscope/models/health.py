@@ -62,7 +62,7 @@ class Health:
             raise UserError(asked, at=MODEL)
         is_its_own = self._is_server_well and not _is_the_servers(fault)
         if self._time_outs[key] >= _TIME_OUTS:
-            slow = f"a call took over {self._run.timeout:g} s, {self._time_outs[key]} times. Raise "
+            slow = f"a call had {fault}, {self._time_outs[key]} times. Raise "
             raise (GaveUp if is_its_own else UserError)(slow, Key("run", "timeout"), ".")
         if is_its_own and (self._tries[key] >= _TRIES or outage > patience):
             raise GaveUp(f"it failed {self._tries[key]} times, last with: {fault}")

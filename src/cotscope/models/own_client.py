@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
 from inspect import iscoroutinefunction, unwrap
+from math import inf
 from typing import Any, NamedTuple
 
 from cotscope.errors import UserError
-from cotscope.models.endpoint import ResponseBody
+from cotscope.models.bodies import ResponseBody
+from cotscope.models.dialects import Dialect
 from cotscope.models.faults import PassingFault, TimedOut, Unreachable
 from cotscope.models.responses import Responses
 from cotscope.params.sections import Model, Run
@@ -52,7 +54,7 @@ class OwnClient:
     """An engine on such a client. Its own retries are turned off, since the budget must see every try.
 
     Without a `timeout`, the client's own holds. Either is also a deadline for the whole response, since a client
-    only counts the seconds in which nothing arrives.
+    only counts the seconds in which nothing arrives. For a stream, only those seconds count.
     """
 
     def __init__(self, model: Model, connection: Connection, timeout: float | None) -> None:
@@ -66,13 +68,15 @@ class OwnClient:
         if timeout:
             self._options["timeout"] = timeout
         self._seconds = timeout or _timeout_of(client) or Run().timeout
+        self._dialect = Dialect(model.api, model.stream)
+        self._deadline = None if model.stream else self._seconds
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "cotscope-client")
 
     async def complete(self, request: Request) -> Reply:
         import openai
 
         try:
-            status, body, headers = 200, await self._create(request.body), {}
+            status, body, headers = 200, await self._create(request), {}
         except openai.APIStatusError as error:
             status, body, headers = error.status_code, error.body, dict(error.response.headers)
         except (openai.APITimeoutError, TimeoutError):
@@ -83,62 +87,71 @@ class OwnClient:
             raise PassingFault("the connection broke", billed=Reply()) from None
         except ValueError:
             raise PassingFault("a response that is no JSON", billed=Reply()) from None
-        return self._responses.read(request.key, status, body, headers, self._address)
+        return self._responses.read(request, status, body, headers, self._address)
 
     async def close(self) -> None:
         """The client stays open, since it is the user's."""
         self._threads.shutdown(wait=False)
 
-    async def _create(self, body: dict[str, Any]) -> Any:
-        completions = self._client.chat.completions
-        settings = {name: value for name, value in body.items() if name not in ("model", "messages")}
-        arguments = {"model": body["model"], "messages": body["messages"], "extra_body": settings, **self._options}
+    async def _create(self, request: Request) -> Any:
+        completions = self._client.responses if self._dialect.api == "responses" else self._client.chat.completions
+        settings = dict(self._dialect.body(self._address.rstrip("/"), request.body))
+        named = settings.keys() & {"model", "messages", "input", "stream"}
+        arguments: dict[str, Any] = {name: settings.pop(name) for name in named}
+        arguments |= {"extra_body": settings, **self._options}
+        content = self._dialect.reader(request, self._seconds)
         if not (iscoroutinefunction(completions.create) or iscoroutinefunction(unwrap(completions.create))):
             # The caller's context variables go with the call, since tracing rests on them.
-            call = partial(copy_context().run, self._read, completions, arguments)
+            call = partial(copy_context().run, self._read, completions, arguments, content)
             return await asyncio.wait_for(
-                asyncio.get_running_loop().run_in_executor(self._threads, call), self._seconds
+                asyncio.get_running_loop().run_in_executor(self._threads, call), self._deadline
             )
-        reading = asyncio.wait_for(self._read_async(completions, arguments), self._seconds)
+        reading = asyncio.wait_for(self._read_async(completions, arguments, content), self._deadline)
         loop = CALLERS_LOOP.get()
         if loop is None or not loop.is_running():
             return await reading
         running = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(reading, loop))
-        await asyncio.wait([running], timeout=2 * self._seconds)
+        while loop.is_running() and not running.done():
+            await asyncio.wait([running], timeout=min(1, self._seconds))
         if running.cancelled() or not running.done():
             raise PassingFault("the caller's event loop has ended", billed=Reply())
         return running.result()
 
-    def _read(self, completions: Any, arguments: dict[str, Any]) -> Any:
+    def _read(self, completions: Any, arguments: dict[str, Any], content: ResponseBody) -> Any:
         if not hasattr(completions, "with_streaming_response"):
             return _as_json(completions.create(**arguments))
-        deadline, content = time.monotonic() + self._seconds, ResponseBody()
-        with completions.with_streaming_response.create(**arguments) as response, _breaking_off():
+        deadline = time.monotonic() + (self._deadline or inf)
+        with completions.with_streaming_response.create(**arguments) as response, _breaking_off(content):
             for piece in response.iter_bytes():
                 content.take(piece)
+                if content.has_ended:
+                    break
                 if time.monotonic() > deadline:
                     raise TimeoutError
         return content.parsed()
 
-    async def _read_async(self, completions: Any, arguments: dict[str, Any]) -> Any:
+    async def _read_async(self, completions: Any, arguments: dict[str, Any], content: ResponseBody) -> Any:
         if not hasattr(completions, "with_streaming_response"):
             return _as_json(await completions.create(**arguments))
-        content = ResponseBody()
         async with completions.with_streaming_response.create(**arguments) as response:
-            with _breaking_off():
+            with _breaking_off(content):
                 async for piece in response.iter_bytes():
                     content.take(piece)
+                    if content.has_ended:
+                        break
         return content.parsed()
 
 
 @contextmanager
-def _breaking_off() -> Iterator[None]:
+def _breaking_off(content: ResponseBody) -> Iterator[None]:
     """While a body is read, the client lets the errors of its HTTP library through, whichever that is."""
     try:
         yield
-    except (PassingFault, TimeoutError):
+    except PassingFault:
         raise
     except Exception as error:
+        if content.has_its_reply:
+            return
         if "Timeout" in type(error).__name__:
             raise TimeoutError from None
         raise PassingFault("the connection broke", billed=Reply()) from None

@@ -5,11 +5,14 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from cotscope.models.bodies import text_of_parts
 from cotscope.models.error_responses import ErrorResponse
 from cotscope.models.faults import PassingFault
+from cotscope.models.responses_api import as_chat_completion
 from cotscope.models.secrets import Secrets
 from cotscope.parsing.thoughts import split_thought
 from cotscope.replies import Reply, plain_finish, stored_tool_calls
+from cotscope.store.keys import Request
 
 _BROKEN_OFF = {"abort", "aborted", "error", "insufficient_system_resource"}
 _DEARER_TIERS = ("priority", "fast")
@@ -26,16 +29,18 @@ class Responses:
         self._secrets = Secrets(secret, headers)
         self.redact = self._secrets.out_of_error
 
-    def read(self, key: str, status: int, body: Any, headers: Mapping[str, str], address: str) -> Reply:
+    def read(self, request: Request, status: int, body: Any, headers: Mapping[str, str], address: str) -> Reply:
         """`body` is parsed JSON, or the text where it is none."""
+        if isinstance(body, dict) and (body.get("object") == "response" or "output" in body):
+            body = as_chat_completion(body)
         fields = body if isinstance(body, dict) else {}
-        billed, choices = _usage(key, fields.get("usage")), fields.get("choices")
+        billed, choices = _usage(request.key, fields.get("usage")), fields.get("choices")
         if fields.get("service_tier") in _DEARER_TIERS:
             billed = billed._replace(service_tier=fields["service_tier"])
         if status == 200 and isinstance(choices, list) and choices and not fields.get("error"):
             return self._reply(billed, fields, choices[0] if isinstance(choices[0], dict) else {})
         return ErrorResponse(status, body, headers, address, self.redact).meaning(
-            billed, self._name, self._key_variable
+            billed, request, self._name, self._key_variable
         )
 
     def _reply(self, billed: Reply, body: dict[str, Any], choice: dict[str, Any]) -> Reply:
@@ -70,23 +75,11 @@ class Responses:
             return None
 
     def _text(self, content: Any) -> str:
-        if isinstance(content, list):
-            content = "".join(map(_part, content))
-        text = content if isinstance(content, str) else ""
+        text = text_of_parts(content)
         if not text.isascii():
             # Half a surrogate pair can be written in JSON but not in parquet.
             text = text.encode(errors="replace").decode()
         return self._secrets.out_of_reply(text)
-
-
-def _part(part: Any) -> str:
-    """Some servers send content as typed parts, with reasoning among them."""
-    if not isinstance(part, dict):
-        return ""
-    thinking = part.get("thinking")
-    if thinking:
-        return f"<think>{thinking if isinstance(thinking, str) else ''.join(map(_part, thinking))}</think>"
-    return str(part.get("text") or "")
 
 
 def _usage(key: str, usage: Any) -> Reply:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cotscope.errors import MODEL, UserError
-from cotscope.models.endpoint import Endpoint
+from cotscope.models.endpoint import Endpoint, Timeout
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
 from cotscope.params.sections import Model
@@ -37,7 +37,7 @@ class ServerProcess:
         self._log = self.folder / "server.log"
         secret = secrets.token_hex(16)
         self.address = self._start(settings | {"secret": secret, "folder": str(self.folder)})
-        self.endpoint = Endpoint([f"{self.address}/v1"], Responses(model.name), secret, timeout)
+        self.endpoint = Endpoint([f"{self.address}/v1"], Responses(model.name), secret, Timeout(timeout))
 
     async def complete(self, request: Request) -> Reply:
         # Seeded by the key, so that samples differ from each other but not from run to run.

@@ -125,6 +125,9 @@ class Model(Section):
     engine: Literal["openai", "embedded", "openvino"] = "openai"
     base_url: Names = [OPENAI_URL]
     api_key_env: str | None = None
+    api: Literal["chat", "responses"] = "chat"
+    stream: bool = False
+    thinking: bool = False
     revision: str | None = None
     same_model: bool = False
     max_tokens: Count | None = 4096
@@ -164,9 +167,14 @@ class Model(Section):
             parts = urlsplit(url)
             if "@" in parts.netloc:
                 raise ValueError("holds a user name or password; put the key in the variable named by api_key_env.")
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
-                raise ValueError("must be an address such as http://localhost:8000/v1, with no query.")
-        return [url.rstrip("/").removesuffix("/chat/completions") for url in urls]
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("must be an address such as http://localhost:8000/v1.")
+            # Any other query may hold a key, and params get published.
+            if parts.query and not re.fullmatch(r"api-version=[\w.-]+", parts.query):
+                raise ValueError(
+                    "may have no query but Azure's api-version. A key goes into the variable named by api_key_env."
+                )
+        return [re.sub(r"(?:/chat/completions|/responses)?/*(?=\?|\Z)", "", url) for url in urls]
 
     @field_validator("api_key_env")
     @classmethod
@@ -178,12 +186,14 @@ class Model(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         given = self.model_fields_set
-        foreign = {"base_url", "api_key_env"} if self.is_local else {"context"}
+        foreign = {"base_url", "api_key_env", "api", "stream"} if self.is_local else {"context", "thinking"}
         clash = sorted(foreign & given)
         if clash:
             raise ValueError(f"{clash[0]} does not apply to engine: {self.engine}; remove it.")
         if self.max_completion_tokens and self.max_tokens and "max_tokens" in given:
             raise ValueError("has both max_tokens and max_completion_tokens; keep one.")
+        if self.prefill and self.api == "responses":
+            raise ValueError("the Responses API does not continue an assistant's message. Remove prefill.")
         if self.engine == "embedded" and not self.is_file and self.name not in PINNED:
             raise ValueError(f"{unknown('embedded model', self.name, PINNED)} Or name a .gguf file.")
         if self.engine == "openvino" and (strange := sorted(self.extra_body.keys() - OPENVINO_SETTINGS)):

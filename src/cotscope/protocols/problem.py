@@ -97,6 +97,10 @@ class Problem:
         return [*replies, self.upkeep()] if self.upkeep else replies
 
     @property
+    def reasoning_tokens(self) -> int:
+        return sum(call.reply.thought_tokens for call in self.calls)
+
+    @property
     def tokens(self) -> int:
         """The prompt and reply tokens of all its bills. They are estimated where the server gave no count."""
         prompts = sum(call.reply.prompt_tokens or estimate_prompt_tokens(call.messages) for call in self.calls)

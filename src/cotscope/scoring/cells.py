@@ -48,6 +48,7 @@ class CellCounts:
         facts.one_instance = problem.task.has_one_instance
         facts.has_our_prompt = graded.has_our_prompt and not facts.is_recorded
         facts.truth_in_prose += graded.truth_in_prose
+        facts.reasoning_tokens += problem.reasoning_tokens
         facts.reasoned += any(call.reply.reasoned for call in calls)
         facts.cut_prompts += cut_prompts(calls)
         if graded.outcome == "unparsed" and graded.failure == "format":
@@ -122,6 +123,7 @@ class CellCounts:
         facts.lost_by = dict(sorted(facts.lost_by.items()))
         facts.elements = (fmean(self._elements.elements()), max(self._elements)) if self._elements else None
         facts.requests = self._requests.hexdigest()[:16] if self._asked else None
+        facts.reasoning_tokens = facts.reasoning_tokens and facts.reasoning_tokens / items
         facts.sharing = self._sharing()
         facts.cost = self._cost and round(self._cost / items, 12)
         facts.chunks = [self._chunks[number] for number in sorted(self._chunks)]

@@ -27,7 +27,7 @@ from cotscope.study.replay import Replay
 from cotscope.tasks import Item
 
 # These say how a model is reached, or concern its weights. No choice depends on them.
-_NOT_STEERING = {"base_url", "api_key_env", "same_model", "weights", "dtype"}
+_NOT_STEERING = {"base_url", "api_key_env", "same_model", "api", "stream", "weights", "dtype"}
 
 
 class Choices(BaseModel):

@@ -377,5 +377,6 @@ def tried_from(recipe: Recipe, trials: list[Trial], verdict: str, interval: tupl
         calls=fmean(trial.calls for trial in trials),
         tokens=fmean(trial.tokens for trial in trials),
         cost=fmean(dollars) if len(dollars) == len(trials) else None,
+        reasoning_tokens=fmean(trial.reasoning_tokens for trial in trials),
         mean_length=fmean(lengths) if lengths else None,
     )

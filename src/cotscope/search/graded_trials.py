@@ -32,10 +32,10 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     task, item = problem.task, problem.item
     dollars, sharers = dollars_for(problem.bills, price), problem.shared_by
     spent = len(problem.calls) / sharers, problem.tokens / sharers, dollars and dollars / sharers
-    kind = kind_of(task)
+    kind, thought = kind_of(task), problem.reasoning_tokens / sharers
     if not (problem.results and kind.has_chunks_to_measure):
         whole = chain_of(kind.grade(problem, reading))
-        return Trial(kind.as_searched(whole, task.length(item.input)), *spent, reported=whole)
+        return Trial(kind.as_searched(whole, task.length(item.input)), *spent, reported=whole, reasoning_tokens=thought)
     chain = ChainOutcome(task.length(item.input), problem.outcome(reading), item_id=item.id)
     rights = _rights(problem) if len(problem.results) > 1 else [chain.right]
     shown = ""
@@ -43,7 +43,8 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
         wrong = problem.results[rights.index(False) if False in rights else -1]
         prompt, reply = wrong.messages[-1]["content"], wrong.reply.said
         shown = f"Prompt:\n{prompt[:_SHOWN_CHARACTERS]}\n\nReply:\n{reply[:_SHOWN_CHARACTERS]}"
-    return Trial(chain, *spent, len(rights), None if None in rights else rights.count(False), shown)
+    wrong_chunks = None if None in rights else rights.count(False)
+    return Trial(chain, *spent, len(rights), wrong_chunks, shown, reasoning_tokens=thought)
 
 
 def _rights(problem: Problem) -> list[bool | None]:

@@ -52,6 +52,13 @@ class HorizonSearch:
         length = min(first_length, self._longest)
         while True:
             await self._at(Counter({length: _FIRST_CHAINS}))
+            if 2 * sum(one.is_only_cut_off for one in self.chains[-_FIRST_CHAINS:]) >= _FIRST_CHAINS:
+                # From here on, chains would measure our token limit.
+                del self.chains[-_FIRST_CHAINS:], self._drawn[length]
+                if not self.chains:
+                    return
+                self._longest = max(self._drawn)
+                break
             basis = basis_of(self.chains, self._by_chance)
             if length == self._longest or sum(has_failed(one, basis) for one in self.chains) >= _FIRST_FAILURES:
                 break

@@ -35,6 +35,7 @@ class Trial(NamedTuple):
     """Where it was asked for one result for each element, and the true ones are known."""
     first_call: str = ""
     """The key of its first reply, which rows that went into one call share."""
+    reasoning_tokens: float = 0
 
 
 Measure = Callable[[Sequence[Batch]], Awaitable[list[list[Trial]]]]

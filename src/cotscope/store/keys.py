@@ -23,6 +23,7 @@ from cotscope.replies import (
 )
 from cotscope.store.weights import HASHED, revision_of
 
+THINKING = {"chat_template_kwargs": {"enable_thinking": True}}
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
@@ -60,6 +61,8 @@ class Requests:
         self._identity = {"name": self.weights or model.name, "revision": label}
         if self.weights:
             self._identity["context"] = str(model.context_limit)
+        if model.thinking:
+            self._settings |= THINKING
 
     def make(
         self, messages: list[Message], sample: int, temperature: float | None, item: str, options: Options = NO_OPTIONS
@@ -70,13 +73,17 @@ class Requests:
         settings = self._settings if temperature is None else {**self._settings, "temperature": float(temperature)}
         if options != NO_OPTIONS:
             settings = settings | self._settings_for(options)
+            if options.prefill and model.thinking:
+                # A prefill stands where the reasoning would begin.
+                settings = {name: value for name, value in settings.items() if name not in THINKING}
             messages = [*messages, assistant(options.prefill)] if options.prefill else messages
         # Samples are meant to differ, so even a deterministic model's are kept apart by item.
         owner = None if model.merge and not (sample or temperature) else item
-        return Request(
-            key_of([self._identity, settings, messages, owner, sample]),
-            {"model": model.name, "messages": messages, **settings},
-        )
+        parts = [self._identity, settings, messages, owner, sample]
+        if model.engine == "openvino" and not all(map(_is_plain_text, messages)):
+            # Up to release 0.3.0 a chat template could drop such a message, so those replies must not serve.
+            parts.append("shown whole")
+        return Request(key_of(parts), {"model": model.name, "messages": messages, **settings})
 
     def _settings_for(self, options: Options) -> dict[str, Any]:
         settings = dict(options.request or {})
@@ -93,6 +100,10 @@ class Requests:
         if options.logprobs is not None:
             settings |= {"logprobs": True} | ({"top_logprobs": options.logprobs} if options.logprobs else {})
         return settings
+
+
+def _is_plain_text(message: Message) -> bool:
+    return isinstance(message.get("content"), str) and not message.get("tool_calls")
 
 
 def key_of(parts: list[Any]) -> str:

@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import openai
 from openai.types import Batch
 
 from cotscope.errors import UserError
+from cotscope.models.dialects import Dialect, key_header
 from cotscope.models.endpoint import api_key
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
 from cotscope.params.sections import Model
 from cotscope.params.urls import is_loopback
+from cotscope.store.keys import Request
 
 ENDED = ("completed", "expired", "cancelled", "failed")
 _FILE_NOT_READY = re.compile(
@@ -32,11 +35,19 @@ class BatchApi:
         variable, secret = api_key(model)
         self.responses = Responses(model.name, variable, secret)
         self._address = address = model.base_url[0]
+        self._endpoint: Any = f"/v1{Dialect(model.api).path}"
         if re.search(r"(?:^|\.)together\.(?:ai|xyz)$", urlsplit(address).hostname or ""):
             raise self._unsupported()
         http = openai.DefaultHttpxClient(trust_env=not is_loopback(address))
+        base, _, query = address.partition("?")
         self._client = openai.OpenAI(
-            api_key=secret or "none", base_url=address, max_retries=0, timeout=timeout, http_client=http
+            api_key=secret or "none",
+            base_url=base,
+            default_query=dict(parse_qsl(query)),
+            default_headers=key_header(address, secret or "none"),
+            max_retries=0,
+            timeout=timeout,
+            http_client=http,
         )
 
     def upload(self, path: Path) -> str:
@@ -54,7 +65,7 @@ class BatchApi:
                 if str(self._client.files.retrieve(file_id).status).lower() in ("pending", "running"):
                     raise PassingFault("the batch's file is still being processed")
             return self._client.batches.create(
-                input_file_id=file_id, endpoint="/v1/chat/completions", completion_window="24h"
+                input_file_id=file_id, endpoint=self._endpoint, completion_window="24h"
             ).id
 
     def status(self, batch_id: str) -> Batch:
@@ -96,5 +107,5 @@ class BatchApi:
                 raise PassingFault("the batch's file is still being processed") from None
             if status in (400, 422) and "purpose" in said:
                 raise self._unsupported() from None
-            self.responses.read("", status, {"error": error.body}, error.response.headers, self._address)
+            self.responses.read(Request("", {}), status, {"error": error.body}, error.response.headers, self._address)
             raise PassingFault(f"{self._address} answered {status}") from None

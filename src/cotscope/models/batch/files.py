@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cotscope.errors import UserError
+from cotscope.models.dialects import Dialect
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
+from cotscope.params.sections import Model
 from cotscope.replies import Reply
 from cotscope.store.keys import Request
 
-URL = "/v1/chat/completions"
 MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000
 
 
@@ -25,17 +26,17 @@ class Result(NamedTuple):
 class BatchFiles:
     """Writes requests to as many files as the limits make necessary."""
 
-    def __init__(self, folder: Path, stem: str) -> None:
+    def __init__(self, folder: Path, stem: str, model: Model) -> None:
         self.paths: list[Path] = []
         self.count = 0
         self._folder, self._stem = folder, stem
+        self._address, self._dialect = model.base_url[0], Dialect(model.api)
         self._held: list[bytes] = []
         self._bytes = 0
 
     def add(self, request: Request) -> None:
-        line = (
-            json.dumps({"custom_id": request.key, "method": "POST", "url": URL, "body": request.body}).encode() + b"\n"
-        )
+        url, body = f"/v1{self._dialect.path}", self._dialect.body(self._address, request.body)
+        line = json.dumps({"custom_id": request.key, "method": "POST", "url": url, "body": body}).encode() + b"\n"
         if len(self._held) == MAX_REQUESTS or self._bytes + len(line) > MAX_BYTES:
             self.flush()
         self._held.append(line)
@@ -72,6 +73,6 @@ def read_results(lines: Iterable[bytes], responses: Responses) -> Iterator[Resul
         if error and not body:
             body = error if isinstance(error, dict) and "error" in error else {"error": error}
         try:
-            yield Result(key, responses.read(key, status, body, {}, "the batch"))
+            yield Result(key, responses.read(Request(key, {}), status, body, {}, "the batch"))
         except (PassingFault, UserError) as fault:
             yield Result(key, fault)

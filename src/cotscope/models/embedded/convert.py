@@ -18,13 +18,13 @@ from cotscope.models.chat_templates import pinned
 _FAMILIES = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "llama-bpe")}
 
 
-def convert(source: Path, target: Path) -> None:
+def convert(source: Path, target: Path, thinking: bool = False) -> None:
     config = _json(source / "config.json")
     architecture, splitting = _FAMILIES[config["model_type"]]
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe_model(writer, config)
     _describe_tokenizer(writer, config, _json(source / "tokenizer.json"), splitting)
-    writer.add_chat_template(pinned(_chat_template(source)))
+    writer.add_chat_template(pinned(_chat_template(source), thinking))
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, tensor in chain.from_iterable(map(_tensors, sorted(source.glob("model*.safetensors")))):

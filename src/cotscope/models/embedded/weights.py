@@ -16,7 +16,7 @@ def gguf_file(model: Model, root: Path) -> Path:
     if model.is_file:
         return users_file(model, root)
     revision = PINNED[model.name]
-    path = cache_folder() / f"{Path(model.name).name}-{revision[:12]}-Q8_0.gguf"
+    path = cache_folder() / f"{Path(model.name).name}-{revision[:12]}{'-thinking' * model.thinking}-Q8_0.gguf"
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
             from cotscope.models.embedded.convert import convert
@@ -25,5 +25,5 @@ def gguf_file(model: Model, root: Path) -> Path:
             with at(MODEL):
                 source = fetch(model.name, revision, root, tensors=True)
             with atomically(path) as scratch:
-                convert(source, scratch)
+                convert(source, scratch, model.thinking)
     return path

@@ -8,7 +8,7 @@ from typing import Any
 import openvino_genai
 from transformers import AutoTokenizer
 
-from cotscope.models.chat_templates import pinned
+from cotscope.models.chat_templates import opens_a_thought, past_the_thought, pinned, rendered
 from cotscope.models.openvino.batching import Completion, Writer
 from cotscope.params.sections import OPENVINO_SETTINGS
 
@@ -23,7 +23,7 @@ class Chat:
         self._writer = writer
         self._tokenizer = AutoTokenizer.from_pretrained(folder)
         self._decode = partial(self._tokenizer.decode, clean_up_tokenization_spaces=False)
-        self._template = pinned(self._tokenizer.get_chat_template())
+        self._template = self._tokenizer.get_chat_template()
         self._stop_tokens = (writer.stop_tokens | {self._tokenizer.eos_token_id}) - {None}
         config = json.loads((folder / "config.json").read_bytes())
         self._context = context or config.get("max_position_embeddings") or self._tokenizer.model_max_length
@@ -33,10 +33,9 @@ class Chat:
         messages, prefill = body["messages"], ""
         if body.get("continue_final_message"):
             messages, prefill = messages[:-1], messages[-1]["content"]
-        text = self._tokenizer.apply_chat_template(
-            messages, chat_template=self._template, add_generation_prompt=True, tokenize=False
-        )
-        return self._tokenizer.encode(text + prefill, add_special_tokens=False)
+        thinking = body.get("chat_template_kwargs", {}).get("enable_thinking", False)
+        text = rendered(self._tokenizer, pinned(self._template, thinking), messages)
+        return self._tokenizer.encode(past_the_thought(text) + prefill if prefill else text, add_special_tokens=False)
 
     async def answer(self, body: dict[str, Any]) -> dict[str, Any]:
         """The response to a request. Raises ValueError for one that the model cannot take."""
@@ -79,4 +78,6 @@ class Chat:
         """Some tokenizers drop the space that a text begins with, so a reply is decoded after its prompt's end."""
         tail = completion.prompt[-4:]
         reply = [token for token in completion.tokens if token not in self._stop_tokens]
-        return self._decode(tail + reply)[len(self._decode(tail)) :]
+        opening = self._decode(tail)
+        # Without its tag, reasoning that is cut off would pass for the reply.
+        return ("<think>" if opens_a_thought(opening) else "") + self._decode(tail + reply)[len(opening) :]

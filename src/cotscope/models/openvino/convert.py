@@ -55,6 +55,11 @@ def _check(name: str, source: Path, tensors: bool) -> None:
     )
     if not has_template:
         raise UserError(f"{name} has no chat template, so it is no chat model. Name one that is tuned to chat.")
+    if "vision_config" in _read(source, "config.json"):
+        raise UserError(
+            f"{name} is a model for images and text, which OpenVINO does not export for text alone. "
+            "Name a model for text, or serve this one elsewhere and set base_url."
+        )
     present = sum(path.stat().st_size for path in source.glob("model*.safetensors"))
     if tensors and not present:
         raise UserError(f"{name} has no weights as safetensors, and other formats can hold code. Name another model.")

@@ -9,7 +9,6 @@ from threading import Thread
 from typing import Any
 
 from aiohttp import web
-from jinja2 import TemplateError
 
 from cotscope.models.openvino.convert import NO_TELEMETRY
 
@@ -31,7 +30,7 @@ async def serve(settings: dict[str, Any]) -> None:
             raise web.HTTPUnauthorized
         try:
             return web.json_response(await chat.answer(await request.json()))
-        except (ValueError, TemplateError) as error:
+        except ValueError as error:
             return web.json_response({"error": {"message": str(error)}}, status=400)
 
     application = web.Application(client_max_size=_MOST_BYTES)

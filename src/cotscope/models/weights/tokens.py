@@ -6,7 +6,7 @@ from itertools import takewhile
 from random import Random
 from typing import Any
 
-from cotscope.models.chat_templates import pinned
+from cotscope.models.chat_templates import past_the_thought, pinned, rendered
 from cotscope.probes.passes import Pass
 from cotscope.replies import Message
 from cotscope.traces.writing import Line, Span
@@ -83,9 +83,7 @@ class Tokenizer:
         """A base model gets the turns one after another."""
         if not self._template:
             return "".join(f"{message['content']}\n\n" for message in messages)
-        return self._tokenizer.apply_chat_template(
-            messages, chat_template=self._template, add_generation_prompt=True, tokenize=False
-        )
+        return past_the_thought(rendered(self._tokenizer, self._template, messages))
 
     def count(self, one: Pass) -> int:
         return len(self._encode(self.prompt(one.messages) + one.trace.text)[0])

@@ -2,6 +2,7 @@
 
 import shlex
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
@@ -22,7 +23,7 @@ from cotscope.report.words.fixes import (
     shortfall,
     today_sentence,
 )
-from cotscope.report.words.horizons import how_far, how_measured, how_often_right, labels_compared
+from cotscope.report.words.horizons import cut_off_sentence, how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
 from cotscope.report.words.side_by_side import side_by_side
@@ -94,8 +95,10 @@ def _other_slugs(slug: str, about: StudyFacts) -> list[str]:
 def notes_on(answer: Answer) -> list[str]:
     """What else a reader should know of an answer."""
     notes = [*probe_notes(answer.probes, answer.view_tests), *search_notes(answer.searches)]
-    if not answer.horizon and any(search.chains for search in answer.searches):
+    if not (answer.horizon or answer.cut_off) and any(search.chains for search in answer.searches):
         notes.append("There is no horizon: the lengths that were run are too few, or all on one side of it.")
+    if answer.cut_off:
+        notes.append(cut_off_sentence(answer.cut_off))
     notes += cannot_tell(answer.sources)
     notes += [sentence for facts in answer.task_facts for sentence in facts.lacks]
     if answer.about_task.has_one_instance:
@@ -113,7 +116,7 @@ def notes_on(answer: Answer) -> list[str]:
 
 def _is_known(answer: Answer) -> bool:
     why = answer.causes or answer.unexplained_gain or answer.probes or answer.baseline or answer.unread
-    return bool(answer.horizon or why or answer.fix or any(shortfall(answer)))
+    return bool(answer.horizon or answer.is_set_by_our_limit or why or answer.fix or any(shortfall(answer)))
 
 
 def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
@@ -125,6 +128,9 @@ def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
 def _worded(answer: Answer) -> WordedAnswer:
     horizon, fix, task = answer.horizon, answer.fix, answer.about_task
     rows: list[tuple[str, str | None]] = [("Unread", _unread(answer.unread))] if answer.unread else []
+    if answer.cut_off and answer.is_set_by_our_limit:
+        rows.insert(0, ("Cut off", cut_off_sentence(answer.cut_off)))
+        answer = replace(answer, accuracies=[], failures=None, today=None)
     rows += [("How far", how_far(horizon, task))] if horizon else []
     if answer.accuracies and (not horizon or answer.accuracies[0].label or _is_accuracy_before_fix(answer)):
         sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
@@ -161,6 +167,7 @@ def _worded(answer: Answer) -> WordedAnswer:
         )
     notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
     said = [(label, text) for label, text in rows if text]
+    notes = [text for text in notes if text not in dict(said).values()]
     return WordedAnswer(answer, length, said, lines_to_paste(answer), command, notes, _brief(answer))
 
 
@@ -205,6 +212,8 @@ def _brief(answer: Answer) -> tuple[str, str, str]:
         far = f"about {counted(horizon.length, answer.about_task.step_unit)} or more"
     elif horizon:
         far = f"{'over' if horizon.over else 'about'} {counted(horizon.length, answer.about_task.step_unit)}"
+    elif answer.is_set_by_our_limit:
+        far = "cut off"
     elif answer.accuracies:
         far = f"{answer.accuracies[0].share.value:.0%} right"
     if answer.causes:

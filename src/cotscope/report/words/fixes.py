@@ -11,7 +11,7 @@ from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, fix_searches
 from cotscope.analysis.scores import CellScores
-from cotscope.analysis.today import Today
+from cotscope.analysis.today import Today, of_cell
 from cotscope.parsing.values import to_json
 from cotscope.protocols import condition_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
@@ -27,7 +27,7 @@ _STEERED = {
 
 def fix_sentence(fix: Fix, task: TaskFacts) -> str:
     way = _how(fix, task)
-    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{_price(fix.cost, fix.tokens, task)}."
+    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{_price(fix, task)}."
     text += _beside_one_a_call(fix)
     if not fix.meets_target:
         text += f" That beats one plain call, but is not shown to reach your target of {100 * fix.target:g}%."
@@ -43,7 +43,7 @@ def length_in_words(fix: Fix, task: TaskFacts) -> str | None:
 
 
 def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
-    right, price = baseline.accuracy, _price(baseline.facts.cost, baseline.tokens, task)
+    right, price = baseline.accuracy, _price(of_cell(baseline), task)
     return (
         f"Your baseline, {condition_in_words(baseline.condition)}, is {right.value:.0%} right "
         f"({100 * right.low:.0f} to {100 * right.high:.0f}) on {counted(baseline.n, 'item')}{price}."
@@ -52,7 +52,7 @@ def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
 
 def today_sentence(today: Today, task: TaskFacts) -> str:
     right = f"{today.accuracy:.0%} right ({100 * today.low:.0f} to {100 * today.high:.0f})"
-    price = _price(today.cost, today.tokens, task)
+    price = _price(today, task)
     return f"{task.words.plain_attempt} is {right} on {counted(today.items, 'item')}{price}."
 
 
@@ -75,11 +75,12 @@ def _beside_one_a_call(fix: Fix) -> str:
     return f" Against one row a call, that is {gap:+.1f} points ({low:+.1f} to {high:+.1f})."
 
 
-def _price(dollars: float | None, tokens: float | None, task: TaskFacts) -> str:
-    each = task.words.per_item
-    if dollars:
-        return f", ${dollars:.2g} {each}"
-    return f", {tokens:,.0f} tokens {each}" if tokens else ""
+def _price(way: Fix | Today, task: TaskFacts) -> str:
+    if not (way.cost or way.tokens):
+        return ""
+    amount = f"${way.cost:.2g}" if way.cost else f"{way.tokens:,.0f} tokens"
+    reasoning = f", with {way.reasoning_tokens:,.0f} tokens of reasoning" if way.reasoning_tokens >= 1 else ""
+    return f", {amount} {task.words.per_item}{reasoning}"
 
 
 def shortfall(answer: Answer) -> Iterator[str]:
@@ -156,7 +157,7 @@ def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
         else ""
     )
     text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {_items(best, task)}{short}"
-    text += f"{_price(best.cost, best.tokens, task)}.{_beside_one_a_call(best)}"
+    text += f"{_price(best, task)}.{_beside_one_a_call(best)}"
     if best.rows_needed:
         needed = f"about {best.rows_needed:,} {unit}"
         return f"{text} It is not confirmed; if it stays that accurate, {needed} would confirm it."

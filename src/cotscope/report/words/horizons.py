@@ -1,7 +1,7 @@
 """How far a model gets, in words: its horizon, or else its accuracy."""
 
 from cotscope.analysis.accuracies import Accuracy
-from cotscope.analysis.horizons import Horizon
+from cotscope.analysis.horizons import CutOff, Horizon
 from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.figures import counted, points
 from cotscope.scores import TaskFacts
@@ -37,6 +37,14 @@ def how_far(horizon: Horizon, task: TaskFacts) -> str:
     if horizon.set_by and not horizon.over:
         text += f" That is set by {_SET_BY[horizon.set_by]}."
     return text
+
+
+def cut_off_sentence(cut_off: CutOff) -> str:
+    return (
+        f"From length {cut_off.length:,} on, the token limit ended {cut_off.count:,} of {cut_off.chains:,} chains "
+        "before any step went wrong, so those lengths say nothing of the model. Raise the limit (max_tokens), and the "
+        "cap if it is tight."
+    )
 
 
 def how_measured(horizon: Horizon, task: TaskFacts) -> str:

@@ -12,7 +12,6 @@ from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import write_text
 from cotscope.models.batch.files import BatchFiles, Result, keys_in, read_results
 from cotscope.models.budget import FIRST_CALLS, Budget, CallSize, OverBudget, SearchSpent
-from cotscope.models.dialects import in_dialect
 from cotscope.models.faults import PassingFault, Rejected
 from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
@@ -33,7 +32,7 @@ def export_round(study: Study, model: str, folder: Path) -> BatchFiles:
     """Write the next round's requests, for `vllm run-batch`."""
     with _opened(study, model) as rounds:
         check_no_batch(study.layout, model)
-        files = BatchFiles(folder, f"{model}-{uuid4().hex[:8]}")
+        files = BatchFiles(folder, f"{model}-{uuid4().hex[:8]}", study.params.models[model])
         with rounds.spending():
             asyncio.run(rounds.fill(files))
         for path in files.paths:
@@ -58,7 +57,7 @@ def run_batches(study: Study, model: str, poll: float, wait: bool = True, round_
         while True:
             if not any(folder.glob("*.batch.json")):
                 with rounds.spending():
-                    files = BatchFiles(folder, uuid4().hex)
+                    files = BatchFiles(folder, uuid4().hex, study.params.models[model])
                     asyncio.run(rounds.fill(files, round_size))
                     if not files.count:
                         return True
@@ -152,7 +151,7 @@ class _Rounds:
                 if trial or files.count == most:
                     return None
                 self._sizes[request.key], budget.spent = size, budget.spent.plus(Spent(1, worst))
-                files.add(request._replace(body=in_dialect(replay.model.base_url[0], request.body)))
+                files.add(request)
         return None
 
     def collect(self, submissions: Submissions, paths: list[Path], poll: float | None) -> int | None:

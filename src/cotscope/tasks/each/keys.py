@@ -100,7 +100,7 @@ def _combine(keys: EachKeys) -> Combine | None:
         raise UserError(unknown("way to combine", operation, _OPERATIONS))
     if pick not in (None, "max", "min") or not all(isinstance(name, str | None) for name in (field, by)):
         raise UserError("takes one field to combine, one under `by`, and max or min under `pick`.")
-    combine = Combine(operation=operation, field=field, by=by, pick=pick)
+    combine = Combine.model_validate({"operation": operation, "field": field, "by": by, "pick": pick})
     _check_fit(combine, keys.kind)
     return combine
 
