@@ -95,10 +95,11 @@ class ErrorResponse:
     def _outcome(self, billed: Reply, request: Request) -> Reply | None:
         status, metadata = self._status, self._fields.get("metadata")
         if status in (200, 400, 413, 422, 500) and _OVERFLOW.search(" ".join([self._message, *self._codes])):
-            # vLLM and SGLang count max_tokens against the context. If it takes most of that, no prompt is to blame.
+            # vLLM, SGLang and Kimi count max_tokens against the context. If it takes most, no prompt is to blame.
             context, reserved = _CONTEXT.search(self._message), _RESERVED.search(self._message)
             limit = int(reserved[reserved.lastindex or 0]) if reserved else request.token_limit or 0
-            if context and (reserved or limit >= int(context[1])) and 2 * limit > int(context[1]):
+            is_counted = reserved or "model token limit" in self._message
+            if context and is_counted and 2 * limit > int(context[1]):
                 why = "the token limit leaves the prompt no room in the server's context."
                 raise refused(why, lower_limit(request, int(context[1]) // 2), self._quote)
             return billed._replace(finish_reason="too_long")
