@@ -13,7 +13,7 @@ from tests.support.server import error
 
 def test_a_model_that_only_the_responses_api_serves(serve, folder):
     server = serve(lambda _: error(404, "This model is only supported in v1/responses and not in v1/chat/completions."))
-    with pytest.raises(UserError, match="needs the Responses API. Write `api: \"responses\"`"):
+    with pytest.raises(UserError, match='needs the Responses API\\. Write `api: "responses"`'):
         folder(server.url).generate()
 
 

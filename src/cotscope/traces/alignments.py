@@ -13,7 +13,9 @@ from cotscope.traces.verdicts import Alignment
 
 # Among few states, fewer steps than this fit by chance.
 FEWEST = 3
-_UNCHANGED = re.compile(r"no change|unchanged|\bsame\b|\bskip|\bignor|\bremain|\bstay|nothing", re.IGNORECASE)
+_UNCHANGED = re.compile(
+    r"no change|no increment|unchanged|\bsame\b|\bskip|\bignor|\bremain|\bstay|nothing", re.IGNORECASE
+)
 _STATE_WORDS = "still|remains|stays|now|becomes"
 _REMARK = re.compile(r"\([^()]*\)[. *]*$")
 _ENDS_IN_SUM = re.compile(r"\d ?[-+] ?\d{1,30} ?= ?-?\d{1,30}[. *]{0,4}$")
@@ -53,7 +55,10 @@ class Aligner:
             yield from alignments
 
     def cuts(self, text: str, elements: Sequence[Any]) -> Iterator[list[Segment]]:
-        return segmentations(self._without_copy(text, elements), lambda piece: self.parse(piece)[0] is not None)
+        return segmentations(self._without_copy(text, elements), self.names_element)
+
+    def names_element(self, text: str) -> bool:
+        return self.parse(text)[0] is not None
 
     def _each(self, start: Any, elements: Sequence[Any], text: str) -> Iterator[Alignment]:
         for cut in self.cuts(text, elements):
@@ -61,8 +66,8 @@ class Aligner:
             if not any(values for _, _, values in steps) or len(steps) > 2 * len(elements) + 8:
                 continue
             routes = list(self.task.routes(elements))
-            closing = "\n".join(text.split("\n")[steps[-1][0].line :])
-            update = self.task.put_off(closing)
+            lines = text.split("\n")
+            update = self.task.put_off("\n".join(lines[: steps[0][0].line] + lines[steps[-1][0].line :]))
             if update is not None:
                 routes.insert(0, (elements, update))
             for column in (-1, -2, 0) if max(len(values) for _, _, values in steps) > 1 else (-1,):

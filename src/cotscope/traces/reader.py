@@ -14,12 +14,14 @@ from cotscope.tasks.prompts.templates import templates_of
 from cotscope.traces.alignments import FEWEST, UNSAID, Aligner, follow, leads
 from cotscope.traces.endings import ABRIDGED
 from cotscope.traces.groups import read_groups
-from cotscope.traces.segments import segmentations
+from cotscope.traces.segments import blocks_of, lines_of, segmentations
 from cotscope.traces.tallies import TallyReader
 from cotscope.traces.verdicts import Alignment, Verdict, verdict_on
 
 _MOST = 0.7
 _DIGITS = re.compile(r"\d+")
+_SIGN, _PUNCTUATION = re.compile("[:=→]|->"), re.compile(r"""[\s,.'"`*]|\bempty\b""")
+_RULE = re.compile(r"\b(?:if|each|every|for (?:\w+ )?['`])", re.IGNORECASE)
 _ADDS_START = re.compile(r"start|initial|\badd|\+", re.IGNORECASE)
 
 
@@ -47,7 +49,20 @@ class TraceReader:
         self._tallies = TallyReader(self._aligner) if self._aligner.idle else None
 
     def read(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
-        """None where the steps cannot be read."""
+        """None where the steps cannot be read, or a mark would be in doubt."""
+        verdict = self._verdict(start, elements, text)
+        if not (verdict and verdict.step and verdict.line is not None):
+            return verdict
+        lines, true = lines_of(text), self._task.fold(start, elements[: verdict.step])
+        blocks = blocks_of(lines, self._aligner.names_element)
+        steps = [block for block in blocks if len(block) >= max(2 * FEWEST, _MOST * len(elements))]
+        is_outside = steps and not any(block[0].line <= verdict.line <= block[-1].line for block in steps)
+        is_a_rule = _RULE.search(lines[verdict.line].text) and not verdict.past_end and verdict.step <= FEWEST
+        return (
+            None if is_outside or is_a_rule or (verdict.said and _spells(lines[verdict.line].text, true)) else verdict
+        )
+
+    def _verdict(self, start: Any, elements: Sequence[Any], text: str) -> Verdict | None:
         trace = start, elements, text
         readings = self._readings(*trace)
         best = max(readings, key=_fit, default=None)
@@ -198,6 +213,12 @@ class TraceReader:
         return best
 
 
+def _spells(line: str, state: Any) -> bool:
+    """Whether a line ends on this list, however it sets the list's items apart."""
+    written = _PUNCTUATION.sub("", _SIGN.split(line)[-1])
+    return isinstance(state, list) and written == _PUNCTUATION.sub("", "".join(map(str, state)))
+
+
 def _is_plain(alignment: Alignment) -> bool:
     return alignment.segments[0].number is not None and alignment.sound >= _MOST * len(alignment.elements)
 
@@ -208,8 +229,8 @@ def _names_most(alignment: Alignment) -> bool:
 
 
 def _outlasts(one: Alignment, other: Alignment) -> bool:
-    """Whether the same states stay right for longer by one way of working than by the other."""
-    return one.states == other.states and one.right_so_far > other.right_so_far
+    """Whether it explains about as many steps and stays right for longer, so that the other's mark is in doubt."""
+    return one.right_so_far > other.right_so_far and (one.states == other.states or one.sound >= _MOST * other.sound)
 
 
 def _fit(alignment: Alignment) -> int:

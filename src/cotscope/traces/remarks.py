@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Prefix
 
 from cotscope.parsing.values import to_json
 
@@ -28,7 +28,15 @@ def steps_among(texts: Sequence[str], written: Sequence[Any], elements: Sequence
     if len(runs) == 1:
         return runs[0]
     said, true = ([to_json(element) for element in run] for run in (written, elements))
-    return min(runs, key=lambda run: (Levenshtein.distance(said[run], true), run.stop - run.start))
+    # Remarks would make up for steps that are missing later on, so how the run begins counts first.
+    return min(
+        runs,
+        key=lambda run: (
+            -Prefix.similarity(said[run], true),
+            Levenshtein.distance(said[run], true),
+            run.stop - run.start,
+        ),
+    )
 
 
 @lru_cache(maxsize=20_000)

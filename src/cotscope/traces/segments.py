@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from cotscope.parsing.literals import plain
@@ -28,6 +28,7 @@ _MAY_HOLD_MARKER = re.compile("esult|nswer|NSWER|box")
 _REDO = re.compile(r"\b(?:oops|wait|sorry|mistake|correction|corrected|redo|actually|that's wrong)\b", re.IGNORECASE)
 _CONTINUES = re.compile(r"\s|[-*•→]")
 _ENUMERATOR = re.compile(r"^\W{0,12}+(?:\d{1,5}[.)]|[Ss]tep \d{1,5}:)[*_]*+\s")
+_NEXT_NUMBER = re.compile(r"[,;] \d{1,5}[.)] (?=\S)")
 _SENTENCE_END = re.compile(r"(?<=\S)[.;]\s++")
 _COMMA = re.compile(r",\s++(?:and |then )?")
 _SET_UP = re.compile(
@@ -76,7 +77,7 @@ def _without_second_numbers(text: str) -> str:
 
 def _cuts(text: str, names_element: Callable[[str], bool] | None) -> Iterator[list[Segment]]:
     yield from reversed(sorted(numbered_runs(text), key=len)[-3:])
-    pieces = lines_of(text)
+    pieces = [Segment(part, line.line) for line in lines_of(text) for part in _NEXT_NUMBER.split(line.text)]
     for cut in (None, _SENTENCE_END, _COMMA):
         finer = [
             Segment(part, piece.line) for piece in pieces for part in (cut.split(piece.text) if cut else piece[:1])
@@ -88,6 +89,7 @@ def _cuts(text: str, names_element: Callable[[str], bool] | None) -> Iterator[li
         yield body
         if names_element and all(len(piece.text) <= _LONGEST for piece in body):
             yield _gathered(body, names_element)
+            yield [] if cut else _trimmed(max(blocks_of(body, names_element), key=len, default=[]))
 
 
 # A reply is cut for its verdict, for Figure 4, and again for each mark.
@@ -121,11 +123,9 @@ def numbered_runs(text: str) -> list[list[Segment]]:
 
 def _joined(run: list[list[Segment]]) -> list[Segment]:
     # What follows the last step belongs to it only as far as other steps go on.
-    most = max((len(block) for block in run[:-1] if block[0].number), default=_MOST_LINES)
-    return [
-        block[0]._replace(text=" ".join(line.text for line in block[:most])) if len(block) > 1 else block[0]
-        for block in run
-    ]
+    most = max((len(block) for block in run[len(run) // 2 : -1]), default=_MOST_LINES)
+    blocks = [*run[:-1], *(last[:most] for last in run[-1:])]
+    return [block[0]._replace(text="; ".join(line.text for line in block)) for block in blocks]
 
 
 def _counts_up(numbers: list[int]) -> bool:
@@ -155,12 +155,18 @@ def _trimmed(segments: list[Segment]) -> list[Segment]:
     return segments[first:last] or [segment for segment in segments if segment.number and len(segments) > 3]
 
 
+def blocks_of(lines: list[Segment], names_element: Callable[[str], bool]) -> list[list[Segment]]:
+    """The runs of lines that each name an element. Steps stand together, apart from rules and copies."""
+    written = (line for line in lines if line.text.strip())
+    return [list(run) for names, run in groupby(written, lambda line: names_element(line.text)) if names]
+
+
 def _gathered(pieces: list[Segment], names_element: Callable[[str], bool]) -> list[Segment]:
     """A step runs from one mention of an element to the next."""
-    steps: list[Segment] = []
+    blocks: list[list[Segment]] = []
     for piece in pieces:
         if names_element(piece.text):
-            steps.append(piece)
-        elif steps and len(steps[-1].text) <= _LONGEST:
-            steps[-1] = steps[-1]._replace(text=f"{steps[-1].text} {piece.text}")
-    return steps
+            blocks.append([piece])
+        elif blocks and len(blocks[-1]) < _MOST_LINES:
+            blocks[-1].append(piece)
+    return _joined(blocks)

@@ -12,7 +12,7 @@ State = TypeVar("State")
 
 _PARITY_OR_COUNT = re.compile(r"\b(?:(not )?(even|odd)(\W{1,6}(?:false|no)\b)?|(\d{1,9}))\b")
 _REMAINDER = re.compile(r"(?:\bmod(?:ulo)?|%) ?2(?:\W{1,5}[01]\b)?|even(?: or |/)odd")
-_WRAPS = re.compile(r"\b[pb]?mod|\d ?% ?\d|remainder|\n.*wrap", re.IGNORECASE)
+_WRAPS = re.compile(r"\b[pb]?mod|% ?\d|remainder|\n.*wrap", re.IGNORECASE)
 # Numbers beside a count that are not the count: places in the list, and what is added to it.
 _NO_COUNT = re.compile(
     r"\b(?:at|in) (?:positions?|index|indices) \d{1,6}(?:(?:, and|,| and) \d{1,6}\b)*"
@@ -119,7 +119,7 @@ class Operands(Task[list[int]]):
 
 
 def wraps_at_the_end(closing: str) -> bool:
-    """`closing` is a trace from its last step on."""
+    """`closing` is a trace from its last step on, after what it says before its first."""
     return bool(_WRAPS.search(closing))
 
 
