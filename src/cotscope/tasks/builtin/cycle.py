@@ -13,7 +13,7 @@ _NAMED = re.compile(
     r"|(up\b|increas|increment|mov\w+ (?:right|forward))"
     r"|(down\b|decreas|decrement|mov\w+ (?:left|back)))"
 )
-_QUOTED_CODE = re.compile(r"""['"`][012]['"`]|\b[Mm]ove(?:ment)? [012]\b""")
+_QUOTED_CODE = re.compile(r"""['"][012]['"]|^[^`'"]*`[012]`|\b[Mm]ove(?:ment)? [012]\b""")
 _CODED = re.compile(r"""['"`]([012])['"`]|\bmove(?:ment)?(?: is|:| =)? ([012])\b|^\W*([012]) *(?:->|→|:|\|).*\d""")
 
 
