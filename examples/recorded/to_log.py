@@ -45,6 +45,8 @@ def programs(clone: Path) -> Iterator[dict[str, Any]]:
     for folder, model in MODELS.items():
         for log in clone.glob(f"logs/{folder}/code-exec-cot-nological.txt"):
             for found in filter(None, map(PROGRAM.search, log.read_text().split("<prompt>"))):
+                if found["response"] == "None":  # a call that failed
+                    continue
                 yield {
                     "model": model,
                     "task": "variables",

@@ -176,7 +176,7 @@ def show(
 
 @app.command()
 def score(
-    file: Annotated[Path, Argument(help="A table of replies, or a log of inspect_ai, lm-eval or a batch.")],
+    files: Annotated[list[Path], Argument(help="Tables of replies, or logs of inspect_ai, lm-eval or a batch.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where the scores and the page go.")],
     task: Annotated[list[str] | None, Option(metavar="NAME|FILE", help="A task; may be repeated.")] = None,
     column: Annotated[
@@ -185,10 +185,10 @@ def score(
     answer: Annotated[str | None, Option(metavar="REGEX", help="Its last match in a reply is the answer.")] = None,
     requests: Annotated[Path | None, Option(metavar="FILE", help="The input file of a batch.")] = None,
 ) -> None:
-    """Grade replies that were recorded elsewhere."""
+    """Grade replies that were recorded elsewhere. Several files are taken as one log."""
     from cotscope.commands.score import score_replies
 
-    score_replies(file, out, task or [], column or [], answer, requests)
+    score_replies(files, out, task or [], column or [], answer, requests)
 
 
 @app.command()

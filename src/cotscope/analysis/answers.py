@@ -92,7 +92,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     about, place = scores.about, (model, task)
     searches = _about(place, about.searches)
     single = chains_of(scores, model, task)
-    usable = single if about.is_log else [chains.within_the_limit() for chains in single]
+    usable = [chains.with_lengths() if about.is_log else chains.within_the_limit() for chains in single]
     fitted = ((chains.horizon(), chains) for chains in usable)
     horizon, chains = next((pair for pair in fitted if pair[0]), (None, None))
     whole = single[usable.index(chains)] if chains else next(iter(single), None)
@@ -109,7 +109,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         one for pool in pooled(scores, model, task) for one in controls_in(pool) if one.base.facts.is_pooled
     ]
     controls += sorted(across_lengths, key=lambda one: -one.base.n)
-    baseline = chains or next(iter(single), None)
+    baseline = whole
     named = baseline_cells(scores, model, task)
     if named:
         baseline, own_setting = chains_in([cell for _, cell in named]), named[0][1].parsed

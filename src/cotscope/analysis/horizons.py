@@ -9,7 +9,7 @@ from scipy.stats import binom
 from cotscope.analysis.probes import Probes
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, Scores
 from cotscope.scores import ChainOutcome
-from cotscope.search.survival import Fit, RightByChance, fit_horizon
+from cotscope.search.survival import Fit, RightByChance, fit_horizon, fits_its_points
 
 # An interval whose ends lie further apart than this says nothing.
 _WIDEST = 10
@@ -56,7 +56,7 @@ class Chains:
     by_chance: RightByChance
 
     def fit(self) -> Fit:
-        return fit_horizon(self.chains, self.by_chance, in_template=self.template is not None)
+        return fit_horizon(self.chains, self.by_chance, in_template=self.template is not None, any_ceiling=True)
 
     def cut_off(self) -> CutOff | None:
         for length in sorted({chain.length for chain in self.chains if chain.is_only_cut_off}):
@@ -70,10 +70,13 @@ class Chains:
         cut_off = self.cut_off()
         return replace(self, chains=[one for one in self.chains if one.length < cut_off.length]) if cut_off else self
 
+    def with_lengths(self) -> "Chains":
+        """A log may give none, or 0."""
+        return replace(self, chains=[one for one in self.chains if one.length])
+
     def horizon(self) -> Horizon | None:
-        """Never an extrapolation: None where the chains neither bracket it nor show it to lie beyond them."""
-        # A log may give no lengths.
-        if len(self.chains) < _FEWEST_CHAINS or not self.chains[0].length:
+        """None where the chains neither bracket it nor show it to lie beyond them, or where no curve fits them."""
+        if len(self.chains) < _FEWEST_CHAINS:
             return None
         fit, lengths = self.fit(), [chain.length for chain in self.chains]
         failures = Counter(
@@ -83,6 +86,8 @@ class Chains:
             (outcome for outcome, n in failures.items() if outcome != "wrong" and n > failures.total() / 2), None
         )
         rest = fit.basis, self.template, self.layout, len(self.chains), set_by
+        if not fits_its_points(self.chains, self.by_chance, fit):
+            return None
         if fit.low >= max(lengths):
             return Horizon(max(lengths), max(lengths), None, True, *rest)
         shortest = 0 if fit.basis == "steps" or min(lengths) == 1 else min(lengths)

@@ -21,7 +21,7 @@ _WITHOUT_TEXT, _FOR_CHECK = (".csv", ".md", ".tex", ".png", ".pdf"), ("outcomes.
 
 
 def score_replies(
-    file: Path,
+    file: Path | Sequence[Path],
     out: Path,
     task_files: Sequence[Path | str],
     columns: Sequence[str] = (),

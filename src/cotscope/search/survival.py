@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp, hypot, log, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _SHAPES = 1 / np.linspace(1.7, 0.025, 40)[:, None]
 _HORIZONS = np.geomspace(0.5, 20_000, 1100)
 # The horizons that are tried reach at least this many times the longest chain.
 _REACH = 4
-_RISKS = np.geomspace(1e-4, 20, 4000)
+_RISKS = np.geomspace(1e-4, 2000, 5500)
 # No interval is narrower than this factor, since no curve fits a cliff exactly.
 _NARROWEST = 1.04
 # From answers, the horizon also rests on a curve's shape and on how errors cancel. Either may be off, by this in logs.
@@ -26,6 +26,10 @@ _MISFIT = 0.12
 _READ = 0.95
 # Chains that are this many times longer than the horizon may meet another risk, and say little about it.
 _FAR = 2.0
+# The share of chains that is faultless at the shortest lengths. One below 1 must raise the log-likelihood by its price.
+_CEILINGS, _PRICE_OF_A_CEILING = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.55, 0.51), 2.0
+# A curve fits if no group of lengths lies further from it than this share, plus this many standard errors.
+_TOLERANCE, _ERRORS, _GROUPS = 0.08, 2.5, 8
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,18 @@ class Fit:
         return self.length * exp(-below), self.length * exp(above)
 
 
-def faultless(lengths: Any, horizon: float, shape: float) -> Any:
-    return np.exp(-_HALF * (np.asarray(lengths) / horizon) ** shape)
+class Curve(NamedTuple):
+    """A Weibull curve that falls from its `ceiling`, and passes one half at the `horizon`."""
+
+    horizon: float
+    shape: float
+    ceiling: float = 1
+
+    def risk(self, lengths: Any) -> Any:
+        return log(2 * self.ceiling) * (np.asarray(lengths) / self.horizon) ** self.shape - log(self.ceiling)
+
+    def faultless(self, lengths: Any) -> Any:
+        return np.exp(-self.risk(lengths))
 
 
 def has_failed(chain: ChainOutcome, basis: str) -> bool:
@@ -85,11 +99,17 @@ def basis_of(chains: Sequence[ChainOutcome], by_chance: RightByChance, in_templa
     return "traces" if unplaced > 0.1 * (unplaced + len(marked)) or _risk_follows_length(chains) else "steps"
 
 
-def fit_horizon(chains: Sequence[ChainOutcome], by_chance: RightByChance, in_template: bool = False) -> Fit:
+def fit_horizon(
+    chains: Sequence[ChainOutcome], by_chance: RightByChance, in_template: bool = False, any_ceiling: bool = False
+) -> Fit:
+    """A search only steers by its fits, and measures near the horizon, so it spares itself `any_ceiling`."""
     basis = basis_of(chains, by_chance, in_template)
 
     def fit(some: Sequence[ChainOutcome]) -> Fit:
-        return _from_steps(some) if basis == "steps" else _from_outcomes(some, basis, by_chance)
+        if basis == "steps":
+            return _from_steps(some)
+        ceilings = _CEILINGS if any_ceiling else (1,)
+        return _profiled(_outcomes_likelihood(some, basis, by_chance, ceilings).max(0), _horizons(some), basis)
 
     first = fit(chains)
     near = [chain for chain in chains if chain.length <= _FAR * first.length]
@@ -97,10 +117,31 @@ def fit_horizon(chains: Sequence[ChainOutcome], by_chance: RightByChance, in_tem
     return fit(near) if both_sides and len(chains) > len(near) >= 0.7 * len(chains) else first
 
 
-def shape_at(chains: Sequence[ChainOutcome], by_chance: RightByChance, fit: Fit) -> float:
-    """The Weibull shape that fits best with this horizon."""
-    likelihood = _likelihood(chains, fit.basis, by_chance)
-    return float(_SHAPES[likelihood[:, np.abs(_horizons(chains) - fit.length).argmin()].argmax(), 0])
+def curve_of(chains: Sequence[ChainOutcome], by_chance: RightByChance, fit: Fit) -> Curve:
+    """The curve that fits best with this horizon."""
+    if fit.basis == "steps":
+        likelihood = _steps_likelihood(chains)[None]
+    else:
+        likelihood = _outcomes_likelihood(chains, fit.basis, by_chance, _CEILINGS)
+    at_the_horizon = likelihood[:, :, np.abs(_horizons(chains) - fit.length).argmin()]
+    ceiling, shape = np.unravel_index(at_the_horizon.argmax(), at_the_horizon.shape)
+    return Curve(fit.length, float(_SHAPES[shape, 0]), _CEILINGS[ceiling])
+
+
+def fits_its_points(chains: Sequence[ChainOutcome], by_chance: RightByChance, fit: Fit) -> bool:
+    """First wrong steps need no such check, since Kaplan and Meier's curve assumes no shape."""
+    if fit.basis == "steps":
+        return True
+    lengths = np.array([chain.length for chain in chains])
+    risks = curve_of(chains, by_chance, fit).risk(lengths)
+    expected = accuracy_at(risks, chains, by_chance) if fit.basis == "answers" else np.exp(-risks)
+    seen = np.array([not has_failed(chain, fit.basis) for chain in chains])
+    groups = np.searchsorted(np.quantile(lengths, np.linspace(0, 1, _GROUPS + 1)), lengths)
+    members = [groups == group for group in np.unique(groups)]
+    return all(
+        abs(seen[some].mean() - expected[some].mean()) <= _TOLERANCE + _ERRORS * 0.5 / sqrt(some.sum())
+        for some in members
+    )
 
 
 def accuracy_at(hazard: Any, chains: Sequence[ChainOutcome], by_chance: RightByChance) -> Any:
@@ -133,10 +174,6 @@ def _ends(chains: Sequence[ChainOutcome]) -> tuple[Any, Any]:
     return ends, np.array([has_failed(chain, "steps") for chain in chains])
 
 
-def _likelihood(chains: Sequence[ChainOutcome], basis: str, by_chance: RightByChance) -> Any:
-    return _steps_likelihood(chains) if basis == "steps" else _outcomes_likelihood(chains, basis, by_chance)
-
-
 def _steps_likelihood(chains: Sequence[ChainOutcome]) -> Any:
     """By shape and horizon. Sums over chains depend on the shape alone, so this takes no time."""
     ends, failed = _ends(chains)
@@ -147,17 +184,21 @@ def _steps_likelihood(chains: Sequence[ChainOutcome]) -> Any:
     return step + failed.sum() * log_rate - np.exp(np.minimum(log_rate, 600)) * before.sum(1, keepdims=True)
 
 
-def _outcomes_likelihood(chains: Sequence[ChainOutcome], basis: str, by_chance: RightByChance) -> Any:
-    horizons = _horizons(chains)
-    total = np.zeros((len(_SHAPES), len(horizons)))
+def _outcomes_likelihood(
+    chains: Sequence[ChainOutcome], basis: str, by_chance: RightByChance, ceilings: Sequence[float]
+) -> Any:
+    """By ceiling, shape and horizon."""
+    horizons, tops = _horizons(chains), np.array(ceilings)[:, None]
+    total = np.zeros((len(tops), len(_SHAPES), len(horizons))) - _PRICE_OF_A_CEILING * (tops < 1)[:, None]
+    risks = _RISKS * np.log(2 * tops) / _HALF - np.log(tops)
     # Rows of many lengths are taken together where they lie within 1% of each other.
     places = Counter((round(100 * log(chain.length)), has_failed(chain, basis)) for chain in chains)
-    right = (accuracy_at(_RISKS, chains, by_chance) if basis == "answers" else np.exp(-_RISKS)).clip(1e-3, 1 - 1e-3)
+    right = (accuracy_at(risks, chains, by_chance) if basis == "answers" else np.exp(-risks)).clip(1e-3, 1 - 1e-3)
     ends = np.log(_RISKS[[0, -1]] / _HALF)
     for place in sorted({place for place, _ in places}):
         by_risk = places[place, False] * np.log(right) + places[place, True] * np.log1p(-right)
         risk = (_SHAPES * (place / 100 - np.log(horizons)) - ends[0]) * (len(_RISKS) - 1) / (ends[1] - ends[0])
-        total += by_risk[risk.round().clip(0, len(_RISKS) - 1).astype(int)]
+        total += by_risk[:, risk.round().clip(0, len(_RISKS) - 1).astype(int)]
     return total
 
 
@@ -167,10 +208,6 @@ def _profiled(likelihood: Any, horizons: Any, basis: str) -> Fit:
     inside, weights = horizons[best > -(_Z**2) / 2], np.exp(likelihood - likelihood.max()).sum(0).cumsum()
     length = float(np.clip(horizons[np.searchsorted(weights, weights[-1] / 2)], inside[0], inside[-1]))
     return Fit(length, min(float(inside[0]), length / _NARROWEST), max(float(inside[-1]), length * _NARROWEST), basis)
-
-
-def _from_outcomes(chains: Sequence[ChainOutcome], basis: str, by_chance: RightByChance) -> Fit:
-    return _profiled(_outcomes_likelihood(chains, basis, by_chance), _horizons(chains), basis)
 
 
 def _from_steps(chains: Sequence[ChainOutcome]) -> Fit:

@@ -45,8 +45,8 @@ class LoggedTask(Task[Asked]):
 
     question = ""
 
-    def __init__(self, name: str, targets: Sequence[Any]) -> None:
-        self.name = name
+    def __init__(self, name: str, targets: Sequence[Any], unit: str = "unit") -> None:
+        self.name, self.length_unit, self.step_unit = name, unit, unit
         self.kind = next(kind for kind in _kinds(targets) if all(_as(kind, one) is not None for one in targets))
         self._has_fractions = any(re.search(r"\d ?/ ?\d|frac\{", str(one)) for one in targets)
         self._are_choices = all(_CHOICE_AS_TARGET.fullmatch(str(one).strip()) for one in targets)

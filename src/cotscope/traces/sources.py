@@ -123,15 +123,15 @@ class _Number(NamedTuple):
 def _from_other_states(
     task: Fold[Any, Any], steps: Sequence[Step], at: int, number: _Number
 ) -> Iterator[tuple[str, int, Any]]:
-    """Where the step would lead from an older value, or from the latest value of another field."""
+    """Where the step would lead from an older value of any field, or from the latest value of another field."""
     step = steps[at]
     history = [steps[0].before, *(one.after for one in steps[:at])]
 
-    def from_value(value: Any) -> Any:
-        if number.field is None:
+    def from_value(value: Any, field: str | None = number.field) -> Any:
+        if field is None:
             return follow(task.step, value, step.element)
         try:
-            return task.step(with_fields(step.before, {number.field: value}, task.state_kind), step.element)
+            return task.step(with_fields(step.before, {field: value}, task.state_kind), step.element)
         except Exception:
             # A task need not cope with a state that cannot exist.
             return UNSAID
@@ -142,6 +142,8 @@ def _from_other_states(
         other = _Number(name, None)
         if name != number.field and other.is_in(step.before):
             yield "other_field", _changes(history, other)[0], from_value(other.of(step.before))
+            for place in _changes(history, other)[1 : _MOST_STALE + 1]:
+                yield "stale_state", place, from_value(other.of(history[place]), name)
 
 
 def _changes(history: Sequence[Any], number: _Number) -> list[int]:

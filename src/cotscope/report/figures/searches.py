@@ -13,7 +13,7 @@ from cotscope.analysis.horizons import Chains, Horizon
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.scores import ChainOutcome, SearchFacts
-from cotscope.search.survival import faultless, has_failed, shape_at
+from cotscope.search.survival import curve_of, has_failed
 from cotscope.statistics import Share, share
 
 # Lengths within this factor of each other share a point.
@@ -54,7 +54,7 @@ def draw_horizon(axes: Axes, horizon: Horizon, chains: Chains) -> None:
         fit, lengths = chains.fit(), np.linspace(0, longest, 200)
         axes.plot(
             lengths,
-            faultless(lengths, fit.length, shape_at(chains.chains, chains.by_chance, fit)),
+            curve_of(chains.chains, chains.by_chance, fit).faultless(lengths),
             color="0.45",
             linewidth=1,
         )

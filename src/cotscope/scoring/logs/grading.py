@@ -3,9 +3,11 @@
 import gzip
 import json
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,8 +35,8 @@ from cotscope.tasks.logged import Asked
 from cotscope.tasks.prompts.prompter import Prompter
 
 EXPERIMENT = "recorded"
-# Beyond this many lengths, a task's replies form one cell.
-_MOST_LENGTHS = 10
+# Beyond this many lengths, a task's replies are grouped into ranges of them.
+_MOST_LENGTHS, _RANGES = 10, 5
 _COLUMNS = ("task", "input", "response", "model", "condition", "finish_reason", "truth", "length", "tool_calls")
 _FINISHED = ("", "stop", "eos", "end_turn", "stop_sequence", "eos_token", "completed", "tool_calls", "tool_use")
 # How JSON's NaN, and a missing value in a CSV file, come out as text.
@@ -56,7 +58,7 @@ class _Recorded(NamedTuple):
 
 
 def score_file(
-    path: Path,
+    path: Path | Sequence[Path],
     folder: Path,
     own: Mapping[str, Task[Any]],
     target: float = 0.95,
@@ -76,9 +78,10 @@ def score_file(
     strange = [name for name in columns if name not in _COLUMNS]
     if strange:
         raise UserError(f"--column: {unknown('column', strange[0], _COLUMNS)}")
-    with at(str(path)):
-        lines = read_log(path, columns, requests)
-        finder = RecordedTasks(lines, own, answer)
+    paths = [path] if isinstance(path, Path) else list(dict.fromkeys(path))
+    lines, name = _lines_in(paths, columns, requests), str(paths[0]) if len(paths) == 1 else "the log"
+    with at(name):
+        finder = RecordedTasks(lines, own, answer, columns.get("length", ""))
         for line in lines:
             with at(line.place):
                 rows.append(_read(line, finder))
@@ -87,20 +90,21 @@ def score_file(
         *map(column_name, columns.values()),
         *(dotted.partition(".")[0].lower() for dotted in columns.values()),
     }
-    used |= {name for task in own.values() for name in (*task.row_field_names, *task.own_column_names.values())}
-    unused = sorted({name for line in lines if not line.messages for name in line.values} - used)
+    used |= {one for task in own.values() for one in (*task.row_field_names, *task.own_column_names.values())}
+    unused = sorted({one for line in lines if not line.messages for one in line.values} - used)
     if unused:
-        note(f"warning: {path}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
-    if not rows[0].task.length(rows[0].input):
+        note(f"warning: {name}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
+    if not any(row.task.length(row.input) for row in rows):
         note("No length is known, so tables show it as 0 and there is no horizon. --column length=PATH gives one.")
-    with at(str(path)):
+    with at(name):
         _check_one_truth(rows)
     tasks = {row.task.name: row.task for row in rows}
-    lengths = {name: {task.length(row.input) for row in rows if row.task is task} for name, task in tasks.items()}
+    cells = {
+        name: _cells_of([task.length(row.input) for row in rows if row.task is task]) for name, task in tasks.items()
+    }
     groups: dict[tuple[str, str, str], dict[str, list[_Recorded]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        seen = lengths[row.task.name]
-        label = str(row.task.length(row.input)) if len(seen) <= _MOST_LENGTHS else f"{min(seen)}-{max(seen)}"
+        label = cells[row.task.name][row.task.length(row.input)]
         groups[row.model, row.task.name, label][row.condition].append(row)
     experiment = ExperimentFacts(target=target, tasks={name: about_task(task, {}) for name, task in tasks.items()})
     for name, facts in experiment.tasks.items():
@@ -126,6 +130,27 @@ def score_file(
             for item in by_item.values():
                 views.write(json.dumps(labels | item_view(item, whole=True)).encode() + b"\n")
     return verdicts
+
+
+def _lines_in(paths: list[Path], columns: Mapping[str, str], requests: Path | None) -> list[Logged]:
+    """Of several files, each row's place names its file."""
+    lines = []
+    for path in paths:
+        with at(str(path)):
+            found = read_log(path, columns, requests)
+        lines += found if len(paths) == 1 else [one._replace(place=f"{path}, {one.place}") for one in found]
+    return lines
+
+
+def _cells_of(lengths: list[int]) -> dict[int, str]:
+    """The label of each length's cell. Ranges hold about equally many replies."""
+    if len(set(lengths)) <= _MOST_LENGTHS:
+        return {length: str(length) for length in lengths}
+    in_order, cells = sorted(lengths), {}
+    for _, members in groupby(in_order, lambda length: _RANGES * bisect_left(in_order, length) // len(in_order)):
+        some = list(members)
+        cells |= dict.fromkeys(some, f"{some[0]}-{some[-1]}" if some[0] < some[-1] else str(some[0]))
+    return cells
 
 
 def _beside_theirs(rows: list[_Recorded], graded: list[Graded]) -> Iterator[Verdicts]:

@@ -19,6 +19,8 @@ from cotscope.tasks.loading.inputs import as_text, read_stated, read_value
 from cotscope.tasks.loading.numbers import CURRENCIES, read_with_decimal_commas, with_decimal_point
 from cotscope.tasks.logged import LoggedTask
 
+# A column such as prompt_tokens names what its lengths count.
+_PLURAL = re.compile(r"([A-Za-z][a-z]+[^\Wsiu_])s\Z")
 _FIGURE = re.compile(r"[-+]?\d[\d.,]*")
 _NUMBER = re.compile(r"[-+]?(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?")
 # A missing value, or a number as a spreadsheet's locale or format writes it.
@@ -33,8 +35,16 @@ class RecordedTasks:
     Rows without a `task` are to the one task that is `named`, or else are graded against their own `truth`.
     """
 
-    def __init__(self, log: Sequence[Logged], named: Mapping[str, Task[Any]], answer: AnswerFormat | None) -> None:
+    def __init__(
+        self,
+        log: Sequence[Logged],
+        named: Mapping[str, Task[Any]],
+        answer: AnswerFormat | None,
+        length_column: str = "",
+    ) -> None:
         self._named, self._answer, self._log = named, answer, log
+        plural = _PLURAL.search(length_column)
+        self._unit = plural[1].lower() if plural else "unit"
         self._tasks: dict[str, Task[Any]] = {}
         self._has_decimal_commas = False
         only = next(iter(named.values())) if len(named) == 1 else None
@@ -102,7 +112,7 @@ class RecordedTasks:
         if not name:
             targets = [one.values["truth"] for one in self._log if not is_blank(one.values.get("truth"))]
             targets += [target for one in self._log for target in one.targets]
-            return LoggedTask(str(self._log[0].values.get("suite") or "task"), targets)
+            return LoggedTask(str(self._log[0].values.get("suite") or "task"), targets, self._unit)
         if name not in self._named and name not in BUILT_IN:
             known = [*self._named, *BUILT_IN]
             raise UserError(f"{unknown('task', name, known)} For a task of your own, add --task FILE.")
@@ -129,8 +139,8 @@ def _asked(task: LoggedTask, logged: Logged) -> Any:
         raise UserError('has no "input". Say where it is, as in --column input=question.')
     with at("length"):
         length = read_value(values["length"], int) if "length" in values else 0
-        if "length" in values and length < 1:
-            raise UserError("must be 1 or more.")
+        if "length" in values and length < 0:
+            raise UserError("must not be negative.")
     prompt = values.get("input", logged.unit or "\n\n".join(turn["content"] for turn in logged.messages or ()))
     # `--column truth=…` overrides the log's own targets.
     targets = logged.targets if values["truth"] in logged.targets else [values["truth"]]
