@@ -19,6 +19,8 @@ EngineOption = Annotated[
     Option(help="Run the model on this machine. openvino takes any chat model on Hugging Face."),
 ]
 
+DetailsOption = Annotated[bool, Option("--details", help="Print the evidence under each answer.")]
+
 EffortOption = Annotated[
     str | None, Option(metavar="LEVEL", help="How hard the model reasons, in its server's words: none, low, high…")
 ]
@@ -102,13 +104,15 @@ def diagnose(
     ] = None,
     same_model: SameModelOption = False,
     effort: EffortOption = None,
+    details: DetailsOption = False,
 ) -> None:
     """Find how far a model gets on a task, why it fails, and the cheapest fix."""
     options = dict(locals())
     from cotscope.commands import diagnose as command
     from cotscope.commands.diagnose_params import DiagnoseOptions
 
-    command.diagnose(options.pop("folder"), DiagnoseOptions(**options))
+    del options["folder"], options["details"]
+    command.diagnose(folder, DiagnoseOptions(**options), details)
 
 
 @app.command()
@@ -141,6 +145,7 @@ def run(
     force: Annotated[bool, Option("--force", help="Run every stage. Stored replies are not bought again.")] = False,
     afresh: Annotated[bool, Option("--afresh", help="Buy anew the replies that dvc.lock lists but are gone.")] = False,
     retry_too_long: Annotated[bool, Option("--retry-too-long", help="Ask again after context overflows.")] = False,
+    details: DetailsOption = False,
 ) -> None:
     """Run `dvc repro` in cotscope's own environment."""
     from cotscope.commands.launch import run_study
@@ -150,7 +155,7 @@ def run(
     # DVC would only say that params.yaml is corrupted, and would not look at `run` at all.
     study = load_study()
     keep_rows_out_of_git(study)
-    raise Exit(run_study(study, offline, force, afresh, retry_too_long))
+    raise Exit(run_study(study, offline, force, afresh, retry_too_long, details))
 
 
 @app.command()
@@ -184,11 +189,12 @@ def score(
     ] = None,
     answer: Annotated[str | None, Option(metavar="REGEX", help="Its last match in a reply is the answer.")] = None,
     requests: Annotated[Path | None, Option(metavar="FILE", help="The input file of a batch.")] = None,
+    details: DetailsOption = False,
 ) -> None:
     """Grade replies that were recorded elsewhere. Several files are taken as one log."""
     from cotscope.commands.score import score_replies
 
-    score_replies(files, out, task or [], column or [], answer, requests)
+    score_replies(files, out, task or [], column or [], answer, requests, details)
 
 
 @app.command()

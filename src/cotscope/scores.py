@@ -128,6 +128,7 @@ class KindWords(BaseModel):
     plain_attempt: str = "One chain of thought"
     keeps_half: str = "It keeps half of its chains faultless"
     measured: str = "{chains} chains, with {template} and the elements {numbered}, {basis}"
+    attempts: str = "attempts"
     failed: str = "failed chain"
     one_length: str = "of length {}"
     lengths: str = "of lengths {} to {}"
@@ -150,6 +151,8 @@ class TaskFacts(BaseModel):
     diagnose: list[str] = []
     """For recorded replies: the options with which `cotscope diagnose` makes a study of their items."""
     probeable: bool = True
+    example_row: str | None = None
+    """One line of a file that `cotscope solve` takes."""
     words: KindWords = KindWords()
     has_one_instance: bool = False
     has_a_horizon: bool = True

@@ -69,7 +69,7 @@ def test_only_a_significant_gap_is_bold_and_the_note_has_the_intervals(serve, fo
     study = folder(server.url, lengths=[4, 8], conditions=["cot", "ssq-2"], items=20, report="sui").report()
     table = (study.root / "reports/e/table1.md").read_text("utf-8")
     assert "| Δ_SUI | +0.00 | **+1.00** | **+0.50** |" in table
-    assert "n = 20 a cell. The widest 95% interval is 1.00 (0.84 to 1.00)" in table
+    assert "n = 20 a cell. The widest 95% interval runs from 0.84 to 1.00, around 1.00" in table
     assert re.search(r"On average it is \+0.50 \(\+0.37 to \+0.58\) for m with SSQ \(N = 2\)", table)
 
 

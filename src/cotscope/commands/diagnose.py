@@ -38,7 +38,8 @@ _TRIAL_CHAINS, _TRIAL = 3, "trial.json"
 _FEW_CHAINS = 1000
 
 
-def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
+def diagnose(folder: Path, asked: DiagnoseOptions, details: bool = False) -> None:
+    run = partial(run_study, details=details, asked_from=Path.cwd())
     task, layout = task_of(asked.task), Layout(folder.resolve())
     is_new = not layout.params.exists()
     params = params_for(asked, task, layout)
@@ -56,11 +57,11 @@ def diagnose(folder: Path, asked: DiagnoseOptions) -> None:
     agree_on_price(study)
     if not study.params.models[slug].is_local:
         study = _fitted_to_the_model(params, layout, asked, is_new)
-    status = run_study(study)
+    status = run(study)
     if status and is_at_its_cap(study, slug):
         note("The cap is reached. Reporting what is known so far; run again with a higher one to go on.")
         _settle_for_what_is_bought(params, study, slug)
-        status = run_study(_saved(params, layout))
+        status = run(_saved(params, layout))
     sys.exit(status)
 
 

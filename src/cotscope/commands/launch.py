@@ -6,9 +6,12 @@ import shlex
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from cotscope.commands.printed import print_answers
 from cotscope.errors import Interrupted, note, printable
 from cotscope.files import Layout, check_writable, write_text
 from cotscope.scores import StudyFacts
@@ -18,9 +21,18 @@ from cotscope.sweep.live.command import COMMAND
 from cotscope.sweep.prefect.server import HOME, PORT, free_port, prefect_settings
 from cotscope.sweep.prefect.temporary import build_database
 
+# What DVC says after every run, which would stand between the user and the answer.
+_HINTS = ("To track the changes", "To enable auto staging", "Use `dvc push`", "Updating lock", "Generating lock")
+
 
 def run_study(
-    study: Study, offline: bool = False, force: bool = False, afresh: bool = False, retry_too_long: bool = False
+    study: Study,
+    offline: bool = False,
+    force: bool = False,
+    afresh: bool = False,
+    retry_too_long: bool = False,
+    details: bool = False,
+    asked_from: Path | None = None,
 ) -> int:
     """Run the pipeline and print its answers. Gives the exit status."""
     layout = study.layout
@@ -30,12 +42,14 @@ def run_study(
     environment[PORT] = os.environ.get(PORT) or str(free_port())
     environment["PATH"] = os.pathsep.join([str(_python_folder(layout)), os.environ.get("PATH", os.defpath)])
     os.environ.update(environment)
-    is_elsewhere = Path.cwd().resolve() != layout.root.resolve()
+    way_there = Path(os.path.relpath(layout.root, asked_from or Path.cwd()))
     os.chdir(layout.root)
     from dvc.cli import main as dvc
+    from dvc.ui import ui
 
     for handler in logging.getLogger("dvc").handlers:
         handler.addFilter(_is_news)
+    vars(ui)["write"] = partial(_write_news, ui.write)
     commands = [["repro", *(["--force"] if force or retry_too_long else [])]]
     again = [f"generate@{slug}" for slug in _models_with_skips(layout) if slug in study.params.models]
     if again and not (offline or force or retry_too_long):
@@ -47,10 +61,13 @@ def run_study(
             return int(status)
     answers = layout.reports / "answers.txt"
     if answers.is_file():
-        print(printable(f"\n{answers.read_text(encoding='utf-8')}"))
-        if is_elsewhere:
-            print(printable(f"The paths above start from {layout.root}."))
-        print(printable(f"The evidence is in {layout.reports / 'index.html'}."))
+        print()
+        print_answers(answers, details, way_there)
+        print(
+            printable(
+                f"The evidence is in {way_there / 'reports/index.html'}{'' if details else ', or add --details'}."
+            )
+        )
     return 0
 
 
@@ -64,8 +81,15 @@ def _models_with_skips(layout: Layout) -> list[str]:
 
 def _is_news(record: logging.LogRecord) -> bool:
     """A stage that is interrupted says so itself, and DVC's "failed to reproduce" would be a second message."""
+    if str(record.msg).lstrip().startswith(_HINTS):
+        return False
     cause = record.exc_info and getattr(record.exc_info[1], "__cause__", None)
     return not str(cause).endswith((f"exited with {Interrupted.status}", f"exited with {-signal.SIGINT}"))
+
+
+def _write_news(write: Callable[..., None], *texts: Any, **options: Any) -> None:
+    if not (texts and str(texts[0]).startswith(_HINTS)):
+        write(*texts, **options)
 
 
 def serve_ui(port: int) -> None:

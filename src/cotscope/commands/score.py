@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cotscope.commands.printed import print_answers
 from cotscope.errors import UserError, at, note, printable
 from cotscope.files import ignore_in_git, write_text
 from cotscope.params.fields import validate
@@ -27,6 +28,7 @@ def score_replies(
     columns: Sequence[str] = (),
     answer: str | None = None,
     requests: Path | None = None,
+    details: bool = False,
 ) -> None:
     own, files, paths = {}, {}, {}
     for given in map(str, task_files):
@@ -65,7 +67,7 @@ def score_replies(
         private = _with_text(made)
         _replace(made, out)
         ignore_in_git(out, private)
-    print(printable((out / "answers.txt").read_text(encoding="utf-8")))
+    print_answers(out / "answers.txt", details)
     for line in scores_side_by_side(verdicts, _DIFFERENCES):
         print(printable(line))
     note(f"The evidence is in {out / 'index.html'}, and the numbers are in cells.csv and items.parquet beside it.")

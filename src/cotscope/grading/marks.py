@@ -47,7 +47,13 @@ def mark_of(graded: Graded, first: FirstWrong) -> dict[str, Any]:
     origin = graded.wrong_value and graded.wrong_value.fitting
     if origin and line is not None:
         place = f"step {origin.step}" if origin.step else "the start"
-        mark["text"] = f"{text} What it wrote fits {_ORIGINS[origin.source].format(place)}, though that may be chance."
+        if origin.step and offset:
+            place += " of this call"
+        fits = _ORIGINS[origin.source].format(place)
+        if origin.source in ("stale_state", "other_field"):
+            steps = task.walk(call.state, call.chunk.part[: origin.step])
+            fits += f", where the state was {task.show_state(steps[-1].after if steps else call.state)}"
+        mark["text"] = f"{text} What it wrote fits {fits}, though that may be chance."
         mark["origin"] = None if origin.source == "example" else _line_of(origin.step, call.reply.answer, line)
     return mark
 

@@ -72,6 +72,7 @@ class ConversationKind(RowsKind):
         plain_attempt="Sent the whole transcript, it",
         keeps_half="Sent the whole transcript, it answers at least half of the questions rightly",
         measured="{chains} transcripts, by the answers to their questions",
+        attempts="answers",
         failed="failed question",
         stale_answers="are values that the transcript states before the right one (by chance {chance}): "
         "older values of the same thing, or values of another",

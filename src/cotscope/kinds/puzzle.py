@@ -205,7 +205,7 @@ class PuzzleKind(TaskKind):
         moves = cast(GradedPuzzle, graded).moves
         call = graded.first_wrong.call if graded.first_wrong else len(graded.calls) - 1
         mark = {"step": moves.legal + 1, "kind": moves.failure, "call": call, "line": moves.line, "gap": None}
-        return {"first_wrong": mark | {"text": moves.text}} if moves.text else {}
+        return {"first_wrong": mark | {"text": moves.text, "span": moves.span}} if moves.text else {}
 
     def _moves_for(self, given: Any) -> int:
         return self.task.moves_needed(given) or self.task.length(given)

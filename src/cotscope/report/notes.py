@@ -7,7 +7,7 @@ from itertools import combinations
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.replies import CUT_PROMPT_WARNING, OVERSIZE_WARNING
 from cotscope.report.words.conditions import template_in_words
-from cotscope.report.words.figures import listed
+from cotscope.report.words.figures import counted, listed
 from cotscope.report.words.probes import WAYS
 
 INTERVALS = "Brackets hold 95% Wilson intervals."
@@ -36,7 +36,7 @@ def provenance(experiment: ExperimentScores, cells: Sequence[CellScores] | None 
     for slug, model in experiment.models.items():
         facts = []
         if model.examples and templated:
-            facts.append(f"{model.examples} worked examples with each template")
+            facts.append(f"{counted(model.examples, 'worked example')} with each template")
         if model.merge and (experiment.cells or any(probes.sampled for probes in experiment.probes)):
             facts.append("equal prompts share one reply, so items are not independent draws of the model's noise")
         alike["; ".join(facts)].append(slug if model.name == slug else f"{slug} ({model.name})")

@@ -41,6 +41,7 @@ class ReportSection:
     diagnoses: list[Diagnosis]
     warnings: list[str]
     title: str
+    finding: str
     tables: list[Table] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
 
@@ -52,6 +53,10 @@ class ReportSection:
         """The verdicts, and then the numbered tables."""
         tables = [table for table in self.tables if self.is_the_papers(table)]
         return [table for kind in ("claims", "table") for table in tables if table.name.startswith(kind)]
+
+    @property
+    def claims(self) -> Table | None:
+        return next((table for table in self.papers_tables if table.name == "claims"), None)
 
     @property
     def papers_figures(self) -> list[Picture]:

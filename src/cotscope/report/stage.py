@@ -29,6 +29,7 @@ from cotscope.report.tables import general, probes, scot, searches, sui
 from cotscope.report.tables.layouts import layouts_table
 from cotscope.report.words.answers import summarise
 from cotscope.report.words.conditions import title_of
+from cotscope.report.words.headlines import finding_in, on_numbering
 from cotscope.trace_sample import read_traces
 
 _PAPER_TABLES = {"sui": sui.tables, "scot": scot.tables}
@@ -50,12 +51,12 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     ]
     summary = summarise(answers, study.about)
     write_answers(study, answers, reports)
-    write_text(reports / "answers.txt", printable(texts.for_terminal(summary)))
+    write_text(reports / "answers.txt", printable(texts.for_terminal(summary, sections)))
     both_layouts = numberings(study)
     if both_layouts:
         formats.write_table(layouts_table(both_layouts), reports)
     with house_style():
-        ranked = [one.answer for one in summary.answers]
+        ranked = [one.answer for one in (*summary.answers, *summary.others)]
         drawings = [answer_figure.drawing(ranked), search_figures.horizons(answers), old_states.drawing(ranked)]
         drawings.append(layouts.drawing(both_layouts))
         pictures = {drawing.name: _saved(drawing, reports, "") for drawing in drawings if drawing}
@@ -66,7 +67,8 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
     formats.write_json(reports / "metrics.json", metrics.all_metrics(study, answers))
     if not flat:
         formats.write_csv(reports / "accuracy.csv", [row for one in study.experiments for row in metrics.plotted(one)])
-    write_text(reports / "index.html", render_page(study, summary, pictures, sections, read_traces(scores)))
+    headline = on_numbering(both_layouts, answers)
+    write_text(reports / "index.html", render_page(study, summary, pictures, sections, read_traces(scores), headline))
 
 
 def _write_outcomes(scores: Path, reports: Path) -> None:
@@ -81,7 +83,8 @@ def _section(
 ) -> ReportSection:
     searched = [search for search in study.about.searches if search.experiment == experiment.name]
     own = [one for one in diagnoses if one.experiment == experiment.name]
-    section = ReportSection(experiment, own, notes.warnings(experiment), title_of(experiment, searched))
+    words = title_of(experiment, searched), finding_in(experiment, answers)
+    section = ReportSection(experiment, own, notes.warnings(experiment), *words)
     attention = study.attention[study.attention["experiment"] == experiment.name].drop(columns="experiment")
     cells = [general.cell_record(experiment, cell) for cell in experiment.cells] + skipped.empty_cells(experiment)
     files = {

@@ -4,32 +4,62 @@ from textwrap import indent, wrap
 
 from cotscope.report.formats import markdown
 from cotscope.report.sections import ReportSection
-from cotscope.report.words.answers import LEGEND, Summary
+from cotscope.report.tables.table import Table
+from cotscope.report.words.answers import LEGEND, Summary, WordedAnswer
 
-_WIDTH, _INDENT = 110, " " * 12
+_WIDTH = 100
+_ANSWER, _EVIDENCE = " " * 11, " " * 10
 
 
-def for_terminal(summary: Summary) -> str:
-    def row(label: str, text: str, margin: str = "  ") -> list[str]:
-        first = f"{margin}{label}".ljust(len(_INDENT))
-        return wrap(text, _WIDTH, initial_indent=first, subsequent_indent=_INDENT, break_on_hyphens=False)
-
+def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
+    """The lines of the evidence begin with a tab. A command shows those only under --details."""
     lines = []
+    for section in sections:
+        if section.claims:
+            lines += [
+                section.paper_title,
+                *_verdicts(section.claims),
+                f"  Its tables are in reports/{section.experiment.name}/.",
+                "",
+            ]
     for one in summary.answers:
-        lines.append(one.title)
-        for index, (label, text) in enumerate(one.rows):
-            lines += row("" if index and one.rows[index - 1][0] == label else label, text)
-        lines += [f"{_INDENT}{one.command}"] if one.command else []
-        lines += [*row("Add", one.paste[0]), indent(one.paste[1], _INDENT)] if one.paste else []
-        lines += [*row("Notes", " ".join(one.notes)), ""]
-    lines += [*_aligned(summary.table), ""] if summary.table else []
-    lines += wrap(" ".join(filter(None, [LEGEND, summary.unknown])), _WIDTH, break_on_hyphens=False)
-    step = summary.next
-    if step:
-        lines += ["", *row("Next", step.text, "")]
-        if step.command:
-            lines.append(f"{_INDENT}{step.command}")
+        lines += [one.title, *_rows(one.short, "  ", _ANSWER)]
+        lines += [f"{_ANSWER}{one.command}"] if one.command else []
+        lines += _rows([("Add", "--details shows lines for your task's file.")], "  ", _ANSWER) if one.paste else []
+        lines += [*_as_evidence(_evidence(one)), ""]
+    for one in summary.others:
+        lines += _as_evidence([one.title, *_evidence(one), *filter(None, [one.command]), ""])
+    lines += _as_evidence([*_aligned(summary.table), ""] if summary.table else [])
+    lines += _as_evidence(wrap(" ".join(filter(None, [LEGEND, summary.unknown])), _WIDTH, break_on_hyphens=False))
+    if summary.next and summary.answers:
+        lines += _rows([("Next", summary.next.text)], "", _ANSWER)
+        lines += [f"{_ANSWER}{summary.next.command}"] if summary.next.command else []
     return "\n".join(lines) + "\n"
+
+
+def _verdicts(claims: Table) -> list[str]:
+    measured = [claim for claim in claims.records if claim["effect"] is not None]
+    return [f"  {claim['verdict']:<9}{claim['claim']} ({claim['model']})" for claim in measured]
+
+
+def _evidence(one: WordedAnswer) -> list[str]:
+    lines = _rows(one.rows, "", _EVIDENCE)
+    if one.paste:
+        lines += [*_rows([("Add", one.paste[0])], "", _EVIDENCE), *indent(one.paste[1], _EVIDENCE).split("\n")]
+    return lines + _rows([("Notes", " ".join(one.notes))], "", _EVIDENCE)
+
+
+def _as_evidence(lines: list[str]) -> list[str]:
+    return [f"\t{line}" for line in lines]
+
+
+def _rows(rows: list[tuple[str, str]], margin: str, hanging: str) -> list[str]:
+    lines = []
+    for index, (label, text) in enumerate(rows):
+        is_repeated = index and rows[index - 1][0] == label
+        first = hanging if is_repeated else f"{margin}{label}".ljust(len(hanging))
+        lines += wrap(text, _WIDTH, initial_indent=first, subsequent_indent=hanging, break_on_hyphens=False)
+    return lines
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
@@ -42,9 +72,10 @@ def as_markdown(summary: Summary, sections: list[ReportSection]) -> str:
     if summary.table:
         heading, *rows = ([*map(markdown, row)] for row in summary.table)
         blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows)))
-    for one in summary.answers:
+    for one in (*summary.answers, *summary.others):
         blocks += [
             f"## {markdown(one.title)}",
+            markdown(" ".join(text for _, text in one.short)),
             "\n".join(f"- **{label}.** {markdown(text)}" for label, text in one.rows),
         ]
         blocks += [_code(one.command), _code(*reversed(one.paste)) if one.paste else "", markdown(" ".join(one.notes))]

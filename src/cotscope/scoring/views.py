@@ -44,6 +44,7 @@ def view_of(graded: Graded, whole: bool = False) -> dict[str, Any]:
             call["read"] = None
     view: dict[str, Any] = {
         "outcome": graded.outcome,
+        "failure": graded.failure,
         "answer": shown(graded.reading.value),
         "trace_read": graded.trace_read,
     }
@@ -74,14 +75,14 @@ class Sample:
         self._room = 0.0
 
     def take_from(self, cell: Cell, items: Sequence[Mapping[str, Graded]]) -> None:
-        """First the items that show an outcome not yet shown for some condition, then the others in order."""
+        """First the items that show a new outcome or kind of failure for some condition, then the others."""
         labels = {name: getattr(cell, name) for name in ("model", "experiment", "task", "length")}
         self._room += self._share
-        seen: set[tuple[str, str]] = set()
+        seen: set[tuple[str, str, str | None]] = set()
         with_new_outcomes: list[Mapping[str, Graded]] = []
         others: list[Mapping[str, Graded]] = []
         for item in items:
-            outcomes = {(condition, graded.outcome) for condition, graded in item.items()}
+            outcomes = {(condition, graded.outcome, graded.failure) for condition, graded in item.items()}
             (others if outcomes <= seen else with_new_outcomes).append(item)
             seen |= outcomes
         for item in [*with_new_outcomes, *others][:PAGE_ITEMS_PER_CELL]:

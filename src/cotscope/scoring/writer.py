@@ -1,11 +1,13 @@
 """data/scores: everything that a report may read."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
+from random import Random
 from typing import Any, Self
 
 import pyarrow as pa
@@ -16,6 +18,7 @@ from cotscope.garbage import rare_collections
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
 from cotscope.params.sections import Price
+from cotscope.parsing.values import to_json
 from cotscope.replies import Reply
 from cotscope.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
 from cotscope.scoring.cells import CellCounts
@@ -168,9 +171,20 @@ def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequenc
         length_unit=task.length_unit,
         step_unit=task.step_unit,
         probeable=task.has_true_states,
+        example_row=_example_row(task),
         memory=task.carried_between_chunks.name if task.carried_between_chunks else "state",
         each_to_add=kind_of(task).each_to_add(),
         lacks=list(task.missing_features),
         guess=guessable(task, rows),
         templates=texts,
     )
+
+
+def _example_row(task: Task[Any]) -> str | None:
+    """For a task with its own data, the row has its columns, and none of its text."""
+    names = task.own_column_names
+    if names:
+        given = "…" if kind_of(task).solves_rows_together else ["…", "…"]
+        others = filter(None, [names.get("start"), *task.row_field_names])
+        return json.dumps({names.get("input", "input"): given} | dict.fromkeys(others, "…"), ensure_ascii=False)
+    return f'{{"input": {to_json(task.instance(Random(0), 4))}}}' if task.can_be_cut and task.has_update_rule else None

@@ -16,6 +16,8 @@ class MovesVerdict(NamedTuple):
     failure: str | None
     line: int | None = None
     text: str = ""
+    span: tuple[int, int] | None = None
+    """Where the illegal move stands in the reply, since one line may hold thousands."""
 
 
 def judge_moves(puzzle: Puzzle[Any, Any], state: Any, reply: Reply, part: Any, offset: int) -> MovesVerdict:
@@ -34,7 +36,9 @@ def judge_moves(puzzle: Puzzle[Any, Any], state: Any, reply: Reply, part: Any, o
         words = (
             f"Move {verdict.legal + 1:,}{move} is illegal: {played.fault}. The state is {puzzle.show(played.state)}."
         )
-        return verdict._replace(failure="illegal_move", line=line_of(played.legal), text=words)
+        starts = [*(one.start for one in played.written[played.legal : played.legal + 2]), len(text)]
+        span = starts[0], starts[0] + len(text[starts[0] : starts[1]].partition("\n")[0].rstrip(", "))
+        return verdict._replace(failure="illegal_move", line=line_of(played.legal), text=words, span=span)
     if reply.failure:
         return verdict._replace(failure="cut_off")
     if not (played.written or puzzle.is_solved(state)):

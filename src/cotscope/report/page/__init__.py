@@ -1,7 +1,10 @@
 """reports/index.html: one file that opens from disk and fetches nothing."""
 
 import io
+import re
 from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
@@ -13,13 +16,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from PIL import Image
 
-from cotscope.analysis.scores import Scores
+from cotscope.analysis.scores import CellScores, Scores
+from cotscope.protocols import condition_of
 from cotscope.report.mechanism import mechanisms
 from cotscope.report.quoted import TITLES
 from cotscope.report.sections import PAPERS, Picture, ReportSection
 from cotscope.report.tables.table import Table
 from cotscope.report.words.answers import LEGEND, Summary
 from cotscope.report.words.conditions import condition_in_words, template_in_words, with_conditions_in_words
+from cotscope.report.words.failures import KINDS
+from cotscope.report.words.headlines import verdicts_counted
 from cotscope.trace_sample import packed
 
 MAX_TRACE_BYTES = 1_000_000
@@ -31,23 +37,27 @@ def render_page(
     pictures: dict[str, Picture],
     sections: list[ReportSection],
     traces: list[dict[str, Any]],
+    headline: str | None = None,
 ) -> str:
     """A sample of traces that does not compress well is thinned."""
     while len(encoded := b64encode(packed(traces)).decode()) > MAX_TRACE_BYTES:
-        traces = [trace for index, trace in enumerate(traces[:-1]) if index % 3 != 2]
+        traces = _thinned(traces)
     environment, script = _environment(), _asset("page.js") + _asset("viewer.js")
     return environment.get_template("page.html").render(
         about=study.about,
         summary=summary,
+        headline=headline,
         legend=LEGEND,
+        failures_held=_failures_held(traces),
         papers=PAPERS,
         pictures=pictures,
         sections=sections,
-        mechanisms=mechanisms(study, [one.answer for one in summary.answers]),
-        titles={section.experiment.name: section.title for section in sections},
+        mechanisms=mechanisms(study, [one.answer for one in (*summary.answers, *summary.others)]),
+        titles={section.experiment.name: f"{section.finding}. {section.title}" for section in sections},
         labels={
             "experiment": {section.experiment.name: section.title for section in sections},
             "condition": {name: condition_in_words(name) for trace in traces for name in trace["conditions"]},
+            "failure": {kind: brief or "a wrong answer" for kind, (_, brief) in KINDS.items()},
         },
         paper_titles=TITLES,
         traced_experiments={trace["experiment"] for trace in traces},
@@ -55,12 +65,38 @@ def render_page(
         traces=encoded,
         traced={(trace["model"], trace["task"]): trace["experiment"] for trace in reversed(traces)},
         sampled=len(traces),
-        items=sum(max(cell.replies for cell in cells) for one in sections for cells in one.experiment.places())
+        items=sum(_items_in(cells) for one in sections for cells in one.experiment.places())
         + sum(len(search.chains or ()) for search in study.about.searches),
         style=Markup(_asset("style.css")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
+
+
+def _items_in(cells: list[CellScores]) -> int:
+    return len({item for cell in cells for item in cell.columns["item_id"]})
+
+
+def _kinds_in(trace: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    for condition, view in trace["conditions"].items():
+        if view["failure"]:
+            yield trace["model"], trace["task"], view["failure"], trace["experiment"], condition
+
+
+def _thinned(traces: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A third goes. The first of each kind of failure stays for as long as others can go."""
+    first_with = {kind[:3]: index for index, trace in reversed([*enumerate(traces)]) for kind in _kinds_in(trace)}
+    spare = sorted(set(range(len(traces))) - set(first_with.values())) or range(len(traces))
+    dropped = set(spare[::-3])
+    return [trace for index, trace in enumerate(traces) if index not in dropped]
+
+
+def _failures_held(traces: list[dict[str, Any]]) -> dict[tuple[str, ...], dict[str, str]]:
+    """For each model, task and kind of failure: the viewer's choices that show most of them, single chains first."""
+    counts = Counter(kind for trace in traces for kind in _kinds_in(trace))
+    ranked = sorted(counts, key=lambda kind: (condition_of(kind[4]).protocol.plain, counts[kind]))
+    names = "model", "task", "failure", "experiment", "condition"
+    return {kind[:3]: dict(zip(names, kind, strict=True)) for kind in ranked}
 
 
 @cache
@@ -73,6 +109,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"image": _image, "average_first": _average_first, "code": _code}
+    environment.filters |= {"verdicts": verdicts_counted, "lead_and_rest": _lead_and_rest}
     environment.filters |= {"query": urlencode, "in_words": with_conditions_in_words, "template": template_in_words}
     return environment
 
@@ -97,6 +134,12 @@ def _average_first(table: Table) -> Table:
         return [*row[: table.stub], row[-1], *row[table.stub : -1]]
 
     return replace(table, columns=moved(table.columns), rows=list(map(moved, table.rows)))
+
+
+def _lead_and_rest(caption: str) -> list[str]:
+    """A note's first two sentences stand under its table, and the rest is one click away."""
+    *lead, rest = [*re.split(r"(?<=[\w)%])\. (?=[A-ZΔ†])", caption, maxsplit=2), "", ""][:3]
+    return [f"{'. '.join(lead)}.", rest] if rest else [caption, ""]
 
 
 def _code(text: str) -> Markup:

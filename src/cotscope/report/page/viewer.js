@@ -25,6 +25,11 @@ function box(text) {
 function drawReply(text, wrong) {
   if (!wrong || (wrong.line ?? wrong.gap) === null) return box(text);
   const reply = box(""), lines = text.split("\n");
+  if (wrong.span) {
+    const signs = [...text], [from, to] = wrong.span;
+    reply.append(signs.slice(0, from).join(""), element("mark", signs.slice(from, to).join(""), "move"), signs.slice(to).join(""));
+    return reply;
+  }
   const special = new Map([[wrong.origin, element("span", lines[wrong.origin], "origin")], [wrong.line, element("mark", lines[wrong.line])]]);
   lines.forEach((line, index) => {
     if (index === wrong.gap) reply.append(element("mark", "(a step is missing here)", "gap"));
@@ -34,20 +39,42 @@ function drawReply(text, wrong) {
   return reply;
 }
 
-function drawCall(call, number, view) {
+function showInItsBox(part) {
+  part.parentElement.scrollTop = part.offsetTop - part.parentElement.clientHeight / 2;
+}
+
+function linkToOrigin(reply) {
+  const origin = reply.querySelector(".origin"), button = element("button", "Show the line that it may come from");
+  button.addEventListener("click", () => {
+    showInItsBox(origin);
+    origin.scrollIntoView({ block: "nearest" });
+  });
+  return origin ? [button] : [];
+}
+
+// The summary before the one that lost a fact shows where that fact still stood.
+function drawKeptFact(text, truth) {
+  const reply = box(""), at = text.indexOf(truth);
+  reply.append(...(at < 0 ? [text] : [text.slice(0, at), element("mark", truth, "move"), text.slice(at + truth.length)]));
+  return reply;
+}
+
+function drawCall(call, number, view, truth) {
   const wrong = view.first_wrong?.call === number ? view.first_wrong : null;
   const states = [["starts from", call.given], ["gives", call.read], ["should give", call.true]];
   const facts = states.filter(([, state]) => state !== null).map((pair) => pair.join(" "));
-  const title = [`Call ${number + 1}`, call.role === "solve" ? null : call.role, ...facts, call.failure];
+  const isSummary = view.conversation && number < view.calls.length - 1;
+  const title = [`${isSummary ? "Summary" : "Call"} ${number + 1}`, call.role === "solve" || isSummary ? null : call.role, ...facts, call.failure];
   const whole = folded(title.filter(Boolean).join(" · "));
-  const lostIt = view.conversation?.lost_by === number + 1;
+  const lostIt = view.conversation?.lost_by === number + 1, keptIt = view.conversation?.lost_by === number + 2;
   whole.className = "call";
-  whole.open = view.calls.length <= 2 || Boolean(wrong) || lostIt || (!view.first_wrong && number === view.calls.length - 1);
+  whole.open = view.calls.length <= 2 || Boolean(wrong) || lostIt || keptIt || (!view.first_wrong && number === view.calls.length - 1);
   whole.append(folded(call.earlier ? `prompt, after ${call.earlier} earlier messages` : "prompt", box(call.prompt)));
   if (call.reasoning) whole.append(folded("reasoning", box(call.reasoning)));
   if (wrong) whole.append(element("p", wrong.text, "fault"));
   if (lostIt) whole.append(element("p", "This summary lost the fact.", "fault"));
-  whole.append(drawReply(call.reply, wrong));
+  const reply = keptIt ? drawKeptFact(call.reply, truth) : drawReply(call.reply, wrong);
+  whole.append(...linkToOrigin(reply), reply);
   return whole;
 }
 
@@ -74,14 +101,14 @@ function drawSide(id, item, condition) {
   const side = byId(id), view = item?.conditions[condition];
   side.replaceChildren();
   if (!view) return;
-  const unread = view.trace_read === false ? " Not all of its steps could be read." : "";
+  const isUnchecked = view.failure && !view.first_wrong && !view.conversation && !view.trace_read;
+  const unread = view.trace_read === false ? " Not all of its steps could be read." : isUnchecked ? " Its steps were not checked." : "";
+  const failure = view.failure ? ` What went wrong first: ${label("failure", view.failure)}.` : "";
   side.append(element("h3", `${item.model}, ${label("condition", condition)}: ${view.outcome}`));
-  side.append(element("p", `Its answer is ${view.answer ?? "missing"}.${unread}`));
+  side.append(element("p", `Its answer is ${view.answer ?? "missing"}.${failure}${unread}`));
   if (view.conversation) side.append(...drawConversation(item.turns, view.conversation));
-  side.append(...view.calls.map((call, number) => drawCall(call, number, view)));
-  for (const mark of side.querySelectorAll("mark")) {
-    mark.parentElement.scrollTop = mark.offsetTop - mark.parentElement.clientHeight / 2;
-  }
+  side.append(...view.calls.map((call, number) => drawCall(call, number, view, item.truth)));
+  side.querySelectorAll("mark").forEach(showInItsBox);
 }
 
 function draw(sample, wanted) {
@@ -93,15 +120,18 @@ function draw(sample, wanted) {
   byId("not-held").hidden = true;
   let items = sample;
   for (const name of ["experiment", "model", "task", "length"]) {
-    const chosen = choose(name, items.map((item) => item[name]));
-    items = items.filter((item) => item[name] === chosen);
+    const values = items.map((item) => item[name]), chosen = choose(name, name === "length" ? [ANY, ...values] : values);
+    items = items.filter((item) => item[name] === chosen || (name === "length" && chosen === ANY));
   }
   const condition = choose("condition", items.flatMap((item) => Object.keys(item.conditions)));
   items = items.filter((item) => Object.hasOwn(item.conditions, condition));
-  const outcome = choose("outcome", [ANY, ...items.map((item) => item.conditions[condition].outcome)]);
-  items = items.filter((item) => outcome === ANY || item.conditions[condition].outcome === outcome);
+  for (const name of ["outcome", "failure"]) {
+    const chosen = choose(name, [ANY, ...items.map((item) => item.conditions[condition][name]).filter(Boolean)]);
+    items = items.filter((item) => chosen === ANY || item.conditions[condition][name] === chosen);
+  }
   const id = choose("item", items.map((item) => item.item_id));
   const item = items.find((candidate) => candidate.item_id === id);
+  byId("count").textContent = item ? `Item ${items.indexOf(item) + 1} of ${items.length}.` : "";
   const beside = choose("beside", Object.keys(item?.conditions ?? {}).filter((other) => other !== condition));
   byId("about-item").textContent = item ? `The right answer is ${item.truth}. The ${item.turns ? "question" : "input"} is: ${item.input}` : "";
   drawSide("left", item, condition);
@@ -111,10 +141,15 @@ function draw(sample, wanted) {
 // A link may name an item alone. One that the page does not hold must not show another in its place.
 function follow(sample, wanted) {
   const id = wanted.get("item"), labels = ["experiment", "model", "task", "length"], condition = wanted.get("condition");
-  const linked = sample.find((item) => item.item_id === id && labels.every((name) => [null, item[name]].includes(wanted.get(name)))
+  const linked = sample.find((item) => item.item_id === id && labels.every((name) => [null, ANY, item[name]].includes(wanted.get(name)))
     && (condition === null || Object.hasOwn(item.conditions, condition)));
-  if (linked) labels.forEach((name) => wanted.set(name, linked[name]));
-  if (linked && condition === null) wanted.set("condition", Object.keys(linked.conditions)[0]);
+  if (linked) {
+    labels.filter((name) => wanted.get(name) !== ANY).forEach((name) => wanted.set(name, linked[name]));
+    wanted.set("condition", condition ?? Object.keys(linked.conditions)[0]);
+    // An older link may name an outcome that the item no longer has.
+    const view = linked.conditions[wanted.get("condition")];
+    ["outcome", "failure"].filter((name) => wanted.get(name) !== view[name]).forEach((name) => wanted.delete(name));
+  }
   draw(sample, wanted);
   if (!id || linked) return;
   byId("not-held").hidden = false;
@@ -127,11 +162,17 @@ async function startViewer() {
   const bytes = Uint8Array.from(atob(byId("sample").textContent), (sign) => sign.charCodeAt(0));
   const sample = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
   const chosen = () => new URLSearchParams(selects.map((select) => [select.id, select.value]));
-  document.querySelector(".filters").addEventListener("change", () => {
+  function redraw() {
     draw(sample, chosen());
     history.pushState(null, "", `#traces?${chosen()}`);
+  }
+  document.querySelector(".filters").addEventListener("change", redraw);
+  byId("next-item").addEventListener("click", () => {
+    byId("item").selectedIndex = (byId("item").selectedIndex + 1) % byId("item").length;
+    redraw();
   });
-  addEventListener("hashchange", () => follow(sample, address().choices));
+  // A link to another part of the page, or to the viewer as a whole, leaves the chosen item as it is.
+  addEventListener("hashchange", () => location.hash.includes("?") && follow(sample, address().choices));
   follow(sample, address().choices);
   if (address().id === "traces") reveal();
 }

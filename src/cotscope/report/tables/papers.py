@@ -31,7 +31,9 @@ def with_interval(value: Share | Gap, digits: int) -> str:
 
 def widest(values: Iterable[Share | Gap], digits: int) -> str:
     # Rounded, so that a last bit does not choose between two that are as wide.
-    return with_interval(max(values, key=lambda value: round(value.high - value.low, 9)), digits)
+    one = max(values, key=lambda value: round(value.high - value.low, 9))
+    value, _, interval = with_interval(one, digits).partition(" (")
+    return f"runs from {interval.removesuffix(')')}, around {value}"
 
 
 def precision_note(name: str, cells: Sequence[CellScores]) -> str:
@@ -43,7 +45,7 @@ def precision_note(name: str, cells: Sequence[CellScores]) -> str:
     if calls:
         size += f", {'from ' if min(calls) < max(calls) else ''}{_span(calls)} distinct calls"
     interval = widest((cell.accuracy for cell in cells), decimals(cells))
-    return f"Accuracy, with {size} a cell. The widest 95% interval is {interval}, and {name}.csv has them all."
+    return f"Accuracy, with {size} a cell. The widest 95% interval {interval}; {name}.csv has them all."
 
 
 def _span(counts: Sequence[int]) -> str:

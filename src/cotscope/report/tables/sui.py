@@ -100,7 +100,7 @@ def _gaps_note(rows: list[MethodRow], digits: int, with_template: bool) -> str:
         return ""
     note = (
         f"{_DELTA} is the row above it minus Standard CoT, paired by item, and is bold where p < 0.05 by McNemar's "
-        f"exact test, Holm-corrected over the experiment. Its widest interval is {widest(gaps, digits)}."
+        f"exact test, Holm-corrected over the experiment. Its widest interval {widest(gaps, digits)}."
     )
     averages = [
         f"{with_interval(row.average_gap, digits)} for {row.model} with {method_name(row.condition, with_template)}"

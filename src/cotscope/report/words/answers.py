@@ -8,11 +8,11 @@ from typing import NamedTuple
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.causes.controls import Cause
 from cotscope.analysis.scores import CellScores
-from cotscope.report.words.causes import WORDS, advice_for, finding_of
+from cotscope.report.words.causes import advice_for, finding_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
 from cotscope.report.words.controls import unexplained_gain
-from cotscope.report.words.failures import KINDS, what_goes_wrong
-from cotscope.report.words.figures import counted, listed
+from cotscope.report.words.failures import what_goes_wrong
+from cotscope.report.words.figures import listed
 from cotscope.report.words.fixes import (
     baseline_sentence,
     fix_sentence,
@@ -26,6 +26,7 @@ from cotscope.report.words.fixes import (
 from cotscope.report.words.horizons import cut_off_sentence, how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
+from cotscope.report.words.short import short_rows
 from cotscope.report.words.side_by_side import side_by_side
 from cotscope.report.words.sources import cannot_tell, misled_by_lookalikes, where_from
 from cotscope.scores import StudyFacts
@@ -36,17 +37,18 @@ _NO_VIEWS = "Its steps were probed on the plain trace alone. A cause needs other
 
 
 class WordedAnswer(NamedTuple):
-    """One answer in words. `rows` are labelled sentences, and `brief` has a few words each for how far, why and fix."""
+    """One answer in words. `short` and `rows` are labelled sentences: the answer itself, and its evidence."""
 
     answer: Answer
     length: str | None
     """At which its fix was measured."""
+    short: list[tuple[str, str]]
     rows: list[tuple[str, str]]
     paste: tuple[str, str] | None
     """A sentence, and lines for the task's file."""
     command: str | None
     notes: list[str]
-    brief: tuple[str, str, str]
+    next: NextStep | None = None
 
     @property
     def title(self) -> str:
@@ -58,6 +60,8 @@ class Summary(NamedTuple):
     """A study's answers, those with most to say first. `unknown` names those of which nothing is known."""
 
     answers: list[WordedAnswer]
+    others: list[WordedAnswer]
+    """Those that the study did not ask for, and that name no cause or fix. They are shown only as evidence."""
     unknown: str | None
     next: NextStep | None
     table: list[list[str]]
@@ -79,11 +83,22 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     text = f"No horizon, cause or fix is known for {places}." if places else None
     if not shown:
         shown, text = ranked, "No horizon, cause or fix can be named from these results."
-    worded = list(map(_worded, shown))
+    step = next_step(ranked, about)
+    worded = [_worded(one)._replace(next=None if about.is_log else next_step([one], about)) for one in shown]
     for words in worded:
         words.notes.extend(_other_slugs(words.answer.model, about))
     aliases = list(dict.fromkeys(sentence for one in shown for sentence in _other_slugs(one.model, about)))
-    return Summary(worded, text, next_step(ranked, about), side_by_side(shown) if about.is_log else [], aliases)
+    outside_papers = [
+        one for one in worded if not all(about.experiments[name].report for name in one.answer.experiments)
+    ]
+    leading = [one for one in outside_papers if about.is_log or _has_something_to_say(one.answer)] or outside_papers
+    others = [one for one in worded if not any(one is leader for leader in leading)]
+    return Summary(leading, others, text, step, side_by_side(shown) if about.is_log else [], aliases)
+
+
+def _has_something_to_say(answer: Answer) -> bool:
+    is_explained = answer.causes and answer.today
+    return bool(answer.searches or is_explained or answer.fix or answer.is_set_by_our_limit or answer.unread)
 
 
 def _other_slugs(slug: str, about: StudyFacts) -> list[str]:
@@ -126,7 +141,7 @@ def _rank(answer: Answer) -> tuple[bool, bool, bool, bool, float]:
 
 
 def _worded(answer: Answer) -> WordedAnswer:
-    horizon, fix, task = answer.horizon, answer.fix, answer.about_task
+    horizon, fix, task, short = answer.horizon, answer.fix, answer.about_task, short_rows(answer)
     rows: list[tuple[str, str | None]] = [("Unread", _unread(answer.unread))] if answer.unread else []
     if answer.cut_off and answer.is_set_by_our_limit:
         rows.insert(0, ("Cut off", cut_off_sentence(answer.cut_off)))
@@ -168,7 +183,7 @@ def _worded(answer: Answer) -> WordedAnswer:
     notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
     said = [(label, text) for label, text in rows if text]
     notes = [text for text in notes if text not in dict(said).values()]
-    return WordedAnswer(answer, length, said, lines_to_paste(answer), command, notes, _brief(answer))
+    return WordedAnswer(answer, length, short, said, lines_to_paste(answer), command, notes)
 
 
 def _unread(cells: list[CellScores]) -> str:
@@ -203,34 +218,3 @@ def _where_measured(cause: Cause, answer: Answer) -> str | None:
     elif answer.chains and answer.chains.layout != cause.layout:
         places.append(f"on a {cause.layout} list")
     return f"That was measured {', '.join(places)}." if places else None
-
-
-def _brief(answer: Answer) -> tuple[str, str, str]:
-    far = why = way = ""
-    horizon = answer.horizon
-    if horizon and horizon.basis == "weights":
-        far = f"about {counted(horizon.length, answer.about_task.step_unit)} or more"
-    elif horizon:
-        far = f"{'over' if horizon.over else 'about'} {counted(horizon.length, answer.about_task.step_unit)}"
-    elif answer.is_set_by_our_limit:
-        far = "cut off"
-    elif answer.accuracies:
-        far = f"{answer.accuracies[0].share.value:.0%} right"
-    if answer.causes:
-        why = WORDS[answer.causes[0].cause].brief
-    elif answer.faultless:
-        why = "no fault"
-    elif answer.unexplained_gain and not answer.about_task.words.gain_without_controls:
-        why = "too long for one call"
-    elif answer.failures and (commonest := KINDS[next(iter(answer.failures.shares))][1]):
-        # What goes wrong first is a symptom, and must not pass for a cause.
-        why = f"not known; {commonest}"
-    fix = answer.fix
-    if fix:
-        calls = "one call" if fix.memory is None else f"chunks of {fix.chunk_size}"
-        calls = fix.memory if fix.memory and fix.memory == fix.condition else calls
-        calls = f"a result for each, {fix.chunk_size} a call" if fix.each else calls
-        way = f"{calls}: {fix.accuracy:.0%} right"
-    elif any(shortfall(answer)):
-        way = f"none confirmed; best {answer.best.accuracy:.0%} right" if answer.best else "none found"
-    return far, why, way

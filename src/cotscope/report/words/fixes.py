@@ -26,11 +26,11 @@ _STEERED = {
 
 
 def fix_sentence(fix: Fix, task: TaskFacts) -> str:
-    way = _how(fix, task)
-    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{_price(fix, task)}."
+    way = how_to(fix, task)
+    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{price_in_words(fix, task)}."
     text += _beside_one_a_call(fix)
     if not fix.meets_target:
-        text += f" That beats one plain call, but is not shown to reach your target of {100 * fix.target:g}%."
+        text += f" It is not shown to reach the target of {100 * fix.target:g}% that {fix.experiment} sets."
     return text
 
 
@@ -43,7 +43,7 @@ def length_in_words(fix: Fix, task: TaskFacts) -> str | None:
 
 
 def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
-    right, price = baseline.accuracy, _price(of_cell(baseline), task)
+    right, price = baseline.accuracy, price_in_words(of_cell(baseline), task)
     return (
         f"Your baseline, {condition_in_words(baseline.condition)}, is {right.value:.0%} right "
         f"({100 * right.low:.0f} to {100 * right.high:.0f}) on {counted(baseline.n, 'item')}{price}."
@@ -52,7 +52,7 @@ def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
 
 def today_sentence(today: Today, task: TaskFacts) -> str:
     right = f"{today.accuracy:.0%} right ({100 * today.low:.0f} to {100 * today.high:.0f})"
-    price = _price(today, task)
+    price = price_in_words(today, task)
     return f"{task.words.plain_attempt} is {right} on {counted(today.items, 'item')}{price}."
 
 
@@ -75,12 +75,12 @@ def _beside_one_a_call(fix: Fix) -> str:
     return f" Against one row a call, that is {gap:+.1f} points ({low:+.1f} to {high:+.1f})."
 
 
-def _price(way: Fix | Today, task: TaskFacts) -> str:
+def price_in_words(way: Fix | Today, task: TaskFacts, lead: str = ",") -> str:
     if not (way.cost or way.tokens):
         return ""
     amount = f"${way.cost:.2g}" if way.cost else f"{way.tokens:,.0f} tokens"
     reasoning = f", with {way.reasoning_tokens:,.0f} tokens of reasoning" if way.reasoning_tokens >= 1 else ""
-    return f", {amount} {task.words.per_item}{reasoning}"
+    return f"{lead} {amount} {task.words.per_item}{reasoning}"
 
 
 def shortfall(answer: Answer) -> Iterator[str]:
@@ -156,8 +156,8 @@ def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
         if best.accuracy < best.target and not best.gap
         else ""
     )
-    text = f"The best so far is to {_how(best, task)}: {_accuracy(best)} on {_items(best, task)}{short}"
-    text += f"{_price(best, task)}.{_beside_one_a_call(best)}"
+    text = f"The best so far is to {how_to(best, task)}: {_accuracy(best)} on {_items(best, task)}{short}"
+    text += f"{price_in_words(best, task)}.{_beside_one_a_call(best)}"
     if best.rows_needed:
         needed = f"about {best.rows_needed:,} {unit}"
         return f"{text} It is not confirmed; if it stays that accurate, {needed} would confirm it."
@@ -175,7 +175,7 @@ def _handed_on(fix: Fix) -> str | None:
     return f"hand on a state that starts as {to_json(start)[:60]} (the proposer's design)"
 
 
-def _how(recipe: Fix, task: TaskFacts) -> str:
+def how_to(recipe: Fix, task: TaskFacts) -> str:
     """What to do, as the end of a sentence."""
     policy = condition_of(recipe.condition or "")
     if policy.protocol.policy:

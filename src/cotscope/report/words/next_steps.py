@@ -4,6 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
+from cotscope.report.words.figures import listed
 from cotscope.scores import StudyFacts
 
 
@@ -17,9 +18,11 @@ class NextStep(NamedTuple):
 def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
     if about.is_log:
         return _from_recorded(answers, about)
-    stopped = sum(any(search.exhausted for search in one.searches) for one in answers)
+    stopped = [one for one in answers if any(search.exhausted for search in one.searches)]
     if stopped:
-        where = f"For {stopped} of these answers, a" if stopped < len(answers) else "A"
+        # Slugs and the names of tasks are plain words, so they are safe in our own text.
+        names = listed([f"{one.model} on {one.task}" for one in stopped])
+        where = f"For {names}, a" if len(stopped) < len(answers) else "A"
         return NextStep(
             f"{where} search's budget has run out. Raise `budget` in params.yaml and run "
             "`cotscope run`, or give `cotscope diagnose` a higher cap."

@@ -1,0 +1,20 @@
+"""Print the answers that a report holds."""
+
+import re
+import shlex
+from pathlib import Path
+
+from cotscope.errors import printable
+
+_RECIPE = re.compile(r"""(?<=cotscope solve )'?(reports/recipes/.*?\.json)'?|(?<=load\(")reports/recipes/""")
+
+
+def print_answers(file: Path, details: bool, study: Path = Path()) -> None:
+    """`study` is the way from the user's folder to the study's, so that a command runs as it is printed."""
+
+    def from_here(recipe: re.Match[str]) -> str:
+        return shlex.quote(str(study / recipe[1])) if recipe[1] else f"{(study / recipe[0]).as_posix()}/"
+
+    lines = file.read_text(encoding="utf-8").split("\n")
+    shown = "\n".join(line for line in lines if details or not line.startswith("\t")).expandtabs(4)
+    print(printable(_RECIPE.sub(from_here, shown).rstrip("\n")), end="\n\n")

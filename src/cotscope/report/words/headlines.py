@@ -1,0 +1,80 @@
+"""What a study or one of its experiments has found, in a sentence."""
+
+from collections import Counter
+
+from cotscope.analysis.answers import Answer
+from cotscope.analysis.layouts import Numbering
+from cotscope.analysis.scores import ExperimentScores
+from cotscope.report.tables.table import Table
+from cotscope.report.words.causes import WORDS
+from cotscope.report.words.conditions import condition_in_words
+from cotscope.report.words.figures import listed
+
+
+def on_numbering(numberings: list[Numbering], answers: list[Answer]) -> str | None:
+    """The largest gain from numbering that is shown. A cause is named only where probes have shown it."""
+    shown = [one for one in numberings if one.answers().gain.significant and one.answers().gain.value > 0]
+    if not shown:
+        return None
+    best = max(shown, key=lambda one: one.answers().gain.value)
+    flat, numbered, _ = best.answers()
+    causes = {cause.cause for answer in answers if answer.model == best.model for cause in answer.causes}
+    why = f"{best.model} fails long lists because it loses its place. " if "lost_place" in causes else ""
+    return (
+        f"{why}Numbering the elements takes {'it' if why else best.model} from {flat.value:.0%} right to "
+        f"{numbered.value:.0%}, on the same items."
+    )
+
+
+def verdicts_counted(claims: Table) -> str:
+    """A verdict for each model that a claim was measured on."""
+    by_model: dict[str, Counter[str]] = {}
+    for claim in claims.records:
+        if claim["effect"] is not None:
+            by_model.setdefault(claim["model"], Counter())[claim["verdict"]] += 1
+    sentences = [
+        f"On {model}, {counts['held']} of {counts.total()} claims held, {counts['failed']} failed, and "
+        f"{counts['open']} {'is' if counts['open'] == 1 else 'are'} open."
+        for model, counts in by_model.items()
+    ]
+    return " ".join(sentences) or "None of its claims was measured."
+
+
+def finding_in(experiment: ExperimentScores, answers: list[Answer]) -> str:
+    """What one experiment adds to the answers, or else the range of its accuracies."""
+    own = [answer for answer in answers if experiment.name in answer.experiments]
+    ways = [way for answer in own for way in (answer.fix, answer.best) if way and way.experiment == experiment.name]
+    if ways and not experiment.cells:
+        way = max(ways, key=lambda one: (one.confirmed, one.accuracy))
+        verdict = "A fix is confirmed" if way.confirmed else "No fix is confirmed; the best is"
+        return f"{verdict} at {way.accuracy:.0%} right"
+    settings = {(probes.model, probes.task, probes.template, probes.layout) for probes in experiment.probes}
+    causes = [
+        WORDS[cause.cause].brief
+        for answer in own
+        for cause in answer.causes
+        if not cause.controls and (answer.model, answer.task, cause.template, cause.layout) in settings
+    ]
+    if causes:
+        return f"Cause: {listed(list(dict.fromkeys(causes)))}"
+    if not experiment.cells:
+        return (
+            "How often single steps go wrong"
+            if experiment.probes
+            else "How far it gets"
+            if any(one.horizon for one in own)
+            else "No result"
+        )
+    # Conditions can be set side by side only where all of them ran.
+    places = [cells for cells in experiment.places() if len(cells) == len(experiment.conditions)]
+    means = {
+        name: sum(cell.accuracy.value for cells in places for cell in cells if cell.condition == name) / len(places)
+        for name in (experiment.conditions if places else ())
+    }
+    if len(means) < 2:
+        accuracies = [cell.accuracy.value for cell in experiment.cells]
+        return f"From {min(accuracies):.0%} to {max(accuracies):.0%} right"
+    ranked = sorted(means, key=means.__getitem__)
+    worst, best = (f"{means[name]:.0%} right with {condition_in_words(name)}" for name in (ranked[0], ranked[-1]))
+    where = "" if len(places) == len(list(experiment.places())) else ", where all conditions were run"
+    return f"From {worst} to {best}{where}"

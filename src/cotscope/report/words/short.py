@@ -1,0 +1,104 @@
+"""An answer as a colleague would give it across the desk: today, why, and the fix, in under 100 words."""
+
+from cotscope.analysis.answers import Answer
+from cotscope.analysis.fixes import Fix, fix_searches
+from cotscope.report.words.causes import WORDS
+from cotscope.report.words.conditions import condition_in_words
+from cotscope.report.words.failures import KINDS
+from cotscope.report.words.figures import counted
+from cotscope.report.words.fixes import how_to, price_in_words
+
+# For each cause: what is wrong, and what to try where no fix has been measured.
+_CAUSES = {
+    "truncation": ("Its replies are cut off before they end.", "Raise the token limit, and run again."),
+    "format": ("It does not give its result in the form asked for.", "Try worked examples, or a clearer ending."),
+    "dropped": ("The fact that it needs is no longer in what it is sent.", "Try keeping more turns."),
+    "lost_place": ("It loses its place in the list.", "Try numbering the elements."),
+    "chunk_size": ("One call gets more elements than it can handle.", "Try fewer in a call."),
+    "interference": ("Older values in its context mislead it.", "Try handing on only the latest state."),
+    "context_length": ("A long context harms it, whatever that holds.", "Try a shorter context."),
+    "self_conditioning": ("It errs more once it has seen errors.", "Try chunks, so that a slip leaves its view."),
+    "ignores_state": ("It ignores the state that a chunk is handed.", "Try worked examples that start midway."),
+    "state_slips": ("It slips when it combines the elements itself.", "Let code combine them."),
+    "misjudges": ("It misjudges some elements even when each is sent alone.", "Try examples, or a stronger model."),
+    "step_errors": ("Single steps go wrong, whatever its context holds.", "Try votes, or a stronger model."),
+}
+
+
+def short_rows(answer: Answer) -> list[tuple[str, str]]:
+    """Labelled sentences. A label that is repeated goes on from the row before."""
+    if answer.cut_off and answer.is_set_by_our_limit:
+        cut_off = f"The token limit ended {answer.cut_off.count:,} of {counted(answer.cut_off.chains, 'chain')} early."
+        advice = "That says nothing of the model. Raise the limit, and the cap if it is tight."
+        return [("Cut off", f"{cut_off} {advice}"), *(_fix(answer) if answer.fix else [])]
+    rows = [("Today", _today(answer)), ("Why", _why(answer)), *_fix(answer)]
+    return [(label, text) for label, text in rows if text]
+
+
+def _today(answer: Answer) -> str:
+    today, task, sentences = answer.today, answer.about_task, []
+    if today:
+        is_named = answer.baseline and not answer.baseline.parsed.protocol.plain
+        own = f" under {condition_in_words(today.condition)}" if is_named else ""
+        is_elsewhere = answer.accuracies and not (answer.fix or answer.best or answer.baseline)
+        length = f" at length {answer.accuracies[0].lengths[1]:,}" if is_elsewhere else ""
+        sentences.append(f"{today.accuracy:.0%} right{length}{own}{price_in_words(today, task, ', at')}.")
+    elif answer.accuracies:
+        label, share, _ = answer.accuracies[0]
+        best = f', under "{label}", the best of its labels' if len(answer.accuracies) > 1 else ""
+        sentences.append(f"{share.value:.0%} right on {counted(share.n, 'item')}{best}.")
+    # From the weights comes only a lower bound, which would need more words.
+    if (horizon := answer.horizon) and horizon.basis != "weights":
+        steps, attempts = counted(max(1, horizon.length), task.step_unit), task.words.attempts
+        if horizon.over:
+            holds = "still end right" if horizon.basis == "answers" else "are still faultless"
+            sentences.append(f"Half or more of its {attempts} {holds} at {steps}.")
+        else:
+            sentences.append(f"Half of its {attempts} go wrong within about {steps}.")
+    return " ".join(sentences)
+
+
+def _why(answer: Answer) -> str:
+    if answer.unread and not answer.causes:
+        return "No answer could be read in most of its replies. The fault may be in how we read them."
+    if answer.causes:
+        first, *others = dict.fromkeys(cause.cause for cause in answer.causes)
+        return _CAUSES[first][0] + (f" A second cause: {WORDS[others[0]].brief}." if others else "")
+    if answer.faultless:
+        return "Nothing is shown to be wrong."
+    if answer.unexplained_gain:
+        return "Shorter calls help, but we cannot yet tell why."
+    kind, share = next(iter(answer.failures.shares.items())) if answer.failures else ("wrong_answer", None)
+    if kind == "wrong_answer" or not share:
+        return "We cannot tell yet."
+    is_stale = any(one.shown and one.source == "stale_state" for one in answer.sources)
+    stale = " Its wrong values often fit an older one." if is_stale else ""
+    return f"No cause is shown yet. Of its failures, {share.value:.0%} first {KINDS[kind][0]}.{stale}"
+
+
+def _fix(answer: Answer) -> list[tuple[str, str]]:
+    way, searched = answer.fix or answer.best, [facts for _, facts in fix_searches(answer.searches)]
+    if way:
+        how = how_to(way, answer.about_task)
+        lead = f"{how[0].upper()}{how[1:]}." if answer.fix else f"None is confirmed. The best so far: {how}."
+        return [("Fix", lead), ("Fix", _measured(way, answer))]
+    if searched:
+        if searched[0].items_needed:
+            return [("Fix", f"Confirming your target takes {searched[0].items_needed:,} rows or more.")]
+        return [("Fix", "The budget ran out before one was found." if searched[0].exhausted else "None was found.")]
+    if not answer.causes:
+        return []
+    if answer.unhelpful_chunks and answer.causes[0].cause in ("interference", "context_length", "self_conditioning"):
+        return [("Fix", "None is known. Chunks were tried, and are not shown to help.")]
+    return [("Fix", f"None is confirmed yet. {_CAUSES[answer.causes[0].cause][1]}")]
+
+
+def _measured(way: Fix, answer: Answer) -> str:
+    items = f"{way.items:,} fresh items" if way.confirmed else counted(way.items, "item")
+    text = f"{way.accuracy:.0%} right ({100 * way.low:.0f} to {100 * way.high:.0f}) on {items}"
+    text += f"{price_in_words(way, answer.about_task, ', at')}."
+    if way.meets_target:
+        return text
+    if any(facts.exhausted for _, facts in fix_searches(answer.searches)):
+        return f"{text} The budget ran out."
+    return text if way.gap else f"{text} That is not shown to reach the target of {100 * way.target:.3g}%."
