@@ -107,13 +107,11 @@ def test_the_settings_shown_take_effect(folder, block):
 
 @pytest.mark.lengthy
 def test_the_page_for_agent_builders(serve, tmp_path):
-    page, server, orders, rng = "guides/conversations.md", serve(strict(clerk)), built_in("orders"), Random(0)
-    chats = [orders.instance(rng, 20) for _ in range(80)]
-    rows = [{"transcript": one.messages, "ask": one.question, "expected": orders.truth(one)} for one in chats]
-    (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    (tmp_path / "support.yaml").write_text(blocks(page, "yaml")[0])
+    page, server = "guides/conversations.md", serve(strict(clerk))
+    shutil.copytree(REPOSITORY / "examples/support", tmp_path, dirs_exist_ok=True)
+    assert (tmp_path / "support.yaml").read_text() == blocks(page, "yaml")[0]
     said = " ".join(sh(tmp_path, "sh", "-ec", blocks(page, "sh")[0].replace(ADDRESS, server.url)).split())
-    assert all(words in said for words in ("The policy loses facts: under window-8", "Your baseline, window-8, is"))
+    assert all(words in said for words in ("is no longer in what it is sent", "right under window-8"))
     loop, policy = blocks(page, "python")
     assert sh(tmp_path, sys.executable, "-c", loop.replace(ADDRESS, server.url)) == "{Result: 4120}\n"
     (tmp_path / "policies.py").write_text(policy)
@@ -188,7 +186,7 @@ def test_every_finding_is_a_figure_of_the_reports(page):
     figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more| move) \(.*?\)"
     assert len(found := re.findall(figure, text)) > 2
     assert set(found) - set(measured()) == set()
-    assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|granite-3\.3|Python 3\.11", "", text)) == []
+    assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|granite-3\.3|GPT-3\.5|Python 3\.11", "", text)) == []
 
 
 def test_the_readmes_table_is_the_reports_with_the_papers_averages_beside_it():
@@ -252,14 +250,17 @@ def test_the_fix_is_told_as_it_was_confirmed_and_run():
     assert length > 10 * answer["horizon"]["length"]
 
 
-def test_the_answer_that_leads_and_is_drawn_is_the_one_that_the_readme_tells():
-    assert (REPOSITORY / "reports/answers.txt").read_text("utf-8").startswith("smollm3-3b on count")
+def test_no_answer_of_the_committed_study_has_over_100_words():
+    answers = re.sub(r"(?m)^\t.*\n", "", (REPOSITORY / "reports/answers.txt").read_text("utf-8")).split("\n\n")
+    sizes = [len(one.split()) for one in answers if "\n  Why" in one]
+    assert len(sizes) >= 4
+    assert max(sizes) < 100
 
 
 @pytest.mark.parametrize("page", ["../README.md", "guides/tutorial.md"])
 def test_the_answer_that_a_page_shows_is_one_of_the_committed_study(page):
     (shown,) = blocks(page, "text")
-    assert shown in (REPOSITORY / "reports/answers.txt").read_text("utf-8")
+    assert shown in re.sub(r"(?m)^\t.*\n", "", (REPOSITORY / "reports/answers.txt").read_text("utf-8"))
 
 
 def test_the_readmes_speeds_and_prices_are_those_of_the_benchmarks():

@@ -1,0 +1,4 @@
+name: support
+data: chats.jsonl
+columns: {messages: transcript, question: ask, truth: expected}
+kind: int
