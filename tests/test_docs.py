@@ -8,14 +8,12 @@ import shutil
 import sys
 from collections import Counter
 from decimal import Decimal
-from random import Random
 
 import pytest
 from ruamel.yaml import YAML
 
 import cotscope
 from cotscope.params.sections import Experiment, Model, Run
-from cotscope.tasks import built_in
 from cotscope.tasks.prompts.wording import PROMPTS
 from tests.support.agents import clerk, strict
 from tests.support.applications import model as rater
@@ -186,7 +184,10 @@ def test_every_finding_is_a_figure_of_the_reports(page):
     figure = r"[+−]?[\d.]+(?:%| points| steps| steps or more| move) \(.*?\)"
     assert len(found := re.findall(figure, text)) > 2
     assert set(found) - set(measured()) == set()
-    assert re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|granite-3\.3|GPT-3\.5|Python 3\.11", "", text)) == []
+    assert (
+        re.findall(r"\S*(?:\d\.\d|%)\S*", re.sub(rf"{figure}|95%|1\.7B|granite-3\.3|GPT-3\.5|Python 3\.11", "", text))
+        == []
+    )
 
 
 def test_the_readmes_table_is_the_reports_with_the_papers_averages_beside_it():

@@ -39,17 +39,27 @@ def test_the_tutorial(serve, tmp_path):
     assert (
         said.index("will likely take")
         < said.index("Running stage")
-        < said.index("How far")
+        < said.index("  Today")
         < said.index("cotscope solve")
-        < said.index(f"The paths above start from {tmp_path / 'ledger-study'}.")
+        < said.index("The evidence is in ledger-study/reports/index.html")
     )
+    short = said[said.index("my-model on ledger") :].partition("\n\n")[0]
+    assert len(short.split()) < 100
+    assert not [hint for hint in ("git add", "autostage", "Use `dvc push`", "How far") if hint in said]
     assert 21 <= answer["horizon"]["length"] <= 28
     assert (answer["causes"][0]["cause"], answer["fix"]["confirmed"], answer["fix"]["chunk_size"] <= 14) == (
         "chunk_size",
         True,
         True,
     )
-    assert "Running stage" not in sh(tmp_path, "sh", "-ec", diagnose)
+    again = sh(tmp_path, "sh", "-ec", f"{diagnose.strip()} --details")
+    assert ("Running stage" in again, "How far" in again) == (False, True)
+
+    (printed,) = (line for line in short.splitlines() if "cotscope solve" in line)
+    (tmp_path / "inputs.jsonl").write_text('{"opening": 10, "events": ["We pay $2.50 for stock."]}\n')
+    sh(tmp_path, "sh", "-ec", printed)
+    assert rows_of(tmp_path / "answers.jsonl")[0]["answer"] == 7.5
+    (tmp_path / "answers.jsonl").unlink()
 
     sh(tmp_path, "sh", "-ec", solve)
     rows = rows_of(tmp_path / "answers.jsonl")

@@ -146,21 +146,33 @@ def test_passing_faults_change_no_table(serve, folder):
             lambda: error(
                 400, "The maximum context length is 4096 tokens (9 in the messages, 4096 in the completion)."
             ),
-            "Lower it",
+            "Write `max_tokens: 2048`",
         ),
         (lambda: error(429, "Quota.", type="insufficient_quota"), "no credit"),
         (lambda: error(429, "Quota.", code="insufficient_quota"), "no credit"),
         (lambda: error(429, "Request too large for gpt-4o on tokens per min."), "waiting cannot help"),
-        (lambda: error(400, "'max_tokens' is not supported. Use 'max_completion_tokens'."), "Swap max_tokens"),
+        (
+            lambda: error(400, "'max_tokens' is not supported. Use 'max_completion_tokens'."),
+            "Write `max_completion_tokens: 4096` in place of max_tokens",
+        ),
         (lambda: error(400, "Unsupported value.", param="temperature"), "temperature: null"),
         (lambda: error(429, "Daily limit.", {"Retry-After": "86400"}), "a wait of 86400 s"),
         (lambda: error(429, "Please try again in 7h12m3s."), "a wait of 25923 s"),
         (lambda: gemini(429, "Retry in 9s.", {"violations": [{"quotaId": "RequestsPerDayPerProject"}]}), "day's quota"),
         (lambda: gemini(400, "Please pass a valid API key"), "refuses the API key in MY_KEY"),
         (lambda: plain_error(200, "Unexpected endpoint or method. (POST /chat/completions)"), r"base_url: .*/v1"),
-        (lambda: error(400, SGLANG.format(4096, 200, 4096)), "max_tokens leaves the prompt no room.*Lower it"),
-        (lambda: error(400, SGLANG.format(4200, 200, 4096)), "max_tokens leaves the prompt no room.*Lower it"),
-        (lambda: error(400, "max_completion_tokens is too large: 4096.This model supports at most 2304."), "Lower it"),
+        (
+            lambda: error(400, SGLANG.format(4096, 200, 4096)),
+            "leaves the prompt no room.*Write `max_tokens: 2(048|100)`",
+        ),
+        (
+            lambda: error(400, SGLANG.format(4200, 200, 4096)),
+            "leaves the prompt no room.*Write `max_tokens: 2(048|100)`",
+        ),
+        (
+            lambda: error(400, "max_completion_tokens is too large: 4096.This model supports at most 2304."),
+            "Write `max_tokens: 2304`",
+        ),
         (lambda: error(400, "`temperature` is deprecated for this model."), "temperature: null"),
         (lambda: error(400, "Gone.", code="model_decommissioned"), "not retired"),
     ],

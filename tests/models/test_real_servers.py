@@ -48,10 +48,10 @@ def test_a_users_file_is_keyed_by_its_hash_and_not_needed_again(folder, weights)
 
 
 def test_neither_the_examples_nor_an_items_history_is_read_twice(folder, monkeypatch):
-    read, post = [], Endpoint.post
+    read, post = [], Endpoint._post
 
-    async def watched(self, address, path, body):
-        status, answer, headers = await post(self, address, path, body)
+    async def watched(self, address, url, body, *more):
+        status, answer, headers = await post(self, address, url, body, *more)
         if "messages" in body:
             read.append(answer["timings"]["prompt_n"])
             # The chain must go on whatever so small a model says.
@@ -59,7 +59,7 @@ def test_neither_the_examples_nor_an_items_history_is_read_twice(folder, monkeyp
             answer["choices"][0]["message"]["content"] += "\n{Result: 1}"
         return status, answer, headers
 
-    monkeypatch.setattr(Endpoint, "post", watched)
+    monkeypatch.setattr(Endpoint, "_post", watched)
     study = embedded(folder, name=SMALLEST, max_tokens=8)
     study.experiment.update(conditions=["history-3+correct"], lengths=[12], items=SLOTS + 4)
     study.generate()
@@ -100,7 +100,7 @@ def test_llama_server_through_each_api_and_with_a_context_overflow(folder, weigh
             while not answers(address):
                 assert process.poll() is None
                 time.sleep(0.2)
-            study = folder(f"{address}/v1", {"max_tokens": 12, "api_key_env": "KEY"}, lengths=[2, 500], items=1)
+            study = folder(f"{address}/v1", {"max_tokens": 16, "api_key_env": "KEY"}, lengths=[2, 500], items=1)
             monkeypatch.setenv("KEY", "wrong")
             with pytest.raises(UserError, match="refuses the API key in KEY"):
                 study.generate()
@@ -113,7 +113,7 @@ def test_llama_server_through_each_api_and_with_a_context_overflow(folder, weigh
             ]
         finally:
             process.kill()
-    assert 0 < short.completion_tokens <= 12
+    assert 0 < short.completion_tokens <= 16
     assert long.outcome == "too_long"
     for items in others:
         assert list(items["outcome"]) == [short.outcome, "too_long"]

@@ -365,7 +365,7 @@ def test_an_unfit_model_gets_one_message_before_any_work(small, serve, kind, set
 
 def test_a_model_that_always_begins_by_thinking_is_refused(small):
     study = small()
-    (study.root / "weights/chat_template.jinja").write_text("{{ messages[-1].content }}<think>\n")
+    (study.root / "weights/chat_template.jinja").write_text("{{ messages[-1].content }}<|start|>assistant")
     with pytest.raises(UserError, match="begins every reply with its reasoning"):
         study.generate()
 

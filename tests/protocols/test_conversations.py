@@ -311,13 +311,14 @@ def test_check_gates_a_change_to_the_summarising_prompt(serve, folder, monkeypat
 @pytest.mark.lengthy
 def test_diagnose_gives_the_horizon_in_turns_the_cause_and_a_policy(serve, tmp_path):
     server = serve(partial(clerk, fault="fades"))
-    options = "--task", "orders", "--model", "m", "--base-url", server.url, "--price", "1/4/0.1"
+    options = "--task", "orders", "--model", "m", "--base-url", server.url, "--price", "1/4/0.1", "--details"
     said = " ".join(sh(tmp_path, "cotscope", "diagnose", "study", *options).split())
     (answer,) = json.loads((tmp_path / "study/reports/answers.json").read_text())
     # It fails half of the time at 1,650 characters, and a turn has about 60.
     assert (20 <= answer["horizon"]["length"] <= 32, answer["fix"]["memory"][:7]) == (True, "compact")
     assert all(
-        words in said for words in (" turns (", "A long context harms", "over a whole conversation", "Compactor.load")
+        words in said
+        for words in (" turns (", "A long context harms", "over a whole conversation", 'Compactor.load("study/reports/')
     )
 
 

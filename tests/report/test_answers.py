@@ -24,25 +24,23 @@ def texts(study):
     ]
 
 
-def test_five_models_fit_on_the_first_screen(serve, folder, program):
+def test_a_study_of_five_models_opens_on_an_answer_in_the_same_words_as_the_terminal(serve, folder, program):
     study = folder(serve(growing).url, conditions=None, search=["horizon", "fix"], lengths=[4], target=0.6)
     study.params["models"] = {f"model-{n}": study.model | {"name": f"model-{n}"} for n in range(5)}
     study.report()
     with chromium(program) as browser, opened(browser, study.root / "reports/index.html") as page:
         assert page.locator(".answer").count() == 5
-        assert all(in_view(page, part) for part in (".command", ".answer:last-of-type", "#answers img"))
+        assert all(in_view(page, part) for part in (".command", ".answer", "#answers img"))
         sentence = page.inner_text(".answer dd:not(.question)")
     assert all(sentence in text for text in texts(study))
 
 
 def test_where_nothing_is_known_one_line_says_what_to_run(serve, folder):
     study = folder(serve(erratic).url, tasks=["count", "parity"], items=4).report()
-    for text in texts(study):
-        assert (text.count("is right on"), text.count("search: [horizon, fix]"), "controls are missing" in text) == (
-            2,
-            1,
-            False,
-        )
+    # The page says it beside each of its two answers.
+    for text, times in zip(texts(study), (1, 1, 2), strict=True):
+        assert (text.count("is right on"), text.count("search: [horizon, fix]")) == (2, times)
+        assert "controls are missing" not in text
 
 
 def test_a_spent_budget_is_to_be_raised(serve, folder):
@@ -90,11 +88,11 @@ def test_a_scored_files_labels_are_compared_and_its_items_become_a_study(serve, 
         for label, right in (("terse", size < 5), ("careful", True))
     ]
     (tmp_path / "replies.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    score_replies(tmp_path / "replies.jsonl", tmp_path / "scored", [])
+    score_replies(tmp_path / "replies.jsonl", tmp_path / "scored", [], details=True)
     said = capsys.readouterr().out
     assert '"careful" beats "terse" by +80.0 points' in " ".join(said.split())
     command = shlex.split(said.strip().splitlines()[-1].replace("URL", serve(growing).url))
-    assert "too few rows" in " ".join(sh(tmp_path, *command, "--max-calls", 300).split())
+    assert "too few rows" in " ".join(sh(tmp_path, *command, "--max-calls", 300, "--details").split())
     assert (tmp_path / "study/custom/count-inputs.jsonl").read_text().count("\n") == 20
 
 

@@ -34,7 +34,7 @@ def in_view(firefox, element):
 
 def test_the_first_screen_in_the_dark_and_by_keyboard(firefox):
     find = visit(firefox)
-    assert all(in_view(firefox, find(part)) for part in (".answer dl", "#answers img", ".next"))
+    assert all(in_view(firefox, find(part)) for part in (".headline", "#found img"))
     assert find("body").value_of_css_property("background-color") == "rgb(20, 24, 31)"
     find(".enlarge").send_keys(Keys.ENTER)
     assert find("dialog img").is_displayed()

@@ -67,22 +67,22 @@ def own(tmp_path_factory):
     return study.root / "reports/index.html"
 
 
-def test_the_first_screen_is_the_answer(browser):
+def test_the_first_screen_says_what_was_found_and_whether_the_papers_held(browser):
     # Small enough to go by mail. The page holds every figure, and a sample of the traces.
     assert COMMITTED.stat().st_size < 4_000_000
     with opened(browser, COMMITTED) as page:
-        first = page.inner_text("#answers")
-        assert all(in_view(page, part) for part in (".answer dl", "#answers img", ".next"))
-        assert [term for term in ("Δ_SUI", "cot+", "ssq", "fold") if term in first] == []
-        assert page.locator("#answers img").evaluate("(image) => image.naturalWidth") > 500
-        assert page.evaluate("[...document.querySelectorAll('main > section')].map((one) => one.id)")[-4:] == [
-            "evidence",
-            "papers",
-            "traces",
-            "sources",
-        ]
-        headings = page.locator("#papers h3").all_inner_texts()
+        first = page.inner_text("#found") + page.inner_text("#answers")
+        assert all(in_view(page, part) for part in (".headline", "#found img", "#found .caption"))
+        assert ("loses its place" in first, first.count("claims held") >= 2) == (True, True)
+        assert [term for term in ("Δ_SUI", "cot+", "ssq", " fold ", "not searched for") if term in first] == []
+        assert page.locator("#found img").evaluate("(image) => image.naturalWidth") > 500
+        sections = page.evaluate("[...document.querySelectorAll('main > section')].map((one) => one.id)")
+        assert sections == ["found", "papers", "answers", "mechanism", "evidence", "traces", "sources"]
+        titles = page.locator(".answer h3").all_inner_texts()
+        assert len(set(titles)) == len(titles) < 10
+        headings = page.locator("#papers h3").all_text_contents()
         assert len(set(headings)) == len(headings)
+        assert max(len(note.split()) for note in page.locator("#papers p.caption").all_text_contents()) < 70
         page.click("nav a[href='#papers']")
         assert in_view(page, "#papers th:text-is('Verdict')")
         page.click("#papers li:has-text('step templates') a:text-is('Table 3')")
@@ -91,7 +91,7 @@ def test_the_first_screen_is_the_answer(browser):
 
 def test_a_scored_file_says_what_was_found_and_what_to_run(browser, scored):
     with opened(browser, scored) as page:
-        assert "is right on 50%" in page.inner_text("#answers")
+        assert re.search(r"100% right on 1 item, under .*, the best of its labels", page.inner_text("#answers"))
         assert in_view(page, ".next .command")
         assert "--task count --inputs" in page.inner_text(".next .command")
 
@@ -154,28 +154,26 @@ def test_on_a_phone_headings_row_labels_and_figures_can_be_read(browser):
         assert 0 <= table.locator("tbody th").first.bounding_box()["x"] < PHONE["width"] / 2
         page.evaluate("document.querySelectorAll('details').forEach((one) => { one.open = true; })")
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-        page.locator("#papers .enlarge").first.click()
+        page.locator("#found .enlarge").click()
         assert box(page, "dialog img")["width"] > 2 * PHONE["width"]
 
 
-def test_each_figure_of_the_first_answer_is_for_the_length_in_its_heading_or_names_its_own(browser):
+def test_each_figure_of_an_answers_evidence_is_for_the_length_in_its_heading_or_names_its_own(browser):
     with opened(browser, COMMITTED) as page:
-        assert "50 elements" in page.inner_text(".answer summary")
-        rows = page.locator(".answer").first.locator("dd").all_inner_texts()
+        rows = (
+            page.locator(".answer", has_text="smollm3-3b on count, 50 elements")
+            .locator(".notes dd")
+            .all_text_contents()
+        )
         assert "at length 100" in next(row for row in rows if "loses its place" in row)
         assert next(row for row in rows if "One chain of thought is right" in row).endswith("of length 50.")
         assert re.search(r"failed chains of lengths \d+ to \d+", next(row for row in rows if "goes wrong first" in row))
 
 
-def test_a_kind_of_failure_does_not_pass_for_a_cause(browser):
-    with opened(browser, COMMITTED) as page:
-
-        def why(title):
-            answer = page.locator(".answer", has=page.locator("summary b", has_text=title))
-            return answer.locator("[data-label='Why']").text_content()
-
-        assert why("granite-2b on cycle") == "not known; misreads elements"
-        assert why("smollm3-3b on parity") == "loses its place"
+def test_a_kind_of_failure_does_not_pass_for_a_cause(browser, own):
+    with opened(browser, own) as page:
+        why = page.locator(".answer", has_text="m on count").locator("> dl dd").nth(1).inner_text()
+        assert why.startswith("No cause is shown yet. Of its failures, 100% first write a wrong state")
 
 
 def test_step_by_step_opens_on_what_the_answer_rests_on(browser):
@@ -188,8 +186,7 @@ def test_step_by_step_opens_on_what_the_answer_rests_on(browser):
 @pytest.mark.parametrize("task", ["parity", "cycle"])
 def test_an_answers_links_lead_to_its_own_task(browser, task):
     with opened(browser, COMMITTED) as page:
-        answer = page.locator(".answer", has=page.locator(f"summary b:has-text('smollm3-3b on {task}')"))
-        answer.locator("> summary").click()
+        answer = page.locator(".answer", has=page.locator(f"h3:has-text('smollm3-3b on {task}')"))
         answer.locator(".notes > summary").click()
         answer.get_by_text("Its steps, one by one").click()
         expect(page.locator("details:target > summary")).to_contain_text(f"on {task}: 50 elements, not numbered")
@@ -232,7 +229,7 @@ def test_on_a_phone_attention_and_task_names_are_in_view_and_back_closes_a_figur
         for left in range(100, table.evaluate("(table) => table.scrollWidth"), 45):
             table.evaluate("(table, left) => { table.scrollIntoView(); table.scrollLeft = left; }", left)
             assert table.evaluate(names % IN_VIEW), left
-        page.locator("#papers .enlarge").first.click()
+        page.locator("#found .enlarge").click()
         expect(page.locator("dialog img")).to_be_visible()
         page.evaluate("history.back()")
         expect(page.locator("dialog img")).to_be_hidden()

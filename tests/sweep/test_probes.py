@@ -98,7 +98,9 @@ def as_a_new_turn(body):
 def test_a_server_that_does_not_continue_is_found_out_at_once_and_spoils_nothing(serve, folder, behave, calls):
     server = serve(behave)
     study = folder(server.url, {"prefill": True}, items=4, **DESIGN)
-    with pytest.raises(UserError, match=r"models\.m: the server does not continue .* Write `prefill: false`"):
+    with pytest.raises(
+        UserError, match=r"models\.m\b.*: the server does not continue .*(`prefill: false`|Set it to false)"
+    ):
         study.generate()
     assert len(server.requests) == calls
     server.behave = stepper()

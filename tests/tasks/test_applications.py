@@ -69,7 +69,7 @@ def test_forty_rows_give_the_best_recipe_and_the_rows_that_would_confirm_it(serv
     assert (answer["fix"], best["confirmed"], best["meets_target"], best["accuracy"]) == (None, False, False, 1)
     # 0.9 ** 53 < 0.004, and a quarter of the rows is for choosing.
     assert (best["rows_needed"], best["low"] < 0.9) == (71, True)
-    assert "It is not confirmed" in " ".join(said.split())
+    assert "None is confirmed. The best so far" in " ".join(said.split())
     assert {(body["model"], body["max_tokens"]) for body in server.requests} == {("m", 300), ("big", 8192)}
     assert all(
         row["answer"] == row["most"] for row in shipped(tmp_path / "study" / best["recipe"], ERRORS, tmp_path / "n")
@@ -84,7 +84,7 @@ def test_a_proposed_carry_wins_where_notes_fail_and_can_be_pasted(serve, folder,
     assert all(row["answer"] == row["winner"] for row in shipped(study.root / fix["recipe"], WINNER, tmp_path / "new"))
     text = (study.root / "reports/answers.txt").read_text()
     assert "hand on a record of tally" in " ".join(text.split())
-    pasted = text.partition("task's file:\n")[2].partition("\n  Notes")[0]
+    pasted = text.replace("\t", "").partition("task's file:\n")[2].partition("\nNotes")[0]
     assert YAML(typ="safe").load(pasted) == {"carry": fix["carry"]}
 
 

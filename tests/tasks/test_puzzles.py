@@ -138,7 +138,7 @@ def test_a_chain_that_gets_nowhere_ends(serve, reply, calls, reason):
 def test_diagnose_gives_a_horizon_in_moves_and_a_fix_that_needs_the_checker(serve, tmp_path, task, length):
     server = serve(partial(player, rng=Random(0), error=1 / 50))
     command = blocks("guides/puzzles.md", "sh")[0].replace(ADDRESS, server.url).replace("hanoi-study", "study")
-    command = command.replace("hanoi --length 5", f"{task} --length {length} --target 0.8")
+    command = command.replace("hanoi --length 5", f"{task} --length {length} --target 0.8 --details")
     said = " ".join(sh(tmp_path, "sh", "-ec", command).split())
     (answer,) = json.loads((tmp_path / "study/reports/answers.json").read_text())
     # 0.98 ** 34 is one half.
@@ -182,13 +182,13 @@ def test_score_places_illegal_moves_and_sets_models_side_by_side(tmp_path, capsy
         for moves in [list(shortest([list(range(disks, 0, -1)), [], []]))]
     ]
     (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    score_replies(tmp_path / "log.jsonl", tmp_path / "out", ["hanoi"])
+    score_replies(tmp_path / "log.jsonl", tmp_path / "out", ["hanoi"], details=True)
     failed = pd.read_parquet(tmp_path / "out/items.parquet").query("outcome != 'correct' and model == 'errs'")
     assert set(zip(failed["error_kind"], failed["first_wrong_step"], strict=True)) == {("illegal_move", 21)}
     assert {row["n"] for row in read_csv(tmp_path / "out/cells.csv")} == {"1"}
     said = capsys.readouterr().out
     assert re.search(r"model +horizon, in moves +failed +stopped early +illegal move\n", said)
-    assert re.search(r"\nerrs +2\d \(.*\) +9 +0% +100%\n", said)
+    assert re.search(r"\n +errs +2\d \(.*\) +9 +0% +100%\n", said)
 
 
 @pytest.mark.parametrize(

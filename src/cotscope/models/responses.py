@@ -32,7 +32,7 @@ class Responses:
     def read(self, request: Request, status: int, body: Any, headers: Mapping[str, str], address: str) -> Reply:
         """`body` is parsed JSON, or the text where it is none."""
         if isinstance(body, dict) and (body.get("object") == "response" or "output" in body):
-            body = as_chat_completion(body)
+            body = as_chat_completion(body, request.token_limit)
         fields = body if isinstance(body, dict) else {}
         billed, choices = _usage(request.key, fields.get("usage")), fields.get("choices")
         if fields.get("service_tier") in _DEARER_TIERS:

@@ -66,7 +66,7 @@ def _part(part: dict[str, Any]) -> dict[str, Any]:
     return {"type": "input_file", **part["file"]} if "file" in part else part
 
 
-def as_chat_completion(response: dict[str, Any]) -> dict[str, Any]:
+def as_chat_completion(response: dict[str, Any], token_limit: int | None) -> dict[str, Any]:
     """A response that failed, or has not ended, gets no choices."""
     output = _objects(response.get("output"))
     parts = [part for item in output if item.get("type") == "message" for part in _objects(item.get("content"))]
@@ -83,13 +83,16 @@ def as_chat_completion(response: dict[str, Any]) -> dict[str, Any]:
         "tool_calls": [{"function": item} for item in output if item.get("type") == "function_call"],
     }
     tokens = [token for part in parts for token in _objects(part.get("logprobs"))]
-    finish = _finish_reason(response)
-    choice = {"message": message, "finish_reason": finish, "logprobs": tokens and {"content": tokens}}
     usage = response.get("usage")
     counts = {
         name.replace("input_tokens", "prompt_tokens").replace("output_tokens", "completion_tokens"): count
         for name, count in (usage.items() if isinstance(usage, dict) else ())
     }
+    finish, written = _finish_reason(response), counts.get("completion_tokens")
+    # llama.cpp calls a response completed even where the limit has ended it.
+    if finish == "stop" and token_limit and isinstance(written, int) and written >= max(token_limit, _FEWEST_TOKENS):
+        finish = "length"
+    choice = {"message": message, "finish_reason": finish, "logprobs": tokens and {"content": tokens}}
     about = {name: response.get(name) for name in ("model", "service_tier", "error", "status")}
     return about | {"choices": [choice] if finish else [], "usage": counts}
 

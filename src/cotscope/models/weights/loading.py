@@ -20,7 +20,8 @@ _WORKING_BYTES = 1_500_000_000
 _MASKABLE_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 _TRIAL_TOKENS = 8
 # How the prompts of DeepSeek-R1 and of gpt-oss end.
-_OPENS_REASONING = ("<think>", "<|start|>assistant")
+# A <think> can be closed at once, but this opening of a reasoning channel cannot.
+_OPENS_REASONING = "<|start|>assistant"
 
 
 def device() -> str:

@@ -84,7 +84,7 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     if not shown:
         shown, text = ranked, "No horizon, cause or fix can be named from these results."
     step = next_step(ranked, about)
-    worded = [_worded(one)._replace(next=None if about.is_log else next_step([one], about)) for one in shown]
+    worded = [_worded(one)._replace(next=next_step([one], about)) for one in shown]
     for words in worded:
         words.notes.extend(_other_slugs(words.answer.model, about))
     aliases = list(dict.fromkeys(sentence for one in shown for sentence in _other_slugs(one.model, about)))

@@ -30,7 +30,7 @@ def on_old_states(answer: Answer) -> str | None:
         for probes in usable:
             change = probes.change(Comparison(view, "full", "update"))
             if change:
-                size = "under 0.1 points" if abs(change.value) < 0.001 else points(change)
+                size = "under 0.2 points" if max(-change.low, change.high) < 0.002 else points(change)
                 return f"Hiding its old states is not shown to help: wrong updates of the state change by {size}."
     return None
 

@@ -32,16 +32,19 @@ def short_rows(answer: Answer) -> list[tuple[str, str]]:
         advice = "That says nothing of the model. Raise the limit, and the cap if it is tight."
         return [("Cut off", f"{cut_off} {advice}"), *(_fix(answer) if answer.fix else [])]
     rows = [("Today", _today(answer)), ("Why", _why(answer)), *_fix(answer)]
+    if answer.unread and not answer.causes:
+        # Its accuracy may be our reader's fault, and must not pass for the model's.
+        rows[:2] = [("Unread", "No answer could be read in most of its replies. --details shows one, and what to do.")]
     return [(label, text) for label, text in rows if text]
 
 
 def _today(answer: Answer) -> str:
     today, task, sentences = answer.today, answer.about_task, []
-    if today:
+    if today and not (answer.accuracies and answer.accuracies[0].label):
         is_named = answer.baseline and not answer.baseline.parsed.protocol.plain
         own = f" under {condition_in_words(today.condition)}" if is_named else ""
-        is_elsewhere = answer.accuracies and not (answer.fix or answer.best or answer.baseline)
-        length = f" at length {answer.accuracies[0].lengths[1]:,}" if is_elsewhere else ""
+        longest = answer.accuracies[0].lengths[1] if answer.accuracies else 0
+        length = f" at length {longest:,}" if longest and not (answer.fix or answer.best or answer.baseline) else ""
         sentences.append(f"{today.accuracy:.0%} right{length}{own}{price_in_words(today, task, ', at')}.")
     elif answer.accuracies:
         label, share, _ = answer.accuracies[0]
@@ -59,8 +62,6 @@ def _today(answer: Answer) -> str:
 
 
 def _why(answer: Answer) -> str:
-    if answer.unread and not answer.causes:
-        return "No answer could be read in most of its replies. The fault may be in how we read them."
     if answer.causes:
         first, *others = dict.fromkeys(cause.cause for cause in answer.causes)
         return _CAUSES[first][0] + (f" A second cause: {WORDS[others[0]].brief}." if others else "")
