@@ -129,6 +129,19 @@ experiments:
     search: [fix]
     budget: {max_calls: 200}
     max_tokens: 768
+  ledger:   # a task file whose prompt fails, raced against one result for each element
+    models: [smollm3-3b]
+    tasks: [custom/ledger.yaml]
+    target: 0.8
+    search: [fix]
+    max_chunk: 20
+    budget: {max_calls: 384}   # what two cores had bought in about an hour
+    max_tokens: 1024
+  ledger-today:   # that prompt as it stands, on whole ledgers
+    models: [smollm3-3b]
+    tasks: [custom/ledger.yaml]
+    items: 12
+    conditions: [cot]
   short:   # quick to run again with another seed
     models: [smol-360m, smol-1-7b]
     tasks: [count, parity, cycle]

@@ -2,7 +2,7 @@
 
 import re
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cotscope import Fold
 
@@ -68,5 +68,6 @@ class Variables(Fold[str, Values]):
             return []
         written = re.findall(rf"\b{found[1]}{GIVES}[ `*]*(-?\d+)(?!\d| ?[-+*] ?[-(\da])", text[found.start() :])
         if written:
-            return [before._replace(**{found[1]: int(written[-1])})]
+            changed: dict[str, Any] = {found[1]: int(written[-1])}
+            return [before._replace(**changed)]
         return [before] if found.groups() == (found[1], "=", found[1]) else []

@@ -73,7 +73,7 @@ def test_the_first_screen_says_what_was_found_and_whether_the_papers_held(browse
     with opened(browser, COMMITTED) as page:
         first = page.inner_text("#found") + page.inner_text("#answers")
         assert all(in_view(page, part) for part in (".headline", "#found img", "#found .caption"))
-        assert ("loses its place" in first, first.count("claims held") >= 2) == (True, True)
+        assert ("loses its place" in first, page.locator("#found dt:text-is('Held')").count()) == (True, 2)
         assert [term for term in ("Δ_SUI", "cot+", "ssq", " fold ", "not searched for") if term in first] == []
         assert page.locator("#found img").evaluate("(image) => image.naturalWidth") > 500
         sections = page.evaluate("[...document.querySelectorAll('main > section')].map((one) => one.id)")

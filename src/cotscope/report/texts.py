@@ -25,7 +25,13 @@ def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
     for one in summary.answers:
         lines += [one.title, *_rows(one.short, "  ", _ANSWER)]
         lines += [f"{_ANSWER}{one.command}"] if one.command else []
-        lines += _rows([("Add", "--details shows lines for your task's file.")], "  ", _ANSWER) if one.paste else []
+        lines += (
+            _rows(
+                [("Add", "Run again with --details to see lines that you can add to your task's file.")], "  ", _ANSWER
+            )
+            if one.paste
+            else []
+        )
         lines += [*_as_evidence(_evidence(one)), ""]
     for one in summary.others:
         lines += _as_evidence([one.title, *_evidence(one), *filter(None, [one.command]), ""])

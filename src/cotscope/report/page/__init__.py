@@ -25,7 +25,7 @@ from cotscope.report.tables.table import Table
 from cotscope.report.words.answers import LEGEND, Summary
 from cotscope.report.words.conditions import condition_in_words, template_in_words, with_conditions_in_words
 from cotscope.report.words.failures import KINDS
-from cotscope.report.words.headlines import verdicts_counted
+from cotscope.report.words.headlines import verdicts_in_words
 from cotscope.trace_sample import packed
 
 MAX_TRACE_BYTES = 1_000_000
@@ -109,7 +109,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"image": _image, "average_first": _average_first, "code": _code}
-    environment.filters |= {"verdicts": verdicts_counted, "lead_and_rest": _lead_and_rest}
+    environment.filters |= {"verdicts": verdicts_in_words, "lead_and_rest": _lead_and_rest}
     environment.filters |= {"query": urlencode, "in_words": with_conditions_in_words, "template": template_in_words}
     return environment
 

@@ -95,8 +95,8 @@ def shortfall(answer: Answer) -> Iterator[str]:
             calls = facts.further_calls or 0
             price = f", or ${calls * search.cost / search.calls:,.2f}" if search.cost and search.calls else ""
             yield (
-                f"The search's budget ran out before a recipe reached {target}. Going on would take roughly "
-                f"{calls:,} more calls{price}."
+                f"The search's budget ran out before a recipe was shown to reach {target}. Going on would take "
+                f"roughly {calls:,} more calls{price}."
             )
         elif facts.margin:
             yield f"No call of several rows is shown to stay within {100 * facts.margin:g} points of one row a call."
@@ -191,7 +191,7 @@ def how_to(recipe: Fix, task: TaskFacts) -> str:
     elif task.words.in_checked_chunks:
         parts.append(task.words.in_checked_chunks.format(moves=counted(recipe.chunk_size, task.step_unit)))
     else:
-        parts.append(f"send {recipe.chunk_size if numbered else counted(recipe.chunk_size, 'element')} a call")
+        parts.append(f"send {counted(recipe.chunk_size, 'element')} a call")
     if handed_on := _handed_on(recipe):
         parts.append(handed_on)
     if recipe.votes > 1:

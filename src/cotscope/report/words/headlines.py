@@ -1,6 +1,6 @@
 """What a study or one of its experiments has found, in a sentence."""
 
-from collections import Counter
+from statistics import fmean
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.layouts import Numbering
@@ -22,22 +22,20 @@ def on_numbering(numberings: list[Numbering], answers: list[Answer]) -> str | No
     why = f"{best.model} fails long lists because it loses its place. " if "lost_place" in causes else ""
     return (
         f"{why}Numbering the elements takes {'it' if why else best.model} from {flat.value:.0%} right to "
-        f"{numbered.value:.0%}, on the same items."
+        f"{numbered.value:.0%}, where guessing gets {fmean(pair.numbered.facts.chance for pair in best.pairs):.0%}."
     )
 
 
-def verdicts_counted(claims: Table) -> str:
-    """A verdict for each model that a claim was measured on."""
-    by_model: dict[str, Counter[str]] = {}
-    for claim in claims.records:
-        if claim["effect"] is not None:
-            by_model.setdefault(claim["model"], Counter())[claim["verdict"]] += 1
-    sentences = [
-        f"On {model}, {counts['held']} of {counts.total()} claims held, {counts['failed']} failed, and "
-        f"{counts['open']} {'is' if counts['open'] == 1 else 'are'} open."
-        for model, counts in by_model.items()
-    ]
-    return " ".join(sentences) or "None of its claims was measured."
+def verdicts_in_words(claims: Table) -> list[tuple[str, str]]:
+    """Each verdict with its claims, for the first model that any was measured on."""
+    measured = [claim for claim in claims.records if claim["effect"] is not None]
+    by_verdict = {
+        verdict.capitalize(): [
+            one["claim"] for one in measured if (one["model"], one["verdict"]) == (measured[0]["model"], verdict)
+        ]
+        for verdict in ("held", "failed", "open")
+    }
+    return [(verdict, f"{'. '.join(some)}.") for verdict, some in by_verdict.items() if some]
 
 
 def finding_in(experiment: ExperimentScores, answers: list[Answer]) -> str:

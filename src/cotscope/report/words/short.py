@@ -15,10 +15,16 @@ _CAUSES = {
     "dropped": ("The fact that it needs is no longer in what it is sent.", "Try keeping more turns."),
     "lost_place": ("It loses its place in the list.", "Try numbering the elements."),
     "chunk_size": ("One call gets more elements than it can handle.", "Try fewer in a call."),
-    "interference": ("Older values in its context mislead it.", "Try handing on only the latest state."),
+    "interference": (
+        "It is misled by values that were right earlier, and are still in view.",
+        "Try handing on only the latest state.",
+    ),
     "context_length": ("A long context harms it, whatever that holds.", "Try a shorter context."),
     "self_conditioning": ("It errs more once it has seen errors.", "Try chunks, so that a slip leaves its view."),
-    "ignores_state": ("It ignores the state that a chunk is handed.", "Try worked examples that start midway."),
+    "ignores_state": (
+        "Given the input in parts, it starts each afresh.",
+        "Try examples that go on from an earlier result.",
+    ),
     "state_slips": ("It slips when it combines the elements itself.", "Let code combine them."),
     "misjudges": ("It misjudges some elements even when each is sent alone.", "Try examples, or a stronger model."),
     "step_errors": ("Single steps go wrong, whatever its context holds.", "Try votes, or a stronger model."),
@@ -90,7 +96,7 @@ def _fix(answer: Answer) -> list[tuple[str, str]]:
     if not answer.causes:
         return []
     if answer.unhelpful_chunks and answer.causes[0].cause in ("interference", "context_length", "self_conditioning"):
-        return [("Fix", "None is known. Chunks were tried, and are not shown to help.")]
+        return [("Fix", "None is confirmed yet. Sending the input in parts is not shown to help.")]
     return [("Fix", f"None is confirmed yet. {_CAUSES[answer.causes[0].cause][1]}")]
 
 
@@ -102,4 +108,5 @@ def _measured(way: Fix, answer: Answer) -> str:
         return text
     if any(facts.exhausted for _, facts in fix_searches(answer.searches)):
         return f"{text} The budget ran out."
-    return text if way.gap else f"{text} That is not shown to reach the target of {100 * way.target:.3g}%."
+    doubt = "Those are too few to confirm" if way.accuracy >= way.target else "That falls short of"
+    return text if way.gap else f"{text} {doubt} the target of {100 * way.target:.3g}%."

@@ -146,7 +146,7 @@ def _cells_of(lengths: list[int]) -> dict[int, str]:
     """The label of each length's cell. Ranges hold about equally many replies."""
     if len(set(lengths)) <= _MOST_LENGTHS:
         return {length: str(length) for length in lengths}
-    in_order, cells = sorted(lengths), {}
+    in_order, cells = sorted(lengths), dict[int, str]()
     for _, members in groupby(in_order, lambda length: _RANGES * bisect_left(in_order, length) // len(in_order)):
         some = list(members)
         cells |= dict.fromkeys(some, f"{some[0]}-{some[-1]}" if some[0] < some[-1] else str(some[0]))
