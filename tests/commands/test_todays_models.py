@@ -106,5 +106,5 @@ def test_in_python_the_error_gives_the_argument(serve):
 def test_a_search_for_the_horizon_stops_where_the_limit_is_met(serve, folder):
     study = folder(serve(Provider()).url, {"max_tokens": 600}, conditions=None, search=["horizon", "fix"], lengths=[20])
     answer = answer_in(study.report().root)
-    assert (answer["horizon"]["over"], answer["horizon"]["length"]) == (True, 64)
+    assert (answer["horizon"]["over"], answer["horizon"]["length"], answer["failures"]) == (True, 64, [])
     assert "From length 128 on, the token limit ended 4 of 4" in " ".join(answer["notes"])

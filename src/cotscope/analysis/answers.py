@@ -109,7 +109,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         one for pool in pooled(scores, model, task) for one in controls_in(pool) if one.base.facts.is_pooled
     ]
     controls += sorted(across_lengths, key=lambda one: -one.base.n)
-    baseline = whole
+    baseline = whole.within_the_limit() if whole and cut_off and not _matters(cut_off, searches) else whole
     named = baseline_cells(scores, model, task)
     if named:
         baseline, own_setting = chains_in([cell for _, cell in named]), named[0][1].parsed
