@@ -40,6 +40,7 @@ experiments:
     tasks: [count, parity, cycle]
     lengths: [10, 25, 50, 80, 100]
     items: 10
+    target: 0.8
     layout: numbered
     conditions: [cot+correct, ssq-2+correct, ssq-5+correct, ssq-10+correct, history-10+correct]
     only:
@@ -54,6 +55,7 @@ experiments:
     tasks: [count, parity, cycle]
     lengths: [50, 80, 100]
     items: 30
+    target: 0.8
     layout: flat
     conditions: [cot+correct, ssq-2+correct, ssq-5+correct, ssq-10+correct]
     only:
@@ -66,6 +68,7 @@ experiments:
     tasks: [count]
     lengths: [50]
     items: 30
+    target: 0.8
     layout: flat
     conditions: [cot+correct, history-5+correct, filler-5+correct, ssq-5+correct, summary-5+correct, oracle-5+correct]
     tokens_per_element: 12
@@ -76,6 +79,7 @@ experiments:
     # The paper's 20-35 for the regular tasks. For the others, the longest length tried on seed 0 at which cot+correct got any right.
     lengths: {default: [20-35], stack: [15], sort: [15], modular-expression: [10], reverse: [7], odds-first: [7], addition: [5], multiplication: [3]}
     items: 20
+    target: 0.8
     conditions: [direct, cot, cot+correct, cot+incorrect, tot, got]
     tot: {width: 2, rounds: 2, votes: 1}
     got: {width: 2}
@@ -85,6 +89,7 @@ experiments:
     tasks: [count, parity, cycle]
     lengths: {default: [50], count: [100]}
     items: 12
+    target: 0.8
     layout: flat
     probe: {inside: true, views: [numbered, mask-states], dtype: float32}
     conditions: [cot+correct]
@@ -108,6 +113,7 @@ experiments:
     tasks: [counters]
     lengths: [100]
     items: 16
+    target: 0.8
     baseline: cot+bare
     conditions: [cot+bare, cot+recall, ssq-5+bare]
     tokens_per_element: 16
@@ -141,12 +147,14 @@ experiments:
     models: [smollm3-3b]
     tasks: [custom/ledger.yaml]
     items: 12
+    target: 0.8
     conditions: [cot]
   short:   # quick to run again with another seed
     models: [smol-360m, smol-1-7b]
     tasks: [count, parity, cycle]
     lengths: [4, 8, 12]
     items: 50
+    target: 0.8
     conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
 run:
   concurrency: 64

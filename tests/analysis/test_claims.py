@@ -10,6 +10,7 @@ from cotscope.statistics import share, unpaired_gap
 from tests.support.server import completion
 from tests.support.solvers import perfect, problem, solve
 
+FLOOR, CEILING = "none is shown to beat guessing", "all are nearly always right"
 FALLS, TWO, FOUR, RISES, HIDING = (
     "One chain is right less often on longer lists",
     "2 chunks beat one chain",
@@ -50,19 +51,25 @@ def test_the_gain_is_put_down_to_old_states_only_where_they_harm(serve, folder, 
     assert found == {FALLS: "held", TWO: "held", FOUR: "held", RISES: "held", HIDING: hiding}
 
 
-@pytest.mark.parametrize(("behave", "why"), [(perfect, "on the ceiling"), (lambda _: "{Result: 99}", "on the floor")])
+@pytest.mark.parametrize(("behave", "why"), [(perfect, CEILING), (lambda _: "{Result: 99}", FLOOR)])
 def test_no_claim_fails_on_a_floor_or_a_ceiling(serve, folder, behave, why):
     found = verdicts(folder(serve(behave).url, **SUI | {"items": 60}))
-    assert found == {FALLS: why, TWO: why, FOUR: why, RISES: why, HIDING: "no gain to explain"}
+    assert found == {
+        FALLS: why,
+        TWO: why,
+        FOUR: why,
+        RISES: why,
+        HIDING: "no gain is shown at the lengths where its control ran",
+    }
 
 
 def test_chunks_that_add_errors_fail_their_claim_and_few_items_leave_it_open(serve, folder):
     study = folder(serve(failing(lambda _: 16)).url, **SUI | {"conditions": ["cot", "ssq-4"], "items": 100})
     found = verdicts(study)
-    assert (found[FOUR], found[RISES]) == ("failed", "needs ssq-N at two N")
-    assert found[HIDING] == "needs history-N beside ssq-N"
+    assert (found[FOUR], found[RISES]) == ("failed", "needs two numbers of chunks")
+    assert found[HIDING] == "needs the control that leaves old states in view"
     study.experiment["items"] = 5
-    assert verdicts(study)[FALLS] in ("too few items", "on the floor")
+    assert verdicts(study)[FALLS] in ("too few items", FLOOR)
 
 
 def test_a_gain_that_our_token_limit_makes_is_open(serve, folder):
@@ -76,7 +83,7 @@ def test_the_second_papers_claims_are_judged_where_they_were_run(serve, folder):
     study = folder(server.url, conditions=["cot", "cot+correct", "cot+incorrect"], items=20, report="scot")
     found = verdicts(study, scot)
     assert found["The right template beats a wrong one"] == "held"
-    assert found["The right template beats the model's own steps"] == "on the ceiling"
+    assert found["The right template beats the model's own steps"] == CEILING
     assert found["A tree of thoughts beats a plain chain"] == "needs tot and cot"
 
 

@@ -7,7 +7,7 @@ import pytest
 from cotscope import UserError
 from cotscope.commands.solve import solve_file
 from tests.solver.test_money import to_solve
-from tests.support.server import completion
+from tests.support.server import completion, error
 from tests.support.solvers import perfect
 from tests.support.studies import sh
 
@@ -39,6 +39,12 @@ def test_where_every_reply_is_cut_off_it_stops_early_and_names_the_limit(serve, 
     to_solve(tmp_path, server := serve(lambda _: completion("1. a", "length")), rows=200)
     assert (solve(tmp_path), len(server.requests)) == (3, 5 * 4)
     assert "max_tokens: 4096" in capsys.readouterr().err
+
+
+def test_a_setting_that_the_server_refuses_is_told_as_an_edit_to_the_recipe(serve, tmp_path):
+    to_solve(tmp_path, serve(lambda _: error(400, "Unsupported parameter: 'temperature'")), rows=2)
+    with pytest.raises(UserError, match=r"recipe\.json: model: .* Write `temperature: null`"):
+        solve(tmp_path)
 
 
 def test_it_replaces_only_what_it_wrote_itself(serve, tmp_path):

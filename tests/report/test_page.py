@@ -2,7 +2,6 @@
 
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
@@ -11,7 +10,7 @@ from playwright.sync_api import expect
 from cotscope.commands.score import score_replies
 from cotscope.report import page as page_module
 from tests.support.agents import clerk
-from tests.support.browsers import IN_VIEW, PHONE, box, chromium, in_view, opened
+from tests.support.browsers import IN_VIEW, PHONE, apart, box, in_view, opened
 from tests.support.server import Server
 from tests.support.solvers import growing
 from tests.support.studies import REPOSITORY, Folder
@@ -24,12 +23,6 @@ def recorded(tmp_path, rows):
     (tmp_path / "replies.jsonl").write_text("".join(json.dumps({"task": "count"} | row) + "\n" for row in rows))
     score_replies(tmp_path / "replies.jsonl", tmp_path / "out", [])
     return tmp_path / "out/index.html"
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with chromium(program) as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +53,7 @@ def own(tmp_path_factory):
         "conversations": {"tasks": ["orders"], "lengths": [24], "items": 10, "conditions": ["whole", "window-8"]},
         "puzzle": {"tasks": ["hanoi"], "lengths": [3], "items": 2},
     }
-    # The browser keeps an event loop running on this thread.
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(study.report).result()
+    apart(study.report)
     server.stop()
     return study.root / "reports/index.html"
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
@@ -11,22 +10,10 @@ from playwright.sync_api import expect
 from cotscope.commands.score import score_replies
 from cotscope.tasks import built_in
 from tests.support.agents import clerk
-from tests.support.browsers import PHONE, chromium, in_view, opened
+from tests.support.browsers import PHONE, apart, in_view, opened
 from tests.support.server import Server
 from tests.support.solvers import growing
 from tests.support.studies import Folder
-
-
-def apart(work):
-    """The browser keeps an event loop running on this thread."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(work).result()
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with chromium(program) as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +22,7 @@ def own(tmp_path_factory):
     study = Folder(tmp_path_factory.mktemp("own"), server.url)
     controls = ["cot", "ssq-4", "history-4", "filler-4"]
     study.params["experiments"] = {
-        "fix": {"tasks": ["count"], "lengths": [40], "search": ["fix"], "target": 0.7},
+        "fix": {"tasks": ["count"], "lengths": [40], "search": ["horizon", "fix"], "target": 0.7},
         "why": {"tasks": ["count"], "lengths": [40], "items": 30, "conditions": controls, "target": 0.7},
         "chats": {
             "tasks": ["orders"],
@@ -43,6 +30,7 @@ def own(tmp_path_factory):
             "items": 12,
             "conditions": ["whole", "compact-8"],
             "baseline": "compact-8",
+            "target": 0.7,
         },
     }
     apart(study.report)
@@ -105,6 +93,17 @@ def test_evidence_is_titled_by_its_finding_and_bears_the_answer_out(browser, own
         assert "more elements than it can handle" in page.inner_text(".answer")
         assert page.locator("#experiment-why td:text-is('chunk_size')").count() == 1
         assert not page.locator("#experiment-why .terms").is_visible()
+
+
+def test_the_chains_behind_a_horizon_add_up_and_the_page_has_one_target(browser, own):
+    with opened(browser, own) as page:
+        page.evaluate("document.querySelectorAll('details').forEach((one) => { one.open = true; })")
+        said = page.locator(".answer", has_text="m on count").inner_text()
+        chains, searched = map(int, re.search(r"measured on (\d+) chains.* The search ran (\d+) of", said).groups())
+        table = page.locator("#experiment-fix details", has_text="The chains that the search ran")
+        in_table = sum(int(row.locator("td").first.inner_text()) for row in table.locator("tbody tr").all())
+        assert (in_table, searched < chains <= searched + 30) == (searched, True)
+        assert set(re.findall(r"target(?: of|,) (\d+%)", page.inner_text("main"))) <= {"70%"}
 
 
 def test_closing_a_figure_leaves_the_reader_in_place(browser, own):

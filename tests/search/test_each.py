@@ -58,6 +58,28 @@ def test_the_state_is_not_blamed_where_the_form_alone_mends_it(searched, tmp_pat
     assert answer["fix"]["memory"] == "each" and answer["causes"] == []
 
 
+def test_the_cause_is_found_even_if_the_budget_ends_the_race(searched, tmp_path):
+    def careless(element, body):
+        return change(element) + (Random(element).random() < 0.015)
+
+    task = ledger(tmp_path / "custom")
+    answer, text, _ = searched(task, reader(careless, slip=1), target=0.8, budget={"max_calls": 700})
+    assert answer["fix"] is None and "budget ran out" in text
+    assert [one["cause"] for one in answer["causes"]] == ["state_slips"]
+
+
+def test_a_prompt_that_nothing_beats_is_not_offered_as_its_own_fix(searched, tmp_path):
+    def mostly_right(body):
+        changes = [change(line) for line in body["messages"][0]["content"].splitlines() if "$" in line]
+        return f"Result: {100 + sum(changes) + (Random(str(changes)).random() < 0.15)}"
+
+    answer, text, _ = searched(
+        ledger(tmp_path / "custom", each=None), mostly_right, target=0.8, budget={"max_calls": 40}
+    )
+    assert answer["fix"] is None and answer["best"]["accuracy"] > 0.8
+    assert "did better than today's prompt. It may meet the target of 80%, but that is not confirmed." in text
+
+
 def test_an_echo_is_chosen_where_only_it_keeps_the_lines_in_place(searched, tmp_path):
     def drifting(lines):
         return lines if "->" in lines[0] else [*lines[:-1], f"{len(lines)}. 0"]

@@ -1,5 +1,6 @@
 """Chromium, and a page that may fetch nothing and raise nothing."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
@@ -19,6 +20,12 @@ def chromium(program):
     """No study can run inside this, since Playwright keeps an event loop running."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium", "google-chrome"), args=QUIET)
+
+
+def apart(work):
+    """Do the work on another thread, since the browser keeps an event loop running on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work).result()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from cotscope.errors import Interrupted, UserError, at, note
 from cotscope.files import Layout, atomically, check_writable
 from cotscope.kinds import kind_of
 from cotscope.models.faults import GaveUp
+from cotscope.models.refused_settings import RefusedSetting
 from cotscope.models.spending import cap_in_words, default_cap
 from cotscope.parsing.rows import Row, read_rows
 from cotscope.parsing.values import to_json
@@ -73,6 +74,8 @@ def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, overwrite:
         except KeyboardInterrupt:
             note("Interrupted. Waiting for the calls in flight, which are paid for. Run again to go on from here.")
             return Interrupted.status
+        except RefusedSetting as error:
+            raise error.worded(model="model").within(str(recipe)) from None
         with atomically(out) as scratch:
             with scratch.open("w", encoding="utf-8", errors="replace", newline="\n") as lines:
                 lines.writelines(_line(row, *result) for row, result in zip(rows, results, strict=True))

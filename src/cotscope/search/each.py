@@ -34,6 +34,13 @@ class EachSearch(FixSearch):
             await self._race([form for each in await self._design() for form in await self._survey_forms(each)])
         await self._compare()
 
+    async def _confirm(self, recipe: Recipe) -> bool:
+        """The cause is tested once any `each` does well, since the budget may not last to the end of the race."""
+        is_over = await super()._confirm(recipe)
+        if not self.comparisons:
+            await self._compare()
+        return is_over
+
     async def _survey_forms(self, each: Each) -> list[Wording]:
         """Choose the examples. Then try ever smaller calls, with and without an echo, until some rows come right."""
         space = self._space

@@ -56,7 +56,7 @@ def _falls_with_length(experiment: ExperimentScores, model: str, chain: Conditio
             shortest.append(cells[0])
             longest.append(cells[-1])
     if not shortest:
-        return JudgedClaim(claim, model, "open", why_open=f"needs {chain} at two lengths")
+        return JudgedClaim(claim, model, "open", why_open="needs one chain at two lengths")
     fall = unpaired_gap(*(mean_share([cell.accuracy for cell in cells]) for cells in (shortest, longest)))
     return Evidence(claim, shortest, longest, fall, fall)
 
@@ -64,7 +64,7 @@ def _falls_with_length(experiment: ExperimentScores, model: str, chain: Conditio
 def _chunks_gain(model: str, first: list[MethodRow], second: list[MethodRow]) -> Iterator[Case]:
     """The fewest chunks, as in Table 1; and the most, as in Table 2."""
     if not first:
-        yield JudgedClaim("Chunks beat one chain", model, "open", why_open="needs cot and ssq-N")
+        yield JudgedClaim("Chunks beat one chain", model, "open", why_open="needs both one chain and chunks")
         return
     most = [row for row in second[-1:] if row.condition != first[0].condition]
     for row in (first[0], *most):
@@ -77,7 +77,7 @@ def _chunks_gain(model: str, first: list[MethodRow], second: list[MethodRow]) ->
 def _rises_with_chunks(model: str, rows: list[MethodRow]) -> Case:
     claim = "Accuracy rises with the number of chunks"
     if len(rows) < 2:
-        return JudgedClaim(claim, model, "open", why_open="needs ssq-N at two N")
+        return JudgedClaim(claim, model, "open", why_open="needs two numbers of chunks")
     by_place = [paired([row.cells[place] for row in rows]) for place in rows[0].cells]
     slope = trend([np.concatenate(rights) for rights in zip(*by_place, strict=True)])
     return Evidence(claim, list(rows[-1].cells.values()), list(rows[0].cells.values()), slope, slope)
@@ -98,13 +98,13 @@ def _gain_is_from_hiding(experiment: ExperimentScores, model: str, chain: Condit
         if effect:
             break
     else:
-        return JudgedClaim(claim, model, "open", why_open="needs history-N beside ssq-N")
+        return JudgedClaim(claim, model, "open", why_open="needs the control that leaves old states in view")
     hidden, kept, chains = zip(*triples, strict=True)
     if any((cell.mean("steps_in_reasoning") or 0) > 0.5 for cell in kept):
         return JudgedClaim(claim, model, "open", effect, "its steps are in its reasoning, which no history keeps")
     gain = average_gap(experiment, list(zip(hidden, chains, strict=True)))
     if not (gain and gain.value > 0 and gain.p < ALPHA):
-        return JudgedClaim(claim, model, "open", effect, "no gain to explain")
+        return JudgedClaim(claim, model, "open", effect, "no gain is shown at the lengths where its control ran")
     ssq, with_history, one_chain = np.hstack([paired(triple) for triple in triples]).astype(float)
     beyond_half = mean_over_items((ssq - with_history) - (ssq - one_chain) / 2, unit=1)
     return Evidence(claim, hidden, kept, effect, beyond_half, smallest=0, also_compared=chains)

@@ -64,9 +64,9 @@ def _obstacle(sides: list[Side]) -> str | None:
     accuracies = [mean_share([cell.accuracy for cell in side]) for side in sides]
     chances = [fmean(cell.facts.chance for cell in side) for side in sides]
     if all(accuracy.value >= CEILING for accuracy in accuracies):
-        return "on the ceiling"
+        return "all are nearly always right"
     if all(accuracy.low <= chance for accuracy, chance in zip(accuracies, chances, strict=True)):
-        return "on the floor"
+        return "none is shown to beat guessing"
     return None
 
 

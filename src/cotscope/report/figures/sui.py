@@ -36,6 +36,7 @@ def by_length(experiment: ExperimentScores, name: str = "figure3") -> Drawing:
         canvas.accuracy_axis(axes)
         canvas.name_panel(axes, model, task)
     note = f"Measured, {canvas.sizes([cell.n for cell in experiment.cells])} a point. Bars are 95% Wilson intervals."
+    note += " Points of one length are set a little apart." * (len(conditions) > 1)
     if name == "figure3" and any(experiment.ladders()):
         parsed = [experiment.conditions[condition] for condition in conditions]
         conditions = [method_name(one, len({one.template for one in parsed}) > 1) for one in parsed]

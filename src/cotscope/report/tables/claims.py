@@ -11,7 +11,7 @@ from cotscope.report.tables.table import Entry, Table, entry
 _RULES = (
     "An effect is a difference in accuracy, averaged over the tasks, with its 95% interval. A claim held if its effect "
     f"is significant after Holm's correction, and failed if the interval rules out an effect of {SMALLEST_EFFECT}. It "
-    f"is on the floor if nothing that it compares is shown to beat chance, and on the ceiling if all reach {CEILING}."
+    f"stays open if nothing that it compares is shown to beat guessing, or if all of those reach {CEILING}."
 )
 
 

@@ -14,6 +14,7 @@ from cotscope.report.tables.claims import claims_table
 from cotscope.report.tables.papers import decimals, number, precision_note
 from cotscope.report.tables.scot_averages import averages_table
 from cotscope.report.tables.table import Entry, Table, entry, fields, listing
+from cotscope.report.words.figures import counted
 from cotscope.statistics import Share, share
 from cotscope.tasks import built_in
 
@@ -111,8 +112,9 @@ def _searches(experiment: ExperimentScores) -> Table:
     cells = [cell for cell in experiment.cells if cell.condition in SEARCHES]
     caption = (
         f"{precision_note('table2', cells)} Tokens are for one item, prompts included. The tree of thoughts (ToT) has "
-        f"rounds {tree.rounds}, candidates {tree.width} and votes {tree.votes}; the graph of thoughts (GoT) has "
-        f"solutions {graph.width} and revisits {graph.rounds}. {notes.OURS} {notes.departures(experiment, cells)} "
+        f"{counted(tree.rounds, 'round')}, each with {counted(tree.width, 'candidate')} and "
+        f"{counted(tree.votes, 'vote')}. The graph of thoughts (GoT) has {counted(graph.width, 'solution')}, each with "
+        f"{counted(graph.rounds, 'revisit')}. {notes.OURS} {notes.departures(experiment, cells)} "
         f"{notes.provenance(experiment, cells)}"
     )
     columns = [("", "Model"), ("", "Method"), *((level_name(experiment.level(task)), task) for task, _ in places)]

@@ -20,8 +20,11 @@ def _chains(searches: Sequence[SearchFacts]) -> Table:
             chains = list(same)
             row = {"model": search.model, "task": search.task, "length": str(length), "n": len(chains)}
             rows.append(row | {"accuracy": share(sum(chain.right for chain in chains), len(chains))})
-    caption = "The search chose these lengths as it went. Brackets hold 95% Wilson intervals."
-    return listing("chains", "The chains that the horizon rests on", caption, rows, stub=3)
+    caption = (
+        "The search chose these lengths as it went. The horizon also counts any chains that the study's other "
+        "conditions asked in the same words. Brackets hold 95% Wilson intervals."
+    )
+    return listing("chains", "The chains that the search ran", caption, rows, stub=3)
 
 
 def _recipes(searches: Sequence[SearchFacts]) -> Table:

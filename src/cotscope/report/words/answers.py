@@ -180,10 +180,17 @@ def _worded(answer: Answer) -> WordedAnswer:
         command = task.words.command.format(
             path=shipped.recipe, quoted_path=shlex.quote(shipped.recipe), function=function
         )
-    notes = [how_measured(horizon, task), *notes_on(answer)] if horizon else notes_on(answer)
+    notes = [how_measured(horizon, task, _searched_chains(answer))] if horizon else []
+    notes += notes_on(answer)
     said = [(label, text) for label, text in rows if text]
     notes = [text for text in notes if text not in dict(said).values()]
     return WordedAnswer(answer, length, short, said, lines_to_paste(answer), command, notes)
+
+
+def _searched_chains(answer: Answer) -> int:
+    """How many of the chains that the horizon is fitted to were run by a search."""
+    searched = {id(chain) for search in answer.searches for chain in search.chains or ()}
+    return sum(id(chain) in searched for chain in answer.chains.chains) if answer.chains else 0
 
 
 def _unread(cells: list[CellScores]) -> str:

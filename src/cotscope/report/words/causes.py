@@ -10,10 +10,11 @@ from cotscope.scores import CellFacts
 
 
 class CauseWords(NamedTuple):
-    """The words for one cause. Each pair is a finding and its advice, for one kind of evidence."""
+    """The words for one cause. Each pair is a finding and its advice: in short, and then for each kind of evidence."""
 
     brief: str
     title: str = ""
+    in_short: tuple[str, str] = ("", "")
     by_controls: tuple[str, str] = ("", "")
     by_views: tuple[str, str] = ("", "")
     in_conversations: tuple[str, str] = ("", "")
@@ -23,6 +24,7 @@ WORDS = {
     "truncation": CauseWords(
         "replies are cut off",
         "Replies are cut off",
+        in_short=("Its replies are cut off before they end.", "Raise the token limit, and run again."),
         by_controls=(
             "Its replies are cut off: {size} of single chains hit the token limit or the context with no wrong step "
             "to be seen, which is over half of their failures.",
@@ -38,6 +40,7 @@ WORDS = {
     "format": CauseWords(
         "no readable result",
         "Answers are not in the form asked for",
+        in_short=("It does not give its result in the form asked for.", "Try worked examples, or a clearer ending."),
         by_controls=(
             "It does not write its result in the form asked for: {size} of single chains have none that can be read, "
             "which is over half of their failures.",
@@ -50,6 +53,7 @@ WORDS = {
     ),
     "dropped": CauseWords(
         "the fact is dropped",
+        in_short=("The fact that it needs is no longer in what it is sent.", "Try keeping more turns."),
         in_conversations=(
             "The policy loses facts: under {baseline}, {size} of its questions fail with the answer no longer in what "
             "the model was sent. That is {share} of the failures.",
@@ -58,6 +62,7 @@ WORDS = {
     ),
     "lost_place": CauseWords(
         "loses its place",
+        in_short=("It loses its place in the list.", "Try numbering the elements."),
         by_views=(
             "It loses its place in the list: with the elements numbered, its chance of misreading one falls by {size}. "
             "That is {share} of its wrong steps.",
@@ -67,6 +72,7 @@ WORDS = {
     "chunk_size": CauseWords(
         "too much in one call",
         "Too many elements in one call",
+        in_short=("One call gets more elements than it can handle.", "Try fewer in a call."),
         by_controls=(
             "One call gets too many elements: given the input in chunks, with all its earlier steps still in view, the "
             "model gains {size}. That does not rule out interference within one call. It accounts for {share} of the "
@@ -77,6 +83,10 @@ WORDS = {
     "interference": CauseWords(
         "old states interfere",
         "Old states in the context interfere",
+        in_short=(
+            "It is misled by values that were right earlier, and are still in view.",
+            "Try handing on only the latest state.",
+        ),
         by_controls=(
             "Old states interfere: with unrelated text of the same length in place of its own earlier steps, the model "
             "gains {size}. That is a lower bound, since it covers earlier chunks only. It accounts for {share} of the "
@@ -97,6 +107,7 @@ WORDS = {
     "context_length": CauseWords(
         "a long context harms",
         "A long context harms, whatever it holds",
+        in_short=("A long context harms it, whatever that holds.", "Try a shorter context."),
         by_controls=(
             "A long context harms, whatever it holds: with unrelated text taken out of it, the model gains {size}. It "
             "accounts for {share} of the failures.",
@@ -115,6 +126,7 @@ WORDS = {
     ),
     "self_conditioning": CauseWords(
         "errs more after errors",
+        in_short=("It errs more once it has seen errors.", "Try chunks, so that a slip leaves its view."),
         by_views=(
             "It errs more once it has seen errors: after a history with wrong steps, its updates go wrong {size} more "
             "often. That is {share} of its wrong steps after such a history. It explains later errors, never the "
@@ -125,6 +137,10 @@ WORDS = {
     "ignores_state": CauseWords(
         "starts each chunk afresh",
         "Chunks ignore the state that they are handed",
+        in_short=(
+            "Given the input in parts, it starts each afresh.",
+            "Try examples that go on from an earlier result.",
+        ),
         by_controls=(
             "In chunks it ignores the state that it is handed: {size} of later chunks give the result that they would "
             "have from the very start.",
@@ -134,6 +150,7 @@ WORDS = {
     ),
     "state_slips": CauseWords(
         "slips in the state",
+        in_short=("It slips when it combines the elements itself.", "Let code combine them."),
         by_views=(
             "It slips when it keeps the state: with the same form and examples, it is right {size} more often when "
             "code keeps that instead.",
@@ -142,6 +159,7 @@ WORDS = {
     ),
     "misjudges": CauseWords(
         "misjudges single elements",
+        in_short=("It misjudges some elements even when each is sent alone.", "Try examples, or a stronger model."),
         by_views=(
             "It misjudges {size} of elements even when each is sent alone, so no way of arranging calls mends those.",
             "Say in `each.prompt` how to judge such elements, add examples of them, or try a stronger model.",
@@ -150,6 +168,7 @@ WORDS = {
     "step_errors": CauseWords(
         "single steps go wrong",
         "Errors at single steps add up",
+        in_short=("Single steps go wrong, whatever its context holds.", "Try votes, or a stronger model."),
         by_controls=(
             "Single steps go wrong whatever the context holds: one chain of thought fails on {size} of items, and no "
             "way of sending the input in chunks moves that by 10 points or cuts the error per step by 40%.",
@@ -163,7 +182,7 @@ WORDS = {
 }
 
 
-_MENDED_BY_CHUNKS = ("interference", "context_length", "self_conditioning")
+MENDED_BY_CHUNKS = ("interference", "context_length", "self_conditioning")
 
 
 def finding_of(cause: Cause) -> str:
@@ -203,7 +222,7 @@ def _which_summaries(facts: CellFacts) -> str:
 def advice_for(cause: Cause, unhelpful_chunks: CellScores | None = None) -> str:
     """`unhelpful_chunks` is a cell in which the study has tried chunks, where none is shown to help."""
     words, controls = WORDS[cause.cause], cause.controls
-    if unhelpful_chunks and not controls and cause.cause in _MENDED_BY_CHUNKS:
+    if unhelpful_chunks and not controls and cause.cause in MENDED_BY_CHUNKS:
         return (
             "Chunks are the usual remedy, but this study does not bear that out: "
             f"in {unhelpful_chunks.parsed.chunks} chunks it is right on "

@@ -1,6 +1,8 @@
 """What a study or one of its experiments has found, in a sentence."""
 
+from collections import defaultdict
 from statistics import fmean
+from typing import Any
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.layouts import Numbering
@@ -27,15 +29,22 @@ def on_numbering(numberings: list[Numbering], answers: list[Answer]) -> str | No
 
 
 def verdicts_in_words(claims: Table) -> list[tuple[str, str]]:
-    """Each verdict with its claims, for the first model that any was measured on."""
-    measured = [claim for claim in claims.records if claim["effect"] is not None]
-    by_verdict = {
-        verdict.capitalize(): [
-            one["claim"] for one in measured if (one["model"], one["verdict"]) == (measured[0]["model"], verdict)
-        ]
-        for verdict in ("held", "failed", "open")
-    }
-    return [(verdict, f"{'. '.join(some)}.") for verdict, some in by_verdict.items() if some]
+    """Each verdict with its claims. A claim names the models with that verdict, unless all have it."""
+    by_claim: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for one in claims.records:
+        if one["effect"] is not None:
+            by_claim[one["claim"]].append(one)
+    everyone = {one["model"] for judged in by_claim.values() for one in judged}
+    by_verdict: dict[str, list[str]] = {"held": [], "failed": [], "open": []}
+    for claim, judged in by_claim.items():
+        for verdict, said in by_verdict.items():
+            if models := [one["model"] for one in judged if one["verdict"] == verdict]:
+                said.append(claim if len(models) == len(everyone) else f"{claim} (on {listed(models)})")
+    if by_claim:
+        by_verdict["untested"] = list(
+            dict.fromkeys(one["claim"] for one in claims.records if one["claim"] not in by_claim)
+        )
+    return [(verdict.capitalize(), f"{'. '.join(said)}.") for verdict, said in by_verdict.items() if said]
 
 
 def finding_in(experiment: ExperimentScores, answers: list[Answer]) -> str:

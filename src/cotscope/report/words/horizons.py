@@ -47,13 +47,16 @@ def cut_off_sentence(cut_off: CutOff) -> str:
     )
 
 
-def how_measured(horizon: Horizon, task: TaskFacts) -> str:
+def how_measured(horizon: Horizon, task: TaskFacts, searched: int) -> str:
+    """`searched` counts the chains that a search ran, which have a table of their own."""
     measured = task.words.measured.format(
         chains=f"{horizon.chains:,}",
         template=template_in_words(horizon.template),
         numbered="numbered" if horizon.layout == "numbered" else "not numbered",
         basis=_BASES[horizon.basis],
     )
+    if 0 < searched < horizon.chains:
+        measured += f". The search ran {searched:,} of them, and the study's other conditions ran the rest"
     return f"The horizon was measured on {measured}."
 
 

@@ -2,33 +2,11 @@
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, fix_searches
-from cotscope.report.words.causes import WORDS
+from cotscope.report.words.causes import MENDED_BY_CHUNKS, WORDS
 from cotscope.report.words.conditions import condition_in_words
 from cotscope.report.words.failures import KINDS
 from cotscope.report.words.figures import counted
 from cotscope.report.words.fixes import how_to, price_in_words
-
-# For each cause: what is wrong, and what to try where no fix has been measured.
-_CAUSES = {
-    "truncation": ("Its replies are cut off before they end.", "Raise the token limit, and run again."),
-    "format": ("It does not give its result in the form asked for.", "Try worked examples, or a clearer ending."),
-    "dropped": ("The fact that it needs is no longer in what it is sent.", "Try keeping more turns."),
-    "lost_place": ("It loses its place in the list.", "Try numbering the elements."),
-    "chunk_size": ("One call gets more elements than it can handle.", "Try fewer in a call."),
-    "interference": (
-        "It is misled by values that were right earlier, and are still in view.",
-        "Try handing on only the latest state.",
-    ),
-    "context_length": ("A long context harms it, whatever that holds.", "Try a shorter context."),
-    "self_conditioning": ("It errs more once it has seen errors.", "Try chunks, so that a slip leaves its view."),
-    "ignores_state": (
-        "Given the input in parts, it starts each afresh.",
-        "Try examples that go on from an earlier result.",
-    ),
-    "state_slips": ("It slips when it combines the elements itself.", "Let code combine them."),
-    "misjudges": ("It misjudges some elements even when each is sent alone.", "Try examples, or a stronger model."),
-    "step_errors": ("Single steps go wrong, whatever its context holds.", "Try votes, or a stronger model."),
-}
 
 
 def short_rows(answer: Answer) -> list[tuple[str, str]]:
@@ -70,7 +48,7 @@ def _today(answer: Answer) -> str:
 def _why(answer: Answer) -> str:
     if answer.causes:
         first, *others = dict.fromkeys(cause.cause for cause in answer.causes)
-        return _CAUSES[first][0] + (f" A second cause: {WORDS[others[0]].brief}." if others else "")
+        return WORDS[first].in_short[0] + (f" A second cause: {WORDS[others[0]].brief}." if others else "")
     if answer.faultless:
         return "Nothing is shown to be wrong."
     if answer.unexplained_gain:
@@ -85,6 +63,12 @@ def _why(answer: Answer) -> str:
 
 def _fix(answer: Answer) -> list[tuple[str, str]]:
     way, searched = answer.fix or answer.best, [facts for _, facts in fix_searches(answer.searches)]
+    if way and not answer.fix and _is_todays_way(way, answer):
+        ran_out = " before the budget ran out" if any(facts.exhausted for facts in searched) else ""
+        rows = [("Fix", f"Nothing that was tried{ran_out} did better than today's prompt.")]
+        if way.accuracy >= way.target:
+            rows.append(("Fix", f"It may meet the target of {100 * way.target:.3g}%, but that is not confirmed."))
+        return rows
     if way:
         how = how_to(way, answer.about_task)
         lead = f"{how[0].upper()}{how[1:]}." if answer.fix else f"None is confirmed. The best so far: {how}."
@@ -95,9 +79,16 @@ def _fix(answer: Answer) -> list[tuple[str, str]]:
         return [("Fix", "The budget ran out before one was found." if searched[0].exhausted else "None was found.")]
     if not answer.causes:
         return []
-    if answer.unhelpful_chunks and answer.causes[0].cause in ("interference", "context_length", "self_conditioning"):
+    if answer.unhelpful_chunks and answer.causes[0].cause in MENDED_BY_CHUNKS:
         return [("Fix", "None is confirmed yet. Sending the input in parts is not shown to help.")]
-    return [("Fix", f"None is confirmed yet. {_CAUSES[answer.causes[0].cause][1]}")]
+    return [("Fix", f"None is confirmed yet. {WORDS[answer.causes[0].cause].in_short[1]}")]
+
+
+def _is_todays_way(way: Fix, answer: Answer) -> bool:
+    """Whether its figures are the very ones that stand under Today."""
+    today = answer.today
+    is_same = today and (way.accuracy, way.items, way.tokens) == (today.accuracy, today.items, today.tokens)
+    return bool(is_same and way.is_one_call)
 
 
 def _measured(way: Fix, answer: Answer) -> str:

@@ -160,13 +160,13 @@ def resumed_chains(estimates: Iterable[Estimate]) -> str | None:
 
 
 def unreachable_targets(study: Study) -> Iterator[str]:
-    """Where even a faultless cell's interval would not reach the target."""
+    """Where even a faultless cell's interval would not reach the target. A paper's verdicts need none."""
     for name, design in study.designs.items():
         target = design.params.target
         fewest = min(group.size for group in design.groups.values())
         # Wilson's lower bound for n of n is n / (n + z²).
         needed = ceil(1.96**2 * target / (1 - target)) if target < 1 else None
-        if design.conditions and (needed is None or fewest < needed):
+        if design.conditions and not design.params.report and (needed is None or fewest < needed):
             way = f"That takes {needed:,} items a cell or more." if needed else "No number of items can; lower it."
             yield (
                 f"{name}: with {fewest:,} items, no condition can be shown to reach the target of {100 * target:g}%. "
