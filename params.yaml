@@ -128,12 +128,23 @@ experiments:
     max_chunk: 17   # replies to longer chunks often run on to the token limit
     budget: {max_calls: 5000}
     max_tokens: 1280
-  notes:   # the same search on a task file whose answer is not its state
+  fix-long:   # the same search where more can go wrong
+    models: [smollm3-3b]
+    tasks: [cycle]
+    lengths: [100]
+    layout: numbered
+    target: 0.8
+    search: [fix]
+    keep: [template, layout]
+    max_chunk: 10
+    budget: {max_calls: 2000}
+    max_tokens: 512
+  customers:   # a task file whose answer is not its state
     models: [smollm3-3b]
     tasks: [custom/customers.yaml]
     target: 0.8
     search: [fix]
-    budget: {max_calls: 200}
+    budget: {max_calls: 1000}
     max_tokens: 768
   ledger:   # a task file whose prompt fails, raced against one result for each element
     models: [smollm3-3b]
@@ -141,7 +152,7 @@ experiments:
     target: 0.8
     search: [fix]
     max_chunk: 20
-    budget: {max_calls: 384}   # what two cores had bought in about an hour
+    budget: {max_calls: 1500}
     max_tokens: 1024
   ledger-today:   # that prompt as it stands, on whole ledgers
     models: [smollm3-3b]

@@ -7,3 +7,9 @@ prompt: |
   {{ list }}
   Which customer bought the most boxes in all? End your reply with JSON: {"customer": "the name"}
 answer: {json: customer}
+each:
+  prompt: Who placed each order, and for how many boxes?
+  kind: record
+  examples: {"hotel: 4 boxes": {customer: hotel, boxes: 4}}
+  combine: {sum: boxes, by: customer}
+  pick: max
