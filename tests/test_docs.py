@@ -109,7 +109,8 @@ def test_the_page_for_agent_builders(serve, tmp_path):
     shutil.copytree(REPOSITORY / "examples/support", tmp_path, dirs_exist_ok=True)
     assert (tmp_path / "support.yaml").read_text() == blocks(page, "yaml")[0]
     said = " ".join(sh(tmp_path, "sh", "-ec", blocks(page, "sh")[0].replace(ADDRESS, server.url)).split())
-    assert all(words in said for words in ("is no longer in what it is sent", "right under window-8"))
+    assert all(words in said for words in ("no longer holds the answer", "right under window-8"))
+    assert "still end right" not in said
     loop, policy = blocks(page, "python")
     assert sh(tmp_path, sys.executable, "-c", loop.replace(ADDRESS, server.url)) == "{Result: 4120}\n"
     (tmp_path / "policies.py").write_text(policy)

@@ -6,6 +6,9 @@ from pydantic import BaseModel
 
 from cotscope.params.sections import Graph, Tree
 
+# What stands for the model of a log that names none.
+UNNAMED = "model"
+
 
 class ChunkResults(BaseModel):
     """How the calls for one chunk of a cell came out, each judged from the state that it was given."""
@@ -140,6 +143,7 @@ class KindWords(BaseModel):
     no_controls: str | None = None
     """Why it has no controls, if it can have none."""
     gain_without_controls: str | None = None
+    chunks_help: str = "Shorter calls help"
 
 
 class TaskFacts(BaseModel):

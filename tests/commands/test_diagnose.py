@@ -55,7 +55,13 @@ def test_the_tutorial(serve, tmp_path):
     again = sh(tmp_path, "sh", "-ec", f"{diagnose.strip()} --details")
     assert ("Running stage" in again, "How far" in again) == (False, True)
 
+    params = (tmp_path / "ledger-study/params.yaml").read_bytes()
+    elsewhere = diagnose.replace(server.url, serve(bookkeeper).url)
+    assert "came from another address" in sh(tmp_path, "sh", "-ec", elsewhere, fails=True)
+    assert (tmp_path / "ledger-study/params.yaml").read_bytes() == params
+
     (printed,) = (line for line in short.splitlines() if "cotscope solve" in line)
+    assert 'whose rows have "events", "opening"' in sh(tmp_path, "sh", "-ec", printed, fails=True)
     (tmp_path / "inputs.jsonl").write_text('{"opening": 10, "events": ["We pay $2.50 for stock."]}\n')
     sh(tmp_path, "sh", "-ec", printed)
     assert rows_of(tmp_path / "answers.jsonl")[0]["answer"] == 7.5

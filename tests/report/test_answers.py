@@ -48,6 +48,31 @@ def test_a_spent_budget_is_to_be_raised(serve, folder):
     assert all("budget has run out. Raise" in text and "search: [" not in text for text in texts(study))
 
 
+def shown(study):
+    lines = (study.root / "reports/answers.txt").read_text().splitlines()
+    return " ".join(" ".join(line for line in lines if not line.startswith("\t")).split())
+
+
+def test_todays_own_prompt_is_not_offered_as_a_recipe(serve, folder):
+    study = folder(serve(perfect).url, conditions=None, search=["fix"], lengths=[4], budget={"max_calls": 8}).report()
+    assert "100% right on 8 items" in shown(study)
+    assert "did better than today's prompt" in shown(study)
+    assert "cotscope solve" not in shown(study)
+
+
+def test_a_gain_that_misses_the_target_is_not_given_as_an_order_and_no_task_goes_unmentioned(serve, folder):
+    server = serve(lambda body: perfect(body) if len(problem(body)[2]) < 30 else "{Result: 99}")
+    study = folder(server.url, conditions=["cot", "ssq-2"], lengths=[30], items=20, target=0.99)
+    study.params["experiments"]["short"] = study.experiment | {
+        "tasks": ["cycle"],
+        "conditions": ["cot"],
+        "lengths": [9],
+    }
+    said = shown(study.report())
+    assert "The best that was tried: send 15 elements a call." in said
+    assert "what is known of m on cycle" in said
+
+
 def test_controls_that_another_experiment_ran_are_not_called_missing(serve, folder):
     study = folder(serve(erratic).url, conditions=["cot", "ssq-2"])
     study.params["experiments"]["controls"] = study.experiment | {
@@ -91,7 +116,8 @@ def test_a_scored_files_labels_are_compared_and_its_items_become_a_study(serve, 
     score_replies(tmp_path / "replies.jsonl", tmp_path / "scored", [], details=True)
     said = capsys.readouterr().out
     assert '"careful" beats "terse" by +80.0 points' in " ".join(said.split())
-    command = shlex.split(said.strip().splitlines()[-1].replace("URL", serve(growing).url))
+    command = shlex.split(said.strip().splitlines()[-1].replace("NAME", "m").replace("URL", serve(growing).url))
+    assert '100% right on 20 items under its best label, "careful", and 20% under "terse"' in " ".join(said.split())
     assert "too few rows" in " ".join(sh(tmp_path, *command, "--max-calls", 300, "--details").split())
     assert (tmp_path / "study/custom/count-inputs.jsonl").read_text().count("\n") == 20
 

@@ -82,7 +82,7 @@ def test_the_first_screen_says_what_was_found_and_whether_the_papers_held(browse
 
 def test_a_scored_file_says_what_was_found_and_what_to_run(browser, scored):
     with opened(browser, scored) as page:
-        assert re.search(r"100% right on 1 item, under .*, the best of its labels", page.inner_text("#answers"))
+        assert re.search(r"100% right on 1 item under its best label, .*, and 50% under", page.inner_text("#answers"))
         assert in_view(page, ".next .command")
         assert "--task count --inputs" in page.inner_text(".next .command")
 
@@ -164,7 +164,7 @@ def test_each_figure_of_an_answers_evidence_is_for_the_length_in_its_heading_or_
 def test_a_kind_of_failure_does_not_pass_for_a_cause(browser, own):
     with opened(browser, own) as page:
         why = page.locator(".answer", has_text="m on count").locator("> dl dd").nth(1).inner_text()
-        assert why.startswith("No cause is shown yet. Of its failures, 100% first write a wrong state")
+        assert re.fullmatch(r"Of its failures, 100% first write a wrong state.*We cannot yet tell why\.", why)
 
 
 def test_step_by_step_opens_on_what_the_answer_rests_on(browser):

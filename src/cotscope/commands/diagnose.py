@@ -4,6 +4,8 @@ import asyncio
 import json
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,9 +52,10 @@ def diagnose(folder: Path, asked: DiagnoseOptions, details: bool = False) -> Non
     for file in (asked.inputs, policy_file(asked.baseline)):
         if file and file.resolve().parent != layout.root / CUSTOM:
             _copy(file, layout, is_new)
-    study = _fitted_to_caps(params, layout, slug)
-    with at("params.yaml"), naming(**model_in_params(slug)):
-        Addresses(study.params.models[slug], read_store(layout, slug)).check()
+    with nullcontext() if is_new else _kept_if_refused(layout.params):
+        study = _fitted_to_caps(params, layout, slug)
+        with at("params.yaml"), naming(**model_in_params(slug)):
+            Addresses(study.params.models[slug], read_store(layout, slug)).check()
     keep_rows_out_of_git(study)
     agree_on_price(study)
     if not study.params.models[slug].is_local:
@@ -63,6 +66,18 @@ def diagnose(folder: Path, asked: DiagnoseOptions, details: bool = False) -> Non
         _settle_for_what_is_bought(params, study, slug)
         status = run(_saved(params, layout))
     sys.exit(status)
+
+
+@contextmanager
+def _kept_if_refused(file: Path) -> Iterator[None]:
+    """Put the file back as it was after a mistake, so that the study still runs."""
+    earlier = file.read_bytes()
+    try:
+        yield
+    except UserError:
+        with atomically(file) as scratch:
+            scratch.write_bytes(earlier)
+        raise
 
 
 def _fitted_to_the_model(params: Any, layout: Layout, asked: DiagnoseOptions, is_new: bool) -> Study:

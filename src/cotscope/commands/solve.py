@@ -1,6 +1,7 @@
 """`cotscope solve`."""
 
 import asyncio
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
@@ -61,7 +62,13 @@ def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, overwrite:
         Solver.load(recipe, folder=out.parent, concurrency=concurrency, **given, **cap) as solver,
     ):
         with at(str(file)):
-            rows = read_rows(file, input_columns(solver.task))
+            columns = input_columns(solver.task)
+            if not file.is_file():
+                raise UserError(
+                    "there is no such file. Name a file of your own inputs, in JSON Lines or CSV, whose rows have "
+                    f"{', '.join(map(json.dumps, columns))}."
+                )
+            rows = read_rows(file, columns)
             goes_together = kind_of(solver.task).solves_rows_together
             inputs = [] if goes_together else [_input(solver, row) for row in rows]
             elements = [_element(solver, row) for row in rows] if goes_together else []

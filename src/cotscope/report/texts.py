@@ -6,8 +6,9 @@ from cotscope.report.formats import markdown
 from cotscope.report.sections import ReportSection
 from cotscope.report.tables.table import Table
 from cotscope.report.words.answers import LEGEND, Summary, WordedAnswer
+from cotscope.report.words.figures import listed
 
-_WIDTH = 100
+_WIDTH, _MOST_NAMED = 100, 3
 _ANSWER, _EVIDENCE = " " * 11, " " * 10
 
 
@@ -33,6 +34,10 @@ def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
             else []
         )
         lines += [*_as_evidence(_evidence(one)), ""]
+    if summary.answers and summary.others:
+        names = [f"{one.answer.model} on {one.answer.task}" for one in summary.others]
+        more = listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} more pairs of a model and a task"
+        lines += _rows([("Also", f"--details and the page show what is known of {more}.")], "", _ANSWER)
     for one in summary.others:
         lines += _as_evidence([one.title, *_evidence(one), *filter(None, [one.command]), ""])
     lines += _as_evidence([*_aligned(summary.table), ""] if summary.table else [])

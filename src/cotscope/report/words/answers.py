@@ -26,7 +26,7 @@ from cotscope.report.words.fixes import (
 from cotscope.report.words.horizons import cut_off_sentence, how_far, how_measured, how_often_right, labels_compared
 from cotscope.report.words.next_steps import NextStep, next_step
 from cotscope.report.words.probes import on_old_states, probe_notes
-from cotscope.report.words.short import short_rows
+from cotscope.report.words.short import is_best_todays_way, short_rows
 from cotscope.report.words.side_by_side import side_by_side
 from cotscope.report.words.sources import cannot_tell, misled_by_lookalikes, where_from
 from cotscope.scores import StudyFacts
@@ -41,7 +41,7 @@ class WordedAnswer(NamedTuple):
 
     answer: Answer
     length: str | None
-    """At which its fix was measured."""
+    """At which its fix, or else its best recipe, was measured."""
     short: list[tuple[str, str]]
     rows: list[tuple[str, str]]
     paste: tuple[str, str] | None
@@ -172,10 +172,9 @@ def _worded(answer: Answer) -> WordedAnswer:
     rows.append(("Why", on_old_states(answer)))
     rows.append(("Fix", fix_sentence(fix, task) if fix else None))
     rows.append(("Fix", " ".join(shortfall(answer))))
-    length = length_in_words(fix, task) if fix else None
-    command = None
-    shipped = fix or answer.best
-    if shipped and shipped.recipe:
+    shipped, command = fix or answer.best, None
+    length = length_in_words(shipped, task) if shipped else None
+    if shipped and shipped.recipe and not is_best_todays_way(answer):
         function = ", function=…" if ":" in (shipped.condition or "") else ""
         command = task.words.command.format(
             path=shipped.recipe, quoted_path=shlex.quote(shipped.recipe), function=function

@@ -53,7 +53,7 @@ WORDS = {
     ),
     "dropped": CauseWords(
         "the fact is dropped",
-        in_short=("The fact that it needs is no longer in what it is sent.", "Try keeping more turns."),
+        in_short=("What it is sent no longer holds the answer.", "Try keeping more turns."),
         in_conversations=(
             "The policy loses facts: under {baseline}, {size} of its questions fail with the answer no longer in what "
             "the model was sent. That is {share} of the failures.",
@@ -159,7 +159,10 @@ WORDS = {
     ),
     "misjudges": CauseWords(
         "misjudges single elements",
-        in_short=("It misjudges some elements even when each is sent alone.", "Try examples, or a stronger model."),
+        in_short=(
+            "Some of its results are wrong even when it is asked for one at a time.",
+            "Try examples, or a stronger model.",
+        ),
         by_views=(
             "It misjudges {size} of elements even when each is sent alone, so no way of arranging calls mends those.",
             "Say in `each.prompt` how to judge such elements, add examples of them, or try a stronger model.",

@@ -214,7 +214,7 @@ def _how_with_each(recipe: Fix) -> str:
 
 
 def _items(recipe: Fix, task: TaskFacts) -> str:
-    items = f"{recipe.items:,} fresh items" if recipe.confirmed else f"{recipe.items:,} items"
+    items = counted(recipe.items, "fresh item" if recipe.confirmed else "item")
     return f"{items} of {counted(recipe.mean_length, task.length_unit)} on average" if recipe.mean_length else items
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
 from cotscope.report.words.figures import listed
-from cotscope.scores import StudyFacts
+from cotscope.scores import UNNAMED, StudyFacts
 
 
 class NextStep(NamedTuple):
@@ -23,9 +23,11 @@ def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
         # Slugs and the names of tasks are plain words, so they are safe in our own text.
         names = listed([f"{one.model} on {one.task}" for one in stopped])
         where = f"For {names}, a" if len(stopped) < len(answers) else "A"
+        calls = sum(search.fix.further_calls or 0 for one in stopped for search in one.searches if search.fix)
+        guess = f" Going on may take some {calls:,} more calls." if calls else ""
         return NextStep(
             f"{where} search's budget has run out. Raise `budget` in params.yaml and run "
-            "`cotscope run`, or give `cotscope diagnose` a higher cap."
+            f"`cotscope run`, or give `cotscope diagnose` a higher cap.{guess}"
         )
     searches, keys = [], []
     lists = [one for one in answers if one.about_task.has_a_horizon]
@@ -58,5 +60,8 @@ def _from_recorded(answers: list[Answer], about: StudyFacts) -> NextStep:
             "A cause and a fix need the task's list of elements, which a bare prompt does not give. Describe the task "
             "in a .yaml file with your prompt and data, and "
         )
-    command = ["cotscope", "diagnose", "study", *options, "--model", worst.model, "--base-url", "URL"]
-    return NextStep(f"{text}run this with your endpoint's address:", shlex.join(command))
+    model, needs = (
+        ("NAME", "model's name and address") if worst.model == UNNAMED else (worst.model, "endpoint's address")
+    )
+    command = ["cotscope", "diagnose", "study", *options, "--model", model, "--base-url", "URL"]
+    return NextStep(f"{text}run this with your {needs}:", shlex.join(command))

@@ -8,6 +8,9 @@ from cotscope.report.words.failures import KINDS
 from cotscope.report.words.figures import counted
 from cotscope.report.words.fixes import how_to, price_in_words
 
+# A share of fewer items than this is given with their number.
+_FEW_ITEMS = 30
+
 
 def short_rows(answer: Answer) -> list[tuple[str, str]]:
     """Labelled sentences. A label that is repeated goes on from the row before."""
@@ -24,25 +27,37 @@ def short_rows(answer: Answer) -> list[tuple[str, str]]:
 
 def _today(answer: Answer) -> str:
     today, task, sentences = answer.today, answer.about_task, []
+    is_named = answer.baseline and not answer.baseline.parsed.protocol.plain
     if today and not (answer.accuracies and answer.accuracies[0].label):
-        is_named = answer.baseline and not answer.baseline.parsed.protocol.plain
         own = f" under {condition_in_words(today.condition)}" if is_named else ""
         longest = answer.accuracies[0].lengths[1] if answer.accuracies else 0
         length = f" at length {longest:,}" if longest and not (answer.fix or answer.best or answer.baseline) else ""
-        sentences.append(f"{today.accuracy:.0%} right{length}{own}{price_in_words(today, task, ', at')}.")
+        few = f" on {counted(today.items, 'item')}" if today.items < _FEW_ITEMS else ""
+        sentences.append(f"{today.accuracy:.0%} right{few}{length}{own}{price_in_words(today, task, ', at')}.")
     elif answer.accuracies:
-        label, share, _ = answer.accuracies[0]
-        best = f', under "{label}", the best of its labels' if len(answer.accuracies) > 1 else ""
-        sentences.append(f"{share.value:.0%} right on {counted(share.n, 'item')}{best}.")
+        best, worst = answer.accuracies[0], answer.accuracies[-1]
+        text = f"{best.share.value:.0%} right on {counted(best.share.n, 'item')}"
+        if best is not worst:
+            text += f' under its best label, "{best.label}", and {worst.share.value:.0%} under "{worst.label}"'
+        sentences.append(f"{text}.")
+    # A horizon is of plain calls, and would seem to contradict the accuracy of any other baseline.
+    if not is_named:
+        sentences.append(_how_far(answer))
+    return " ".join(filter(None, sentences))
+
+
+def _how_far(answer: Answer) -> str:
+    horizon, task = answer.horizon, answer.about_task
     # From the weights comes only a lower bound, which would need more words.
-    if (horizon := answer.horizon) and horizon.basis != "weights":
-        steps, attempts = counted(max(1, horizon.length), task.step_unit), task.words.attempts
-        if horizon.over:
-            holds = "still end right" if horizon.basis == "answers" else "are still faultless"
-            sentences.append(f"Half or more of its {attempts} {holds} at {steps}.")
-        else:
-            sentences.append(f"Half of its {attempts} go wrong within about {steps}.")
-    return " ".join(sentences)
+    if not horizon or horizon.basis == "weights":
+        return ""
+    steps, attempts = counted(max(1, horizon.length), task.step_unit), task.words.attempts
+    if horizon.over:
+        holds = "still end right" if horizon.basis == "answers" else "are still faultless"
+        return f"Half or more of its {attempts} {holds} at {steps}."
+    if answer.today and answer.today.accuracy > 0.5:
+        return f"At a length of about {steps}, half of its {attempts} go wrong."
+    return f"Half of its {attempts} go wrong within about {steps}."
 
 
 def _why(answer: Answer) -> str:
@@ -52,27 +67,25 @@ def _why(answer: Answer) -> str:
     if answer.faultless:
         return "Nothing is shown to be wrong."
     if answer.unexplained_gain:
-        return "Shorter calls help, but we cannot yet tell why."
+        return f"{answer.about_task.words.chunks_help}, but we cannot tell why."
     kind, share = next(iter(answer.failures.shares.items())) if answer.failures else ("wrong_answer", None)
     if kind == "wrong_answer" or not share:
         return "We cannot tell yet."
     is_stale = any(one.shown and one.source == "stale_state" for one in answer.sources)
     stale = " Its wrong values often fit an older one." if is_stale else ""
-    return f"No cause is shown yet. Of its failures, {share.value:.0%} first {KINDS[kind][0]}.{stale}"
+    return f"Of its failures, {share.value:.0%} first {KINDS[kind][0]}.{stale} We cannot yet tell why."
 
 
 def _fix(answer: Answer) -> list[tuple[str, str]]:
     way, searched = answer.fix or answer.best, [facts for _, facts in fix_searches(answer.searches)]
-    if way and not answer.fix and _is_todays_way(way, answer):
+    if way and is_best_todays_way(answer):
         ran_out = " before the budget ran out" if any(facts.exhausted for facts in searched) else ""
         rows = [("Fix", f"Nothing that was tried{ran_out} did better than today's prompt.")]
         if way.accuracy >= way.target:
             rows.append(("Fix", f"It may meet the target of {100 * way.target:.3g}%, but that is not confirmed."))
         return rows
     if way:
-        how = how_to(way, answer.about_task)
-        lead = f"{how[0].upper()}{how[1:]}." if answer.fix else f"None is confirmed. The best so far: {how}."
-        return [("Fix", lead), ("Fix", _measured(way, answer))]
+        return [("Fix", _what_to_do(way, answer)), ("Fix", _measured(way, answer))]
     if searched:
         if searched[0].items_needed:
             return [("Fix", f"Confirming your target takes {searched[0].items_needed:,} rows or more.")]
@@ -84,15 +97,30 @@ def _fix(answer: Answer) -> list[tuple[str, str]]:
     return [("Fix", f"None is confirmed yet. {WORDS[answer.causes[0].cause].in_short[1]}")]
 
 
-def _is_todays_way(way: Fix, answer: Answer) -> bool:
-    """Whether its figures are the very ones that stand under Today."""
-    today = answer.today
-    is_same = today and (way.accuracy, way.items, way.tokens) == (today.accuracy, today.items, today.tokens)
-    return bool(is_same and way.is_one_call)
+def is_best_todays_way(answer: Answer) -> bool:
+    """Whether the best recipe of a search that confirmed none is what the user runs already."""
+    best, today = answer.best, answer.today
+    if not (best and today and best.is_one_call):
+        return False
+    is_plain = today.condition == "cot" and not best.template and best.layout == "flat"
+    return is_plain or (best.accuracy, best.items, best.tokens) == (today.accuracy, today.items, today.tokens)
+
+
+def _what_to_do(way: Fix, answer: Answer) -> str:
+    how, today = how_to(way, answer.about_task), answer.today
+    if not answer.fix:
+        return f"None is confirmed. The best so far: {how}."
+    if not way.meets_target:
+        return f"The best that was tried: {how}."
+    # Many rows in a call mend no error, so this fix does not answer the Why above it.
+    if way.gap and today and (way.tokens or 0) < (today.tokens or 0):
+        return f"To spend less, {how}."
+    return f"{how[0].upper()}{how[1:]}."
 
 
 def _measured(way: Fix, answer: Answer) -> str:
-    items = f"{way.items:,} fresh items" if way.confirmed else counted(way.items, "item")
+    unit = "row" if way.gap else "item"
+    items = counted(way.items, f"fresh {unit}" if way.confirmed else unit)
     text = f"{way.accuracy:.0%} right ({100 * way.low:.0f} to {100 * way.high:.0f}) on {items}"
     text += f"{price_in_words(way, answer.about_task, ', at')}."
     if way.meets_target:

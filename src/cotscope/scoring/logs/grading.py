@@ -19,7 +19,7 @@ from cotscope.parsing.rows import column_name
 from cotscope.parsing.values import to_json
 from cotscope.protocols.problem import Problem
 from cotscope.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, stored_tool_calls, user
-from cotscope.scores import ExperimentFacts, ModelFacts, StudyFacts
+from cotscope.scores import UNNAMED, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.scoring.logs.agreement import Verdicts
 from cotscope.scoring.logs.formats import read_log
 from cotscope.scoring.logs.logged import Logged
@@ -207,7 +207,7 @@ def _read(row: Logged, finder: RecordedTasks) -> _Recorded:
             raise UserError(
                 f"{label}: holds a result, so the response seems to go on there. Put the response in quotes."
             )
-    labels = text("model").strip() or "model", text("condition").strip() or "cot"
+    labels = text("model").strip() or UNNAMED, text("condition").strip() or "cot"
     return _Recorded(*labels, *finder.of(row), reply, row.messages, row.place, row.their_score)
 
 
