@@ -154,12 +154,6 @@ experiments:
     max_chunk: 20
     budget: {max_calls: 1500}
     max_tokens: 1024
-  ledger-today:   # that prompt as it stands, on whole ledgers
-    models: [smollm3-3b]
-    tasks: [custom/ledger.yaml]
-    items: 12
-    target: 0.8
-    conditions: [cot]
   short:   # quick to run again with another seed
     models: [smol-360m, smol-1-7b]
     tasks: [count, parity, cycle]

@@ -162,6 +162,14 @@ def test_every_key_and_prompt_is_documented():
     assert not [name for name in PROMPTS if f"`{name}`" not in wording]
 
 
+def as_share(*figures):
+    return "{:.1f}% ({:.1f} to {:.1f})".format(*(100 * one for one in figures))
+
+
+def as_points(*figures):
+    return "{:+z.1f} points ({:+z.1f} to {:+z.1f})".format(*(100 * one for one in figures)).replace("-", "−")
+
+
 def measured():
     """Every estimate in reports/ with its interval, in each way that the docs write one."""
     for path in (REPOSITORY / "reports").rglob("*.csv"):
@@ -169,9 +177,13 @@ def measured():
             for low in (name for name in row if name.endswith("low") and row[name]):
                 name = low[:-4] or next(name for name in ("accuracy", "gap", "effect") if row.get(name))
                 figures = [float(row[one]) for one in (name, low, low.replace("low", "high"))]
-                yield "{:.1f}% ({:.1f} to {:.1f})".format(*(100 * one for one in figures))
-                yield "{:+z.1f} points ({:+z.1f} to {:+z.1f})".format(*(100 * one for one in figures)).replace("-", "−")
+                yield as_share(*figures)
+                yield as_points(*figures)
     for answer in json.loads((REPOSITORY / "reports/answers.json").read_text("utf-8")):
+        if today := answer["baseline"]:
+            yield as_share(today["accuracy"], today["low"], today["high"])
+        for cause in answer["causes"]:
+            yield as_points(cause["effect"], cause["low"], cause["high"])
         if horizon := answer["horizon"]:
             yield f"{horizon['length']} steps ({horizon['low']} to {horizon['high']})"
             yield f"{horizon['length']} move ({horizon['low']} to {horizon['high']})"
