@@ -1,4 +1,4 @@
-"""Writes invented ledgers as JSON Lines: python make_rows.py ROWS SEED"""
+"""Writes invented ledgers as JSON Lines: python make_rows.py ROWS SEED [EVENTS]"""
 
 import json
 import sys
@@ -16,10 +16,10 @@ EVENTS = {
 }
 
 
-def row(rng: Random) -> str:
+def row(rng: Random, length: int | None) -> str:
     opening = Decimal(rng.randrange(500, 2000))
     events, changes = [], []
-    for _ in range(rng.randint(6, 40)):
+    for _ in range(length or rng.randint(6, 40)):
         text, amount = rng.choice(list(EVENTS)), Decimal(rng.randrange(100, 20_000, 25)).scaleb(-2)
         events.append(text.format(amount))
         changes.append(EVENTS[text] * amount)
@@ -28,5 +28,5 @@ def row(rng: Random) -> str:
 
 
 if __name__ == "__main__":
-    rng = Random(int(sys.argv[2]))
-    print("\n".join(row(rng) for _ in range(int(sys.argv[1]))))
+    rng, length = Random(int(sys.argv[2])), int(sys.argv[3]) if sys.argv[3:] else None
+    print("\n".join(row(rng, length) for _ in range(int(sys.argv[1]))))

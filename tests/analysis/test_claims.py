@@ -12,7 +12,7 @@ from tests.support.solvers import perfect, problem, solve
 
 FLOOR, CEILING = "none is shown to beat guessing", "all are nearly always right"
 FALLS, TWO, FOUR, RISES, HIDING = (
-    "One chain is right less often on longer lists",
+    "One chain is right less often at length 32 than at 8",
     "2 chunks beat one chain",
     "4 chunks beat one chain",
     "Accuracy rises with the number of chunks",

@@ -51,11 +51,11 @@ def papers(tmp_path_factory):
 def test_the_first_screen_gives_each_papers_verdicts_for_each_model(browser, papers):
     with opened(browser, papers) as page:
         assert all(in_view(page, part) for part in ("#found .verdicts", "#found img"))
-        held = page.locator("#found dt:text-is('Held') + dd").all_inner_texts()
-        assert "4 chunks beat one chain (on slipping)" in held[0]
-        assert held[1] == "A chain of thought beats no steps."
+        first, second = (one.splitlines() for one in page.locator("#found .verdicts").all_inner_texts())
+        assert "4 chunks beat one chain (on slipping)" in first[first.index("Held") : first.index("Open")]
+        assert second[:2] == ["Held", "A chain of thought beats no steps"]
         untested = page.locator("#found dt:text-is('Untested') + dd").first
-        assert untested.inner_text() == "The gain comes mostly from hiding old states."
+        assert untested.inner_text() == "The gain comes mostly from hiding old states"
 
 
 def test_each_papers_verdicts_stand_above_its_tables_in_plain_words(browser, papers):

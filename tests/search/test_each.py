@@ -10,6 +10,7 @@ from cotscope import Solver
 from cotscope.commands.solve import solve_file
 from cotscope.errors import UserError
 from cotscope.statistics import gap_in_groups, share_in_groups
+from cotscope.trace_sample import read_traces
 from tests.support.elements import LEDGER, change, elements_in, events, ledger, messages, reader, saved, topic
 from tests.support.server import Server
 from tests.support.studies import Folder
@@ -51,6 +52,14 @@ def test_code_keeps_the_state_and_the_control_shows_why(searched, tmp_path):
         solver.solve(elements_in(measured), 0)
     assert server.requests[-1] == measured
     assert json.loads((tmp_path / fix["recipe"]).read_text())["format"] == 3
+
+
+def test_the_page_holds_an_item_under_todays_prompt_and_under_the_fix(searched, tmp_path):
+    searched(ledger(tmp_path / "custom"), reader(slip=1), target=0.8)
+    shown = read_traces(tmp_path / "data/scores")[0]["conditions"]
+    outcomes = {name: view["outcome"] for name, view in shown.items()}
+    assert list(outcomes.values()) == ["wrong", "correct", "wrong"]
+    assert [name.startswith("12 a call, each") for name in outcomes] == [False, True, True]
 
 
 def test_the_state_is_not_blamed_where_the_form_alone_mends_it(searched, tmp_path):

@@ -15,6 +15,7 @@ from cotscope.protocols import parse_condition
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFacts
 from cotscope.scoring.probes import AttentionMeans, first_trace, labels_of, measured_rows, replied_rows
+from cotscope.scoring.views import Sample
 from cotscope.scoring.writer import ScoreWriter, about_task
 from cotscope.search.in_study import Search, searches_of
 from cotscope.search.replay import Pending, Searcher
@@ -134,12 +135,20 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
         raise _lacking(search.model, f"reply that the search on {search.task} needs") from None
     for recipe in searcher.recipes():
         _keep_wording(replay, search.cell(recipe, None), about)
-    # The page shows the first chains of the horizon's search at each length.
-    firsts = [one for one in searcher.shards if one.cell.recipe and not (one.cell.recipe.chunk_size or one.start)]
-    for shard in sorted(firsts, key=lambda one: (len(one.cell.length), one.cell.length)):
-        done = [(one.problem, one.reading) for one in await replay.items(shard) if one.reading]
-        kind = kind_of(search.grid.designs[search.experiment].tasks[search.task])
-        writer.sample.take_from(shard.cell, [{kind.usual_condition: kind.grade(*one)} for one in done])
+    await _sample_search(replay, search, searcher.worth_showing(), writer.sample)
+
+
+async def _sample_search(replay: Replay, search: Search, shards: list[Shard], sample: Sample) -> None:
+    """Offer a search's items to the page. An item that several recipes solved is shown under all of them."""
+    kind = kind_of(search.grid.designs[search.experiment].tasks[search.task])
+    for _, of_one_length in groupby(shards, lambda shard: shard.cell.length):
+        by_item: dict[str, dict[str, Graded]] = defaultdict(dict)
+        for shard in of_one_length:
+            name = kind.usual_condition if shard.cell.recipe == search.plain else shard.cell.condition
+            for one in await replay.items(shard):
+                if one.reading:
+                    by_item[one.problem.item.id][name] = kind.grade(one.problem, one.reading)
+        sample.take_from(shard.cell, list(by_item.values()))
 
 
 def _keep_wording(replay: Replay, cell: Cell, about: StudyFacts) -> None:

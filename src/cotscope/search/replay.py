@@ -36,6 +36,7 @@ from cotscope.study.replay import Replay, Replayed
 from cotscope.tasks.each.form import Each
 
 _SHARD_ITEMS = 250
+_BATCHES_SHOWN = 5
 # The reading of an item that stored choices hold, but whose stored replies no longer lead to its end.
 _TURNED = Reading(failure="unparsed")
 
@@ -112,6 +113,16 @@ class Searcher:
         choices = self._choices
         compared = [one.recipe for one in choices.comparisons.values() if one.recipe.chunk_size]
         return [*(test.recipe for test in choices.tests), *(one[0].recipe for one in choices.surveys), *compared]
+
+    def worth_showing(self) -> list[Shard]:
+        """The horizon's first chains at each length, today's prompt, and the last recipe that was tested."""
+        choices = self._choices
+        batches = sorted((one for one in choices.horizon if not one.start), key=lambda one: one.length or 0)
+        batches += [
+            *choices.comparisons.values(),
+            *(choices.tests[-1].batches[:_BATCHES_SHOWN] if choices.tests else ()),
+        ]
+        return [self._shards_of(batch)[0] for batch in batches]
 
     async def _choose(self) -> None:
         facts = self._choices.facts

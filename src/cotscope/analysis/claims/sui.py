@@ -57,6 +57,9 @@ def _falls_with_length(experiment: ExperimentScores, model: str, chain: Conditio
             longest.append(cells[-1])
     if not shortest:
         return JudgedClaim(claim, model, "open", why_open="needs one chain at two lengths")
+    ends = {(short.length, long.length) for short, long in zip(shortest, longest, strict=True)}
+    if len(ends) == 1:
+        claim = "One chain is right less often at length {1} than at {0}".format(*ends.pop())
     fall = unpaired_gap(*(mean_share([cell.accuracy for cell in cells]) for cells in (shortest, longest)))
     return Evidence(claim, shortest, longest, fall, fall)
 

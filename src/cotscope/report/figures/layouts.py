@@ -54,7 +54,7 @@ def _plot_answers(axes: Axes, numbering: Numbering, names: list[str]) -> None:
     xs, contrasts = list(map(middle, numbering.lengths)), [one.answers() for one in by_length]
     canvas.plot_shares(axes, xs, [one.flat for one in contrasts], 0)
     canvas.plot_shares(axes, xs, [one.numbered for one in contrasts], 1)
-    axes.plot(xs, [fmean(pair.flat.facts.chance for pair in one.pairs) for one in by_length], **canvas.CHANCE)
+    axes.plot(xs, [fmean(pair.numbered.facts.chance for pair in one.pairs) for one in by_length], **canvas.CHANCE)
     axes.set_xticks(xs, numbering.lengths)
     axes.set_xlabel("length of the list")
     _share_axis(axes, "right answers", names)

@@ -10,7 +10,8 @@ from cotscope.report.tables.table import Entry, Table, entry
 
 _RULES = (
     "An effect is a difference in accuracy, averaged over the tasks, with its 95% interval. A claim held if its effect "
-    f"is significant after Holm's correction, and failed if the interval rules out an effect of {SMALLEST_EFFECT}. It "
+    f"is significant after Holm's correction, and failed if the interval rules out an effect of {SMALLEST_EFFECT}, "
+    "unless its row gives a reason for doubt. It "
     f"stays open if nothing that it compares is shown to beat guessing, or if all of those reach {CEILING}."
 )
 

@@ -138,8 +138,8 @@ WORDS = {
         "starts each chunk afresh",
         "Chunks ignore the state that they are handed",
         in_short=(
-            "Given the input in parts, it starts each afresh.",
-            "Try examples that go on from an earlier result.",
+            "Given the input in chunks, it forgets the result so far.",
+            "Try worked examples that start midway.",
         ),
         by_controls=(
             "In chunks it ignores the state that it is handed: {size} of later chunks give the result that they would "

@@ -19,16 +19,23 @@ def on_numbering(numberings: list[Numbering], answers: list[Answer]) -> str | No
     if not shown:
         return None
     best = max(shown, key=lambda one: one.answers().gain.value)
-    flat, numbered, _ = best.answers()
     causes = {cause.cause for answer in answers if answer.model == best.model for cause in answer.causes}
     why = f"{best.model} fails long lists because it loses its place. " if "lost_place" in causes else ""
+    # An answer can be right by luck, and so many steps cannot.
+    steps = best.faultless_for(best.shortest_input)
+    if steps and steps.gain.significant and steps.gain.value > 0:
+        return (
+            f"{why}With the elements numbered, {'it' if why else best.model} gets the first {best.shortest_input} "
+            f"steps right in {steps.numbered.value:.0%} of attempts, against {steps.flat.value:.0%} without."
+        )
+    flat, numbered, _ = best.answers()
     return (
         f"{why}Numbering the elements takes {'it' if why else best.model} from {flat.value:.0%} right to "
         f"{numbered.value:.0%}, where guessing gets {fmean(pair.numbered.facts.chance for pair in best.pairs):.0%}."
     )
 
 
-def verdicts_in_words(claims: Table) -> list[tuple[str, str]]:
+def verdicts_in_words(claims: Table) -> list[tuple[str, list[str]]]:
     """Each verdict with its claims. A claim names the models with that verdict, unless all have it."""
     by_claim: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for one in claims.records:
@@ -44,7 +51,7 @@ def verdicts_in_words(claims: Table) -> list[tuple[str, str]]:
         by_verdict["untested"] = list(
             dict.fromkeys(one["claim"] for one in claims.records if one["claim"] not in by_claim)
         )
-    return [(verdict.capitalize(), f"{'. '.join(said)}.") for verdict, said in by_verdict.items() if said]
+    return [(verdict.capitalize(), said) for verdict, said in by_verdict.items() if said]
 
 
 def finding_in(experiment: ExperimentScores, answers: list[Answer]) -> str:

@@ -29,21 +29,25 @@ def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
             f"{where} search's budget has run out. Raise `budget` in params.yaml and run "
             f"`cotscope run`, or give `cotscope diagnose` a higher cap.{guess}"
         )
-    searches, keys = [], []
+    searches, keys, aims = [], [], []
     lists = [one for one in answers if one.about_task.has_a_horizon]
     if any(not (one.horizon or any(search.chains for search in one.searches)) for one in lists):
         searches.append("horizon")
+        aims.append("how far it gets")
     if any(not (one.faultless or any(search.fix for search in one.searches)) for one in answers):
         searches.append("fix")
+        aims.append("what fixes it")
     if searches:
         keys.append(f"`search: [{', '.join(searches)}]`")
     unexplained = [one for one in answers if not (one.causes or one.faultless or one.probes)]
     if any(all(facts.probeable for facts in one.task_facts) for one in unexplained):
         keys.append("`probe: true`")
-    text = (
-        f"To learn what is missing, add {' and '.join(keys)} to an experiment in params.yaml, and run `cotscope run`."
+        aims.append("why it fails")
+    if not keys:
+        return None
+    return NextStep(
+        f"To learn {listed(aims)}, add {' and '.join(keys)} to an experiment in params.yaml, and run `cotscope run`."
     )
-    return NextStep(text) if keys else None
 
 
 def _from_recorded(answers: list[Answer], about: StudyFacts) -> NextStep:

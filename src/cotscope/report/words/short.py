@@ -124,8 +124,8 @@ def _measured(way: Fix, answer: Answer) -> str:
     text = f"{way.accuracy:.0%} right ({100 * way.low:.0f} to {100 * way.high:.0f}) on {items}"
     text += f"{price_in_words(way, answer.about_task, ', at')}."
     if way.meets_target:
-        return text
+        return text if way.gap else f"{text} That meets the target of {100 * way.target:.3g}%."
     if any(facts.exhausted for _, facts in fix_searches(answer.searches)):
-        return f"{text} The budget ran out."
+        return f"{text} The search's budget ran out."
     doubt = "Those are too few to confirm" if way.accuracy >= way.target else "That falls short of"
     return text if way.gap else f"{text} {doubt} the target of {100 * way.target:.3g}%."
