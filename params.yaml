@@ -137,7 +137,18 @@ experiments:
     search: [fix]
     keep: [template, layout]
     max_chunk: 10
-    budget: {max_calls: 2000}
+    budget: {max_calls: 7000}
+    max_tokens: 512
+  fix-counters:   # and where old states interfere
+    models: [smollm3-3b]
+    tasks: [counters]
+    lengths: [40]
+    layout: numbered
+    target: 0.8
+    search: [fix]
+    keep: [layout]
+    max_chunk: 10
+    budget: {max_calls: 600}
     max_tokens: 512
   customers:   # a task file whose answer is not its state
     models: [smollm3-3b]
