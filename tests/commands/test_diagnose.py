@@ -41,6 +41,7 @@ def test_the_tutorial(serve, tmp_path):
         < said.index("Running stage")
         < said.index("  Today")
         < said.index("cotscope solve")
+        < said.index("Ranges in brackets are 95% intervals.")
         < said.index("The evidence is in ledger-study/reports/index.html")
     )
     short = said[said.index("my-model on ledger") :].partition("\n\n")[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 from cotscope.errors import printable
 
 _RECIPE = re.compile(r"""(?<=cotscope solve )'?(reports/recipes/.*?\.json)'?|(?<=load\(")reports/recipes/""")
+_INTERVAL = re.compile(r"% right \(\d+ to \d+\)")
 
 
 def print_answers(file: Path, details: bool, study: Path = Path()) -> None:
@@ -18,3 +19,5 @@ def print_answers(file: Path, details: bool, study: Path = Path()) -> None:
     lines = file.read_text(encoding="utf-8").split("\n")
     shown = "\n".join(line for line in lines if details or not line.startswith("\t")).expandtabs(4)
     print(printable(_RECIPE.sub(from_here, shown).rstrip("\n")), end="\n\n")
+    if _INTERVAL.search(shown) and not details:
+        print("Ranges in brackets are 95% intervals.")

@@ -184,7 +184,9 @@ def how_to(recipe: Fix, task: TaskFacts) -> str:
         return _how_with_each(recipe)
     numbered = recipe.layout == "numbered"
     parts = ["number the elements"] if numbered else []
-    if recipe.template:
+    if recipe.template == "correct":
+        parts.append("tell it what to write at each step")
+    elif recipe.template:
         parts.append(f"use {template_in_words(recipe.template)}")
     if not recipe.memory:
         parts.append("send the whole input in one call")
