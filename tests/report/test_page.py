@@ -13,7 +13,7 @@ from tests.support.agents import clerk
 from tests.support.browsers import IN_VIEW, PHONE, apart, box, in_view, opened
 from tests.support.server import Server
 from tests.support.solvers import growing
-from tests.support.studies import REPOSITORY, Folder
+from tests.support.studies import REPOSITORY, Folder, read_csv
 
 ATTACK = "</script><script>window.attacked = 1</script><img src=x onerror='window.attacked = 1'><!--"
 COMMITTED = REPOSITORY / "reports/index.html"
@@ -65,12 +65,22 @@ def test_the_first_screen_says_what_was_found_and_whether_the_papers_held(browse
         first = page.inner_text("#found") + page.inner_text("#answers")
         assert all(in_view(page, part) for part in (".headline", "#found img", "#found .caption"))
         assert ("loses its place" in first, page.locator("#found dt:text-is('Held')").count()) == (True, 2)
+        rows = read_csv(COMMITTED.with_name("layouts.csv"))
+        (row,) = (
+            one for one in rows if list(one.values())[:4] == ["smollm3-3b", "cot+correct", "all", "50 right steps"]
+        )
+        assert (
+            f"first 50 steps right in {float(row['numbered']):.0%} of attempts, against {float(row['flat']):.0%}"
+            in first
+        )
         assert [term for term in ("Δ_SUI", "cot+", "ssq", " fold ", "not searched for") if term in first] == []
         assert page.locator("#found img").evaluate("(image) => image.naturalWidth") > 500
         sections = page.evaluate("[...document.querySelectorAll('main > section')].map((one) => one.id)")
         assert sections == ["found", "papers", "answers", "mechanism", "evidence", "traces", "sources"]
         titles = page.locator(".answer h3").all_inner_texts()
         assert len(set(titles)) == len(titles) < 10
+        expect(page.locator("#left h3")).to_be_attached()
+        assert titles[0].startswith(f"{page.input_value('#model')} on {page.input_value('#task')}")
         headings = page.locator("#papers h3").all_text_contents()
         assert len(set(headings)) == len(headings)
         assert max(len(note.split()) for note in page.locator("#papers p.caption").all_text_contents()) < 70

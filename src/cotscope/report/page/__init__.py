@@ -40,6 +40,9 @@ def render_page(
     headline: str | None = None,
 ) -> str:
     """A sample of traces that does not compress well is thinned."""
+    # The viewer opens on the first trace, which should be about the first answer.
+    first = [(one.answer.model, one.answer.task) for one in summary.answers[:1]]
+    traces = sorted(traces, key=lambda trace: (trace["model"], trace["task"]) not in first)
     while len(encoded := b64encode(packed(traces)).decode()) > MAX_TRACE_BYTES:
         traces = _thinned(traces)
     environment, script = _environment(), _asset("page.js") + _asset("viewer.js")
