@@ -72,9 +72,16 @@ def test_false_alarms_are_rare_over_many_cells(runs):
 
 def test_what_has_vanished_falls_short(serve, folder):
     server = serve()
-    before = folder(server.url, name="before", tasks=["count", "parity"], items=40).report()
+    before = folder(
+        server.url, name="before", tasks=["count", "parity"], items=40, conditions=["cot", "ssq-2"]
+    ).report()
     for name, changes, words in (
         ("fewer", {"tasks": ["count", "parity"], "items": 2}, "2 items are left of 40"),
+        (
+            "other",
+            {"tasks": ["count", "parity"], "items": 40, "conditions": ["direct", "cot"]},
+            "0 items are left of 40",
+        ),
         ("gone", {"items": 40}, "m on parity had an accuracy, and has none now"),
     ):
         status, said = checked(folder(server.url, name=name, **changes).report(), "--against", before.root)

@@ -70,7 +70,8 @@ def test_without_a_prefect_server_and_with_a_moved_pin_and_a_changed_task(serve,
 
     pin = study.root / "pyproject.toml"
     pin.write_text(re.sub(r'release = ".*"', 'release = "0.0.1"', pin.read_text()) + "# moved\n")
-    assert "pinned to cotscope 0.0.1" in study.sh("dvc", "repro", fails=True)
+    said = study.sh("dvc", "repro", fails=True)
+    assert ("pinned to cotscope 0.0.1" in said, f"check that release out in {REPOSITORY}" in said) == (True, True)
     study.sh("cotscope", "pin")
     assert study.sh("cotscope", "run", "--offline").count("Running stage") == 4
 

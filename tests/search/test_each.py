@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from cotscope import Solver
+from cotscope.commands.printed import print_answers
 from cotscope.commands.solve import solve_file
 from cotscope.errors import UserError
 from cotscope.statistics import gap_in_groups, share_in_groups
@@ -114,10 +115,13 @@ def test_elements_that_are_wrong_alone_are_shown_but_stay_out_of_answers_json(se
     assert "We refund" not in json.dumps(answer)
 
 
-def test_a_task_without_an_each_is_shown_the_lines_or_given_a_proposers(searched, tmp_path):
+def test_a_task_without_an_each_is_shown_the_lines_or_given_a_proposers(searched, tmp_path, capsys):
     task = ledger(tmp_path / "custom", length=4, each=None)
     answer, text, _ = searched(task, reader(), target=0.8)
     assert answer["fix"] is None and "Add this to the task's file: each: prompt:" in text
+    # With a margin, pasted lines would become part of a prompt above them.
+    print_answers(tmp_path / "reports/answers.txt", details=True)
+    assert "\neach:\n  prompt:" in capsys.readouterr().out
     design = f"<each>{{}}</each><each>{json.dumps(LEDGER['each'])}</each>"
     behave = reader(otherwise=lambda body: design if "<each>" in str(body) else "Result: 0")
     answer, text, _ = searched(task, behave, target=0.8, proposer="p", models=["m"])

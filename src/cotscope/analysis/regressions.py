@@ -93,12 +93,14 @@ def missing(before: Results, now: Results) -> Iterator[str]:
     for model, task in sorted(before.horizons.keys() - now.horizons.keys()):
         yield f"{model} on {task} had a horizon, and has none now"
     had, has = (Counter(cell[:-1] for cell in one.units().index) if len(one.items) else {} for one in (before, now))
-    for model, task in sorted({cell[:2] for cell in had} - {cell[:2] for cell in has}):
+    gone = {cell[:2] for cell in had} - {cell[:2] for cell in has}
+    for model, task in sorted(gone):
         yield f"{model} on {task} had an accuracy, and has none now"
-    for cell, count in has.items():
-        if count < had.get(cell, 0) / 2:
+    for cell, count in had.items():
+        left = has.get(cell, 0)
+        if left < count / 2 and cell[:2] not in gone:
             model, task, length, condition = cell
-            yield f"{model} on {task}, L = {length}, {condition}: {count} items are left of {had[cell]}"
+            yield f"{model} on {task}, L = {length}, {condition}: {left} items are left of {count}"
 
 
 def _horizons(before: Horizons, now: Horizons) -> Iterator[Change]:

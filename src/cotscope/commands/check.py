@@ -73,10 +73,12 @@ def check(against: str | None, min_horizon: float | None, min_accuracy: float | 
 
 def _said(one: Change) -> str:
     change = f"{one.before:g} to {one.now:g}" if one.is_horizon else f"{one.before:.1%} to {one.now:.1%}"
+    if one.falls_short:
+        return f"{one.what}: {change} (p = {one.p:.2g})"
+    if not one.is_horizon and one.visible > one.before:
+        return f"{one.what}: {change} (a drop would hardly have shown)"
     visible = f"{one.visible:.0%}" if one.is_horizon else f"{100 * one.visible:.0f} points"
-    return f"{one.what}: {change} " + (
-        f"(p = {one.p:.2g})" if one.falls_short else f"(a drop of about {visible} would have shown)"
-    )
+    return f"{one.what}: {change} (a drop of about {visible} would have shown)"
 
 
 def _in_folder(root: Path) -> Results:

@@ -12,7 +12,7 @@ from cotscope.sweep.plan.estimates import plan, resumed_chains
 def pin_study() -> None:
     layout = find_study()
     read_params(layout.params)
-    note(f"Pinned to cotscope {write_pin(layout.root).release}. `cotscope run` will score the stored replies anew.")
+    note(f"Pinned to cotscope {write_pin(layout.root).release}. `cotscope run` brings the scores up to date.")
     refresh_pipeline(layout.root)
     estimates = plan(load_study(layout.root))
     calls = sum(one.calls.low for one in estimates)

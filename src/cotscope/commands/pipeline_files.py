@@ -86,4 +86,5 @@ def _show_change(name: str, theirs: str, wanted: str | None) -> None:
         note(f"{name} has edits of yours, but this release no longer uses it. Move them into flows/generate.py.")
         return
     changes = unified_diff(theirs.splitlines(), wanted.splitlines(), "yours", "this release's", lineterm="")
-    note("\n".join([f"{name} has edits of yours, so it stays. Make these changes, but keep your edits:", *changes]))
+    advice = "Of these differences from this release's, take over any that do not just undo your edits:"
+    note("\n".join([f"{name} has edits of yours, so it stays. {advice}", *changes]))

@@ -17,7 +17,8 @@ def print_answers(file: Path, details: bool, study: Path = Path()) -> None:
         return shlex.quote(str(study / recipe[1])) if recipe[1] else f"{(study / recipe[0]).as_posix()}/"
 
     lines = file.read_text(encoding="utf-8").split("\n")
-    shown = "\n".join(line for line in lines if details or not line.startswith("\t")).expandtabs(4)
+    wanted = [line for line in lines if details or not line.startswith("\t")]
+    shown = "\n".join(line.removeprefix("\t\t") for line in wanted).expandtabs(4)
     print(printable(_RECIPE.sub(from_here, shown).rstrip("\n")), end="\n\n")
     if _INTERVAL.search(shown) and not details:
         print("Ranges in brackets are 95% intervals.")

@@ -111,7 +111,7 @@ class PuzzleKind(TaskKind):
     task: Puzzle[Any, Any]
     words = KindWords(
         measured="{chains} chains, with {template}, {basis}",
-        one_length="on puzzles of {} moves",
+        one_length="on {}-move puzzles",
         lengths="on puzzles of {} to {} moves",
         in_checked_chunks="ask for {moves} a call and let the puzzle's checker discard illegal replies "
         "(the fix needs that checker)",

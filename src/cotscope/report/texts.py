@@ -13,7 +13,10 @@ _ANSWER, _EVIDENCE = " " * 11, " " * 10
 
 
 def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
-    """The lines of the evidence begin with a tab. A command shows those only under --details."""
+    """The lines of the evidence begin with a tab. A command shows those only under --details.
+
+    Lines to paste into a task's file begin with two, and are printed with no margin, since YAML would heed it.
+    """
     lines = []
     for section in sections:
         if section.claims:
@@ -26,13 +29,8 @@ def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
     for one in summary.answers:
         lines += [one.title, *_rows(one.short, "  ", _ANSWER)]
         lines += [f"{_ANSWER}{one.command}"] if one.command else []
-        lines += (
-            _rows(
-                [("Add", "Run again with --details to see lines that you can add to your task's file.")], "  ", _ANSWER
-            )
-            if one.paste
-            else []
-        )
+        if one.paste:
+            lines += _rows([("Add", "--details shows lines that you can add to your task's file.")], "  ", _ANSWER)
         lines += [*_as_evidence(_evidence(one)), ""]
     if summary.answers and summary.others:
         names = [f"{one.answer.model} on {one.answer.task}" for one in summary.others]
@@ -56,7 +54,7 @@ def _verdicts(claims: Table) -> list[str]:
 def _evidence(one: WordedAnswer) -> list[str]:
     lines = _rows(one.rows, "", _EVIDENCE)
     if one.paste:
-        lines += [*_rows([("Add", one.paste[0])], "", _EVIDENCE), *indent(one.paste[1], _EVIDENCE).split("\n")]
+        lines += [*_rows([("Add", one.paste[0])], "", _EVIDENCE), *indent(one.paste[1], "\t").split("\n")]
     return lines + _rows([("Notes", " ".join(one.notes))], "", _EVIDENCE)
 
 

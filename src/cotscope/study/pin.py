@@ -5,7 +5,7 @@ import re
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -67,12 +67,19 @@ def write_pin(root: Path) -> Pin:
 
 
 def check_pin(root: Path) -> None:
-    pinned = _pinned(_read(root / FILE)) if (root / FILE).is_file() else None
-    if pinned is not None and pinned != (release := installed().release):
-        raise UserError(
-            f"{FILE}: this study is pinned to cotscope {pinned}, but this is {release}. Run `uv run dvc repro` to "
-            "use the pinned one, or `cotscope pin` to move the pin (the stages rerun, and stored replies are kept)."
-        )
+    if not (root / FILE).is_file():
+        return
+    document, release = _read(root / FILE), installed().release
+    pinned = _pinned(document)
+    if pinned in (None, release):
+        return
+    # A folder gives whichever release it holds now.
+    folder = re.search(r"cotscope\S* @ file://([^\s\"']+)(?<!\.whl)[\"']", tomlkit.dumps(document))
+    first = f"check that release out in {unquote(folder[1])} and " if folder else ""
+    raise UserError(
+        f"{FILE}: this study is pinned to cotscope {pinned}, but this is {release}. To use the pinned one, {first}run "
+        "`uv run dvc repro`. To move the pin, run `cotscope pin`: the stages rerun, and stored replies are kept."
+    )
 
 
 def _read(path: Path) -> tomlkit.TOMLDocument:

@@ -205,7 +205,7 @@ def _how_with_each(recipe: Fix) -> str:
     if recipe.gap:
         parts = [f"send {counted(recipe.chunk_size, 'row')} a call"]
     else:
-        parts = [f"ask for one result for each element, {recipe.chunk_size} a call"]
+        parts = [f"ask for one result for each element ({recipe.chunk_size} a call)"]
     if recipe.examples:
         parts.append(f"show {counted(recipe.examples, 'example')}")
     if recipe.echo:

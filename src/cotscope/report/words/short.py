@@ -64,16 +64,18 @@ def _why(answer: Answer) -> str:
     if answer.causes:
         first, *others = dict.fromkeys(cause.cause for cause in answer.causes)
         return WORDS[first].in_short[0] + (f" A second cause: {WORDS[others[0]].brief}." if others else "")
-    if answer.faultless:
+    if answer.faultless or (answer.today and answer.today.accuracy == 1 and not answer.failures):
         return "Nothing is shown to be wrong."
     if answer.unexplained_gain:
         return f"{answer.about_task.words.chunks_help}, but we cannot tell why."
     kind, share = next(iter(answer.failures.shares.items())) if answer.failures else ("wrong_answer", None)
     if kind == "wrong_answer" or not share:
-        return "We cannot tell yet."
+        hint = " --details says what the task's file lacks for that." if answer.about_task.lacks else ""
+        return f"We cannot tell yet.{hint}"
     is_stale = any(one.shown and one.source == "stale_state" for one in answer.sources)
     stale = " Its wrong values often fit an older one." if is_stale else ""
-    return f"Of its failures, {share.value:.0%} first {KINDS[kind][0]}.{stale} We cannot yet tell why."
+    first = "first " if kind in ("misread", "wrong_update") else ""
+    return f"Of its failures, {share.value:.0%} {first}{KINDS[kind][0]}.{stale} We cannot yet tell why."
 
 
 def _fix(answer: Answer) -> list[tuple[str, str]]:

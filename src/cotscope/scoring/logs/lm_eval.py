@@ -54,7 +54,7 @@ def lm_eval_replies(path: Path, rows: list[Row]) -> Iterator[Logged]:
         if first_step.get("function") != "regex":
             note("warning: its filter cannot be applied to single replies. If few can be read, add --answer REGEX.")
     for other in others:
-        _say_score(other, by_filter[other], f'We follow "{first}"; --answer REGEX reads replies another way.')
+        _say_score(other, by_filter[other], f'We follow "{first}", unless --answer REGEX is given.')
 
 
 def _sample_in(row: Row) -> tuple[list[Message], list[str], dict[str, Any]]:
