@@ -111,7 +111,7 @@ experiments:
   counters-chains:
     models: [smollm3-3b]
     tasks: [counters]
-    lengths: [100]
+    lengths: [40, 100]   # 40 is the length of the search for a fix
     items: 16
     target: 0.8
     baseline: cot+bare
