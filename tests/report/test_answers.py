@@ -201,3 +201,16 @@ def test_chunks_are_not_advised_where_the_study_shows_them_to_fail(serve, folder
     (answer,) = json.loads((study.report().root / "reports/answers.json").read_text())
     (advice,) = [cause["advice"] for cause in answer["causes"] if cause["cause"] == "interference"]
     assert ("does not bear that out" in advice, advice.startswith("Try chunks")) == (tried, not tried)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "baseline", "measured_at"), [([40], None, 40), ([40], "cot", 40), ([10, 40], "cot", 10)]
+)
+def test_today_names_its_length_where_that_is_not_the_fixs(serve, folder, lengths, baseline, measured_at):
+    study = folder(serve(growing).url, lengths=lengths, baseline=baseline, target=0.99)
+    study.params["experiments"]["how"] = {"tasks": ["count"], "lengths": [10], "search": ["fix"], "target": 0.5}
+    study.params["experiments"]["how"] |= {"keep": ["template", "layout"], "max_chunk": 5}
+    (answer,) = json.loads((study.report().root / "reports/answers.json").read_text())
+    assert (answer["fix"]["length"], answer["baseline"]["length"]) == (10, measured_at)
+    today = texts(study)[0].partition("Today")[2].partition("Why")[0]
+    assert ("at length 40" in today) == (measured_at == 40)

@@ -65,6 +65,14 @@ class Answer:
         return _matters(self.cut_off, self.searches) and not self.chains
 
     @property
+    def is_today_at_another_length(self) -> bool:
+        """Whether today's figures are of longer or shorter items than the fix's, so that the two do not compare."""
+        way = self.fix or self.best
+        if not (way and self.today) or way.mean_length or way.gap:
+            return False
+        return self.today.length != way.length
+
+    @property
     def about_task(self) -> TaskFacts:
         return self.task_facts[0]
 
@@ -143,7 +151,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         sum(cell.truth_in_prose for cell in _about(place, about.cells)),
         unread,
         None if fix and not fix.is_one_call else _unhelpful_chunks(own),
-        today_of(named[0][1] if named else None, plain_cell(scores, model, task, length, layout), searches, length),
+        today_of([cell for _, cell in named], plain_cell(scores, model, task, length, layout), searches, length),
         cut_off,
     )
 

@@ -9,7 +9,7 @@ from cotscope.scores import SearchFacts, Tried
 
 @dataclass(frozen=True)
 class Today:
-    """The `baseline` of answers.json. `tokens` and `cost` are for one item."""
+    """The `baseline` of answers.json. `tokens` and `cost` are for one item, and `length` is of the longest."""
 
     condition: str
     accuracy: float
@@ -18,27 +18,39 @@ class Today:
     tokens: float | None
     cost: float | None
     items: int
+    length: int
     reasoning_tokens: float = 0
 
 
 def today_of(
-    named: CellScores | None, plain: CellScores | None, searches: list[SearchFacts], length: int | None
+    named: list[CellScores], plain: CellScores | None, searches: list[SearchFacts], length: int | None
 ) -> Today | None:
     """A baseline that the user has `named` comes first, and then whatever measured one plain call on most items.
 
-    `plain` is a cell of such calls, and `length` that of the fix's items.
+    `named` has that baseline's cells, the longest first. `plain` is a cell of plain calls, and `length` that of the
+    fix's items.
     """
     if named:
-        return of_cell(named)
+        at_each_length = list(map(_of_cell, named))
+        return next((one for one in at_each_length if one.length == length), at_each_length[0])
     found = [today for search in searches for today in _in_search(search, length)]
     if plain and (not found or length in (None, int(plain.columns["length"].max()))):
-        found.append(of_cell(plain))
+        found.append(_of_cell(plain))
     return max(found, key=lambda today: today.items, default=None)
 
 
-def of_cell(cell: CellScores) -> Today:
-    right, thought = cell.accuracy, cell.facts.reasoning_tokens
-    return Today(cell.condition, right.value, right.low, right.high, cell.tokens, cell.facts.cost, cell.n, thought)
+def _of_cell(cell: CellScores) -> Today:
+    return Today(
+        cell.condition,
+        cell.accuracy.value,
+        cell.accuracy.low,
+        cell.accuracy.high,
+        cell.tokens,
+        cell.facts.cost,
+        cell.n,
+        int(cell.columns["length"].max()),
+        cell.facts.reasoning_tokens,
+    )
 
 
 def _in_search(search: SearchFacts, length: int | None) -> list[Today]:
@@ -63,6 +75,7 @@ def _in_search(search: SearchFacts, length: int | None) -> list[Today]:
             one.tokens,
             one.cost,
             one.items,
+            facts.length,
             one.reasoning_tokens,
         )
         for one in plain

@@ -14,7 +14,6 @@ from cotscope.report.words.controls import unexplained_gain
 from cotscope.report.words.failures import what_goes_wrong
 from cotscope.report.words.figures import listed
 from cotscope.report.words.fixes import (
-    baseline_sentence,
     fix_sentence,
     length_in_words,
     lines_to_paste,
@@ -150,8 +149,8 @@ def _worded(answer: Answer) -> WordedAnswer:
     if answer.accuracies and (not horizon or answer.accuracies[0].label or _is_accuracy_before_fix(answer)):
         sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
-    if answer.baseline and not answer.baseline.parsed.protocol.plain:
-        rows.append(("Today", baseline_sentence(answer.baseline, task)))
+    if answer.today and answer.baseline and not answer.baseline.parsed.protocol.plain:
+        rows.append(("Today", today_sentence(answer.today, task, is_named=True)))
     elif answer.today and any(search.fix and search.fix.baseline for search in answer.searches):
         rows.append(("Today", today_sentence(answer.today, task)))
     if answer.failures and not answer.faultless:

@@ -10,8 +10,7 @@ from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.fixes import Fix, fix_searches
-from cotscope.analysis.scores import CellScores
-from cotscope.analysis.today import Today, of_cell
+from cotscope.analysis.today import Today
 from cotscope.parsing.values import to_json
 from cotscope.protocols import condition_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
@@ -42,18 +41,12 @@ def length_in_words(fix: Fix, task: TaskFacts) -> str | None:
     return f"up to {length}" if fix.mean_length else length
 
 
-def baseline_sentence(baseline: CellScores, task: TaskFacts) -> str:
-    right, price = baseline.accuracy, price_in_words(of_cell(baseline), task)
-    return (
-        f"Your baseline, {condition_in_words(baseline.condition)}, is {right.value:.0%} right "
-        f"({100 * right.low:.0f} to {100 * right.high:.0f}) on {counted(baseline.n, 'item')}{price}."
-    )
-
-
-def today_sentence(today: Today, task: TaskFacts) -> str:
+def today_sentence(today: Today, task: TaskFacts, is_named: bool = False) -> str:
+    """`is_named` where the user has named a baseline other than one plain call."""
+    way = f"Your baseline, {condition_in_words(today.condition)}," if is_named else task.words.plain_attempt
     right = f"{today.accuracy:.0%} right ({100 * today.low:.0f} to {100 * today.high:.0f})"
     price = price_in_words(today, task)
-    return f"{task.words.plain_attempt} is {right} on {counted(today.items, 'item')}{price}."
+    return f"{way} is {right} on {counted(today.items, 'item')}{price}."
 
 
 def misjudged_sorts(answer: Answer) -> str | None:

@@ -30,8 +30,9 @@ def _today(answer: Answer) -> str:
     is_named = answer.baseline and not answer.baseline.parsed.protocol.plain
     if today and not (answer.accuracies and answer.accuracies[0].label):
         own = f" under {condition_in_words(today.condition)}" if is_named else ""
-        longest = answer.accuracies[0].lengths[1] if answer.accuracies else 0
-        length = f" at length {longest:,}" if longest and not (answer.fix or answer.best or answer.baseline) else ""
+        # Where there is a fix, the title names its length.
+        needs_length = answer.is_today_at_another_length or not (answer.fix or answer.best)
+        length = f" at length {today.length:,}" if today.length and needs_length else ""
         few = f" on {counted(today.items, 'item')}" if today.items < _FEW_ITEMS else ""
         sentences.append(f"{today.accuracy:.0%} right{few}{length}{own}{price_in_words(today, task, ', at')}.")
     elif answer.accuracies:
