@@ -318,3 +318,11 @@ def test_the_plan_for_the_papers_lengths_is_a_valid_study(folder):
     study = folder()
     study.params = YAML(typ="safe").load(REPOSITORY / "plans/papers.yaml")
     assert set(study.load().designs) == {"sui"}
+
+
+def test_the_long_ledger_is_told_as_it_came_out():
+    row = json.loads((REPOSITORY / "data/solved/smollm3-3b-ledger.jsonl").read_text("utf-8"))
+    made = json.loads(sh(REPOSITORY, sys.executable, "examples/ledger/make_rows.py", 1, 1, 2000))
+    assert (row["events"], row["closing"], row["failure"]) == (made["events"], made["closing"], None)
+    outcome = "the right" if row["answer"] == row["closing"] else "a wrong"
+    assert f"gave {outcome} balance" in (DOCS / "method/findings.md").read_text("utf-8")

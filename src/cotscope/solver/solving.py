@@ -20,8 +20,8 @@ from cotscope.tasks import Item, Task
 from cotscope.tasks.loading.streams import checked_fields, checked_input, checked_start
 from cotscope.tasks.prompts.prompter import Prompter
 
-# An input that goes whole may be this many times as long as the longest that was measured.
-_FAR_PAST = 1.5
+# What was measured says little of an input that is over this many times as long as the longest there.
+FAR_PAST = 1.5
 FAILURES = {
     UNSETTLED: "no result took the lead",
     "unparsed": "no reply had a result that could be read",
@@ -172,7 +172,7 @@ def _past_refusals(ask: Ask) -> Ask:
 
 def _within_reach(task: Task[Any], given: Any, measured: int) -> tuple[Any, str | None]:
     """An input that is to go whole, and the failure if it is too long for that. No more of it is read than must be."""
-    most = int(_FAR_PAST * measured)
+    most = int(FAR_PAST * measured)
     given = list(islice(given, most + 1)) if isinstance(given, Iterator) else given
     if task.length(given) <= most:
         return given, None
