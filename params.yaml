@@ -115,7 +115,10 @@ experiments:
     items: 16
     target: 0.8
     baseline: cot+bare
-    conditions: [cot+bare, cot+recall, ssq-5+bare]
+    conditions: [cot+bare, cot+recall, ssq-5+bare, history-5+bare, filler-5+bare]
+    only:
+      history-5+bare: {lengths: [40]}
+      filler-5+bare: {lengths: [40]}
     tokens_per_element: 16
   fix:   # the search for a fix
     models: [smollm3-3b]
