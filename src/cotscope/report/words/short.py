@@ -88,7 +88,7 @@ def _fix(answer: Answer) -> list[tuple[str, str]]:
             rows.append(("Fix", f"It may meet the target of {100 * way.target:.3g}%, but that is not confirmed."))
         return rows
     if way:
-        return [("Fix", _what_to_do(way, answer)), ("Fix", _measured(way, answer))]
+        return [("Fix", _what_to_do(way, answer)), ("Fix", _measured(way, answer)), ("Fix", _verdict(way, answer))]
     if searched:
         if searched[0].items_needed:
             return [("Fix", f"Confirming your target takes {searched[0].items_needed:,} rows or more.")]
@@ -125,10 +125,15 @@ def _measured(way: Fix, answer: Answer) -> str:
     unit = "row" if way.gap else "item"
     items = counted(way.items, f"fresh {unit}" if way.confirmed else unit)
     text = f"{way.accuracy:.0%} right ({100 * way.low:.0f} to {100 * way.high:.0f}) on {items}"
-    text += f"{price_in_words(way, answer.about_task, ', at')}."
+    return f"{text}{price_in_words(way, answer.about_task, ', at')}."
+
+
+def _verdict(way: Fix, answer: Answer) -> str:
+    target = f"the target of {100 * way.target:.3g}%"
+    if not way.meets_target and any(facts.exhausted for _, facts in fix_searches(answer.searches)):
+        return "The search's budget ran out."
+    if way.gap:
+        return ""
     if way.meets_target:
-        return text if way.gap else f"{text} That meets the target of {100 * way.target:.3g}%."
-    if any(facts.exhausted for _, facts in fix_searches(answer.searches)):
-        return f"{text} The search's budget ran out."
-    doubt = "Those are too few to confirm" if way.accuracy >= way.target else "That falls short of"
-    return text if way.gap else f"{text} {doubt} the target of {100 * way.target:.3g}%."
+        return f"That meets {target}."
+    return f"Those are too few to confirm {target}." if way.accuracy >= way.target else f"That falls short of {target}."
