@@ -41,7 +41,10 @@ def reason(diagnosis: Diagnosis) -> str | None:
             worse, better = next(PARTS[name] for name, gap in significant.items() if gap.value < 0)
             return f"no control is a significant gain over cot, and {worse} does worse than {better}"
         case "few_items" if significant:
-            return "one control gains on another, but is not shown to beat a single chain as well"
+            return (
+                "one control gains on another, but the gain is not shown to hold against a single chain too, "
+                "or when replies without an answer count as right"
+            )
         case "few_items":
             return "no control is a significant gain, and none is known to leave the error per step as it is"
     return None
