@@ -61,7 +61,7 @@ function drawKeptFact(text, truth) {
 
 function drawCall(call, number, view, truth) {
   const wrong = view.first_wrong?.call === number ? view.first_wrong : null;
-  const states = [["starts from", call.given], ["gives", call.read], ["should give", call.true]];
+  const states = [["starts from", call.role === "each" ? null : call.given], ["gives", call.read], ["should give", call.true]];
   const facts = states.filter(([, state]) => state !== null).map((pair) => pair.join(" "));
   const isSummary = view.conversation && number < view.calls.length - 1;
   const title = [`${isSummary ? "Summary" : "Call"} ${number + 1}`, call.role === "solve" || isSummary ? null : call.role, ...facts, call.failure];

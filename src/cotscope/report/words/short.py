@@ -71,7 +71,7 @@ def _why(answer: Answer) -> str:
         return f"{answer.about_task.words.chunks_help}, but we cannot tell why."
     kind, share = next(iter(answer.failures.shares.items())) if answer.failures else ("wrong_answer", None)
     if kind == "wrong_answer" or not share:
-        hint = " --details says what the task's file lacks for that." if answer.about_task.lacks else ""
+        hint = " The details say what the task's file lacks for that." if answer.about_task.lacks else ""
         return f"We cannot tell yet.{hint}"
     is_stale = any(one.shown and one.source == "stale_state" for one in answer.sources)
     stale = " Its wrong values often fit an older one." if is_stale else ""
