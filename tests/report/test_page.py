@@ -100,13 +100,13 @@ def test_a_scored_file_says_what_was_found_and_what_to_run(browser, scored):
 def test_every_link_leads_to_something_in_view(browser):
     with opened(browser, COMMITTED) as page:
         for target in set(page.evaluate("[...document.links].map((link) => link.hash.split('?')[0])")):
-            page.evaluate("(target) => document.querySelector(`a[href^='${target}']`).click()", target)
+            page.evaluate("(id) => [...document.links].find((link) => link.hash.split('?')[0] === id).click()", target)
             page.wait_for_function("(id) => document.querySelector(id).open !== false", arg=target)
             assert 0 <= box(page, target)["top"] < 780, target
 
 
 def test_a_link_a_reload_and_back_keep_the_item_and_text_stays_text(browser, scored):
-    with opened(browser, scored) as page:
+    with opened(browser, scored, "#traces?model=model") as page:
         expect(page.locator("#item option")).to_have_count(2)
         page.select_option("#outcome", "wrong")
         link = page.evaluate("location.hash")
@@ -180,7 +180,10 @@ def test_a_kind_of_failure_does_not_pass_for_a_cause(browser, own):
 def test_step_by_step_opens_on_what_the_answer_rests_on(browser):
     with opened(browser, COMMITTED, "#mechanism") as page:
         first = page.locator("#mechanism details").first
-        assert "on count: 100 elements, not numbered" in first.locator("summary").inner_text()
+        assert page.inner_text(".answer h3").startswith("smollm3-3b on counters")
+        assert (
+            'on counters: 40 elements, numbered, with the step template "bare"' in first.locator("summary").inner_text()
+        )
         assert "cause was measured in this setting" in first.locator(".remark").inner_text()
 
 
