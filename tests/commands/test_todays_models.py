@@ -78,6 +78,7 @@ def test_a_limit_of_the_users_is_kept_and_then_there_is_no_horizon(serve, prefec
     first_line = said.rpartition("m on count")[2].strip().splitlines()[0]
     assert first_line.startswith("Cut off")
     assert "0% right" not in said.partition("Fix")[0]
+    assert (answer["best"], "cotscope solve" in said) == (None, False)
 
 
 def test_a_generous_limit_neither_stalls_nor_passes_the_default_cap_and_the_proposer_learns_too(

@@ -70,7 +70,7 @@ def test_a_search_gives_a_horizon_and_a_recipe_and_replays_from_the_record(serve
     assert (recipe["chunk_size"], recipe["votes"]) == (answer["fix"]["chunk_size"], answer["fix"]["votes"])
     assert json.loads(tables["reports/metrics.json"])["horizon"] == {"m": {"count": answer["horizon"]["length"]}}
     assert study.rows("recipes")[-1]["verdict"] == "confirmed"
-    shown = read_traces(study.root / "data/scores")[-1]
+    shown = next(one for one in reversed(read_traces(study.root / "data/scores")) if "cot" in one["conditions"])
     assert f"one chain, no template, flat: {shown['conditions']['cot']['outcome']}" in study.sh(
         "cotscope", "show", shown["item_id"]
     )

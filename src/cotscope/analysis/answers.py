@@ -128,6 +128,9 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     fix = fix_of(scores, model, task, searches)
     explanation = explain(controls, probes, named[0] if named else None, list(shown_by_each(searches)))
     best = None if fix else best_of(scores, model, task, searches)
+    if best and best.is_one_call and _matters(cut_off, searches) and not chains:
+        # Our own token limit cut its calls off, so its figures say nothing of it.
+        best = None
     length = next((one.length for one in (fix, best) if one), None)
     unread = _mostly_unread([cell for one in scores.experiments for cell in _about(place, one.cells)])
     if not all(cell.facts.has_our_prompt for cell in unread):

@@ -17,7 +17,7 @@ def short_rows(answer: Answer) -> list[tuple[str, str]]:
     if answer.cut_off and answer.is_set_by_our_limit:
         cut_off = f"The token limit ended {answer.cut_off.count:,} of {counted(answer.cut_off.chains, 'chain')} early."
         advice = "That says nothing of the model. Raise the limit, and the cap if it is tight."
-        return [("Cut off", f"{cut_off} {advice}"), *(_fix(answer) if answer.fix else [])]
+        return [("Cut off", f"{cut_off} {advice}"), *(_fix(answer) if answer.fix or answer.best else [])]
     rows = [("Today", _today(answer)), ("Why", _why(answer)), *_fix(answer)]
     if answer.unread and not answer.causes:
         # Its accuracy may be our reader's fault, and must not pass for the model's.
