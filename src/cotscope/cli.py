@@ -130,13 +130,16 @@ def solve(
     ] = None,
     concurrency: Annotated[int, Option(min=1, help="The most calls in flight.")] = 64,
     same_model: SameModelOption = False,
+    any_length: Annotated[bool, Option("--any-length", help="Solve rows that are too long for the recipe.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an --out that this command did not write.")] = False,
 ) -> None:
     """Run a recipe on new inputs. After a kill, the same command goes on where it was."""
     from cotscope.commands.solve import solve_file
 
     options = {"base_url": base_url, "api_key_env": api_key_env, "task": task, "max_cost": max_cost}
-    raise Exit(solve_file(recipe, file, out, concurrency, overwrite, same_model=same_model, **options))
+    raise Exit(
+        solve_file(recipe, file, out, concurrency, overwrite, same_model=same_model, any_length=any_length, **options)
+    )
 
 
 @app.command()

@@ -47,12 +47,15 @@ def test_a_setting_that_the_server_refuses_is_told_as_an_edit_to_the_recipe(serv
         solve(tmp_path)
 
 
-@pytest.mark.parametrize(("measured", "warns"), [(2, True), (1000, False)])
-def test_it_warns_of_rows_that_are_far_longer_than_those_measured(serve, tmp_path, capsys, measured, warns):
-    to_solve(tmp_path, serve(), rows=2)
+def test_rows_that_are_too_long_for_the_recipe_fail_unasked_until_that_is_lifted(serve, tmp_path):
+    to_solve(tmp_path, server := serve(), rows=2)
     recipe = json.loads((tmp_path / "recipe.json").read_text())
-    (tmp_path / "recipe.json").write_text(json.dumps(recipe | {"chunk_size": 1, "measured": {"length": measured}}))
-    assert (solve(tmp_path), "2 of the 2 rows are far longer" in capsys.readouterr().err) == (0, warns)
+    measured = {"chunk_size": 1, "measured": {"length": 2, "high": 0.6}}
+    (tmp_path / "recipe.json").write_text(json.dumps(recipe | measured))
+    assert (solve(tmp_path), len(server.requests)) == (3, 0)
+    assert (tmp_path / "out.jsonl").read_text().count("--any-length") == 2
+    said = sh(tmp_path, "cotscope", "solve", "recipe.json", "rows.jsonl", "--out", "out.jsonl", "--any-length")
+    assert "2 of 2 rows have an answer" in said
 
 
 def test_it_replaces_only_what_it_wrote_itself(serve, tmp_path):

@@ -22,7 +22,7 @@ from cotscope.protocols.loop import NOT_ASKED
 from cotscope.solver.recipe_files import model_in, read_recipe
 from cotscope.solver.solution import Progress as SolverProgress
 from cotscope.solver.solver import Solver
-from cotscope.solver.solving import FAILURES, FAR_PAST
+from cotscope.solver.solving import FAILURES
 from cotscope.store.keys import key_of
 from cotscope.store.opening import wait_for_lock
 from cotscope.tasks.from_data import DataTask
@@ -72,7 +72,6 @@ def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, overwrite:
             goes_together = kind_of(solver.task).solves_rows_together
             inputs = [] if goes_together else [_input(solver, row) for row in rows]
             elements = [_element(solver, row) for row in rows] if goes_together else []
-        _warn_of_long_rows(recipe, solver, inputs)
         if cap and inf not in cap.values():
             note(f"This run will not {cap_in_words(cap)}. --max-cost changes that, and --max-cost inf lifts the cap.")
         try:
@@ -105,20 +104,6 @@ def _default_cap(recipe: Path, options: dict[str, Any]) -> dict[str, Any]:
         file = read_recipe(recipe)
     model = model_in(file, recipe, options.get("base_url"), None, same_model=False)
     return default_cap(model, total=False)
-
-
-def _warn_of_long_rows(recipe: Path, solver: Solver, inputs: list[_Input]) -> None:
-    """A recipe that cuts its input solves any length, but goes wrong more often on a longer one."""
-    file, task = read_recipe(recipe), solver.task
-    if not file.measured or file.whole_up_to:
-        return
-    lengths = [task.length(one.elements) for one in inputs]
-    if too_long := sum(length > FAR_PAST * file.measured.length for length in lengths):
-        note(
-            f"warning: the recipe was measured on up to {file.measured.length:,} {task.length_unit}s, but "
-            f"{too_long:,} of the {len(inputs):,} rows are far longer, up to {max(lengths):,}. Errors add up with "
-            "length, so expect more wrong answers there. `cotscope diagnose` on such rows measures how many."
-        )
 
 
 @contextmanager

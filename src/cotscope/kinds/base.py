@@ -40,6 +40,8 @@ class TaskKind:
     """Whether its recipes differ in what a prompt cache saves, so that tokens alone cannot rank them."""
     has_chunks_to_measure = True
     """Whether a search can judge single chunks, and so foresee how a recipe does on a whole input."""
+    is_always_cut = False
+    """Whether a recipe cuts a long input even if every input that it was measured on fitted into one call."""
     is_sure_at_any_length = False
     """Whether a recipe's answers can be trusted on inputs far longer than those that it was measured on."""
     has_a_horizon = True

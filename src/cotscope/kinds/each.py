@@ -27,7 +27,7 @@ from cotscope.tasks.each.task import EachTask
 class EachKind(RowsKind):
     """A list in each row, whose results code combines into the answer."""
 
-    is_sure_at_any_length = True
+    is_always_cut = True
 
     def chain(self, problem: Problem, given: Iterable[Any], chunk_size: int, votes: int) -> Chain:
         memory = KeptByTheModel if cast(EachTask, problem.task).each.model_keeps_state else Combined
@@ -63,6 +63,7 @@ class ElementRowsKind(EachKind):
 
     words = KindWords(per_item="a row", plain_attempt="One row a call", failed="failed row")
     has_chunks_to_measure = False
+    is_sure_at_any_length = True
     has_a_horizon = False
     usual_target = None
     solves_rows_together = True

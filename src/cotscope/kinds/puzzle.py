@@ -122,6 +122,7 @@ class PuzzleKind(TaskKind):
         chunks_help="It helps to check its moves and ask again",
     )
     has_chunks_to_measure = False
+    is_always_cut = True
     is_sure_at_any_length = True
 
     def check_protocol(self, condition: Condition) -> None:

@@ -52,10 +52,12 @@ class _Prompts(BaseModel):
     finish: list[str] = []
 
 
-class _Measured(BaseModel):
+class Measured(BaseModel):
     """What the solver reads of a recipe's measurements."""
 
     length: int
+    high: float | None = None
+    """The top of the interval of its accuracy."""
 
 
 class RecipeFile(BaseModel):
@@ -68,7 +70,7 @@ class RecipeFile(BaseModel):
     chunk_size: Count
     votes: Count
     policy: str | None = None
-    measured: _Measured | None = None
+    measured: Measured | None = None
 
     @property
     def whole_up_to(self) -> int | None:

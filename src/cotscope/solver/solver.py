@@ -12,6 +12,7 @@ from cotscope.models.own_client import Connection
 from cotscope.params.fields import Count, Section, validate
 from cotscope.params.sections import Model
 from cotscope.protocols.recipe import Wording
+from cotscope.solver.reach import Reach
 from cotscope.solver.recipe_files import FrozenPrompter, model_in, read_recipe, task_in
 from cotscope.solver.runner import RecipeRunner
 from cotscope.solver.solution import Progress, Solution
@@ -87,6 +88,7 @@ class Solver(RecipeRunner):
         base_url: str | None = None,
         api_key_env: str | None = None,
         same_model: bool = False,
+        any_length: bool = False,
         task: TaskLike | None = None,
         folder: str | Path = ".",
         store: bool = True,
@@ -97,7 +99,8 @@ class Solver(RecipeRunner):
         """The solver that a recipe file describes.
 
         `task` is needed only for a task that words or checks its values with code of its own.
-        A recipe that was measured on whole inputs never cuts one, and fails on an input that is far longer than those.
+        A recipe that was measured on whole inputs never cuts one.
+        An input that is too long for what was measured is a failure, unless `any_length` is set.
         """
         with at(str(recipe)):
             file = read_recipe(Path(recipe))
@@ -105,8 +108,12 @@ class Solver(RecipeRunner):
             if prompter.task.name != file.task.get("name"):
                 raise UserError(f"is a recipe for {file.task.get('name')}, not for {prompter.task.name}.")
         model = model_in(file, recipe, base_url, api_key_env, same_model)
+        kind, reach = kind_of(prompter.task), None
+        goes_whole = bool(file.whole_up_to) and not kind.is_always_cut
+        if file.measured and not (any_length or kind.is_sure_at_any_length):
+            reach = Reach(prompter.task, file.measured, goes_whole)
         solver = cls.__new__(cls)
-        solver._take_recipe(prompter, _Shape(chunk_size=file.chunk_size, votes=file.votes), file.whole_up_to)
+        solver._take_recipe(prompter, _Shape(chunk_size=file.chunk_size, votes=file.votes), goes_whole, reach)
         solver._open(model, Connection(client, headers), folder, store, limits)
         return solver
 
@@ -149,14 +156,15 @@ class Solver(RecipeRunner):
         # A stream's elements are checked as they are taken.
         deque(given if isinstance(given, Iterator) else (), maxlen=0)
 
-    def _take_recipe(self, prompter: Prompter, shape: _Shape, whole_up_to: int | None = None) -> None:
+    def _take_recipe(
+        self, prompter: Prompter, shape: _Shape, goes_whole: bool = False, reach: Reach | None = None
+    ) -> None:
         kind = kind_of(prompter.task)
         kind.check_solver()
         self.task = prompter.task
         self.votes = shape.votes
-        whole_up_to = None if kind.is_sure_at_any_length else whole_up_to
-        self.chunk_size = shape.chunk_size if kind.goes_in_chunks and not whole_up_to else _WHOLE
-        self._recipe = HowToSolve(prompter, self.chunk_size, self.votes, whole_up_to)
+        self.chunk_size = shape.chunk_size if kind.goes_in_chunks and not goes_whole else _WHOLE
+        self._recipe = HowToSolve(prompter, self.chunk_size, self.votes, reach)
 
     def _solving(
         self, elements: Any, start: Any, fields: Any, progress: Callable[[Progress], object] | None

@@ -2,9 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Generator, Iterator
+from collections.abc import Awaitable, Callable, Generator
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from cotscope.kinds import kind_of
@@ -15,13 +14,12 @@ from cotscope.protocols.loop import NOT_ASKED, UNSETTLED
 from cotscope.protocols.problem import Call, Problem
 from cotscope.replies import Ask, Reply
 from cotscope.session import Session
+from cotscope.solver.reach import Reach
 from cotscope.solver.solution import DiskList, Progress, Solution
 from cotscope.tasks import Item, Task
 from cotscope.tasks.loading.streams import checked_fields, checked_input, checked_start
 from cotscope.tasks.prompts.prompter import Prompter
 
-# What was measured says little of an input that is over this many times as long as the longest there.
-FAR_PAST = 1.5
 FAILURES = {
     UNSETTLED: "no result took the lead",
     "unparsed": "no reply had a result that could be read",
@@ -47,12 +45,12 @@ Work = Callable[[Session], Awaitable[Call]]
 
 
 class HowToSolve(NamedTuple):
-    """A recipe as the solver runs it. `whole_up_to` is the longest input measured, if inputs go in one call."""
+    """A recipe as the solver runs it. Without a `reach`, it takes inputs of any length."""
 
     prompter: Prompter
     chunk_size: int
     votes: int
-    whole_up_to: int | None
+    reach: Reach | None
 
 
 class Solving:
@@ -71,8 +69,8 @@ class Solving:
         task = recipe.prompter.task
         given = checked_input(task, elements)
         self._failure: str | None = None
-        if recipe.whole_up_to:
-            given, self._failure = _within_reach(task, given, recipe.whole_up_to)
+        if recipe.reach:
+            given, self._failure = recipe.reach.admit(given)
         self.given = given
         item = Item("", given, None, checked_start(task, given, start), fields=checked_fields(task, fields))
         self._problem = Problem(recipe.prompter, item, began=time.time())
@@ -168,18 +166,6 @@ def _past_refusals(ask: Ask) -> Ask:
             return Reply(refusal=str(error), time=time.time())
 
     return ask_on
-
-
-def _within_reach(task: Task[Any], given: Any, measured: int) -> tuple[Any, str | None]:
-    """An input that is to go whole, and the failure if it is too long for that. No more of it is read than must be."""
-    most = int(FAR_PAST * measured)
-    given = list(islice(given, most + 1)) if isinstance(given, Iterator) else given
-    if task.length(given) <= most:
-        return given, None
-    return given, (
-        f"the input is too long: it has over {most:,} {task.length_unit}s, but this recipe sends an input in one "
-        f"call, and was measured on up to {measured:,}. Run `cotscope diagnose` on inputs of this length."
-    )
 
 
 def _state_in(task: Task[Any], text: str) -> Any:
