@@ -58,16 +58,22 @@ class Answer:
     """Its best cell of chunks, where chunks were tried and none is shown to beat a single chain."""
     today: Today | None
     cut_off: CutOff | None
+    is_set_by_our_limit: bool
+    """Whether chains are cut off at the length that matters, so that they say nothing of the model."""
 
     @property
-    def is_set_by_our_limit(self) -> bool:
-        """Whether chains are cut off at the length that matters, so that they say nothing of the model."""
-        return _matters(self.cut_off, self.searches) and not self.chains
+    def fix_or_best(self) -> Fix | None:
+        return self.fix or self.best
+
+    @property
+    def has_own_baseline(self) -> bool:
+        """Whether the user has named a baseline other than one plain call."""
+        return bool(self.baseline and not self.baseline.parsed.protocol.plain)
 
     @property
     def is_today_at_another_length(self) -> bool:
         """Whether today's figures are of longer or shorter items than the fix's, so that the two do not compare."""
-        way = self.fix or self.best
+        way = self.fix_or_best
         if not (way and self.today) or way.mean_length or way.gap:
             return False
         return self.today.length != way.length
@@ -80,7 +86,7 @@ class Answer:
     def faultless(self) -> bool:
         """Whether single chains are shown to reach the target at the longest length, so that nothing needs a cause."""
         fix = self.fix
-        if self.baseline and not self.baseline.parsed.protocol.plain:
+        if self.has_own_baseline:
             return not self.failures
         return bool(fix and fix.meets_target and fix.is_one_call and not self.causes)
 
@@ -128,7 +134,8 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     fix = fix_of(scores, model, task, searches)
     explanation = explain(controls, probes, named[0] if named else None, list(shown_by_each(searches)))
     best = None if fix else best_of(scores, model, task, searches)
-    if best and best.is_one_call and _matters(cut_off, searches) and not chains:
+    is_set_by_our_limit = _matters(cut_off, searches) and not chains
+    if best and best.is_one_call and is_set_by_our_limit:
         # Our own token limit cut its calls off, so its figures say nothing of it.
         best = None
     length = next((one.length for one in (fix, best) if one), None)
@@ -156,6 +163,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         None if fix and not fix.is_one_call else _unhelpful_chunks(own),
         today_of([cell for _, cell in named], plain_cell(scores, model, task, length, layout), searches, length),
         cut_off,
+        is_set_by_our_limit,
     )
 
 

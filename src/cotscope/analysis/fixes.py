@@ -236,7 +236,7 @@ def _plain(cell: CellScores, cells: list[CellScores]) -> CellScores | None:
 
 def _from_cell(experiment: ExperimentScores, cell: CellScores, meets_target: bool) -> Fix:
     accuracy = cell.accuracy
-    mean_length, length = cell.mean("length"), int(cell.columns["length"].max())
+    mean_length, length = cell.mean("length"), cell.longest
     mean_elements, elements = cell.facts.elements or (mean_length, length)
     if not experiment.about.tasks[cell.task].words.in_checked_chunks:
         mean_length, length = mean_elements, elements

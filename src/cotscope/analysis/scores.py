@@ -123,6 +123,11 @@ class CellScores:
         return None if prompts is None or replies is None else prompts + replies
 
     @property
+    def longest(self) -> int:
+        """The length of its longest item."""
+        return int(self.columns["length"].max())
+
+    @property
     def failures(self) -> Counter[str]:
         """Its failed items, by the first thing that went wrong in each."""
         return Counter(FAILURE_KINDS[int(index)] for index in self.columns["failure"] if not isnan(index))

@@ -31,10 +31,9 @@ def today_of(
     fix's items.
     """
     if named:
-        at_each_length = list(map(_of_cell, named))
-        return next((one for one in at_each_length if one.length == length), at_each_length[0])
+        return _of_cell(next((cell for cell in named if cell.longest == length), named[0]))
     found = [today for search in searches for today in _in_search(search, length)]
-    if plain and (not found or length in (None, int(plain.columns["length"].max()))):
+    if plain and (not found or length in (None, plain.longest)):
         found.append(_of_cell(plain))
     return max(found, key=lambda today: today.items, default=None)
 
@@ -48,7 +47,7 @@ def _of_cell(cell: CellScores) -> Today:
         cell.tokens,
         cell.facts.cost,
         cell.n,
-        int(cell.columns["length"].max()),
+        cell.longest,
         cell.facts.reasoning_tokens,
     )
 

@@ -22,7 +22,7 @@ from cotscope.report.words.probes import on_old_states
 def write_answers(scores: Scores, answers: list[Answer], reports: Path) -> None:
     formats.write_json(reports / "answers.json", list(map(_answer_record, answers)))
     for answer in answers:
-        fix = answer.fix or answer.best
+        fix = answer.fix_or_best
         if fix and fix.recipe and (recipe := recipe_of(scores, answer.model, answer.task, fix)):
             # Not rounded, since a setting must stay as it was measured.
             recipe["measured"] = formats.rounded(recipe["measured"])

@@ -149,10 +149,9 @@ def _worded(answer: Answer) -> WordedAnswer:
     if answer.accuracies and (not horizon or answer.accuracies[0].label or _is_accuracy_before_fix(answer)):
         sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
-    if answer.today and answer.baseline and not answer.baseline.parsed.protocol.plain:
-        rows.append(("Today", today_sentence(answer.today, task, is_named=True)))
-    elif answer.today and any(search.fix and search.fix.baseline for search in answer.searches):
-        rows.append(("Today", today_sentence(answer.today, task)))
+    has_baseline = answer.has_own_baseline or any(search.fix and search.fix.baseline for search in answer.searches)
+    if answer.today and has_baseline:
+        rows.append(("Today", today_sentence(answer.today, task, answer.has_own_baseline)))
     if answer.failures and not answer.faultless:
         baseline = condition_in_words(answer.baseline.condition) if answer.baseline else None
         rows.append(("Failures", what_goes_wrong(answer.failures, task, baseline)))
@@ -171,7 +170,7 @@ def _worded(answer: Answer) -> WordedAnswer:
     rows.append(("Why", on_old_states(answer)))
     rows.append(("Fix", fix_sentence(fix, task) if fix else None))
     rows.append(("Fix", " ".join(shortfall(answer))))
-    shipped, command = fix or answer.best, None
+    shipped, command = answer.fix_or_best, None
     length = length_in_words(shipped, task) if shipped else None
     if shipped and shipped.recipe and not is_best_todays_way(answer):
         function = ", function=…" if ":" in (shipped.condition or "") else ""

@@ -125,7 +125,7 @@ def search_notes(searches: list[SearchFacts]) -> Iterator[str]:
 
 def lines_to_paste(answer: Answer) -> tuple[str, str] | None:
     """A sentence, and lines for the task's file: what a search found, or else an `each` that the user could try."""
-    fix, to_add = answer.fix or answer.best, answer.about_task.each_to_add
+    fix, to_add = answer.fix_or_best, answer.about_task.each_to_add
     if fix and fix.proposed_each:
         return "To keep this `each`, put it into the task's file:", _as_yaml("each", fix.proposed_each)
     if to_add and not answer.fix and any(not facts.items_needed for _, facts in fix_searches(answer.searches)):

@@ -17,7 +17,7 @@ def short_rows(answer: Answer) -> list[tuple[str, str]]:
     if answer.cut_off and answer.is_set_by_our_limit:
         cut_off = f"The token limit ended {answer.cut_off.count:,} of {counted(answer.cut_off.chains, 'chain')} early."
         advice = "That says nothing of the model. Raise the limit, and the cap if it is tight."
-        return [("Cut off", f"{cut_off} {advice}"), *(_fix(answer) if answer.fix or answer.best else [])]
+        return [("Cut off", f"{cut_off} {advice}"), *(_fix(answer) if answer.fix_or_best else [])]
     rows = [("Today", _today(answer)), ("Why", _why(answer)), *_fix(answer)]
     if answer.unread and not answer.causes:
         # Its accuracy may be our reader's fault, and must not pass for the model's.
@@ -27,11 +27,10 @@ def short_rows(answer: Answer) -> list[tuple[str, str]]:
 
 def _today(answer: Answer) -> str:
     today, task, sentences = answer.today, answer.about_task, []
-    is_named = answer.baseline and not answer.baseline.parsed.protocol.plain
     if today and not (answer.accuracies and answer.accuracies[0].label):
-        own = f" under {condition_in_words(today.condition)}" if is_named else ""
+        own = f" under {condition_in_words(today.condition)}" if answer.has_own_baseline else ""
         # Where there is a fix, the title names its length.
-        needs_length = answer.is_today_at_another_length or not (answer.fix or answer.best)
+        needs_length = answer.is_today_at_another_length or not answer.fix_or_best
         length = f" at length {today.length:,}" if today.length and needs_length else ""
         few = f" on {counted(today.items, 'item')}" if today.items < _FEW_ITEMS else ""
         sentences.append(f"{today.accuracy:.0%} right{few}{length}{own}{price_in_words(today, task, ', at')}.")
@@ -42,7 +41,7 @@ def _today(answer: Answer) -> str:
             text += f' under its best label, "{best.label}", and {worst.share.value:.0%} under "{worst.label}"'
         sentences.append(f"{text}.")
     # A horizon is of plain calls, and would seem to contradict the accuracy of any other baseline.
-    if not is_named:
+    if not answer.has_own_baseline:
         sentences.append(_how_far(answer))
     return " ".join(filter(None, sentences))
 
@@ -80,7 +79,7 @@ def _why(answer: Answer) -> str:
 
 
 def _fix(answer: Answer) -> list[tuple[str, str]]:
-    way, searched = answer.fix or answer.best, [facts for _, facts in fix_searches(answer.searches)]
+    way, searched = answer.fix_or_best, [facts for _, facts in fix_searches(answer.searches)]
     if way and is_best_todays_way(answer):
         ran_out = " before the budget ran out" if any(facts.exhausted for facts in searched) else ""
         rows = [("Fix", f"Nothing that was tried{ran_out} did better than today's prompt.")]
