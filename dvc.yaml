@@ -14,6 +14,7 @@ stages:
       - src/cotscope/inspect_logs.py
       - src/cotscope/kinds
       - src/cotscope/measurements.py
+      - src/cotscope/messages.py
       - src/cotscope/params
       - src/cotscope/parsing
       - src/cotscope/probes
@@ -46,6 +47,7 @@ stages:
         - src/cotscope/inspect_logs.py
         - src/cotscope/kinds
         - src/cotscope/measurements.py
+        - src/cotscope/messages.py
         - src/cotscope/models
         - src/cotscope/params
         - src/cotscope/parsing
@@ -84,6 +86,7 @@ stages:
       - src/cotscope/inspect_logs.py
       - src/cotscope/kinds
       - src/cotscope/measurements.py
+      - src/cotscope/messages.py
       - src/cotscope/params
       - src/cotscope/parsing
       - src/cotscope/probes
@@ -114,6 +117,7 @@ stages:
       - src/cotscope/errors.py
       - src/cotscope/files.py
       - src/cotscope/measurements.py
+      - src/cotscope/messages.py
       - src/cotscope/params
       - src/cotscope/parsing
       - src/cotscope/probes

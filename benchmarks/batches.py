@@ -9,7 +9,7 @@ import sys
 from itertools import takewhile
 
 from benchmarks.engines import requests, started, timed
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.replies import Reply
 
 CHAINS, REPLY_TOKENS = 32, 64

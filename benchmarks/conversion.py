@@ -13,12 +13,13 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from cotscope.messages import Message, user
 from cotscope.models.chat_templates import pinned
 from cotscope.models.embedded.engine import llama_server
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.openvino.convert import NO_TELEMETRY, converted
-from cotscope.params.sections import Model, Span
-from cotscope.replies import Message, user
+from cotscope.params.model import Model
+from cotscope.params.sections import Span
 from cotscope.store.keys import revision_for
 from cotscope.tasks import OF_THE_PAPERS, Fold, built_in
 from cotscope.tasks.items import draw_item

@@ -8,13 +8,13 @@ from statistics import median
 
 from benchmarks.harness import free_port, running
 from cotscope.files import Layout
+from cotscope.messages import user
 from cotscope.models.embedded.engine import SLOTS, Embedded, llama_server
 from cotscope.models.embedded.weights import gguf_file
 from cotscope.models.endpoint import Endpoint, Engine, Timeout
 from cotscope.models.responses import Responses
 from cotscope.params.fields import validate
 from cotscope.params.sections import Params
-from cotscope.replies import user
 from cotscope.store.keys import Request, Requests
 from cotscope.study import Study
 

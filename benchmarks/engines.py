@@ -14,10 +14,12 @@ import numpy as np
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from cotscope.messages import user
 from cotscope.models.endpoint import Engine
 from cotscope.models.engines import limits_for, start_engine
-from cotscope.params.sections import Model, Run, Span
-from cotscope.replies import Options, Reply, user
+from cotscope.params.model import Model
+from cotscope.params.sections import Run, Span
+from cotscope.replies import Options, Reply
 from cotscope.store.keys import Request, Requests, revision_for
 from cotscope.tasks import built_in
 from cotscope.tasks.items import draw_item

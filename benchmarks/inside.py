@@ -20,7 +20,8 @@ from cotscope.models.weights.loading import Blueprint, default_dtype
 from cotscope.models.weights.measuring import Measurer
 from cotscope.models.weights.source import source_of
 from cotscope.params.fields import validate
-from cotscope.params.sections import PINNED, Params
+from cotscope.params.model import PINNED
+from cotscope.params.sections import Params
 from cotscope.study import Study
 
 

@@ -21,7 +21,8 @@ from aiohttp import web
 from benchmarks.harness import free_port
 from cotscope.models.engines import start_engine
 from cotscope.models.server_process import ServerProcess
-from cotscope.params.sections import Model, Run
+from cotscope.params.model import Model
+from cotscope.params.sections import Run
 from cotscope.statistics import gap_in_groups
 from cotscope.store.keys import revision_for
 

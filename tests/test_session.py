@@ -5,8 +5,9 @@ import pytest
 
 from cotscope import Model, UserError
 from cotscope.errors import Key
+from cotscope.messages import user
 from cotscope.params.sections import Run
-from cotscope.replies import Options, user
+from cotscope.replies import Options
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from tests.support.server import completion, error

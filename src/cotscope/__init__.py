@@ -8,7 +8,7 @@ from cotscope.extras import full_package
 if TYPE_CHECKING:
     from cotscope.api import load_scores, run, solve
     from cotscope.errors import UserError
-    from cotscope.params.sections import Model
+    from cotscope.params.model import Model
     from cotscope.parsing.extraction import extract
     from cotscope.solver.compactor import Compactor
     from cotscope.solver.solution import Solution
@@ -35,7 +35,7 @@ __all__ = [
     "solve",
 ]
 
-_HOMES = {"extract": "parsing.extraction", "Model": "params.sections", "UserError": "errors"}
+_HOMES = {"extract": "parsing.extraction", "Model": "params.model", "UserError": "errors"}
 _HOMES |= {"read_trace": "traces.one_reply", "Solution": "solver.solution", "Solver": "solver.solver"}
 _HOMES |= {"Compactor": "solver.compactor", "Puzzle": "tasks.puzzles"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")

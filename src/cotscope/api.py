@@ -16,7 +16,8 @@ from cotscope.files import Layout, find_study
 from cotscope.kinds import kind_of
 from cotscope.models.spending import whole_study
 from cotscope.params.fields import Whole, checked, validate
-from cotscope.params.sections import Experiment, Model, Run
+from cotscope.params.model import Model
+from cotscope.params.sections import Experiment, Run
 from cotscope.parsing.values import to_json
 from cotscope.protocols import SSQ, Condition, parse_condition
 from cotscope.protocols.problem import Problem, Reading

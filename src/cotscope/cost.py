@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from cotscope.params.sections import Price
+from cotscope.params.model import Price
 from cotscope.replies import Reply
 
 

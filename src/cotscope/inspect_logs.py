@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cotscope.errors import UserError
-from cotscope.replies import Message
+from cotscope.messages import Message
 
 _AS_JSON = re.compile(rb'\s*\{\s*"version":\s*\d+,\s*"status"')
 

@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Mapping
 from operator import eq
 from typing import Any, NamedTuple, Protocol
-from zlib import crc32
 
+from cotscope.messages import (
+    Message,
+    estimate_prompt_tokens,
+    text_of,
+)
 from cotscope.parsing.thoughts import answer_text, split_thought
 from cotscope.parsing.values import to_json
-
-Message = dict[str, Any]
-"""In OpenAI's chat format. Ours have a role and a text; a recorded one may have parts, tool calls or no content."""
 
 OUTCOMES = ("correct", "wrong", "unparsed", "truncated", "refused", "too_long")
 ERROR_KINDS = ("misread", "wrong_update", "skipped", "repeated", "wrong_result", "unclear")
@@ -58,12 +59,9 @@ OVERSIZE_WARNING = f"longer than the limit of {MAX_ANSWER_CHARACTERS:,} characte
 CUT_PROMPT_WARNING = (
     "the server counts fewer prompt tokens than were sent, so it may be cutting prompts. Raise its context size."
 )
-_PIECE = re.compile(r"[A-Za-z]{1,9}|\d| (?=\d)|[^\sA-Za-z\d]{1,2}|\n")
-_TOKENS_PER_MESSAGE = 5
 _CONTEXT_SIZES, _BESIDE_THE_SIZE = [2**power for power in range(11, 21)], 8
 # Release 0.3.0 and earlier ones stored the text beside a quoted tag as reasoning, so such a reply is not whole.
 _SPLIT_AT_A_QUOTE = re.compile(r"""\A<think>[`'"]|[`'"]</think>\Z""")
-_REASONING_KEYS = ("reasoning", "reasoning_content")
 
 
 class Reply(NamedTuple):
@@ -218,55 +216,6 @@ def plain_finish(reason: str) -> str:
     return reason.partition(":")[0].strip().lower()
 
 
-def user(text: str) -> Message:
-    return {"role": "user", "content": text}
-
-
-def assistant(text: str) -> Message:
-    return {"role": "assistant", "content": text}
-
-
-def content_of(message: Message) -> str:
-    """The text of a message's content, which may be null or a list of parts."""
-    content = message.get("content") or message.get("refusal") or ""
-    if isinstance(content, str):
-        return content
-    return "\n".join(part.get("text") or part.get("refusal") or _named(part) for part in content)
-
-
-def attachments_in(message: Message) -> list[dict[str, Any]]:
-    """The parts of its content that are no text, such as images and files."""
-    content = message.get("content")
-    parts = content if isinstance(content, list) else []
-    return [part for part in parts if not part.keys() & {"text", "refusal"}]
-
-
-def _named(part: Mapping[str, Any]) -> str:
-    """An attachment by its name or address. One that has neither gets a checksum, which tells it from others."""
-    kind = str(part.get("type"))
-    about = part.get(kind)
-    names = [about.get(key) for key in ("filename", "file_id", "url")] if isinstance(about, dict) else [about]
-    name = next((name for name in names if isinstance(name, str) and not name.startswith("data:")), None)
-    if "text" in part or "refusal" in part:
-        return ""
-    return f"[{kind}: {name}]" if name else f"[{kind} #{crc32(ascii(part).encode()):08x}]"
-
-
-def text_of(message: Message) -> str:
-    """A message's content, and after it a line for each tool call."""
-    if not message.get("tool_calls"):
-        return content_of(message)
-    lines = ["{}({})".format(*name_and_input(call)) for call in message["tool_calls"]]
-    return "\n".join(filter(None, [content_of(message), *lines]))
-
-
-def name_and_input(call: Mapping[str, Any]) -> tuple[str, str]:
-    """Of a tool call in a message: a function's, or a custom tool's."""
-    if "custom" in call:
-        return call["custom"]["name"], call["custom"]["input"]
-    return call["function"]["name"], call["function"]["arguments"]
-
-
 def stored_tool_calls(given: Any) -> str | None:
     """The `tool_calls` of a message as a reply keeps them. Some servers send the arguments as an object."""
     calls = []
@@ -277,21 +226,6 @@ def stored_tool_calls(given: Any) -> str | None:
             text = arguments if isinstance(arguments, str) else to_json(arguments)
             calls.append({"name": function.get("name"), "arguments": text.encode(errors="replace").decode()})
     return json.dumps(calls) if calls else None
-
-
-def estimate_tokens(text: str) -> int:
-    """Tokens as common byte-pair tokenizers would cut the text: by word, by digit and by one or two signs."""
-    return len(_PIECE.findall(text))
-
-
-def estimate_prompt_tokens(messages: list[Message]) -> int:
-    return sum(estimate_tokens(text_of(message)) + _TOKENS_PER_MESSAGE for message in messages)
-
-
-def estimate_reasoning_tokens(messages: list[Message]) -> int:
-    """Of the reasoning that is sent back in a history. Servers that keep it bill it as part of the prompt."""
-    thoughts = (next(filter(None, map(message.get, _REASONING_KEYS)), "") for message in messages)
-    return sum(estimate_tokens(str(thought)) for thought in thoughts if thought)
 
 
 def looks_cut(messages: list[Message], reply: Reply) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from cotscope.errors import UserError, note
+from cotscope.messages import Message
 from cotscope.models.budget import Budget
 from cotscope.models.client import Client
 from cotscope.models.engines import limits_for, start_engine
@@ -16,8 +17,9 @@ from cotscope.models.gate import Gate
 from cotscope.models.health import Health
 from cotscope.models.own_client import OUR_OWN, Connection
 from cotscope.models.prices import price_of
-from cotscope.params.sections import Model, Run
-from cotscope.replies import CUT_PROMPT_WARNING, NO_OPTIONS, Ask, Message, Options, Reply, looks_cut
+from cotscope.params.model import Model
+from cotscope.params.sections import Run
+from cotscope.replies import CUT_PROMPT_WARNING, NO_OPTIONS, Ask, Options, Reply, looks_cut
 from cotscope.store import Store
 from cotscope.store.addresses import Addresses
 from cotscope.store.keys import Request, Requests, revision_for, revision_record

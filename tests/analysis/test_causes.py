@@ -9,10 +9,11 @@ import pytest
 
 from cotscope.analysis.causes.explanation import explain
 from cotscope.analysis.probes import probes_in
+from cotscope.messages import assistant
 from cotscope.params.sections import TEXT_VIEWS, Probe, Span
 from cotscope.probes.questions import judged, questions
 from cotscope.protocols.problem import Problem
-from cotscope.replies import Reply, assistant
+from cotscope.replies import Reply
 from cotscope.report.words.probes import probe_notes
 from cotscope.scoring.probes import PROBES, replied_rows
 from cotscope.tasks import built_in

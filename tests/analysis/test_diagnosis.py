@@ -12,7 +12,8 @@ from cotscope.analysis.causes.explanation import diagnose
 from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
 from cotscope.grading.items import grade
-from cotscope.replies import FAILURE_KINDS, Reply, estimate_prompt_tokens
+from cotscope.messages import estimate_prompt_tokens
+from cotscope.replies import FAILURE_KINDS, Reply
 from cotscope.report.answer_files import diagnosis_record
 from cotscope.report.words.controls import why_open
 from cotscope.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts

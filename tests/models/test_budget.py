@@ -10,7 +10,8 @@ import pytest
 from cotscope import Model, UserError
 from cotscope.models.budget import Budget
 from cotscope.models.prices import price_of
-from cotscope.params.sections import Price, Run
+from cotscope.params.model import Price
+from cotscope.params.sections import Run
 from cotscope.replies import Reply
 from cotscope.store import Journal
 from tests.support.processes import living_in, prepared, start, wait_for

@@ -5,7 +5,7 @@ import pytest
 from cotscope import Solver, UserError
 from cotscope.commands.diagnose_params import DiagnoseOptions, params_for
 from cotscope.files import Layout
-from cotscope.params.sections import move_model
+from cotscope.params.model import move_model
 from cotscope.tasks import built_in
 from tests.support.recipes import write_recipe
 from tests.support.server import error

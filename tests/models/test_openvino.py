@@ -13,9 +13,10 @@ import psutil
 import pytest
 
 from cotscope import Model, UserError
+from cotscope.messages import user
 from cotscope.models.openvino.convert import converted
-from cotscope.params.sections import PINNED
-from cotscope.replies import Options, user
+from cotscope.params.model import PINNED
+from cotscope.replies import Options
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from cotscope.store.keys import Requests, revision_for

@@ -12,7 +12,7 @@ import pytest
 from cotscope import Model, UserError
 from cotscope.measurements import PARTS, WeightsFacts
 from cotscope.models.weights.source import source_of
-from cotscope.params.sections import PINNED
+from cotscope.params.model import PINNED
 from cotscope.sweep.plan.estimates import plan
 from tests.support.studies import REPOSITORY, Folder, sh
 

@@ -2,8 +2,9 @@ import re
 
 import pytest
 
+from cotscope.messages import estimate_prompt_tokens
 from cotscope.protocols.problem import Reading
-from cotscope.replies import Reply, estimate_prompt_tokens
+from cotscope.replies import Reply
 from tests.support.problems import play
 from tests.support.solvers import counting, perfect, problem
 

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from cotscope.protocols.recipe import Recipe, Wording
-from cotscope.search.fix import FixSearch, Space
+from cotscope.search.fix import FixSearch
 from cotscope.search.sequential import SequentialTest
+from cotscope.search.space import Space
 from tests.support.simulated import PLAIN, WORDINGS, Chunks
 
 lengthy, slow = (partial(pytest.param, marks=mark) for mark in (pytest.mark.lengthy, pytest.mark.slow))

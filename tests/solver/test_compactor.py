@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cotscope import Compactor, UserError
-from cotscope.replies import assistant, user
+from cotscope.messages import assistant, user
 from tests.support.agents import fault_in
 from tests.support.recipes import write_policy
 from tests.support.server import completion, error

@@ -8,8 +8,9 @@ import numpy as np
 from cotscope.protocols.loop import most_samples
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.scores import ChainOutcome
-from cotscope.search.fix import FixSearch, Space
+from cotscope.search.fix import FixSearch
 from cotscope.search.horizon import HorizonSearch
+from cotscope.search.space import Space
 from cotscope.search.survival import RightByChance
 from cotscope.search.trials import Trial
 

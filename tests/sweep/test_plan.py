@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cotscope.replies import estimate_prompt_tokens
+from cotscope.messages import estimate_prompt_tokens
 from cotscope.sweep.plan.estimates import Range, plan, resumed_chains
 from cotscope.tasks.builtin.count import Count
 from tests.support.agents import clerk

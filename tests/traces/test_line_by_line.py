@@ -7,8 +7,9 @@ import pytest
 from cotscope import Step, Task, Template
 from cotscope.grading.calls import check_call, judge_steps
 from cotscope.grading.items import grade
+from cotscope.messages import user
 from cotscope.protocols.problem import Problem
-from cotscope.replies import Reply, user
+from cotscope.replies import Reply
 from cotscope.scoring.views import view_of
 from cotscope.tasks import Fold, built_in
 from cotscope.tasks.prompts.prompter import Prompter

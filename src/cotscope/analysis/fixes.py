@@ -10,8 +10,8 @@ from cotscope.analysis.scores import CellScores, ExperimentScores, Scores, cheap
 from cotscope.analysis.sharing import allowing_for_sharing
 from cotscope.protocols import condition_of
 from cotscope.scores import FixFacts, SearchFacts, Tried
-from cotscope.search.fix import HIGHEST_TARGET, rows_for
 from cotscope.search.sequential import SequentialTest
+from cotscope.search.space import HIGHEST_TARGET, rows_for
 from cotscope.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
 from cotscope.tasks.carry import NOTES
 from cotscope.tasks.each.form import Each

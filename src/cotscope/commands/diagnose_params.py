@@ -14,7 +14,8 @@ from cotscope.kinds import kind_of
 from cotscope.models.prices import price_of
 from cotscope.models.spending import default_cap
 from cotscope.params.fields import validate
-from cotscope.params.sections import Model, Params, move_model
+from cotscope.params.model import Model, move_model
+from cotscope.params.sections import Params
 from cotscope.protocols import parse_condition
 from cotscope.study.params_file import read_params
 from cotscope.tasks import Task

@@ -18,7 +18,8 @@ from cotscope.errors import UserError, note
 from cotscope.files import Layout, write_text
 from cotscope.models.spending import default_cap
 from cotscope.params.fields import validate
-from cotscope.params.sections import PINNED, Params
+from cotscope.params.model import PINNED
+from cotscope.params.sections import Params
 from cotscope.store.weights import folder_of
 from cotscope.study import Study, load_study, pin
 from cotscope.study.params_file import write_params

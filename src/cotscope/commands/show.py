@@ -12,9 +12,9 @@ from rich.text import Text
 
 from cotscope.errors import UserError, printable, unknown
 from cotscope.kinds import kind_of
+from cotscope.messages import text_of
 from cotscope.probes.questions import PROBE, Probed, tracer_of
 from cotscope.protocols.problem import Problem
-from cotscope.replies import text_of
 from cotscope.scoring.views import ALL_VIEWS, item_view
 from cotscope.store.opening import read_store
 from cotscope.study import Shard, Study, load_study

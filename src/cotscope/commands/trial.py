@@ -9,13 +9,13 @@ from cotscope.errors import REMOVED, Edit, UserError, at, model_in_params, namin
 from cotscope.files import Layout, write_text
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.messages import user
 from cotscope.models.budget import Budget, CallSize, OverBudget
 from cotscope.models.faults import GaveUp
 from cotscope.models.refused_settings import RefusedSetting
 from cotscope.models.spending import limits_of_study, whole_study
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.protocols.problem import Problem
-from cotscope.replies import user
 from cotscope.search.in_study import searches_of
 from cotscope.session import Session
 from cotscope.store.opening import check_pulled, own_store

@@ -8,14 +8,16 @@ from typing import Any
 from cotscope.errors import UserError
 from cotscope.grading.items import Graded, grade
 from cotscope.grading.marks import mark_of
-from cotscope.params.sections import Experiment, Price
+from cotscope.messages import estimate_tokens
+from cotscope.params.model import Price
+from cotscope.params.sections import Experiment
 from cotscope.protocols import Condition, Procedure, parse_condition
 from cotscope.protocols.chunks import chunks_of_size
 from cotscope.protocols.loop import Chain, Memory, most_samples
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.protocols.single import chain_of_thought
-from cotscope.replies import Reading, Reply, estimate_tokens
+from cotscope.replies import Reading, Reply
 from cotscope.scores import ChainOutcome, Judged, KindWords
 from cotscope.tasks import Item, Task, Template
 from cotscope.tasks.prompts.derived import derived_templates

@@ -10,7 +10,8 @@ from cotscope.grading.calls import check_call
 from cotscope.grading.items import Graded
 from cotscope.kinds.conversation_views import conversation_view, turns_of
 from cotscope.kinds.rows import RowsKind
-from cotscope.params.sections import Experiment, Price
+from cotscope.params.model import Price
+from cotscope.params.sections import Experiment
 from cotscope.parsing.values import to_json
 from cotscope.protocols import PROTOCOLS, Condition, parse_condition
 from cotscope.protocols.policies.facts import FactHistory, history_of_fact

@@ -3,9 +3,9 @@
 from typing import Any
 
 from cotscope.grading.items import Graded
+from cotscope.messages import Message
 from cotscope.protocols.policies.facts import FactHistory
 from cotscope.protocols.policies.policy import Policy
-from cotscope.replies import Message
 from cotscope.tasks.transcripts import as_lines
 from cotscope.traces.statements import pattern_for
 

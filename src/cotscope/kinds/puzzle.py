@@ -10,6 +10,7 @@ from cotscope.errors import UserError
 from cotscope.grading.calls import Checked
 from cotscope.grading.items import FirstWrong, Graded
 from cotscope.kinds.base import CHUNKS, TaskKind
+from cotscope.messages import estimate_tokens
 from cotscope.params.sections import Experiment
 from cotscope.parsing.values import to_json
 from cotscope.protocols import SSQ, Condition, Procedure
@@ -17,7 +18,7 @@ from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import Chain, Memory
 from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import Recipe, Wording
-from cotscope.replies import Ask, Reading, estimate_tokens
+from cotscope.replies import Ask, Reading
 from cotscope.scores import ChainOutcome, KindWords
 from cotscope.tasks import Item, Template
 from cotscope.tasks.items import sample_item

@@ -7,12 +7,13 @@ from typing import Any, cast
 from cotscope.errors import Key, UserError
 from cotscope.grading.items import Graded
 from cotscope.kinds.base import TaskKind
+from cotscope.messages import estimate_tokens
 from cotscope.params.sections import Experiment
 from cotscope.parsing.values import shape_of
 from cotscope.protocols import Condition
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Wording
-from cotscope.replies import Reading, estimate_tokens
+from cotscope.replies import Reading
 from cotscope.tasks import Item, Task, Template
 from cotscope.tasks.each.task import with_each
 from cotscope.tasks.from_data import DataTask

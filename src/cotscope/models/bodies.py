@@ -5,8 +5,9 @@ import time
 from collections import defaultdict
 from typing import Any
 
+from cotscope.messages import estimate_tokens
 from cotscope.models.faults import PassingFault
-from cotscope.replies import Reply, estimate_tokens
+from cotscope.replies import Reply
 
 MAX_RESPONSE_BYTES = 32_000_000
 _TEXTS = ("content", "reasoning", "reasoning_content", "refusal")

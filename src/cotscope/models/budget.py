@@ -8,9 +8,11 @@ from typing import Literal, NamedTuple
 
 from cotscope.cost import dollars_for
 from cotscope.errors import MODEL, Key, UserError
+from cotscope.messages import attachments_in
 from cotscope.models.prices import price_at_length, surcharge
-from cotscope.params.sections import Model, Price, Run
-from cotscope.replies import Reply, attachments_in
+from cotscope.params.model import Model, Price
+from cotscope.params.sections import Run
+from cotscope.replies import Reply
 from cotscope.store import Journal
 from cotscope.store.keys import Request
 from cotscope.store.ledger import Spent

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from cotscope.replies import Message, attachments_in, content_of, name_and_input, text_of
+from cotscope.messages import Message, attachments_in, content_of, name_and_input, text_of
 
 _TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
 _PINNED_DAY = date(2026, 1, 1)

@@ -15,7 +15,7 @@ from cotscope.models.bodies import ResponseBody
 from cotscope.models.dialects import CHAT, Dialect, key_header
 from cotscope.models.faults import PassingFault, TimedOut, Unreachable
 from cotscope.models.responses import Responses
-from cotscope.params.sections import OPENAI_URL, Model
+from cotscope.params.model import OPENAI_URL, Model
 from cotscope.params.urls import proxy_for
 from cotscope.replies import Reply
 from cotscope.store.keys import Request

@@ -7,7 +7,8 @@ from cotscope.errors import Key, UserError
 from cotscope.extras import full_package
 from cotscope.models.endpoint import Endpoint, Engine, Timeout
 from cotscope.models.own_client import OUR_OWN, Connection, OwnClient
-from cotscope.params.sections import CALLS_AT_ONCE, Model, Run
+from cotscope.params.model import CALLS_AT_ONCE, Model
+from cotscope.params.sections import Run
 
 # On a CPU a long reply is slow, not lost.
 _LOCAL_TIMEOUT = 24 * 3600

@@ -16,7 +16,8 @@ from cotscope.models.bodies import ResponseBody
 from cotscope.models.dialects import Dialect
 from cotscope.models.faults import PassingFault, TimedOut, Unreachable
 from cotscope.models.responses import Responses
-from cotscope.params.sections import Model, Run
+from cotscope.params.model import Model
+from cotscope.params.sections import Run
 from cotscope.replies import Reply
 from cotscope.store.keys import Request
 

@@ -5,7 +5,7 @@ from functools import cache
 from math import ceil
 from typing import Any
 
-from cotscope.params.sections import Model, Price
+from cotscope.params.model import Model, Price
 from cotscope.params.urls import is_loopback
 
 _TOKENS = 1000

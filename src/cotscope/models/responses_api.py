@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cotscope.replies import Message, content_of, name_and_input
+from cotscope.messages import Message, content_of, name_and_input
 
 _RENAMED = {"max_tokens": "max_output_tokens", "max_completion_tokens": "max_output_tokens"}
 _NESTED = {

@@ -12,7 +12,7 @@ from cotscope.errors import MODEL, UserError
 from cotscope.models.endpoint import Endpoint, Timeout
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.replies import Reply
 from cotscope.store.keys import Request
 

@@ -7,7 +7,8 @@ from cotscope.errors import note
 from cotscope.files import Layout
 from cotscope.models.budget import Budget
 from cotscope.models.prices import price_of
-from cotscope.params.sections import Model, Run
+from cotscope.params.model import Model
+from cotscope.params.sections import Run
 from cotscope.params.urls import is_loopback
 from cotscope.store import Store
 from cotscope.store.ledger import Spent

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cotscope.measurements import WeightsFacts
+from cotscope.messages import Message
 from cotscope.params.sections import MASKS, Probe
 from cotscope.probes.questions import histories_of, prompter_for, tracer_of, views_for
 from cotscope.probes.views import positions_of
 from cotscope.protocols.problem import Problem
-from cotscope.replies import Message
 from cotscope.tasks import Step
 from cotscope.traces.writing import Trace, Tracer
 

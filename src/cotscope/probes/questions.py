@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from cotscope.messages import Message, estimate_tokens, user
 from cotscope.params.sections import Probe
 from cotscope.probes.judge import Judgement, judge_for
 from cotscope.probes.views import Histories, positions_of
 from cotscope.protocols.problem import Problem, Reading, together
 from cotscope.protocols.protocol import Procedure
-from cotscope.replies import NO_OPTIONS, Ask, Message, Options, Reply, estimate_tokens, user
+from cotscope.replies import NO_OPTIONS, Ask, Options, Reply
 from cotscope.tasks import Step
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.wording import fill

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from cotscope.messages import Message
 from cotscope.protocols.chunks import Chunk, with_finish
 from cotscope.protocols.problem import Call, Problem, Reading, together
-from cotscope.replies import Ask, Message
+from cotscope.replies import Ask
 
 UNSETTLED = "unsettled"
 """The failure of a chunk on which no value took the lead."""

@@ -6,20 +6,10 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, NamedTuple, TypeVar, cast
 
+from cotscope.messages import Message, estimate_prompt_tokens, estimate_tokens, user
 from cotscope.parsing.values import Kind
 from cotscope.protocols.chunks import Chunk
-from cotscope.replies import (
-    Ask,
-    Message,
-    Options,
-    Reading,
-    Reply,
-    adjusted,
-    estimate_prompt_tokens,
-    estimate_tokens,
-    is_cut_to_the_context,
-    user,
-)
+from cotscope.replies import Ask, Options, Reading, Reply, adjusted, is_cut_to_the_context
 from cotscope.scores import TreeRound
 from cotscope.tasks import Fold, Item, Task
 from cotscope.tasks.prompts.prompter import Prompter

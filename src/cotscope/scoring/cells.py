@@ -9,10 +9,10 @@ from typing import Any
 from cotscope.cost import dollars_for
 from cotscope.grading.calls import Checked
 from cotscope.grading.items import Graded
-from cotscope.params.sections import Price
+from cotscope.messages import text_of
+from cotscope.params.model import Price
 from cotscope.parsing.values import to_json
 from cotscope.protocols.problem import Problem
-from cotscope.replies import text_of
 from cotscope.scores import CellFacts, ChunkResults, Sharing
 from cotscope.scoring.cut_prompts import cut_prompts
 from cotscope.study.grid import Cell

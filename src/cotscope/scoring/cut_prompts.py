@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from cotscope.messages import estimate_prompt_tokens
 from cotscope.protocols.problem import Call
-from cotscope.replies import estimate_prompt_tokens, looks_cut
+from cotscope.replies import looks_cut
 
 # No server's context is shorter.
 _SMALLEST_CONTEXT = 256

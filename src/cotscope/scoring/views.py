@@ -6,7 +6,8 @@ from typing import Any
 
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
-from cotscope.replies import Reply, text_of
+from cotscope.messages import text_of
+from cotscope.replies import Reply
 from cotscope.study.grid import Cell
 
 # In a folder that `cotscope score` wrote, which has no reply store to show items from.

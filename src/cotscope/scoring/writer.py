@@ -17,7 +17,7 @@ from cotscope.files import atomically, write_text
 from cotscope.garbage import rare_collections
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
-from cotscope.params.sections import Price
+from cotscope.params.model import Price
 from cotscope.parsing.values import to_json
 from cotscope.replies import Reply
 from cotscope.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from cotscope.files import CUSTOM
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.parsing.values import to_json
 from cotscope.scores import FixFacts, SearchFacts
 from cotscope.search.each import BASELINE, BY_CODE, BY_THE_MODEL, state_control

@@ -6,7 +6,8 @@ from statistics import fmean
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.scores import StateControl
 from cotscope.search.elements import with_chosen_examples
-from cotscope.search.fix import FIRST_ROWS, FixSearch, Propose, Space
+from cotscope.search.fix import FIRST_ROWS, FixSearch, Propose
+from cotscope.search.space import Space
 from cotscope.search.trials import Batch, Measure, Trial
 from cotscope.tasks.each.form import Each
 

@@ -4,7 +4,7 @@ from cotscope.cost import dollars_for
 from cotscope.grading.calls import check_call
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
-from cotscope.params.sections import Price
+from cotscope.params.model import Price
 from cotscope.protocols.problem import Problem, Reading
 from cotscope.scores import ChainOutcome
 from cotscope.search.trials import Trial

@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cotscope.kinds import kind_of
-from cotscope.params.sections import Model, SearchBudget
+from cotscope.params.model import Model
+from cotscope.params.sections import SearchBudget
 from cotscope.protocols.recipe import Recipe, Wording
-from cotscope.search.fix import Space
+from cotscope.search.space import Space
 from cotscope.search.survival import RightByChance
 from cotscope.store.keys import key_of
 from cotscope.study.grid import ROWS, Cell, Grid, Shard

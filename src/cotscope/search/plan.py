@@ -8,15 +8,16 @@ import numpy as np
 
 from cotscope.kinds import kind_of
 from cotscope.kinds.base import ANSWER_TOKENS
-from cotscope.params.sections import Price
+from cotscope.messages import Message, estimate_prompt_tokens, estimate_tokens
+from cotscope.params.model import Price
 from cotscope.protocols.loop import most_samples
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe
-from cotscope.replies import Message, estimate_prompt_tokens, estimate_tokens
 from cotscope.search import fix, horizon
 from cotscope.search.in_study import Search
 from cotscope.search.replay import Searcher
 from cotscope.search.rows import MOST_ROWS
+from cotscope.search.space import MOST_VOTES
 from cotscope.search.survival import fit_horizon
 from cotscope.study import Shard
 from cotscope.tasks.prompts.templates import templates_of
@@ -122,7 +123,7 @@ def size_of(
             likely.append(Work(_CALLS_A_ROW * rows, _SENDINGS_A_ROW * rows))
         else:
             likely.append(Work(items * ceil(length / size), items * length))
-        samples = sum(map(most_samples, range(1, fix.MOST_VOTES + 1)))
+        samples = sum(map(most_samples, range(1, MOST_VOTES + 1)))
         each = fix.MOST_WORDINGS * (space.test.most + fix.MOST_SAMPLED) * samples
         most += [Work(each * ceil(length / size), each * length) for size in space.sizes]
     whole = _total(likely)

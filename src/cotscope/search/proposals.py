@@ -10,9 +10,10 @@ from contextlib import suppress
 from typing import Any, cast
 
 from cotscope.errors import UserError
+from cotscope.messages import Message, user
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Wording
-from cotscope.replies import Message, Reply, user
+from cotscope.replies import Reply
 from cotscope.search.trials import Trial
 from cotscope.tasks import Task
 from cotscope.tasks.carry import carry_of

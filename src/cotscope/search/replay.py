@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 from cotscope.cost import dollars_for
 from cotscope.kinds import kind_of
+from cotscope.messages import Message
 from cotscope.probes.questions import PROBE
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
-from cotscope.replies import Message, Options, Reading, Reply
+from cotscope.replies import Options, Reading, Reply
 from cotscope.scores import ChainOutcome, SearchFacts
 from cotscope.search.choices import Choices, store_choices, stored_choices
 from cotscope.search.each import EachSearch
-from cotscope.search.fix import FixSearch, Space
+from cotscope.search.fix import FixSearch
 from cotscope.search.graded_trials import trial_of, trial_of_row
 from cotscope.search.horizon import HorizonSearch
 from cotscope.search.in_study import Search
@@ -29,6 +30,7 @@ from cotscope.search.proposals import (
     request_for_each,
 )
 from cotscope.search.rows import RowsSearch
+from cotscope.search.space import Space
 from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
 from cotscope.study.grid import Shard

@@ -12,7 +12,8 @@ from uuid import uuid4
 from cotscope.errors import UserError
 from cotscope.files import check_writable, hide_from_git
 from cotscope.models.own_client import CALLERS_LOOP, Connection
-from cotscope.params.sections import Model, Run
+from cotscope.params.model import Model
+from cotscope.params.sections import Run
 from cotscope.session import Session
 from cotscope.store import Journal, Record, Store
 from cotscope.store.in_memory import store_in_memory

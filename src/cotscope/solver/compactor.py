@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from cotscope.errors import UserError, at
+from cotscope.messages import Message
 from cotscope.models.own_client import Connection
 from cotscope.protocols import Condition, parse_condition
 from cotscope.protocols.loop import Chain
 from cotscope.protocols.policies.policy import NoSummary
 from cotscope.protocols.problem import Call, Problem
-from cotscope.replies import Message
 from cotscope.session import Session
 from cotscope.solver.recipe_files import FrozenPrompter, RecipeFile, model_in, read_recipe, task_in
 from cotscope.solver.runner import RecipeRunner

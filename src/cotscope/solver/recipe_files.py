@@ -8,9 +8,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from cotscope.errors import MODEL, UserError, at, unknown
+from cotscope.messages import Message
 from cotscope.params.fields import Count, validate
-from cotscope.params.sections import Model, move_model
-from cotscope.replies import Message
+from cotscope.params.model import Model, move_model
 from cotscope.tasks import Task
 from cotscope.tasks.carry import Finishing
 from cotscope.tasks.loading.described import describe_task, described_task, format_needed

@@ -8,7 +8,8 @@ from weakref import finalize
 from cotscope.errors import Key, UserError
 from cotscope.models.own_client import Connection
 from cotscope.params.fields import validate
-from cotscope.params.sections import Model, Run
+from cotscope.params.model import Model
+from cotscope.params.sections import Run
 from cotscope.solver.background import BackgroundSession
 from cotscope.store.ledger import Spent
 

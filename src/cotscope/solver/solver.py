@@ -10,7 +10,7 @@ from cotscope.errors import MODEL, UserError, at, note, unknown
 from cotscope.kinds import kind_of
 from cotscope.models.own_client import Connection
 from cotscope.params.fields import Count, Section, validate
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.protocols.recipe import Wording
 from cotscope.solver.reach import Reach
 from cotscope.solver.recipe_files import FrozenPrompter, model_in, read_recipe, task_in

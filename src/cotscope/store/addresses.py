@@ -8,7 +8,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from cotscope.errors import Key, UserError
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.params.urls import origin_of
 from cotscope.store import Store
 from cotscope.store.keys import key_of

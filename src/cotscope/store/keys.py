@@ -11,16 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cotscope.errors import Key, UserError, at
-from cotscope.params.sections import OPENVINO_PRECISION, OPENVINO_SETTINGS, Model
-from cotscope.replies import (
-    NO_OPTIONS,
-    Message,
-    Options,
-    assistant,
-    estimate_prompt_tokens,
-    estimate_reasoning_tokens,
-    estimate_tokens,
-)
+from cotscope.messages import Message, assistant, estimate_prompt_tokens, estimate_reasoning_tokens, estimate_tokens
+from cotscope.params.model import OPENVINO_PRECISION, OPENVINO_SETTINGS, Model
+from cotscope.replies import NO_OPTIONS, Options
 from cotscope.store.weights import HASHED, revision_of
 
 THINKING = {"chat_template_kwargs": {"enable_thinking": True}}

@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 from cotscope.errors import UserError
 from cotscope.extras import full_package
 from cotscope.measurements import WeightsFacts
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.store.record import Record
 
 # Never code, and never pickles, which can hold code.

@@ -10,7 +10,8 @@ from typing import Any
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.kinds import kind_of
-from cotscope.params.sections import Experiment, Model, Probe, Scope, Span
+from cotscope.params.model import Model
+from cotscope.params.sections import Experiment, Probe, Scope, Span
 from cotscope.probes.rivals import rivals_of
 from cotscope.protocols import Condition, parse_condition
 from cotscope.tasks import Item, Task, Template, built_in

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from cotscope.errors import at
 from cotscope.kinds import kind_of
-from cotscope.params.sections import MAX_LENGTH, RIVAL, Model, Probe, Span
+from cotscope.params.model import Model
+from cotscope.params.sections import MAX_LENGTH, RIVAL, Probe, Span
 from cotscope.probes.passes import Pass, passes_in_views, whole_pass
 from cotscope.probes.questions import PROBE, probing
 from cotscope.probes.rivals import rivals_of

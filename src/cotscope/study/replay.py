@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from cotscope.errors import at, model_in_params, naming
 from cotscope.kinds import kind_of
-from cotscope.params.sections import Price
+from cotscope.messages import Message
+from cotscope.params.model import Price
 from cotscope.protocols.problem import Problem, Reading
-from cotscope.replies import NO_OPTIONS, Message, Options, Reply
+from cotscope.replies import NO_OPTIONS, Options, Reply
 from cotscope.store import Store
 from cotscope.store.keys import Request, Requests, revision_for
 from cotscope.study.grid import Shard

@@ -8,7 +8,8 @@ from cotscope.errors import UserError, at, note
 from cotscope.extras import check_extra
 from cotscope.measurements import WeightsFacts
 from cotscope.models.weights.source import WEIGHTS, revision_of, source_of
-from cotscope.params.sections import RIVAL, Model
+from cotscope.params.model import Model
+from cotscope.params.sections import RIVAL
 from cotscope.probes.passes import Pass
 from cotscope.progress import progress
 from cotscope.replies import Reply

@@ -5,8 +5,9 @@ from random import Random
 from typing import Any
 
 from cotscope.errors import UserError
+from cotscope.messages import Message, content_of
 from cotscope.parsing.values import Kind
-from cotscope.replies import Message, Reading, Reply, content_of
+from cotscope.replies import Reading, Reply
 from cotscope.tasks.base import Task
 from cotscope.tasks.definition import Item
 from cotscope.tasks.handing_on import checked_state

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from cotscope.messages import Message
 from cotscope.parsing.values import to_json
-from cotscope.replies import Message
 from cotscope.tasks.answer_format import RESULT_MARKER
 from cotscope.tasks.definition import Definition, Element, FoldDefinition, Input, Item, State, Step
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from cotscope.errors import UserError, unknown
-from cotscope.replies import Message, name_and_input, text_of, user
+from cotscope.messages import Message, name_and_input, text_of, user
 
 Turn = list[Message]
 _INSTRUCTING = ("system", "developer")

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
+from cotscope.messages import Message, text_of
 from cotscope.parsing.values import to_json
-from cotscope.replies import Message, text_of
 from cotscope.tasks.transcripts import Transcript
 
 # A shorter value occurs by accident.

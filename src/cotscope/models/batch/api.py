@@ -15,7 +15,7 @@ from cotscope.models.dialects import Dialect, key_header
 from cotscope.models.endpoint import api_key
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.params.urls import is_loopback
 from cotscope.store.keys import Request
 

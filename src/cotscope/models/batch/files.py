@@ -9,7 +9,7 @@ from cotscope.errors import UserError
 from cotscope.models.dialects import Dialect
 from cotscope.models.faults import PassingFault
 from cotscope.models.responses import Responses
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.replies import Reply
 from cotscope.store.keys import Request
 

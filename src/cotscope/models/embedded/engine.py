@@ -11,10 +11,11 @@ from hashlib import sha256
 from itertools import takewhile
 from pathlib import Path
 
+from cotscope.messages import Message, content_of
 from cotscope.models.faults import PassingFault
 from cotscope.models.server_process import ServerProcess
-from cotscope.params.sections import CALLS_AT_ONCE, Model
-from cotscope.replies import Message, Reply, content_of
+from cotscope.params.model import CALLS_AT_ONCE, Model
+from cotscope.replies import Reply
 from cotscope.store.keys import Request
 
 SLOTS = CALLS_AT_ONCE["embedded"]

@@ -6,7 +6,7 @@ from filelock import FileLock
 
 from cotscope.errors import MODEL, at, note
 from cotscope.files import atomically
-from cotscope.params.sections import PINNED, Model
+from cotscope.params.model import PINNED, Model
 from cotscope.store.keys import users_file
 from cotscope.store.weights import cache_folder, fetch
 

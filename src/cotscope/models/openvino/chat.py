@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 
 from cotscope.models.chat_templates import opens_a_thought, past_the_thought, pinned, rendered
 from cotscope.models.openvino.batching import Completion, Writer
-from cotscope.params.sections import OPENVINO_SETTINGS
+from cotscope.params.model import OPENVINO_SETTINGS
 
 # OpenVINO's names for the settings that it calls otherwise.
 _NAMES = {"seed": "rng_seed"}

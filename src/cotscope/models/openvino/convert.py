@@ -16,7 +16,7 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from cotscope.errors import UserError, note
 from cotscope.models.server_process import cause_of_end
-from cotscope.params.sections import OPENVINO_PRECISION
+from cotscope.params.model import OPENVINO_PRECISION
 from cotscope.store.weights import cache_folder, fetch
 
 NO_TELEMETRY = {"OPENVINO_TELEMETRY_OPTOUT": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}

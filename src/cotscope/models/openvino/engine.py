@@ -8,7 +8,7 @@ from cotscope.errors import MODEL, at
 from cotscope.extras import check_extra
 from cotscope.models.openvino.convert import check_memory, converted
 from cotscope.models.server_process import ServerProcess
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 
 # Memory for attention's keys and values, in bytes: the least that is of use, and enough for a full batch of a 3B model.
 _LEAST_CACHE, _MOST_CACHE = 2**30, 10 * 2**30

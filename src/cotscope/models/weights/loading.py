@@ -10,10 +10,10 @@ import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from cotscope.errors import UserError
+from cotscope.messages import user
 from cotscope.models.weights.attention import NAME, Watch, watching
 from cotscope.models.weights.source import WEIGHTS, WeightsSource
 from cotscope.models.weights.tokens import Tokenizer
-from cotscope.replies import user
 
 # Beside the weights: a stretch of logits and activations, and the cache.
 _WORKING_BYTES = 1_500_000_000

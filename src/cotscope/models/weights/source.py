@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cotscope.errors import Key, at
 from cotscope.measurements import WeightsFacts
-from cotscope.params.sections import Model
+from cotscope.params.model import Model
 from cotscope.store import weights
 
 WEIGHTS = Key("model", "weights")

@@ -6,9 +6,9 @@ from itertools import takewhile
 from random import Random
 from typing import Any
 
+from cotscope.messages import Message
 from cotscope.models.chat_templates import past_the_thought, pinned, rendered
 from cotscope.probes.passes import Pass
-from cotscope.replies import Message
 from cotscope.traces.writing import Line, Span
 
 

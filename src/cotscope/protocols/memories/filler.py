@@ -5,10 +5,10 @@ from functools import lru_cache
 from math import comb
 from random import Random
 
+from cotscope.messages import Message, assistant, estimate_tokens, user
 from cotscope.protocols.memories import chain_protocol
 from cotscope.protocols.memories.history import History
 from cotscope.protocols.problem import Call
-from cotscope.replies import Message, assistant, estimate_tokens, user
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.wording import fill
 

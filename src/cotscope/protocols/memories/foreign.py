@@ -5,12 +5,13 @@ from functools import partial
 from itertools import cycle
 from math import comb
 
+from cotscope.messages import Message
 from cotscope.protocols.chunks import Chunk, even_chunks, with_finish
 from cotscope.protocols.loop import Chain
 from cotscope.protocols.memories import chain_protocol
 from cotscope.protocols.memories.history import History
 from cotscope.protocols.problem import Call
-from cotscope.replies import Ask, Message
+from cotscope.replies import Ask
 
 
 class Foreign(History):

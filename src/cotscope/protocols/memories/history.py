@@ -2,11 +2,12 @@
 
 from math import comb
 
+from cotscope.messages import Message, assistant
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import Memory
 from cotscope.protocols.memories import chain_protocol
 from cotscope.protocols.problem import Call, Problem
-from cotscope.replies import Ask, Message, assistant
+from cotscope.replies import Ask
 
 
 class History(Memory):

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, takewhile
 
+from cotscope.messages import Message, attachments_in, estimate_prompt_tokens, estimate_reasoning_tokens
 from cotscope.protocols.policies.policy import Policy
-from cotscope.replies import Message, Reply, attachments_in, estimate_prompt_tokens, estimate_reasoning_tokens
+from cotscope.replies import Reply
 
 # Providers bill an image at a few hundred to a few thousand tokens.
 _ATTACHMENT_TOKENS = 1000

@@ -4,11 +4,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
+from cotscope.messages import Message, assistant, user
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.policies.policy import Policy, asked_again
 from cotscope.protocols.policies.running import policy_protocol
 from cotscope.protocols.problem import Call
-from cotscope.replies import Ask, Message, Reading, assistant, user
+from cotscope.replies import Ask, Reading
 from cotscope.tasks.conversations import NO_SUMMARY
 from cotscope.tasks.transcripts import Turn, as_texts, messages_of
 

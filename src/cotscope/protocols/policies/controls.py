@@ -3,10 +3,10 @@
 from functools import cached_property
 from random import Random
 
+from cotscope.messages import Message, assistant, estimate_prompt_tokens, user
 from cotscope.protocols.memories.filler import UNRELATED_WORDS
 from cotscope.protocols.policies.policy import Policy
 from cotscope.protocols.policies.running import policy_protocol
-from cotscope.replies import Message, assistant, estimate_prompt_tokens, user
 from cotscope.tasks.transcripts import Turn
 from cotscope.traces.statements import Statements
 

@@ -8,13 +8,14 @@ from itertools import accumulate
 from typing import Any
 
 from cotscope.errors import at
+from cotscope.messages import Message, estimate_prompt_tokens, user
 from cotscope.parsing.non_answers import is_refusal
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.policies.policy import NoSummary, Policy, asked_again
 from cotscope.protocols.policies.running import policy_protocol
 from cotscope.protocols.problem import Call
 from cotscope.protocols.protocol import OWN_FUNCTION
-from cotscope.replies import Ask, Message, Reading, estimate_prompt_tokens, user
+from cotscope.replies import Ask, Reading
 from cotscope.tasks.loading.own_code import blaming
 from cotscope.tasks.transcripts import Turn, alternating, checked_messages, messages_of
 

@@ -3,11 +3,12 @@
 from collections.abc import Awaitable, Callable, Iterator
 from functools import cached_property
 
+from cotscope.messages import Message
 from cotscope.protocols.chunks import Chunk
 from cotscope.protocols.loop import Memory
 from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.protocol import Condition
-from cotscope.replies import Ask, Message, adjusted
+from cotscope.replies import Ask, adjusted
 from cotscope.tasks.transcripts import Transcript, Turn, alternating, instructions_in, last_speaker, messages_of
 
 TRIES = 3

@@ -1,8 +1,8 @@
 """The policies that make no call of their own."""
 
+from cotscope.messages import Message
 from cotscope.protocols.policies.policy import Policy
 from cotscope.protocols.policies.running import policy_protocol
-from cotscope.replies import Message
 from cotscope.tasks.transcripts import Turn
 
 _LEFT_OUT = "(This result is left out.)"

@@ -15,10 +15,11 @@ from cotscope.errors import UserError, at, note, unknown
 from cotscope.files import write_text
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.messages import Message, user
 from cotscope.parsing.rows import column_name
 from cotscope.parsing.values import to_json
 from cotscope.protocols.problem import Problem
-from cotscope.replies import FAILURE_OF_FINISH, Message, Reply, plain_finish, stored_tool_calls, user
+from cotscope.replies import FAILURE_OF_FINISH, Reply, plain_finish, stored_tool_calls
 from cotscope.scores import UNNAMED, ExperimentFacts, ModelFacts, StudyFacts
 from cotscope.scoring.logs.agreement import Verdicts
 from cotscope.scoring.logs.formats import read_log

@@ -11,8 +11,8 @@ from statistics import fmean
 from typing import Any
 
 from cotscope.errors import UserError, note
+from cotscope.messages import Message, user
 from cotscope.parsing.rows import Row, column_name
-from cotscope.replies import Message, user
 from cotscope.scoring.logs.logged import Logged
 from cotscope.tasks.loading.inputs import as_text, read_value
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cotscope.replies import Message
+from cotscope.messages import Message
 
 
 class Logged(NamedTuple):

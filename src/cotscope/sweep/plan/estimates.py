@@ -11,12 +11,12 @@ from typing import NamedTuple
 from cotscope.errors import UserError, note
 from cotscope.kinds import kind_of
 from cotscope.kinds.base import ANSWER_TOKENS, WORDINESS
+from cotscope.messages import Message, estimate_prompt_tokens, estimate_tokens, text_of
 from cotscope.models.prices import price_of
-from cotscope.params.sections import Price
+from cotscope.params.model import Price
 from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
-from cotscope.replies import Message, estimate_prompt_tokens, estimate_tokens, text_of
 from cotscope.search.in_study import searches_of
 from cotscope.search.plan import ReplySize, reply_size_in, size_of
 from cotscope.search.replay import MissingReplies, Searcher

@@ -2,7 +2,7 @@ import json
 import re
 from random import Random
 
-from cotscope.replies import Message, assistant, user
+from cotscope.messages import Message, assistant, user
 from cotscope.tasks.conversations import Conversation
 from cotscope.tasks.transcripts import Transcript
 

@@ -6,8 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 from cotscope.errors import UserError
+from cotscope.messages import Message, user
 from cotscope.parsing.values import Kind, NotOfKind, coerce, to_json
-from cotscope.replies import Message, Reading, Reply, user
+from cotscope.replies import Reading, Reply
 from cotscope.tasks.carry import Finishing
 from cotscope.tasks.definition import Item
 from cotscope.tasks.each.combining import Total

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cotscope.errors import UserError, at, note
 from cotscope.inspect_logs import in_chat_format, is_inspect_log, read_inspect_log
+from cotscope.messages import Message, attachments_in, content_of
 from cotscope.parsing.rows import Row, column_name, read_rows
 from cotscope.parsing.values import to_json
-from cotscope.replies import Message, attachments_in, content_of
 from cotscope.tasks.conversations import RecordedConversations
 from cotscope.tasks.definition import Item
 from cotscope.tasks.loading.cells import named_by_content, value_in

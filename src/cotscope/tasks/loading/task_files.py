@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from cotscope.errors import UserError, at, unknown
 from cotscope.params.fields import Amount, Names, Section, Slug, listed, validate
-from cotscope.params.sections import RequestFields
+from cotscope.params.model import RequestFields
 from cotscope.params.yaml_files import read_yaml
 from cotscope.parsing.rows import column_name
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat

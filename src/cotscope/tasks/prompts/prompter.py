@@ -6,7 +6,7 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
-from cotscope.replies import Message, assistant, user
+from cotscope.messages import Message, assistant, user
 from cotscope.tasks.base import Fold, Task, Template
 from cotscope.tasks.carry import Finishing
 from cotscope.tasks.definition import Item
