@@ -79,7 +79,8 @@ def _comparison(experiment: ExperimentScores, which: int, title: str, comparison
         if row.gaps:
             add(row, _DELTA + _mark(row.condition), "gap", {**row.gaps, AVERAGE: row.average_gap})
     chances = [next(c.facts.chance for c in experiment.cells if (c.task, c.length) == place) for place in places]
-    table.rows.append([entry(""), entry("Chance"), *(number(one, digits) for one in [*chances, fmean(chances)])])
+    chances.append(fmean(chances))
+    table.rows.append([entry("any model"), entry("Chance"), *(number(one, digits) for one in chances)])
     table.quoted = _quoted(which)
     return table
 
