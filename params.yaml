@@ -153,6 +153,17 @@ experiments:
     max_chunk: 10
     budget: {max_calls: 600}
     max_tokens: 512
+  fix-parity:   # and where a guess is right half of the time
+    models: [smollm3-3b]
+    tasks: [parity]
+    lengths: [50]
+    layout: numbered
+    target: 0.8
+    search: [fix]
+    keep: [template, layout]
+    max_chunk: 10
+    budget: {max_calls: 2000}
+    max_tokens: 512
   customers:   # a task file whose answer is not its state
     models: [smollm3-3b]
     tasks: [custom/customers.yaml]
@@ -175,6 +186,14 @@ experiments:
     items: 50
     target: 0.8
     conditions: [cot+correct, ssq-2+correct, ssq-4+correct]
+  fix-short:   # can so small a model be helped at all?
+    models: [smol-360m]
+    tasks: [parity]
+    lengths: [12]
+    target: 0.8
+    search: [fix]
+    keep: [template, layout]
+    budget: {max_calls: 2000}
 run:
   concurrency: 64
   dask: null
