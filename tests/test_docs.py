@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 import cotscope
 from cotscope.params.model import Model
 from cotscope.params.sections import Experiment, Run
-from cotscope.tasks.prompts.wording import PROMPTS
+from cotscope.tasks.wording import PROMPTS
 from tests.support.agents import clerk, strict
 from tests.support.applications import model as rater
 from tests.support.elements import reader

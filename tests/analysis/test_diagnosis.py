@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cotscope.analysis.causes.explanation import diagnose
-from cotscope.analysis.causes.rules import PARTS
+from cotscope.analysis.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
 from cotscope.grading.items import grade
 from cotscope.messages import estimate_prompt_tokens

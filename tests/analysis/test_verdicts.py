@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from cotscope.analysis.causes.rules import PARTS
+from cotscope.analysis.rules import PARTS
 from cotscope.commands.score import score_replies
 from cotscope.replies import Reply
 from cotscope.report.answer_files import diagnosis_record

@@ -14,8 +14,8 @@ from cotscope.search.sequential import SequentialTest
 from cotscope.search.space import HIGHEST_TARGET, rows_for
 from cotscope.statistics import ALPHA, Gap, Share, exceeds, holm, mean_gap, widened
 from cotscope.tasks.carry import NOTES
-from cotscope.tasks.each.form import Each
 from cotscope.tasks.each.keys import as_keys
+from cotscope.tasks.each_form import Each
 
 FOLDER = "reports/recipes"
 

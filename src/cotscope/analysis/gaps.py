@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 
-from cotscope.analysis.causes.rules import CONVERSATION_PARTS, PARTS
+from cotscope.analysis.rules import CONVERSATION_PARTS, PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.analysis.sharing import allowing_for_sharing, shared_variance
 from cotscope.protocols import COT, PROTOCOLS, VOTE, Condition

@@ -20,8 +20,8 @@ from cotscope.protocols import parse_condition
 from cotscope.study.params_file import read_params
 from cotscope.tasks import Task
 from cotscope.tasks.loading.inputs import read_items
-from cotscope.tasks.loading.own_code import load_policy
 from cotscope.tasks.loading.own_tasks import TASK_FILES
+from cotscope.tasks.own_code import load_policy
 
 HOW, WHY = "how", "why"
 # The defaults for an endpoint, and for a local engine, which is a thousand times slower.

@@ -9,14 +9,13 @@ from typing import Any
 from cotscope.kinds.base import TaskKind
 from cotscope.kinds.conversation import ConversationKind
 from cotscope.kinds.each import EachKind, ElementRowsKind
-from cotscope.kinds.logged import LoggedKind
+from cotscope.kinds.logged import LoggedKind, LoggedTask
 from cotscope.kinds.puzzle import PuzzleKind
 from cotscope.kinds.rows import RowsKind
 from cotscope.tasks import Task
 from cotscope.tasks.conversations import Conversation
 from cotscope.tasks.each.task import EachTask, ElementRows
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.logged import LoggedTask
 from cotscope.tasks.puzzles import Puzzle
 
 __all__ = ["KINDS", "TaskKind", "kind_of"]

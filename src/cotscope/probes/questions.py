@@ -13,7 +13,7 @@ from cotscope.protocols.protocol import Procedure
 from cotscope.replies import NO_OPTIONS, Ask, Options, Reply
 from cotscope.tasks import Step
 from cotscope.tasks.prompts.prompter import Prompter
-from cotscope.tasks.prompts.wording import fill
+from cotscope.tasks.wording import fill
 from cotscope.traces.writing import Trace, Tracer, tracer_for
 
 PROBE = "probe"

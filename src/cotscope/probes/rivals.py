@@ -7,7 +7,7 @@ from typing import Any
 from cotscope.errors import UserError, unknown
 from cotscope.params.sections import Probe
 from cotscope.tasks import Task, Template
-from cotscope.tasks.loading.own_code import blaming, source_of
+from cotscope.tasks.own_code import blaming, source_of
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.traces.writing import tracer_for
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cotscope.tasks.carry import Carry
-from cotscope.tasks.each.form import Each
+from cotscope.tasks.each_form import Each
 
 
 class Wording(NamedTuple):

@@ -9,7 +9,7 @@ from cotscope.search.elements import with_chosen_examples
 from cotscope.search.fix import FIRST_ROWS, FixSearch, Propose
 from cotscope.search.space import Space
 from cotscope.search.trials import Batch, Measure, Trial
-from cotscope.tasks.each.form import Each
+from cotscope.tasks.each_form import Each
 
 Design = Callable[[], Awaitable[list[Each]]]
 BASELINE, BY_CODE, BY_THE_MODEL = "baseline", "code keeps the state", "the model keeps the state"

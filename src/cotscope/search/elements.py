@@ -7,8 +7,8 @@ from itertools import zip_longest
 
 from cotscope.scores import Judged, Misjudged, MisjudgedSort
 from cotscope.search.trials import Trial
-from cotscope.tasks.each.form import Each, Example
-from cotscope.tasks.prompts.wording import placeholders
+from cotscope.tasks.each_form import Each, Example
+from cotscope.tasks.wording import placeholders
 
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 4, 12
 _LONGEST_EXAMPLE = 600

@@ -17,8 +17,8 @@ from cotscope.replies import Reply
 from cotscope.search.trials import Trial
 from cotscope.tasks import Task
 from cotscope.tasks.carry import carry_of
-from cotscope.tasks.each.form import Each
 from cotscope.tasks.each.keys import proposed_each
+from cotscope.tasks.each_form import Each
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.each_files import check_combines_to_an_answer
 

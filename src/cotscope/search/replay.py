@@ -35,7 +35,7 @@ from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
 from cotscope.study.grid import Shard
 from cotscope.study.replay import Replay, Replayed
-from cotscope.tasks.each.form import Each
+from cotscope.tasks.each_form import Each
 
 _SHARD_ITEMS = 250
 _BATCHES_SHOWN = 5

@@ -17,7 +17,7 @@ from cotscope.search.each import BASELINE
 from cotscope.search.elements import with_chosen_examples
 from cotscope.search.fix import FixSearch, tried_from
 from cotscope.search.trials import Batch, Trial
-from cotscope.tasks.each.form import Each
+from cotscope.tasks.each_form import Each
 
 _SIZES = (100, 50, 25, 10, 5)
 # With fewer calls than this, too little is known of how whole calls go wrong.

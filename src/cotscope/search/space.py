@@ -7,7 +7,7 @@ from math import ceil
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.sequential import SequentialTest
 from cotscope.tasks.carry import Carry
-from cotscope.tasks.each.form import Each
+from cotscope.tasks.each_form import Each
 
 _SIZES = (500, 200, 100, 50, 25, 20, 10, 5, 4, 2, 1)
 _EACH_SIZES = (50, 20, 10, 5, 1)

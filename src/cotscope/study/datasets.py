@@ -14,8 +14,8 @@ from cotscope.parsing.values import coerce, from_json, to_json
 from cotscope.study.experiments import Design, Group
 from cotscope.tasks import Item, is_built_in
 from cotscope.tasks.items import draw_item
-from cotscope.tasks.loading.own_code import blaming, source_of
 from cotscope.tasks.loading.own_tasks import check_inputs
+from cotscope.tasks.own_code import blaming, source_of
 
 # Even, so that an item and its partner share a block.
 BLOCK = 250

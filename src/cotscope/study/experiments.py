@@ -17,11 +17,11 @@ from cotscope.protocols import Condition, parse_condition
 from cotscope.tasks import Item, Task, Template, built_in
 from cotscope.tasks.items import shuffled
 from cotscope.tasks.loading.inputs import read_items
-from cotscope.tasks.loading.own_code import blaming, load_policy, source_of
 from cotscope.tasks.loading.own_tasks import TASK_FILES, load_task
 from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
+from cotscope.tasks.own_code import blaming, load_policy, source_of
 from cotscope.tasks.prompts.templates import templates_of
-from cotscope.tasks.prompts.wording import check_prompt
+from cotscope.tasks.wording import check_prompt
 from cotscope.traces.writing import tracer_for
 
 DEFAULT_ITEMS = 100

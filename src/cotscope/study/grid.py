@@ -20,7 +20,7 @@ from cotscope.study.datasets import BLOCK, Datasets, draw_block
 from cotscope.study.experiments import Design, Group
 from cotscope.tasks import Item, Template
 from cotscope.tasks.items import draw_item, shuffled
-from cotscope.tasks.loading.own_code import blaming, source_of
+from cotscope.tasks.own_code import blaming, source_of
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 

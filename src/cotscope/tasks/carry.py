@@ -13,7 +13,7 @@ from cotscope.parsing.values import Kind, from_json, to_json
 from cotscope.replies import Reading, Reply
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
 from cotscope.tasks.handing_on import checked_state, notes_in
-from cotscope.tasks.prompts.wording import check_own_prompt, fill
+from cotscope.tasks.wording import check_own_prompt, fill
 
 NOTES = "notes"
 _NO_NOTES = "(none yet: this is the first part)"

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, Self, TypedDict, TypeVar, get_type_
 
 from cotscope.parsing.values import Kind, equal_but_for_case, to_json
 from cotscope.tasks.carry import Carry
-from cotscope.tasks.each.form import Each
+from cotscope.tasks.each_form import Each
 from cotscope.tasks.texts import Split
 
 Input = TypeVar("Input")

@@ -14,8 +14,8 @@ from cotscope.tasks.carry import Carry, Finishing, notes_for
 from cotscope.tasks.definition import Item
 from cotscope.tasks.items import sample_item
 from cotscope.tasks.own_answers import OwnAnswers
-from cotscope.tasks.prompts.wording import placeholders
 from cotscope.tasks.texts import Split, joined
+from cotscope.tasks.wording import placeholders
 
 _NO_STATES = (
     "The data has no states column, so there are no first wrong steps, no oracle-N and no probes: "

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+from cotscope.parsing.numbers import read_with_decimal_commas
 from cotscope.parsing.values import Kind, caseless, to_json
 from cotscope.replies import Reply
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
-from cotscope.tasks.loading.numbers import read_with_decimal_commas
 
 
 class OwnAnswers:

@@ -13,7 +13,7 @@ from cotscope.parsing.values import Kind, to_json
 from cotscope.replies import Reading, Reply
 from cotscope.tasks.base import Task, Template
 from cotscope.tasks.definition import Input, State
-from cotscope.tasks.loading.own_code import blaming, source_of
+from cotscope.tasks.own_code import blaming, source_of
 
 SOLVED = "solved"
 

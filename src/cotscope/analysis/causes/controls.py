@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from math import inf, log
 
-from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.analysis.gaps import DELTA_SUI, gap_between
+from cotscope.analysis.rules import CONTROLS, PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, cheapest
 from cotscope.analysis.sharing import allowing_for_sharing
 from cotscope.protocols import COT, PROTOCOLS, Condition

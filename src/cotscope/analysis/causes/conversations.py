@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from cotscope.analysis.causes.controls import Cause, mostly
-from cotscope.analysis.causes.rules import CONVERSATION_PARTS
 from cotscope.analysis.gaps import gap_between
+from cotscope.analysis.rules import CONVERSATION_PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.statistics import ALPHA, Gap, Share, share
 

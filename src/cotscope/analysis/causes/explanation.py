@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from cotscope.analysis.causes.controls import Cause, Diagnosis, controls_in, mostly, obstacle_of, shown_by_controls
 from cotscope.analysis.causes.conversations import shown_in_conversations
-from cotscope.analysis.causes.rules import CONTROLS, PARTS
 from cotscope.analysis.causes.views import ViewTest, shown_by_views, tests_of
 from cotscope.analysis.probes import Probes
+from cotscope.analysis.rules import CONTROLS, PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, middle
 from cotscope.statistics import items_needed
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from cotscope.analysis.causes.rules import CONTROLS
+from cotscope.analysis.rules import CONTROLS
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, ExperimentScores, Scores
 from cotscope.protocols import COT
 from cotscope.scores import Sharing

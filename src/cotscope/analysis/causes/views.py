@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cotscope.analysis.causes.controls import Cause
-from cotscope.analysis.causes.rules import RULES
 from cotscope.analysis.probes import Comparison, Probes
+from cotscope.analysis.rules import RULES
 from cotscope.statistics import Gap, holm, opposite
 
 # For `step_errors`: the fewest wrong replies, and the share of the error that must be shown to outlast every view.

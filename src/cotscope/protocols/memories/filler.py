@@ -10,7 +10,7 @@ from cotscope.protocols.memories import chain_protocol
 from cotscope.protocols.memories.history import History
 from cotscope.protocols.problem import Call
 from cotscope.tasks.prompts.prompter import Prompter
-from cotscope.tasks.prompts.wording import fill
+from cotscope.tasks.wording import fill
 
 # Common enough to be one token each in any English vocabulary, so that words can stand for tokens.
 UNRELATED_WORDS = """

@@ -16,7 +16,7 @@ from cotscope.protocols.policies.running import policy_protocol
 from cotscope.protocols.problem import Call
 from cotscope.protocols.protocol import OWN_FUNCTION
 from cotscope.replies import Ask, Reading
-from cotscope.tasks.loading.own_code import blaming
+from cotscope.tasks.own_code import blaming
 from cotscope.tasks.transcripts import Turn, alternating, checked_messages, messages_of
 
 

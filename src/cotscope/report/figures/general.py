@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from matplotlib.ticker import MaxNLocator
 
 from cotscope.analysis.causes.controls import Diagnosis
-from cotscope.analysis.causes.rules import PARTS
+from cotscope.analysis.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores
 from cotscope.report import notes
 from cotscope.report.figures import canvas

@@ -4,8 +4,8 @@ from itertools import combinations, pairwise
 from typing import Any
 
 from cotscope.analysis.causes.controls import Diagnosis
-from cotscope.analysis.causes.rules import PARTS
 from cotscope.analysis.gaps import baselines_of, gap_between, template_rankings
+from cotscope.analysis.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, paired
 from cotscope.analysis.steps import independent_chunks, summarise_steps
 from cotscope.protocols import SSQ

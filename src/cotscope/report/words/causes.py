@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cotscope.analysis.causes.controls import Cause
-from cotscope.analysis.causes.rules import PARTS
+from cotscope.analysis.rules import PARTS
 from cotscope.analysis.scores import CellScores
 from cotscope.report.words.figures import about, percent, points
 from cotscope.scores import CellFacts

@@ -1,7 +1,7 @@
 """What the controls leave open, in words: why they name no cause, and what a gain from chunks shows."""
 
 from cotscope.analysis.causes.controls import Diagnosis
-from cotscope.analysis.causes.rules import CONTROLS, PARTS
+from cotscope.analysis.rules import CONTROLS, PARTS
 from cotscope.report.words.conditions import with_conditions_in_words
 from cotscope.report.words.figures import points
 

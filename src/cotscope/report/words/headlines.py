@@ -7,7 +7,6 @@ from typing import Any
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.layouts import Numbering
 from cotscope.analysis.scores import ExperimentScores
-from cotscope.report.tables.table import Table
 from cotscope.report.words.causes import WORDS
 from cotscope.report.words.conditions import condition_in_words
 from cotscope.report.words.figures import listed
@@ -35,10 +34,10 @@ def on_numbering(numberings: list[Numbering], answers: list[Answer]) -> str | No
     )
 
 
-def verdicts_in_words(claims: Table) -> list[tuple[str, list[str]]]:
+def verdicts_in_words(claims: list[dict[str, Any]]) -> list[tuple[str, list[str]]]:
     """Each verdict with its claims. A claim names the models with that verdict, unless all have it."""
     by_claim: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for one in claims.records:
+    for one in claims:
         if one["effect"] is not None:
             by_claim[one["claim"]].append(one)
     everyone = {one["model"] for judged in by_claim.values() for one in judged}
@@ -48,9 +47,7 @@ def verdicts_in_words(claims: Table) -> list[tuple[str, list[str]]]:
             if models := [one["model"] for one in judged if one["verdict"] == verdict]:
                 said.append(claim if len(models) == len(everyone) else f"{claim} (on {listed(models)})")
     if by_claim:
-        by_verdict["untested"] = list(
-            dict.fromkeys(one["claim"] for one in claims.records if one["claim"] not in by_claim)
-        )
+        by_verdict["untested"] = list(dict.fromkeys(one["claim"] for one in claims if one["claim"] not in by_claim))
     return [(verdict.capitalize(), said) for verdict, said in by_verdict.items() if said]
 
 

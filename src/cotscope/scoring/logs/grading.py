@@ -15,6 +15,7 @@ from cotscope.errors import UserError, at, note, unknown
 from cotscope.files import write_text
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.kinds.logged import Asked
 from cotscope.messages import Message, user
 from cotscope.parsing.rows import column_name
 from cotscope.parsing.values import to_json
@@ -32,7 +33,6 @@ from cotscope.tasks import Item, Task
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.items import name_items
 from cotscope.tasks.loading.inputs import read_value
-from cotscope.tasks.logged import Asked
 from cotscope.tasks.prompts.prompter import Prompter
 
 EXPERIMENT = "recorded"

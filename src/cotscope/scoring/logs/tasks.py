@@ -9,6 +9,8 @@ from typing import Any, cast
 
 from cotscope.errors import UserError, at, unknown
 from cotscope.kinds import kind_of
+from cotscope.kinds.logged import LoggedTask
+from cotscope.parsing.numbers import CURRENCIES, read_with_decimal_commas, with_decimal_point
 from cotscope.parsing.rows import is_blank
 from cotscope.parsing.spreadsheets import error_in_words, is_error
 from cotscope.parsing.values import Kind
@@ -16,8 +18,6 @@ from cotscope.scoring.logs.logged import Logged
 from cotscope.tasks import BUILT_IN, Task, built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.loading.inputs import as_text, read_stated, read_value
-from cotscope.tasks.loading.numbers import CURRENCIES, read_with_decimal_commas, with_decimal_point
-from cotscope.tasks.logged import LoggedTask
 
 # A column such as prompt_tokens names what its lengths count.
 _PLURAL = re.compile(r"([A-Za-z][a-z]+[^\Wsiu_])s\Z")

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from cotscope.parsing.values import to_json
-from cotscope.tasks.each.form import Combine
+from cotscope.tasks.each_form import Combine
 
 
 class NoTotal(ValueError):

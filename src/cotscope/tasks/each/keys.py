@@ -8,9 +8,9 @@ from typing import Any, Literal, get_args
 from cotscope.errors import UserError, at, unknown
 from cotscope.params.fields import Section, validate
 from cotscope.parsing.values import NotOfKind, from_json, to_json
-from cotscope.tasks.each.form import WHOLE_RESULT, Choice, Combine, Each, Example, KindName, Operation
 from cotscope.tasks.each.results import Results
-from cotscope.tasks.prompts.wording import check_own_prompt, placeholders
+from cotscope.tasks.each_form import WHOLE_RESULT, Choice, Combine, Each, Example, KindName, Operation
+from cotscope.tasks.wording import check_own_prompt, placeholders
 
 _OPERATIONS = get_args(Operation)
 _ON_NUMBERS = ("sum", "mean", "min", "max")

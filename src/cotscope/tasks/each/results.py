@@ -7,9 +7,9 @@ from typing import Any
 
 from cotscope.parsing.literals import parse, plain
 from cotscope.parsing.non_answers import is_refusal, is_stand_in
+from cotscope.parsing.numbers import read_with_decimal_commas
 from cotscope.parsing.values import NotOfKind, check_depth, coerce, from_json, to_json
-from cotscope.tasks.each.form import WHOLE_RESULT, Each, KindName
-from cotscope.tasks.loading.numbers import read_with_decimal_commas
+from cotscope.tasks.each_form import WHOLE_RESULT, Each, KindName
 
 KINDS: dict[KindName, type] = {"int": int, "decimal": Decimal, "bool": bool, "text": str, "list": list, "record": dict}
 _MARKUP = re.compile(r"(\*\*|`)(.+)\1\.?", re.DOTALL)

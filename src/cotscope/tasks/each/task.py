@@ -12,12 +12,12 @@ from cotscope.replies import Reading, Reply
 from cotscope.tasks.carry import Finishing
 from cotscope.tasks.definition import Item
 from cotscope.tasks.each.combining import Total
-from cotscope.tasks.each.form import Each
 from cotscope.tasks.each.lines import last_line_of, result_alone, results_in
 from cotscope.tasks.each.results import Results, data_in
 from cotscope.tasks.each.wording import SO_FAR, example_turns, instructions_for, is_alone, laid_out
+from cotscope.tasks.each_form import Each
 from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.prompts.wording import fill
+from cotscope.tasks.wording import fill
 
 
 class EachTask(DataTask):

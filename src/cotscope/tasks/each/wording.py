@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from cotscope.messages import Message, assistant, user
 from cotscope.parsing.values import from_json, to_json
 from cotscope.tasks.each.combining import Total
-from cotscope.tasks.each.form import Choice, Combine, Each, Instructions
 from cotscope.tasks.each.results import on_one_line
+from cotscope.tasks.each_form import Choice, Combine, Each, Instructions
 
 SO_FAR = "so far:"
 """Comes before the running state, in the control in which the model keeps it."""

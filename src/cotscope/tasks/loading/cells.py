@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from cotscope.errors import UserError, at
+from cotscope.parsing.numbers import check_not_rounded, with_decimal_point
 from cotscope.parsing.rows import Row, column_name
 from cotscope.parsing.values import Kind, equal_but_for_case, shape_of
 from cotscope.tasks.definition import Item
 from cotscope.tasks.items import each_once, id_by_content
 from cotscope.tasks.loading.inputs import as_text, element_as_text, read_elements, read_value
-from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
 from cotscope.tasks.loading.task_files import DataKeys
 from cotscope.tasks.texts import Split
 

@@ -8,10 +8,10 @@ from cotscope.tasks import Fold, Task, built_in, is_built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.carry import Carry
 from cotscope.tasks.conversations import Conversation, RecordedConversations
-from cotscope.tasks.each.form import Each
 from cotscope.tasks.each.results import KINDS
 from cotscope.tasks.each.task import EachTask, ElementRows, with_each
 from cotscope.tasks.each.wording import instructions_for
+from cotscope.tasks.each_form import Each
 from cotscope.tasks.from_data import DataTask
 
 ANY_KEYS = "any keys"

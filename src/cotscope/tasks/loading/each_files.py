@@ -7,10 +7,10 @@ from cotscope.errors import UserError, at
 from cotscope.parsing.rows import Row, column_name, read_rows
 from cotscope.parsing.values import shape_of, to_json
 from cotscope.tasks.definition import Item
-from cotscope.tasks.each.form import Each
 from cotscope.tasks.each.keys import each_of, true_result
 from cotscope.tasks.each.results import KINDS
 from cotscope.tasks.each.task import ElementRows
+from cotscope.tasks.each_form import Each
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.cells import element_in, named_by_content, value_in
 from cotscope.tasks.loading.task_files import ElementFile

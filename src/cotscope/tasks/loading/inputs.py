@@ -11,6 +11,7 @@ from typing import Any, cast, get_args
 from cotscope.errors import UserError, at
 from cotscope.params.sections import MAX_LENGTH
 from cotscope.parsing.literals import parse, plain
+from cotscope.parsing.numbers import check_not_rounded, with_decimal_point
 from cotscope.parsing.rows import read_rows
 from cotscope.parsing.values import Kind, NotOfKind, check_depth, coerce, from_json, shape_of, to_json
 from cotscope.tasks import Task
@@ -18,7 +19,6 @@ from cotscope.tasks.conversations import Conversation
 from cotscope.tasks.definition import Item
 from cotscope.tasks.from_data import DataTask, RowInput
 from cotscope.tasks.items import each_once, name_items
-from cotscope.tasks.loading.numbers import check_not_rounded, with_decimal_point
 from cotscope.tasks.texts import Piece, Split, pieces_of
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""

@@ -16,9 +16,9 @@ from cotscope.tasks import Fold, Task, built_in, is_built_in, tasks_in
 from cotscope.tasks.loading.conversation_files import load_conversations
 from cotscope.tasks.loading.data_files import load_data_task
 from cotscope.tasks.loading.each_files import load_element_rows
-from cotscope.tasks.loading.own_code import blaming, load_module, source_of
 from cotscope.tasks.loading.puzzle_checks import check_checker, check_example_move
 from cotscope.tasks.loading.task_files import SUFFIXES, ConversationFile, ElementFile, read_task_file
+from cotscope.tasks.own_code import blaming, load_module, source_of
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.tasks.puzzles import Puzzle

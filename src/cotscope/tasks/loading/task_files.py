@@ -13,10 +13,10 @@ from cotscope.params.yaml_files import read_yaml
 from cotscope.parsing.rows import column_name
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
 from cotscope.tasks.carry import NOTES, Carry, carry_of, notes_for
-from cotscope.tasks.each.form import KindName
 from cotscope.tasks.each.keys import EachKeys
-from cotscope.tasks.prompts.wording import check_own_prompt, placeholders
+from cotscope.tasks.each_form import KindName
 from cotscope.tasks.texts import Split
+from cotscope.tasks.wording import check_own_prompt, placeholders
 
 SUFFIXES = (".yaml", ".yml")
 _OUR_PLACEHOLDERS = ("list", "start", "state", "input")

@@ -12,7 +12,7 @@ from cotscope.tasks.carry import Finishing
 from cotscope.tasks.definition import Item
 from cotscope.tasks.prompts.examples import example_inputs
 from cotscope.tasks.prompts.templates import worked_lines
-from cotscope.tasks.prompts.wording import PROMPTS, fill, with_overrides
+from cotscope.tasks.wording import PROMPTS, fill, with_overrides
 
 SLOTS = ("input", "list", "start")
 

@@ -7,7 +7,7 @@ from cotscope.errors import UserError
 from cotscope.params.sections import StepTemplate
 from cotscope.parsing.values import as_record, changed_fields, fields_of, shape_of, to_json
 from cotscope.tasks.base import Fold, Step, Task, Template
-from cotscope.tasks.prompts.wording import check_placeholders, fill, placeholders
+from cotscope.tasks.wording import check_placeholders, fill, placeholders
 
 _OF_THE_CHANGE = ("changed.name", "changed.before", "changed.after")
 _NEUTRAL_OPENING = ["whatever", "helps", "you"]
