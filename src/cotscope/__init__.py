@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from cotscope.errors import UserError
     from cotscope.params.model import Model
     from cotscope.parsing.extraction import extract
+    from cotscope.scoring.one_reply import read_trace
     from cotscope.solver.compactor import Compactor
     from cotscope.solver.solution import Solution
     from cotscope.solver.solver import Solver
     from cotscope.tasks import Fold, Step, Task, Template
     from cotscope.tasks.puzzles import Puzzle
-    from cotscope.traces.one_reply import read_trace
 
 __all__ = [
     "Compactor",
@@ -36,7 +36,7 @@ __all__ = [
 ]
 
 _HOMES = {"extract": "parsing.extraction", "Model": "params.model", "UserError": "errors"}
-_HOMES |= {"read_trace": "traces.one_reply", "Solution": "solver.solution", "Solver": "solver.solver"}
+_HOMES |= {"read_trace": "scoring.one_reply", "Solution": "solver.solution", "Solver": "solver.solver"}
 _HOMES |= {"Compactor": "solver.compactor", "Puzzle": "tasks.puzzles"}
 _HOMES |= dict.fromkeys(["Fold", "Step", "Task", "Template"], "tasks")
 

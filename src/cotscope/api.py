@@ -14,6 +14,7 @@ import pyarrow as pa
 from cotscope.errors import MODEL, Interrupted, Key, UserError, at, note
 from cotscope.files import Layout, find_study
 from cotscope.kinds import kind_of
+from cotscope.kinds.loading import TaskLike, task_of
 from cotscope.models.spending import whole_study
 from cotscope.params.fields import Whole, checked, validate
 from cotscope.params.model import Model
@@ -32,7 +33,6 @@ from cotscope.sweep.live.shards import Sweep
 from cotscope.tasks import Item, Task
 from cotscope.tasks.items import name_items
 from cotscope.tasks.loading.inputs import read_input
-from cotscope.tasks.loading.own_tasks import TaskLike, task_of
 
 _SLUG = "notebook"
 

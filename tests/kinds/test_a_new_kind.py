@@ -1,47 +1,12 @@
-"""A kind of task takes one file and one entry."""
+"""A kind of task takes one file, `shouting.py`, and one entry in `KINDS`."""
 
 import json
-from collections import Counter
 
-from cotscope import Solver, Task
-from cotscope.kinds import KINDS, TaskKind
-from cotscope.protocols.chunks import chunks_of_size
-from cotscope.protocols.loop import Chain, Memory
-from cotscope.scores import KindWords
+from typer.testing import CliRunner
 
-
-class Shouting(Task[list[str]]):
-    """Each word stands alone, so the answers of the chunks are joined."""
-
-    name = "shouting"
-    question = "Write each word in capitals."
-    case_sensitive = True
-
-    def instance(self, rng, length):
-        return rng.choices(["ada", "bo", "cy"], k=length)
-
-    def truth(self, words) -> list[str]:
-        return [word.upper() for word in words]
-
-
-class Joined(Memory):
-    def __init__(self, problem):
-        super().__init__(problem)
-        self._so_far = []
-
-    async def update(self, ask, call):
-        if call.reading.failure:
-            return call
-        self._so_far = [*self._so_far, *call.reading.value]
-        return call._replace(reading=call.reading._replace(value=self._so_far))
-
-
-class ShoutingKind(TaskKind):
-    words = KindWords(per_item="a list of words")
-    goes_in_chunks = True
-
-    def chain(self, problem, given, chunk_size, votes):
-        return Chain(Joined(problem), chunks_of_size(given, chunk_size), votes)
+from cotscope.cli import app
+from cotscope.kinds import KINDS
+from tests.kinds.shouting import Shouting, ShoutingKind
 
 
 def four_at_most(body):
@@ -49,13 +14,19 @@ def four_at_most(body):
     return f"{{Result: {json.dumps([word.upper() for word in words[:4]])}}}"
 
 
-def test_it_is_searched_reported_and_shipped(serve, folder, monkeypatch):
+def test_it_is_loaded_searched_reported_and_shipped(serve, folder, monkeypatch):
     monkeypatch.setitem(KINDS, Shouting, ShoutingKind)
     server = serve(four_at_most)
-    study = folder(server.url, tasks=["custom/own.py"], lengths=[12], conditions=None, search="fix", target=0.8)
-    (study.root / "custom/own.py").write_text(f"import sys\nclass Own(sys.modules[{__name__!r}].Shouting): ...")
+    study = folder(server.url, tasks=["custom/own.yaml"], lengths=[12], conditions=None, search="fix", target=0.8)
+    (study.root / "custom/own.yaml").write_text("name: shouting\ndata: names.csv\ncolumns: {word: name}\n")
+    (study.root / "custom/names.csv").write_text("name\nada\nbo\ncy\n")
+
     (answer,) = json.loads((study.report().root / "reports/answers.json").read_text())
     assert (answer["fix"]["confirmed"], answer["fix"]["chunk_size"]) == (True, 4)
     assert "tokens a list of words" in " ".join((study.root / "reports/answers.txt").read_text().split())
-    with Solver.load(study.root / answer["fix"]["recipe"], task=Shouting, store=False) as solver:
-        assert Counter(solver.solve(["ada", "bo"] * 15).answer) == {"ADA": 15, "BO": 15}
+
+    given, out = study.root / "new.jsonl", study.root / "solved.jsonl"
+    given.write_text(json.dumps({"input": ["ada", "bo"] * 15}))
+    command = ["solve", study.root / answer["fix"]["recipe"], given, "--out", out]
+    assert CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False).exit_code == 0
+    assert json.loads(out.read_text())["answer"] == ["ADA", "BO"] * 15

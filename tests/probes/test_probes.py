@@ -3,13 +3,13 @@ from random import Random
 
 import pytest
 
+from cotscope.kinds.loading import load_task
 from cotscope.params.sections import TEXT_VIEWS, Probe, StepTemplate
 from cotscope.probes.questions import judged, questions, tracer_of
 from cotscope.probes.views import positions_of
 from cotscope.protocols.problem import Problem
 from cotscope.replies import Reply
 from cotscope.tasks import Fold, built_in
-from cotscope.tasks.loading.own_tasks import load_task
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 from tests.support.probed import seen_in

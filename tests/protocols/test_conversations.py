@@ -13,11 +13,11 @@ import cotscope
 from cotscope import Compactor, Solver, UserError
 from cotscope.analysis.scores import read_scores
 from cotscope.commands.check import check
+from cotscope.kinds.loading import load_task
 from cotscope.messages import estimate_prompt_tokens
 from cotscope.params.model import Price
 from cotscope.protocols.problem import Problem
 from cotscope.tasks import Item, built_in
-from cotscope.tasks.loading.own_tasks import load_task
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.transcripts import Transcript, checked_messages
 from cotscope.traces.statements import pattern_for

@@ -12,7 +12,7 @@ from cotscope.analysis.horizons import chains_of
 from cotscope.analysis.scores import read_scores
 from cotscope.commands.score import score_replies
 from cotscope.commands.solve import solve_file
-from cotscope.tasks.loading.own_tasks import load_task
+from cotscope.kinds.loading import load_task
 from tests.support.applications import ERRORS, LIMIT, PROPOSAL, RATING, STOCK, WINNER, model, write
 from tests.support.studies import read_csv, sh
 

@@ -6,12 +6,12 @@ from decimal import Decimal
 import pytest
 
 from cotscope.errors import UserError
+from cotscope.kinds.loading import load_task
 from cotscope.replies import Reply
 from cotscope.tasks.each.combining import NoTotal, Total
 from cotscope.tasks.each.keys import proposed_each
 from cotscope.tasks.each.lines import Doubt, result_alone, results_in
 from cotscope.tasks.each.results import Results, on_one_line
-from cotscope.tasks.loading.own_tasks import load_task
 from tests.support.elements import LEDGER, MESSAGES, ledger, messages
 
 DOUBT = Doubt()

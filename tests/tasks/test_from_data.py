@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from cotscope import Solver, UserError
+from cotscope.kinds.loading import load_task
 from cotscope.tasks.answer_format import AnswerFormat
-from cotscope.tasks.loading.own_tasks import load_task
 from tests.support.ledgers import EXAMPLE, balances, bookkeeper, change, rows_of, with_ledger
 
 ROWS = rows_of(EXAMPLE / "ledger.jsonl")

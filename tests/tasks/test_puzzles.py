@@ -11,10 +11,10 @@ import pytest
 
 from cotscope import Solver, UserError
 from cotscope.commands.score import score_replies
+from cotscope.kinds.loading import load_task
 from cotscope.parsing.moves import moves_in
 from cotscope.replies import Reply
 from cotscope.tasks import built_in
-from cotscope.tasks.loading.own_tasks import load_task
 from cotscope.traces.played import judge_moves
 from tests.support.server import completion
 from tests.support.studies import REPOSITORY, read_csv, sh

@@ -5,9 +5,9 @@ from decimal import Decimal
 import pytest
 
 from cotscope import UserError
+from cotscope.kinds import kind_of
+from cotscope.kinds.loading import described_task, load_task
 from cotscope.parsing import rows
-from cotscope.tasks.loading.described import describe_task, described_task
-from cotscope.tasks.loading.own_tasks import load_task
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_a_number_between_semicolons(load, cell, mark, value):
     task = load(f"opening;events;closing\n{cell};a;{cell}", more=mark and f"decimal_mark: {mark}")
     (item,) = task.items_from_data
     assert item.start == item.truth == Decimal(value)
-    assert described_task(describe_task(task)).decimal_mark == (mark or None)
+    assert described_task(kind_of(task).description()).decimal_mark == (mark or None)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_yes_and_no_are_truths(load):
 def test_a_record_whose_keys_vary_by_row(load):
     task = load('opening;events;closing\n{};a;{"nut": 1}\n{};b;{"bolt": 2, "cog": 3}', "record")
     assert [item.truth for item in task.items_from_data] == [{"nut": 1}, {"bolt": 2, "cog": 3}]
-    shipped = described_task(describe_task(task))
+    shipped = described_task(kind_of(task).description())
     assert shipped.result_in('Result: {"cog": 3, "bolt": 2}', shipped.kind) == task.items_from_data[1].truth
 
 

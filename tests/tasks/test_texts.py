@@ -3,7 +3,7 @@ import json
 import pytest
 
 from cotscope.errors import UserError
-from cotscope.tasks.loading.own_tasks import load_task
+from cotscope.kinds.loading import load_task
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.texts import joined, pieces_of
 from tests.support.elements import saved

@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from cotscope import UserError
-from cotscope.tasks.loading.own_tasks import load_task
+from cotscope.kinds.loading import load_task
 
 HEADER = ["Opening", "Events", "Closing"]
 

@@ -5,10 +5,10 @@ from random import Random
 import pytest
 
 from cotscope import Fold, Template
+from cotscope.kinds.loading import task_of
 from cotscope.params.sections import StepTemplate
 from cotscope.probes.views import Histories
 from cotscope.tasks import built_in
-from cotscope.tasks.loading.own_tasks import task_of
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.traces.in_template import template_reader
 from cotscope.traces.writing import Trace, tracer_for

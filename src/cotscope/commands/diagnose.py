@@ -22,6 +22,7 @@ from cotscope.commands.trial import Settings, learn_settings
 from cotscope.commands.written import Written, digest_of
 from cotscope.errors import UserError, at, model_in_params, naming, note
 from cotscope.files import CUSTOM, Layout, atomically, write_text
+from cotscope.kinds.loading import TASK_FILES, data_file_of, task_of
 from cotscope.models.prices import price_of
 from cotscope.store.addresses import Addresses
 from cotscope.store.opening import read_store
@@ -30,8 +31,7 @@ from cotscope.study.params_file import write_params
 from cotscope.study.replay import Replay
 from cotscope.sweep.live.searches import replayed_searches
 from cotscope.sweep.plan.estimates import plan
-from cotscope.tasks.loading.own_tasks import TASK_FILES, task_of
-from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
+from cotscope.tasks.loading.task_files import SUFFIXES
 
 # Of a cap: the search's share, and what the causes may likely take, which leaves room for replies that run long.
 _SEARCH_SHARE, _CAUSES_SHARE = 0.7, 0.15
@@ -105,7 +105,7 @@ def _copy_task(task: str, layout: Layout, is_new: bool) -> None:
     source = Path(task)
     if not task.lower().endswith(TASK_FILES) or source.resolve().parent == layout.root / CUSTOM:
         return
-    data = Path(read_task_file(source).data) if source.suffix.lower() in SUFFIXES else None
+    data = Path(data_file_of(source)) if source.suffix.lower() in SUFFIXES else None
     if data:
         _copy(source.parent / data, layout, is_new)
     with TemporaryDirectory() as scratch:

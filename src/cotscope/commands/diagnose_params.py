@@ -11,6 +11,7 @@ from cotscope.commands.init import DEFAULT_MODEL, model_settings, set_effort, sl
 from cotscope.errors import UserError, at, note
 from cotscope.files import CUSTOM, Layout
 from cotscope.kinds import kind_of
+from cotscope.kinds.loading import TASK_FILES
 from cotscope.models.prices import price_of
 from cotscope.models.spending import default_cap
 from cotscope.params.fields import validate
@@ -20,7 +21,6 @@ from cotscope.protocols import parse_condition
 from cotscope.study.params_file import read_params
 from cotscope.tasks import Task
 from cotscope.tasks.loading.inputs import read_items
-from cotscope.tasks.loading.own_tasks import TASK_FILES
 from cotscope.tasks.own_code import load_policy
 
 HOW, WHY = "how", "why"
@@ -103,8 +103,10 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
         changes["price"] = dict(zip(("input", "output", "cached_input"), map(_number, prices), strict=False))
     changes["max_completion_tokens" if "max_completion_tokens" in model else "max_tokens"] = asked.max_tokens
     model.update({name: value for name, value in changes.items() if value is not None})
-    if kind_of(task).compares_by_price and not local:
-        _write_list_price(model)
+    if not local:
+        with at("the options"):
+            needed = kind_of(task).model_keys(lambda: price_of(validate(Model, model)))
+        model.update({name: value for name, value in needed.items() if name not in model})
     caps = {"max_total_cost": asked.max_cost, "max_total_calls": asked.max_calls}
     run.update({name: None if value == inf else value for name, value in caps.items() if value is not None})
     if local:
@@ -154,14 +156,6 @@ def policy_file(condition: str | None) -> Path | None:
     with at(file):
         load_policy(Path(file), function)
     return Path(file)
-
-
-def _write_list_price(model: Any) -> None:
-    """A whole conversation is priced when it is scored, and scoring knows only the prices in params.yaml."""
-    with at("the options"):
-        price = price_of(validate(Model, model))
-    if price and "price" not in model:
-        model["price"] = price.model_dump(exclude_none=True)
 
 
 def _add_proposer(name: str, params: Any, model: Any) -> None:

@@ -10,9 +10,10 @@ from ruamel.yaml import YAML
 
 from cotscope.errors import UserError, note
 from cotscope.files import atomically, ignore_in_git
+from cotscope.kinds.loading import data_file_of
 from cotscope.study import Study
 from cotscope.study.pin import FILE as PIN_FILE
-from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
+from cotscope.tasks.loading.task_files import SUFFIXES
 
 _REPORTS_WITH_TEXT = ["reports/index.html", "reports/diagnosis.md", "reports/answers.txt", "reports/recipes"]
 _WITH_TEXT = ["data", *_REPORTS_WITH_TEXT]
@@ -45,7 +46,7 @@ def _files_of_rows(study: Study) -> list[str]:
     for experiment in study.params.experiments.values():
         names += experiment.inputs.values()
         for task in (Path(name) for name in experiment.tasks if name.lower().endswith(SUFFIXES)):
-            names.append(os.path.normpath(task.parent / read_task_file(study.layout.root / task).data))
+            names.append(os.path.normpath(task.parent / data_file_of(study.layout.root / task)))
     return list(dict.fromkeys(names))
 
 

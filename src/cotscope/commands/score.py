@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 from cotscope.commands.printed import print_answers
 from cotscope.errors import UserError, at, note, printable
 from cotscope.files import ignore_in_git, write_text
+from cotscope.kinds.loading import task_of
 from cotscope.params.fields import validate
 from cotscope.scoring.logs.agreement import scores_side_by_side
 from cotscope.scoring.logs.grading import score_file
 from cotscope.tasks import BUILT_IN
 from cotscope.tasks.answer_format import AnswerFormat
-from cotscope.tasks.loading.own_tasks import task_of
 
 # Lists what the last run wrote: only that may be replaced, and all of it is, so no stale table stays.
 _MANIFEST = ".cotscope-score"

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 from cotscope.commands.written import Written
 from cotscope.errors import Interrupted, UserError, at, note
 from cotscope.files import Layout, atomically, check_writable
 from cotscope.kinds import kind_of
+from cotscope.kinds.base import Input, RowAnswer
 from cotscope.models.faults import GaveUp
 from cotscope.models.refused_settings import RefusedSetting
 from cotscope.models.spending import cap_in_words, default_cap
@@ -25,23 +26,11 @@ from cotscope.solver.solver import Solver
 from cotscope.solver.solving import FAILURES
 from cotscope.store.keys import key_of
 from cotscope.store.opening import wait_for_lock
-from cotscope.tasks.from_data import DataTask
-from cotscope.tasks.loading.cells import element_in
-from cotscope.tasks.loading.data_files import input_and_start, input_columns
-from cotscope.tasks.loading.inputs import fields_in
 
 NO_ANSWERS = 3
 # If this many rows all fail at their first chunk, the other rows are not asked.
 _TRIAL_ROWS = 5
 _NOT_ASKED = FAILURES[NOT_ASKED]
-
-
-class _Input(NamedTuple):
-    """What one row asks."""
-
-    elements: Any
-    start: Any
-    fields: dict[str, str] | None
 
 
 def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, overwrite: bool = False, **options: Any) -> int:
@@ -62,22 +51,23 @@ def solve_file(recipe: Path, file: Path, out: Path, concurrency: int, overwrite:
         Solver.load(recipe, folder=out.parent, concurrency=concurrency, **given, **cap) as solver,
     ):
         with at(str(file)):
-            columns = input_columns(solver.task)
+            kind = kind_of(solver.task)
+            columns = kind.input_columns()
             if not file.is_file():
                 raise UserError(
                     "there is no such file. Name a file of your own inputs, in JSON Lines or CSV, whose rows have "
                     f"{', '.join(map(json.dumps, columns))}."
                 )
             rows = read_rows(file, columns)
-            goes_together = kind_of(solver.task).solves_rows_together
-            inputs = [] if goes_together else [_input(solver, row) for row in rows]
-            elements = [_element(solver, row) for row in rows] if goes_together else []
+            inputs = []
+            for row, one in kind.inputs_in(rows):
+                with at(row.place):
+                    solver.check(one.elements, one.start, fields=one.fields)
+                inputs.append(one)
         if cap and inf not in cap.values():
             note(f"This run will not {cap_in_words(cap)}. --max-cost changes that, and --max-cost inf lifts the cap.")
         try:
-            results = (
-                _solve_together(solver, elements) if elements else asyncio.run(_solve_all(solver, inputs, concurrency))
-            )
+            results = asyncio.run(_solve_all(solver, inputs, concurrency))
         except KeyboardInterrupt:
             note("Interrupted. Waiting for the calls in flight, which are paid for. Run again to go on from here.")
             return Interrupted.status
@@ -119,31 +109,10 @@ def _alone(recipe: Path, file: Path, out: Path) -> Iterator[None]:
         lock.release()
 
 
-def _input(solver: Solver, row: Row) -> _Input:
-    with at(row.place):
-        elements, start = input_and_start(row, solver.task)
-        fields = fields_in(row.values, solver.task)
-        solver.check(elements, start, fields=fields)
-    return _Input(elements, start, fields)
-
-
-def _element(solver: Solver, row: Row) -> str:
-    with at(row.place):
-        return element_in(row, cast(DataTask, solver.task).columns.values())
-
-
-def _solve_together(solver: Solver, elements: list[str]) -> list[tuple[Any, str | None]]:
-    """Where each row is an element, so that many go into one call."""
-    with progress(solver.task.name, "rows") as show_progress:
-        solution = solver.solve(
-            elements, progress=lambda so_far: show_progress(so_far.elements, len(elements), _spending(solver))
-        )
-    return [(answer, solution.failures.get(index)) for index, answer in enumerate(solution.answer)]
-
-
-async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> list[tuple[Any, str | None]]:
-    results: list[tuple[Any, str | None]] = [(None, _NOT_ASKED)] * len(inputs)
+async def _solve_all(solver: Solver, inputs: list[Input], concurrency: int) -> list[RowAnswer]:
+    results: list[list[RowAnswer]] = [[(None, _NOT_ASKED)]] * len(inputs)
     waiting: Iterator[int] = iter(_trial_first(inputs))
+    kind, rows = kind_of(solver.task), sum(given.rows for given in inputs)
     trial_ended, done = asyncio.Event(), 0
     with progress(solver.task.name, "rows") as show_progress:
 
@@ -151,7 +120,8 @@ async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> 
             if so_far.elements > solver.chunk_size:
                 # A chain has come past its first chunk.
                 trial_ended.set()
-            show_progress(done, len(inputs), _spending(solver))
+            # Where there are more rows than inputs, the rows are an input's elements.
+            show_progress(so_far.elements if rows > len(inputs) else done, rows, _spending(solver))
 
         async def work(first: bool) -> None:
             """Only the first worker goes on before a chunk has been solved."""
@@ -163,12 +133,13 @@ async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> 
                 given, was_asked = inputs[index], True
                 try:
                     solution = await solver.asolve(given.elements, given.start, fields=given.fields, progress=show)
-                    results[index], was_asked = (solution.answer, solution.failure), bool(solution.calls)
+                    failure, was_asked = solution.failure, bool(solution.calls)
+                    results[index] = kind.answers_by_row(solution.answer, failure, solution.failures)
                 except GaveUp as error:
-                    results[index] = None, f"a request keeps failing: {error}"
-                done += 1
-                show_progress(done, len(inputs), _spending(solver))
-                failure = results[index][1]
+                    failure = f"a request keeps failing: {error}"
+                    results[index] = [(None, failure)] * given.rows
+                done += given.rows
+                show_progress(done, rows, _spending(solver))
                 failed += bool(failure and was_asked)
                 if not failure:
                     trial_ended.set()
@@ -178,10 +149,10 @@ async def _solve_all(solver: Solver, inputs: list[_Input], concurrency: int) -> 
             trial_ended.set()
 
         await asyncio.gather(*(work(first=number == 0) for number in range(min(len(inputs), 2 * concurrency))))
-    return results
+    return [answer for of_one in results for answer in of_one]
 
 
-def _trial_first(inputs: list[_Input]) -> list[int]:
+def _trial_first(inputs: list[Input]) -> list[int]:
     """The order of the rows. The trial takes in the shortest, since a file may open with its hardest."""
     shortest = min(range(len(inputs)), key=lambda index: len(str(inputs[index].elements)))
     return list(dict.fromkeys([*range(min(len(inputs), _TRIAL_ROWS - 1)), shortest, *range(len(inputs))]))

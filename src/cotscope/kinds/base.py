@@ -1,25 +1,32 @@
 """The usual kind of task, which every other derives from: a fold over a list, or one input that is sent whole."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from math import ceil
+from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from cotscope.errors import UserError
+from cotscope.errors import UserError, at
 from cotscope.grading.items import Graded, grade
 from cotscope.grading.marks import mark_of
 from cotscope.messages import estimate_tokens
 from cotscope.params.model import Price
 from cotscope.params.sections import Experiment
+from cotscope.parsing.rows import Row
+from cotscope.parsing.values import to_json
 from cotscope.protocols import Condition, Procedure, parse_condition
 from cotscope.protocols.chunks import chunks_of_size
 from cotscope.protocols.loop import Chain, Memory, most_samples
-from cotscope.protocols.problem import Problem
+from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.protocols.single import chain_of_thought
 from cotscope.replies import Reading, Reply
 from cotscope.scores import ChainOutcome, Judged, KindWords
-from cotscope.tasks import Item, Task, Template
+from cotscope.tasks import Fold, Item, Task, Template
+from cotscope.tasks.loading.cells import value_in
+from cotscope.tasks.loading.described import describe_code, described_code
+from cotscope.tasks.loading.inputs import fields_in
+from cotscope.tasks.loading.task_files import DataKeys
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 
@@ -28,29 +35,44 @@ CHUNKS = 4
 ANSWER_TOKENS = 6
 # A model's own trace is wordier than a worked example.
 WORDINESS = 1.5
+# What was measured says little of an input that is over this many times as long as the longest there.
+_FAR_PAST = 1.5
+
+FixSearchName = Literal["chunks", "each", "listed", "rows"]
+RowAnswer = tuple[Any, str | None]
+"""A row's answer, and why it has none."""
+
+
+class FileFormat(NamedTuple):
+    """The YAML file that describes a task of one kind."""
+
+    keys: type[DataKeys]
+    load: Callable[[Any, Path, bool], Task[Any]]
+    """Takes the checked keys, the file's folder, and whether the rows are needed."""
+    own_column: str | None = None
+    """The key under `columns` that only the files of this kind have."""
+
+
+class Input(NamedTuple):
+    """One input of a solver, taken from this many rows of a file."""
+
+    elements: Any
+    start: Any = None
+    fields: dict[str, str] | None = None
+    rows: int = 1
 
 
 class TaskKind:
     """What cotscope does with one task, wherever that differs between the kinds."""
 
+    file_format: FileFormat | None = None
     words = KindWords()
     usual_condition = "cot"
     """The one that sends an input in one plain call."""
-    shows_examples = True
-    """Whether our worked examples may be shown."""
-    compares_by_price = False
-    """Whether its recipes differ in what a prompt cache saves, so that tokens alone cannot rank them."""
-    has_chunks_to_measure = True
-    """Whether a search can judge single chunks, and so foresee how a recipe does on a whole input."""
-    is_always_cut = False
-    """Whether a recipe cuts a long input even if every input that it was measured on fitted into one call."""
-    is_sure_at_any_length = False
-    """Whether a recipe's answers can be trusted on inputs far longer than those that it was measured on."""
-    has_a_horizon = True
     usual_target: float | None = 0.9
     """That of `cotscope diagnose`. None where a search sets its own, by what one plain call achieves."""
-    solves_rows_together = False
-    """Whether the rows of a file are the elements of one input."""
+    searches: Sequence[str] = ("horizon", "fix")
+    """Those that have a meaning for it."""
 
     def __init__(self, task: Task[Any]) -> None:
         self.task = task
@@ -98,6 +120,10 @@ class TaskKind:
         """The task as this wording asks it."""
         return self.task.with_carry(wording.carry) if wording.carry else self.task
 
+    def usual_layout(self, template: str | None, examples: int) -> str:
+        """The elements are numbered wherever our worked examples are shown."""
+        return "numbered" if template and examples else "flat"
+
     def procedure(self, condition: Condition, experiment: Experiment) -> Procedure:
         return condition.procedure(experiment)
 
@@ -129,6 +155,18 @@ class TaskKind:
         return WORDINESS * estimate_tokens(worked)
 
     # What a search and `cotscope diagnose` try.
+
+    def fix_search(self) -> FixSearchName:
+        """Which of the searches in `cotscope.search` looks for its fix."""
+        return "chunks"
+
+    def measured_chunks(self, problem: Problem) -> Sequence[Call]:
+        """The results that a search may judge singly, to foresee how a recipe does on a whole input."""
+        return problem.results
+
+    def model_keys(self, list_price: Callable[[], Price | None]) -> dict[str, Any]:
+        """What `cotscope diagnose` adds to an endpoint's settings, unless they have it."""
+        return {}
 
     def plain_recipe(self, wording: Wording) -> Recipe:
         return Recipe(wording)
@@ -167,6 +205,58 @@ class TaskKind:
         """Those with which `cotscope diagnose` makes a study of a log's items, whose `inputs` are in this file."""
         is_drawn = not (self.task.items_from_data or self.task.has_one_instance)
         return ["--task", spelling, *(["--inputs", inputs] if is_drawn else [])]
+
+    # How its recipe is saved and run.
+
+    def description(self) -> dict[str, Any]:
+        """The task as plain data, for a recipe file."""
+        return describe_code(self.task)
+
+    @staticmethod
+    def described(facts: dict[str, Any]) -> Task[Any] | None:
+        """The task that `description` gave these facts of. None if they are another kind's, or its code is needed."""
+        return described_code(facts)
+
+    def largest_chunk(self, chunk_size: int, longest_measured: int | None) -> int | None:
+        """The most that a recipe puts into one call. None where it sends any input whole.
+
+        One that never had to cut an input while it was measured does not begin to.
+        """
+        was_never_cut = longest_measured and chunk_size >= longest_measured
+        return chunk_size if self.goes_in_chunks and not was_never_cut else None
+
+    def longest_known(self, longest_measured: int) -> int | None:
+        """The length up to which a recipe's measured accuracy holds. None where the length makes no difference."""
+        return int(_FAR_PAST * longest_measured)
+
+    def input_columns(self) -> list[str]:
+        """Those that a file of new inputs must have."""
+        return ["input"]
+
+    def inputs_in(self, rows: Sequence[Row]) -> Iterator[tuple[Row, Input]]:
+        """What such a file asks, each input with its first row."""
+        for row in rows:
+            with at(row.place):
+                given = Input(*self.input_and_start(row), fields_in(row.values, self.task))
+            yield row, given
+
+    def input_and_start(self, row: Row) -> tuple[Any, Any]:
+        """What one row asks. The start is None where the task's own applies."""
+        given = value_in(row, "input", self.task.input_kind)
+        if isinstance(self.task, Fold) and row.values.get("start") not in (None, ""):
+            return given, value_in(row, "start", self.task.state_kind)
+        return given, None
+
+    def answers_by_row(self, answer: Any, failure: str | None, failures: Mapping[int, str]) -> list[RowAnswer]:
+        """The solution of one of those inputs, for each of its rows."""
+        return [(answer, failure)]
+
+    def example_row(self) -> str | None:
+        """One row of such a file, as JSON."""
+        task = self.task
+        if task.can_be_cut and task.has_update_rule:
+            return f'{{"input": {to_json(task.instance(Random(0), 4))}}}'
+        return None
 
     # How it is graded and shown.
 

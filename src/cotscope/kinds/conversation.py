@@ -1,6 +1,6 @@
 """Conversations: a policy shortens a recorded transcript, and one question follows it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
@@ -8,6 +8,7 @@ from typing import Any, cast
 from cotscope.errors import UserError
 from cotscope.grading.calls import check_call
 from cotscope.grading.items import Graded
+from cotscope.kinds.base import FileFormat, FixSearchName
 from cotscope.kinds.conversation_views import conversation_view, turns_of
 from cotscope.kinds.rows import RowsKind
 from cotscope.params.model import Price
@@ -16,11 +17,14 @@ from cotscope.parsing.values import to_json
 from cotscope.protocols import PROTOCOLS, Condition, parse_condition
 from cotscope.protocols.policies.facts import FactHistory, history_of_fact
 from cotscope.protocols.policies.policy import Policy
-from cotscope.protocols.problem import Problem
+from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.replies import Reading, Reply
 from cotscope.scores import KindWords, Slip
-from cotscope.tasks import Item, Template
+from cotscope.tasks import Item, Task, Template
+from cotscope.tasks.conversations import RecordedConversations
+from cotscope.tasks.loading.conversation_files import load_conversations
+from cotscope.tasks.loading.task_files import ConversationFile
 from cotscope.traces.statements import pattern_for
 
 _TURNS_TRIED = {"window": (2, 4, 8, 16, 32, 64, 128, 256, 512), "trim": (1, 4, 16), "compact": (4, 8, 16, 32, 64)}
@@ -80,8 +84,7 @@ class ConversationKind(RowsKind):
         command='cotscope.Compactor.load("{path}"{function}).compact(messages)',
     )
     usual_condition = "whole"
-    compares_by_price = True
-    has_chunks_to_measure = False
+    file_format = FileFormat(ConversationFile, lambda keys, folder, _: load_conversations(keys, folder), "messages")
     replaceable_prompts = ("compact",)
     other_prompts = "sends only `compact` of our prompts"
 
@@ -107,6 +110,17 @@ class ConversationKind(RowsKind):
     def likely_reply_tokens(self, item: Item, template: Template | None) -> float:
         return _REPLY_TOKENS
 
+    def fix_search(self) -> FixSearchName:
+        return "listed"
+
+    def measured_chunks(self, problem: Problem) -> Sequence[Call]:
+        return ()
+
+    def model_keys(self, list_price: Callable[[], Price | None]) -> dict[str, Any]:
+        """Policies differ in what a prompt cache saves, and scoring knows only the prices in params.yaml."""
+        price = list_price()
+        return {"price": price.model_dump(exclude_none=True)} if price else {}
+
     def plain_recipe(self, wording: Wording) -> Recipe:
         return Recipe(wording, condition=self.usual_condition)
 
@@ -128,6 +142,13 @@ class ConversationKind(RowsKind):
         """With a summary among the cells, `cotscope check` sees a change to its prompt."""
         turns = max(1, min(_DIAGNOSED_TURNS, max(lengths) // 3))
         return {"conditions": ["whole", "padded", "fact-only", f"compact-{turns}"]}
+
+    def description(self) -> dict[str, Any]:
+        return {"name": self.task.name, "from": "conversation"}
+
+    @staticmethod
+    def described(facts: dict[str, Any]) -> Task[Any] | None:
+        return RecordedConversations(facts["name"], str) if facts["from"] == "conversation" else None
 
     def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
         calls = [check_call(problem, call, {}) for call in problem.calls]

@@ -1,33 +1,39 @@
 """Tasks that get one result for each element: a list whose results code combines, and rows that are elements."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil
 from random import Random
 from typing import Any, cast
 
-from cotscope.errors import Key, UserError
+from cotscope.errors import Key, UserError, at
 from cotscope.grading.items import Graded
-from cotscope.kinds.base import ANSWER_TOKENS
+from cotscope.kinds.base import ANSWER_TOKENS, FileFormat, FixSearchName, Input, RowAnswer
 from cotscope.kinds.rows import RowsKind
 from cotscope.params.sections import Experiment
+from cotscope.parsing.rows import Row
 from cotscope.parsing.values import to_json
 from cotscope.protocols import Condition, Procedure
 from cotscope.protocols.chunks import Chunk, chunks_of_size
 from cotscope.protocols.loop import Chain
 from cotscope.protocols.memories.each import TRIES_ALONE, Combined, KeptByTheModel, RowByRow
-from cotscope.protocols.problem import Problem
+from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.replies import Ask, Reading, adjusted
 from cotscope.scores import Judged, KindWords
 from cotscope.tasks import Item, Template
 from cotscope.tasks.each.lines import Doubt
 from cotscope.tasks.each.task import EachTask
+from cotscope.tasks.loading.cells import element_in
+from cotscope.tasks.loading.each_files import load_element_rows
+from cotscope.tasks.loading.task_files import ElementFile
 
 
 class EachKind(RowsKind):
     """A list in each row, whose results code combines into the answer."""
 
-    is_always_cut = True
+    def largest_chunk(self, chunk_size: int, longest_measured: int | None) -> int | None:
+        """Code combines the results, so a cut changes nothing that the model is asked."""
+        return chunk_size
 
     def chain(self, problem: Problem, given: Iterable[Any], chunk_size: int, votes: int) -> Chain:
         memory = KeptByTheModel if cast(EachTask, problem.task).each.model_keeps_state else Combined
@@ -62,11 +68,10 @@ class ElementRowsKind(EachKind):
     """Each row is an element with its own truth. The question is how many rows fit into a call."""
 
     words = KindWords(per_item="a row", plain_attempt="One row a call", failed="failed row")
-    has_chunks_to_measure = False
-    is_sure_at_any_length = True
-    has_a_horizon = False
+    file_format = FileFormat(ElementFile, load_element_rows, own_column="element")
     usual_target = None
-    solves_rows_together = True
+    searches = ("fix",)
+    example_input = "…"
 
     def check_experiment(self, experiment: Experiment) -> None:
         super().check_experiment(experiment)
@@ -110,11 +115,31 @@ class ElementRowsKind(EachKind):
     def likely_reply_tokens(self, item: Item, template: Template | None) -> float:
         return ANSWER_TOKENS
 
+    def fix_search(self) -> FixSearchName:
+        return "rows"
+
+    def measured_chunks(self, problem: Problem) -> Sequence[Call]:
+        return ()
+
     def templates_to_try(self, known: Any, experiment: Experiment) -> list[str]:
         return []
 
     def evidence(self, lengths: list[int], is_local: bool, baseline: str | None) -> dict[str, Any]:
         return {}
+
+    def longest_known(self, longest_measured: int) -> int | None:
+        return None
+
+    def inputs_in(self, rows: Sequence[Row]) -> Iterator[tuple[Row, Input]]:
+        """The whole file is one input, so that many of its rows go into one call."""
+        elements = []
+        for row in rows:
+            with at(row.place):
+                elements.append(element_in(row, cast(EachTask, self.task).columns.values()))
+        yield rows[0], Input(elements, rows=len(rows))
+
+    def answers_by_row(self, answer: Any, failure: str | None, failures: Mapping[int, str]) -> list[RowAnswer]:
+        return [(one, failures.get(place)) for place, one in enumerate(answer)]
 
     def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
         return _GradedRow(**vars(super().grade(problem, reading)))

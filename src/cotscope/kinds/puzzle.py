@@ -9,7 +9,7 @@ from typing import Any, cast
 from cotscope.errors import UserError
 from cotscope.grading.calls import Checked
 from cotscope.grading.items import FirstWrong, Graded
-from cotscope.kinds.base import CHUNKS, TaskKind
+from cotscope.kinds.base import CHUNKS, FixSearchName, TaskKind
 from cotscope.messages import estimate_tokens
 from cotscope.params.sections import Experiment
 from cotscope.parsing.values import to_json
@@ -122,9 +122,6 @@ class PuzzleKind(TaskKind):
         "show that shorter calls err less.",
         chunks_help="It helps to check its moves and ask again",
     )
-    has_chunks_to_measure = False
-    is_always_cut = True
-    is_sure_at_any_length = True
 
     def check_protocol(self, condition: Condition) -> None:
         if condition.protocol.chunked and condition.protocol is not SSQ:
@@ -167,6 +164,12 @@ class PuzzleKind(TaskKind):
         """Each move is written once while the model works, and once more in its list."""
         return 2 * estimate_tokens(f"{to_json(list(self.task.example_move))},") * self._moves_for(item.input)
 
+    def fix_search(self) -> FixSearchName:
+        return "listed"
+
+    def measured_chunks(self, problem: Problem) -> Sequence[Call]:
+        return ()
+
     def as_searched(self, chain: ChainOutcome, length: int) -> ChainOutcome:
         """A search chooses sizes, so it steers by those, while the report counts moves."""
         return ChainOutcome(length, chain.outcome)
@@ -183,6 +186,14 @@ class PuzzleKind(TaskKind):
 
     def evidence(self, lengths: list[int], is_local: bool, baseline: str | None) -> dict[str, Any]:
         return {"conditions": ["cot", "cot+moves", "cot+states", f"ssq-{CHUNKS}"]}
+
+    def largest_chunk(self, chunk_size: int, longest_measured: int | None) -> int | None:
+        """Its chunks are counted in moves, so the size of a puzzle does not say whether it was cut."""
+        return chunk_size
+
+    def longest_known(self, longest_measured: int) -> int | None:
+        """The checker lets no wrong solution through, however long."""
+        return None
 
     def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
         """Of several calls, the one that the outcome rests on is judged."""

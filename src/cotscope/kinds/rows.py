@@ -1,14 +1,16 @@
 """Tasks from a task file: the rows are the user's, and so is the prompt, which is sent word for word."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from cotscope.errors import Key, UserError
 from cotscope.grading.items import Graded
-from cotscope.kinds.base import TaskKind
+from cotscope.kinds.base import FileFormat, FixSearchName, TaskKind
 from cotscope.messages import estimate_tokens
 from cotscope.params.sections import Experiment
+from cotscope.parsing.rows import Row, column_name
 from cotscope.parsing.values import shape_of
 from cotscope.protocols import Condition
 from cotscope.protocols.problem import Problem
@@ -17,6 +19,9 @@ from cotscope.replies import Reading
 from cotscope.tasks import Item, Task, Template
 from cotscope.tasks.each.task import with_each
 from cotscope.tasks.from_data import DataTask
+from cotscope.tasks.loading.data_files import input_and_start, load_data_task
+from cotscope.tasks.loading.described import describe_data_task, described_data_task
+from cotscope.tasks.loading.task_files import TaskFile
 
 # By the shape of the answer: the likeliest kind of result, and way to combine.
 _LIKELY_EACH = {
@@ -28,12 +33,16 @@ _LIKELY_EACH = {
 }
 
 
+LIST_FILE = FileFormat(TaskFile, load_data_task)
+
+
 class RowsKind(TaskKind):
     """A list in each row, with its true answer."""
 
-    shows_examples = False
+    file_format = LIST_FILE
     replaceable_prompts: Sequence[str] = ("system", "template", "filler", "probe")
     """Those of our prompts that are sent at all."""
+    example_input: Any = ("…", "…")
     other_prompts = "has its prompt in its own file; change it there"
 
     def check_experiment(self, experiment: Experiment) -> None:
@@ -62,11 +71,21 @@ class RowsKind(TaskKind):
             )
         super().check_size(condition, fewest, items)
 
+    def can_write_examples(self, template: Template) -> bool:
+        """It is shown none."""
+        return True
+
     def check_even_chunks(self) -> None:
         raise UserError("a task from data is solved by cotscope.Solver, which also takes its start.")
 
     def asked_in(self, wording: Wording) -> Task[Any]:
         return with_each(cast(DataTask, self.task), wording.each) if wording.each else super().asked_in(wording)
+
+    def usual_layout(self, template: str | None, examples: int) -> str:
+        return "flat"
+
+    def fix_search(self) -> FixSearchName:
+        return "each" if self.task.own_each or self.each_to_add() else "chunks"
 
     def each_to_add(self) -> str | None:
         if self.task.own_each or not isinstance(self.task, DataTask):
@@ -84,6 +103,26 @@ class RowsKind(TaskKind):
 
     def layouts_to_try(self, layouts: list[str], usual: str) -> list[str]:
         return [usual]
+
+    def description(self) -> dict[str, Any]:
+        return describe_data_task(cast(DataTask, self.task))
+
+    @staticmethod
+    def described(facts: dict[str, Any]) -> Task[Any] | None:
+        return described_data_task(facts) if facts["from"] == "data" else None
+
+    def input_columns(self) -> list[str]:
+        return [*map(column_name, cast(DataTask, self.task).columns.values()), *self.task.row_field_names]
+
+    def input_and_start(self, row: Row) -> tuple[Any, Any]:
+        return input_and_start(row, cast(DataTask, self.task))
+
+    def example_row(self) -> str | None:
+        """It has the columns of the task's data, and none of its text."""
+        names = self.task.own_column_names
+        others = dict.fromkeys(filter(None, [names.get("start"), *self.task.row_field_names]), "…")
+        row = {names.get("input", "input"): self.example_input} | others
+        return json.dumps(row, ensure_ascii=False) if names else None
 
     def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
         elements = len(problem.item.input) if problem.task.can_be_cut else None

@@ -1,13 +1,11 @@
 """data/scores: everything that a report may read."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
-from random import Random
 from typing import Any, Self
 
 import pyarrow as pa
@@ -18,7 +16,6 @@ from cotscope.garbage import rare_collections
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
 from cotscope.params.model import Price
-from cotscope.parsing.values import to_json
 from cotscope.replies import Reply
 from cotscope.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
 from cotscope.scoring.cells import CellCounts
@@ -161,30 +158,21 @@ def item_row(cell: Cell, index: int, graded: Graded) -> dict[str, Any]:
 
 def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequence[Item] = ()) -> TaskFacts:
     texts = {name: TemplateFacts(writes=t.writes, reconstructed=t.reconstructed) for name, t in templates.items()}
+    kind = kind_of(task)
     return TaskFacts(
         level=task.level,
         question=task.question,
         state_count=task.state_count,
-        words=kind_of(task).words,
+        words=kind.words,
         has_one_instance=task.has_one_instance,
-        has_a_horizon=kind_of(task).has_a_horizon,
+        has_a_horizon="horizon" in kind.searches,
         length_unit=task.length_unit,
         step_unit=task.step_unit,
         probeable=task.has_true_states,
-        example_row=_example_row(task),
+        example_row=kind.example_row(),
         memory=task.carried_between_chunks.name if task.carried_between_chunks else "state",
-        each_to_add=kind_of(task).each_to_add(),
+        each_to_add=kind.each_to_add(),
         lacks=list(task.missing_features),
         guess=guessable(task, rows),
         templates=texts,
     )
-
-
-def _example_row(task: Task[Any]) -> str | None:
-    """For a task with its own data, the row has its columns, and none of its text."""
-    names = task.own_column_names
-    if names:
-        given = "…" if kind_of(task).solves_rows_together else ["…", "…"]
-        others = filter(None, [names.get("start"), *task.row_field_names])
-        return json.dumps({names.get("input", "input"): given} | dict.fromkeys(others, "…"), ensure_ascii=False)
-    return f'{{"input": {to_json(task.instance(Random(0), 4))}}}' if task.can_be_cut and task.has_update_rule else None

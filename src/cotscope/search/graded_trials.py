@@ -33,7 +33,7 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     dollars, sharers = dollars_for(problem.bills, price), problem.shared_by
     spent = len(problem.calls) / sharers, problem.tokens / sharers, dollars and dollars / sharers
     kind, thought = kind_of(task), problem.reasoning_tokens / sharers
-    if not (problem.results and kind.has_chunks_to_measure):
+    if not kind.measured_chunks(problem):
         whole = chain_of(kind.grade(problem, reading))
         return Trial(kind.as_searched(whole, task.length(item.input)), *spent, reported=whole, reasoning_tokens=thought)
     chain = ChainOutcome(task.length(item.input), problem.outcome(reading), item_id=item.id)

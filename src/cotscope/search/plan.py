@@ -110,7 +110,7 @@ def size_of(
     reach = min(fit_horizon(chains, search.by_chance).length, params.max_length) if len(chains) >= _FEW else length / 2
     likely, most = [], []
     kind = kind_of(problem.task)
-    if "horizon" in params.search and kind.has_a_horizon:
+    if "horizon" in params.search and "horizon" in kind.searches:
         count, most_chains = min(_CHAINS, search.rows or inf), min(horizon.MOST_CHAINS + 100, search.rows or inf)
         likely.append(Work(count, count * (length if search.rows else reach)))
         most.append(Work(most_chains, most_chains * (length if search.rows else params.max_length)))
@@ -118,7 +118,7 @@ def size_of(
         items = _TESTS * min(space.test.fewest_for(space.test.target), search.rows or inf) + _CHOOSING
         # If a call's risk grows with the square of its steps, chunks of this size fail half as often as they may.
         size = max(_SMALLEST_CHUNK, (1 - space.test.target) * reach**2 / (2 * log(2) * length))
-        if kind.solves_rows_together:
+        if kind.fix_search() == "rows":
             rows = min(search.rows or 0, MOST_ROWS)
             likely.append(Work(_CALLS_A_ROW * rows, _SENDINGS_A_ROW * rows))
         else:

@@ -130,7 +130,7 @@ class Searcher:
         facts = self._choices.facts
         facts.exhausted, facts.on_rows = True, bool(self._search.rows)
         with suppress(Exhausted):
-            if "horizon" in self._params.search and kind_of(self._task).has_a_horizon:
+            if "horizon" in self._params.search and "horizon" in kind_of(self._task).searches:
                 await self._search_horizon()
             if "fix" in self._params.search:
                 await self._search_fix()
@@ -157,15 +157,16 @@ class Searcher:
             self._choices.comparisons = fix.comparisons
 
     def _fix_search(self, space: Space) -> FixSearch:
-        kind, has_proposer = kind_of(self._task), bool(self._params.proposer)
-        propose = self._propose if has_proposer else None
-        if space.listed:
-            return ListedSearch(self._measure, space, propose)
-        if kind.solves_rows_together:
-            return RowsSearch(self._measure, space)
-        if space.each or kind.each_to_add():
-            return EachSearch(self._measure, space, propose, self._design if has_proposer else None)
-        return FixSearch(self._measure, space, propose)
+        propose, design = (self._propose, self._design) if self._params.proposer else (None, None)
+        match kind_of(self._task).fix_search():
+            case "listed":
+                return ListedSearch(self._measure, space, propose)
+            case "rows":
+                return RowsSearch(self._measure, space)
+            case "each":
+                return EachSearch(self._measure, space, propose, design)
+            case "chunks":
+                return FixSearch(self._measure, space, propose)
 
     async def _follow(self) -> None:
         """Read the items of the stored choices anew. Only items whose very first reply is missing are bought."""

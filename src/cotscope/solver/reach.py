@@ -9,8 +9,6 @@ from cotscope.errors import note
 from cotscope.solver.recipe_files import Measured
 from cotscope.tasks import Task
 
-# What was measured says little of an input that is over this many times as long as the longest there.
-_FAR_PAST = 1.5
 _REMEDY = "Run `cotscope diagnose` on longer inputs, or solve it anyway with --any-length (in Python, any_length=True)."
 
 
@@ -22,9 +20,9 @@ class Reach:
     interval falls to a half. One that was never seen to fail has no limit, and says that it cannot tell.
     """
 
-    def __init__(self, task: Task[Any], measured: Measured, goes_whole: bool) -> None:
+    def __init__(self, task: Task[Any], measured: Measured, longest_known: int, goes_whole: bool) -> None:
         self._task, self._unit = task, f"{task.length_unit}s"
-        self._far = int(_FAR_PAST * measured.length)
+        self._far = longest_known
         self._measured_on = f"was measured on up to {measured.length:,} {self._unit}"
         self._has_warned = False
         self._limit: int | None = None

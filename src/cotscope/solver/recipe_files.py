@@ -8,12 +8,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from cotscope.errors import MODEL, UserError, at, unknown
+from cotscope.kinds import kind_of
+from cotscope.kinds.loading import described_task
 from cotscope.messages import Message
 from cotscope.params.fields import Count, validate
 from cotscope.params.model import Model, move_model
 from cotscope.tasks import Task
 from cotscope.tasks.carry import Finishing
-from cotscope.tasks.loading.described import describe_task, described_task, format_needed
+from cotscope.tasks.loading.described import format_needed
 from cotscope.tasks.prompts.prompter import SLOTS, Prompter
 
 FORMAT = 3
@@ -28,7 +30,7 @@ def frozen_wording(prompter: Prompter, name: str | None, model: Model, revision:
         # The recipe runs the weights that were measured, wherever the hub has moved since.
         settings["revision"] = revision
     template = prompter.template and {"name": name, "writes": prompter.template.writes}
-    task = describe_task(prompter.task)
+    task = kind_of(prompter.task).description()
     prompts = {"opening": prompter.opening(), "chunk": prompter.parts(False), "last": prompter.parts(True)}
     if "state" in prompter.task.own_slot_names and task["from"] == "data":
         prompts["finish"] = prompter.parts(True, Finishing())
@@ -71,11 +73,6 @@ class RecipeFile(BaseModel):
     votes: Count
     policy: str | None = None
     measured: Measured | None = None
-
-    @property
-    def whole_up_to(self) -> int | None:
-        """Where every input that was measured went in one call: the length of the longest."""
-        return self.measured.length if self.measured and self.chunk_size >= self.measured.length else None
 
 
 class FrozenPrompter(Prompter):
@@ -138,7 +135,7 @@ def task_in(recipe: RecipeFile) -> Task[Any]:
             f"{recipe.task.get('name')} words or checks its values with code of its own, which a recipe never holds. "
             "Name its file too: --task FILE, or task= in Python."
         )
-    if recipe.whole_up_to == 1:
+    if recipe.measured and recipe.measured.length == 1:
         # It was measured on texts that went as one element, so a long one must not be cut into sentences.
         task.split_into = task.split_into or "lines"
     return task

@@ -8,17 +8,17 @@ from typing import Any, Literal, Self
 
 from cotscope.errors import MODEL, UserError, at, note, unknown
 from cotscope.kinds import kind_of
+from cotscope.kinds.loading import TaskLike, task_of
 from cotscope.models.own_client import Connection
 from cotscope.params.fields import Count, Section, validate
 from cotscope.params.model import Model
 from cotscope.protocols.recipe import Wording
 from cotscope.solver.reach import Reach
-from cotscope.solver.recipe_files import FrozenPrompter, model_in, read_recipe, task_in
+from cotscope.solver.recipe_files import FrozenPrompter, Measured, model_in, read_recipe, task_in
 from cotscope.solver.runner import RecipeRunner
 from cotscope.solver.solution import Progress, Solution
 from cotscope.solver.solving import HowToSolve, Solving
 from cotscope.tasks import Task
-from cotscope.tasks.loading.own_tasks import TaskLike, task_of
 from cotscope.tasks.prompts.derived import derived_templates
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
@@ -108,12 +108,8 @@ class Solver(RecipeRunner):
             if prompter.task.name != file.task.get("name"):
                 raise UserError(f"is a recipe for {file.task.get('name')}, not for {prompter.task.name}.")
         model = model_in(file, recipe, base_url, api_key_env, same_model)
-        kind, reach = kind_of(prompter.task), None
-        goes_whole = bool(file.whole_up_to) and not kind.is_always_cut
-        if file.measured and not (any_length or kind.is_sure_at_any_length):
-            reach = Reach(prompter.task, file.measured, goes_whole)
         solver = cls.__new__(cls)
-        solver._take_recipe(prompter, _Shape(chunk_size=file.chunk_size, votes=file.votes), goes_whole, reach)
+        solver._take_recipe(prompter, _Shape(chunk_size=file.chunk_size, votes=file.votes), file.measured, any_length)
         solver._open(model, Connection(client, headers), folder, store, limits)
         return solver
 
@@ -157,13 +153,14 @@ class Solver(RecipeRunner):
         deque(given if isinstance(given, Iterator) else (), maxlen=0)
 
     def _take_recipe(
-        self, prompter: Prompter, shape: _Shape, goes_whole: bool = False, reach: Reach | None = None
+        self, prompter: Prompter, shape: _Shape, measured: Measured | None = None, any_length: bool = False
     ) -> None:
         kind = kind_of(prompter.task)
         kind.check_solver()
-        self.task = prompter.task
-        self.votes = shape.votes
-        self.chunk_size = shape.chunk_size if kind.goes_in_chunks and not goes_whole else _WHOLE
+        largest = kind.largest_chunk(shape.chunk_size, measured.length if measured else None)
+        known = kind.longest_known(measured.length) if measured and not any_length else None
+        reach = Reach(prompter.task, measured, known, goes_whole=not largest) if measured and known else None
+        self.task, self.votes, self.chunk_size = prompter.task, shape.votes, largest or _WHOLE
         self._recipe = HowToSolve(prompter, self.chunk_size, self.votes, reach)
 
     def _solving(

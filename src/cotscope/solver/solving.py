@@ -76,7 +76,6 @@ class Solving:
         self._problem = Problem(recipe.prompter, item, began=time.time())
         self._chain = kind_of(task).chain(self._problem, given, recipe.chunk_size, recipe.votes)
         self._memory = self._chain.memory
-        self._goes_on_without_a_reply = kind_of(task).solves_rows_together
         self._token_limit = session.model.token_limit
         self._most_open = 1 if self._memory.needs_replies else _AHEAD * session.limits.concurrency
         self._progress = progress
@@ -131,7 +130,7 @@ class Solving:
         """Solve one chunk, on the session's thread."""
         # Keyed by the chunk's place and not by the whole input, so that an appended element re-buys one chunk.
         ask = session.ask_for(f"chunk-{chunk.number}")
-        result = await self._chain.step(_past_refusals(ask) if self._goes_on_without_a_reply else ask, chunk)
+        result = await self._chain.step(ask if self._memory.fails_as_one else _past_refusals(ask), chunk)
         self._count_calls(session)
         return result
 

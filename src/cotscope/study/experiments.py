@@ -10,6 +10,7 @@ from typing import Any
 from cotscope.errors import Key, UserError, at, note, unknown
 from cotscope.files import CUSTOM
 from cotscope.kinds import kind_of
+from cotscope.kinds.loading import TASK_FILES, data_file_of, load_task
 from cotscope.params.model import Model
 from cotscope.params.sections import Experiment, Probe, Scope, Span
 from cotscope.probes.rivals import rivals_of
@@ -17,8 +18,7 @@ from cotscope.protocols import Condition, parse_condition
 from cotscope.tasks import Item, Task, Template, built_in
 from cotscope.tasks.items import shuffled
 from cotscope.tasks.loading.inputs import read_items
-from cotscope.tasks.loading.own_tasks import TASK_FILES, load_task
-from cotscope.tasks.loading.task_files import SUFFIXES, read_task_file
+from cotscope.tasks.loading.task_files import SUFFIXES
 from cotscope.tasks.own_code import blaming, load_policy, source_of
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.tasks.wording import check_prompt
@@ -185,7 +185,7 @@ def _task(name: str, root: Path) -> Task[Any]:
         path = _in_custom(name, root)
         if path.suffix.lower() in SUFFIXES:
             with at("data"):
-                _in_custom(os.path.normpath(Path(name).parent / read_task_file(path).data), root)
+                _in_custom(os.path.normpath(Path(name).parent / data_file_of(path)), root)
         return load_task(path)
 
 
@@ -264,12 +264,7 @@ def _check_fit(condition: Condition, group: Group, templates: Mapping[str, Templ
         raise UserError(f'"{condition}" needs two inputs of {task.name} or more at length {group.span}.')
     if condition.template and condition.template not in templates:
         raise UserError(f'"{condition}" on {task.name}: {unknown("template", condition.template, templates)}')
-    if (
-        taught
-        and condition.template
-        and kind.shows_examples
-        and not kind.can_write_examples(templates[condition.template])
-    ):
+    if taught and condition.template and not kind.can_write_examples(templates[condition.template]):
         raise UserError(
             f'"{condition}": {taught} is shown worked examples, but this template has no `line` to write them '
             f"with for {task.name}. Add one, or set examples: 0."

@@ -150,10 +150,10 @@ class Grid:
         return self.usual_wording(cell.model, cell.experiment, cell.task, template)
 
     def usual_wording(self, model: str, experiment: str, task: str, template: str | None) -> Wording:
-        """The experiment's layout, or else numbers wherever worked examples are shown."""
+        """The experiment's layout, or else the task's usual one."""
         design = self.designs[experiment]
-        shown = template and self.model_in(experiment, model).examples and kind_of(design.tasks[task]).shows_examples
-        return Wording(template, design.params.layout or ("numbered" if shown else "flat"))
+        usual = kind_of(design.tasks[task]).usual_layout(template, self.model_in(experiment, model).examples)
+        return Wording(template, design.params.layout or usual)
 
     def rows(self, experiment: str, task: str) -> list[Item]:
         """The task's own items, if it has any, in an order that has nothing to do with their file's."""

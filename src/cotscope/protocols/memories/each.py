@@ -149,6 +149,8 @@ class RowByRow(ByElement):
     `order` gives the place in the input of each element that is asked.
     """
 
+    fails_as_one = False
+
     def __init__(self, problem: Problem, order: Sequence[int]) -> None:
         super().__init__(problem)
         self._order = order

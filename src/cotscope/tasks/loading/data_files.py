@@ -9,7 +9,6 @@ from cotscope.errors import UserError, at
 from cotscope.params.sections import MAX_LENGTH
 from cotscope.parsing.rows import Row, column_name, read_rows
 from cotscope.parsing.values import Kind
-from cotscope.tasks import Fold, Task
 from cotscope.tasks.definition import Item
 from cotscope.tasks.each.keys import EachKeys, each_of, true_result
 from cotscope.tasks.each.task import EachTask, check_total
@@ -70,22 +69,10 @@ def _take_each(spec: TaskFile, task: DataTask, placed: list[tuple[str, Item]]) -
     return checked
 
 
-def input_columns(task: Task[Any]) -> list[str]:
-    """The columns that a file of new inputs to a task must have."""
-    if isinstance(task, DataTask):
-        return [*map(column_name, task.columns.values()), *task.row_field_names]
-    return ["input"]
-
-
-def input_and_start(row: Row, task: Task[Any]) -> tuple[Any, Any]:
-    """What a row of such a file asks. The start is None where the task's own applies."""
-    if isinstance(task, DataTask):
-        start = value_in(row, task.columns["start"], task.kind, task.decimal_mark) if "start" in task.columns else None
-        return value_in(row, task.columns["input"], None, split=task.split_into), start
-    given = value_in(row, "input", task.input_kind)
-    if isinstance(task, Fold) and row.values.get("start") not in (None, ""):
-        return given, value_in(row, "start", task.state_kind)
-    return given, None
+def input_and_start(row: Row, task: DataTask) -> tuple[Any, Any]:
+    """What a row asks. The start is None where the task's own applies."""
+    start = value_in(row, task.columns["start"], task.kind, task.decimal_mark) if "start" in task.columns else None
+    return value_in(row, task.columns["input"], None, split=task.split_into), start
 
 
 def _item(row: Row, task: DataTask, columns: Columns) -> Item:

@@ -7,7 +7,6 @@ from cotscope.parsing.values import Kind, coerce, fields_of, from_json, shape_of
 from cotscope.tasks import Fold, Task, built_in, is_built_in
 from cotscope.tasks.answer_format import AnswerFormat
 from cotscope.tasks.carry import Carry
-from cotscope.tasks.conversations import Conversation, RecordedConversations
 from cotscope.tasks.each.results import KINDS
 from cotscope.tasks.each.task import EachTask, ElementRows, with_each
 from cotscope.tasks.each.wording import instructions_for
@@ -50,13 +49,10 @@ class DescribedFold(Fold[Any, Any]):
         raise NotImplementedError("a recipe does not hold its task's step")
 
 
-def describe_task(task: Task[Any]) -> dict[str, Any]:
-    if isinstance(task, Conversation):
-        return {"name": task.name, "from": "conversation"}
+def describe_code(task: Task[Any]) -> dict[str, Any]:
+    """A task that is written in Python."""
     if is_built_in(task):
         return {"name": task.name, "from": "built-in"}
-    if isinstance(task, DataTask):
-        return _describe_data_task(task)
     needs_code = {"name": task.name, "from": "code"}
     if not isinstance(task, Fold) or any(getattr(type(task), hook) is not getattr(Fold, hook) for hook in _NEED_CODE):
         return needs_code
@@ -69,14 +65,10 @@ def describe_task(task: Task[Any]) -> dict[str, Any]:
     return {"name": task.name, "from": "description"} | facts | kinds
 
 
-def described_task(facts: dict[str, Any]) -> Task[Any] | None:
+def described_code(facts: dict[str, Any]) -> Task[Any] | None:
     """None where the task's own code is needed."""
     if facts["from"] == "built-in":
         return built_in(facts["name"])
-    if facts["from"] == "conversation":
-        return RecordedConversations(facts["name"], str)
-    if facts["from"] == "data":
-        return _described_data_task(facts)
     return DescribedFold(facts) if facts["from"] == "description" else None
 
 
@@ -96,7 +88,7 @@ def describe_carry(carry: Carry) -> dict[str, Any]:
     return keys | {"may_drop_keys": True} if carry.may_drop_keys else keys
 
 
-def _describe_data_task(task: DataTask) -> dict[str, Any]:
+def describe_data_task(task: DataTask) -> dict[str, Any]:
     carry = task.carried_between_chunks
     where_set = {
         "decimal_mark": task.decimal_mark,
@@ -126,7 +118,7 @@ def _describe_each(each: Each) -> dict[str, Any]:
     return frozen.model_dump(mode="json", exclude_defaults=True)
 
 
-def _described_data_task(facts: dict[str, Any]) -> DataTask:
+def described_data_task(facts: dict[str, Any]) -> DataTask:
     kind, start = kind_named(facts["kind"]), from_json(facts["start"])
     start = None if start is None else coerce(start, kind)
     task = DataTask(facts["name"], kind, facts["prompt"], facts["columns"], start, facts.get("fields", ()))

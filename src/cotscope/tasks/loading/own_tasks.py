@@ -1,73 +1,23 @@
-"""Load a study's own task, and catch its faults before any call."""
+"""Catch the faults of a task that a user wrote in Python, before any call."""
 
 import re
 from collections.abc import Iterable
 from copy import deepcopy
-from functools import cache
-from pathlib import Path
 from random import Random
-from types import ModuleType
 from typing import Any, get_args
 
-from cotscope.errors import UserError, at
+from cotscope.errors import UserError
 from cotscope.parsing.extraction import extract
 from cotscope.parsing.values import Kind, NotOfKind, coerce, fields_of, from_json, to_json
-from cotscope.tasks import Fold, Task, built_in, is_built_in, tasks_in
-from cotscope.tasks.loading.conversation_files import load_conversations
-from cotscope.tasks.loading.data_files import load_data_task
-from cotscope.tasks.loading.each_files import load_element_rows
+from cotscope.tasks import Fold, Task
 from cotscope.tasks.loading.puzzle_checks import check_checker, check_example_move
-from cotscope.tasks.loading.task_files import SUFFIXES, ConversationFile, ElementFile, read_task_file
-from cotscope.tasks.own_code import blaming, load_module, source_of
+from cotscope.tasks.own_code import blaming, source_of
 from cotscope.tasks.prompts.prompter import Prompter
 from cotscope.tasks.prompts.templates import templates_of
 from cotscope.tasks.puzzles import Puzzle
 
 _DRAWS = 20
 _MOST_BALANCED = 5
-TaskLike = str | Path | Task[Any] | type[Task[Any]]
-"""A built-in task's name, a .py or .yaml file, or a task or its class."""
-
-
-TASK_FILES = (".py", *SUFFIXES)
-
-
-def task_of(task: TaskLike, checked: bool = True) -> Task[Any]:
-    """Unless `checked`, none of the task's own methods is run, and its rows are not read."""
-    if isinstance(task, str | Path):
-        if not str(task).lower().endswith(TASK_FILES):
-            return built_in(str(task))
-        with at(str(task)):
-            return load_task(Path(task), checked)
-    made = task() if isinstance(task, type) else task
-    if (checked or isinstance(made, Puzzle)) and not made.in_own_words and not is_built_in(made):
-        with at(type(made).__name__):
-            check_task(made)
-    return made
-
-
-def load_task(path: Path, checked: bool = True) -> Task[Any]:
-    if path.suffix.lower() in SUFFIXES:
-        spec = read_task_file(path)
-        if isinstance(spec, ConversationFile):
-            return load_conversations(spec, path.parent)
-        if isinstance(spec, ElementFile):
-            return load_element_rows(spec, path.parent, with_rows=checked)
-        return load_data_task(spec, path.parent, with_rows=checked)
-    return _task_in(load_module(path), checked)
-
-
-@cache
-def _task_in(module: ModuleType, checked: bool) -> Task[Any]:
-    with blaming(module.__file__):
-        classes = tasks_in(module)
-        if len(classes) != 1:
-            raise UserError(f"must define one class derived from cotscope.Fold, Puzzle or Task, not {len(classes)}.")
-        task = classes[0]()
-    # A solver runs a puzzle's checker, so that must always be sound.
-    if checked or isinstance(task, Puzzle):
-        check_task(task)
-    return task
 
 
 def check_task(task: Task[Any]) -> None:

@@ -1,15 +1,13 @@
 """The keys of a task's YAML file, checked before any row is read."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
 from cotscope.errors import UserError, at, unknown
-from cotscope.params.fields import Amount, Names, Section, Slug, listed, validate
+from cotscope.params.fields import Amount, Names, Section, Slug, listed
 from cotscope.params.model import RequestFields
-from cotscope.params.yaml_files import read_yaml
 from cotscope.parsing.rows import column_name
 from cotscope.tasks.answer_format import BY_MARKER, AnswerFormat
 from cotscope.tasks.carry import NOTES, Carry, carry_of, notes_for
@@ -182,18 +180,3 @@ class ElementFile(DataKeys):
             )
         if column_name(self.columns.truth) in map(column_name, self.columns.element):
             raise UserError("holds the truth, which the model must not see. Remove that.", at="columns.element")
-
-
-def read_task_file(path: Path) -> TaskFile | ConversationFile | ElementFile:
-    if not path.is_file():
-        raise UserError("there is no such file.")
-    keys = read_yaml(path)
-    columns = keys.get("columns") if isinstance(keys, dict) else None
-    names = columns if isinstance(columns, dict) else {}
-    spec: TaskFile | ConversationFile | ElementFile
-    if "element" in names:
-        spec = validate(ElementFile, keys)
-    else:
-        spec = validate(ConversationFile, keys) if "messages" in names else validate(TaskFile, keys)
-    spec.check()
-    return spec

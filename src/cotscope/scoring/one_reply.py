@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple, cast
 
 from cotscope.errors import UserError
+from cotscope.kinds.loading import TaskLike, task_of
 from cotscope.parsing.thoughts import answer_text
 from cotscope.tasks import Fold
 from cotscope.tasks.loading.inputs import read_input
-from cotscope.tasks.loading.own_tasks import TaskLike, task_of
 from cotscope.traces.cut_off import read_maybe_cut_off
 from cotscope.traces.known_states import read_against_states
 
