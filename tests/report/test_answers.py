@@ -3,6 +3,7 @@
 import json
 import shlex
 from functools import partial
+from itertools import count
 
 import pytest
 
@@ -58,6 +59,15 @@ def test_todays_own_prompt_is_not_offered_as_a_recipe(serve, folder):
     assert "100% right on 8 items" in shown(study)
     assert "did better than today's prompt" in shown(study)
     assert "cotscope solve" not in shown(study)
+
+
+def test_a_few_failures_get_no_cause_and_a_dearer_fix_says_that_today_may_do(serve, folder):
+    whole = count()
+    server = serve(lambda body: "{Result: 99}" if len(problem(body)[2]) == 30 and next(whole) < 3 else perfect(body))
+    study = folder(server.url, conditions=["cot", "ssq-2"], lengths=[30], items=24, target=0.8).report()
+    assert "88% right on 24 items" in shown(study)
+    assert "It failed on only 3 items, which is too few to tell why." in shown(study)
+    assert "That meets the target of 80%. Today's way may too, for less." in shown(study)
 
 
 def test_a_gain_that_misses_the_target_is_not_given_as_an_order_and_no_task_goes_unmentioned(serve, folder):

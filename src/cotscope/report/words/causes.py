@@ -139,13 +139,13 @@ WORDS = {
         "Chunks ignore the state that they are handed",
         in_short=(
             "Given the input in chunks, it forgets the result so far.",
-            "Try worked examples that start midway.",
+            "Try telling it to go on from the start that it is given.",
         ),
         by_controls=(
             "In chunks it ignores the state that it is handed: {size} of later chunks give the result that they would "
             "have from the very start.",
-            "Show worked examples that start midway (a template, with examples: 2), or say in the prompt to go on from "
-            "the start that is given.",
+            "Say in the prompt to go on from the start that is given. If it is shown no worked examples, a template "
+            "with examples: 2 adds some that start midway.",
         ),
     ),
     "state_slips": CauseWords(

@@ -10,6 +10,8 @@ from cotscope.report.words.fixes import how_to, price_in_words
 
 # A share of fewer items than this is given with their number.
 _FEW_ITEMS = 30
+# With fewer failures than this, no control could be shown to do better.
+_FEW_FAILURES = 6
 
 
 def short_rows(answer: Answer) -> list[tuple[str, str]]:
@@ -70,12 +72,20 @@ def _why(answer: Answer) -> str:
         return f"{answer.about_task.words.chunks_help}, but we cannot tell why."
     kind, share = next(iter(answer.failures.shares.items())) if answer.failures else ("wrong_answer", None)
     if kind == "wrong_answer" or not share:
-        hint = " The details say what the task's file lacks for that." if answer.about_task.lacks else ""
-        return f"We cannot tell yet.{hint}"
+        return _cannot_tell(answer)
     is_stale = any(one.shown and one.source == "stale_state" for one in answer.sources)
     stale = " Its wrong values often fit an older one." if is_stale else ""
     first = "first " if kind in ("misread", "wrong_update") else ""
     return f"Of its failures, {share.value:.0%} {first}{KINDS[kind][0]}.{stale} We cannot yet tell why."
+
+
+def _cannot_tell(answer: Answer) -> str:
+    today = answer.today
+    failed = round((1 - today.accuracy) * today.items) if today else 0
+    if 0 < failed < _FEW_FAILURES:
+        return f"It failed on only {counted(failed, 'item')}, which is too few to tell why."
+    hint = " The details say what the task's file lacks for that." if answer.about_task.lacks else ""
+    return f"We cannot tell yet.{hint}"
 
 
 def _fix(answer: Answer) -> list[tuple[str, str]]:
@@ -134,5 +144,15 @@ def _verdict(way: Fix, answer: Answer) -> str:
     if way.gap:
         return ""
     if way.meets_target:
-        return f"That meets {target}."
+        hope = " Today's way may too, for less. More items would tell." if _today_may_do(way, answer) else ""
+        return f"That meets {target}.{hope}"
     return f"Those are too few to confirm {target}." if way.accuracy >= way.target else f"That falls short of {target}."
+
+
+def _today_may_do(way: Fix, answer: Answer) -> bool:
+    """Whether what the user runs already is cheaper than the fix, and was as often right as the target asks."""
+    today = answer.today
+    if not today or answer.is_today_at_another_length:
+        return False
+    ours, theirs = (way.cost, today.cost) if way.cost and today.cost else (way.tokens, today.tokens)
+    return today.low < way.target <= today.accuracy and bool(ours and theirs and theirs < ours)
