@@ -1,6 +1,7 @@
 """Searches with one result for each element, from a task file to the answer and its recipe."""
 
 import json
+from html import unescape
 from random import Random
 
 import numpy as np
@@ -52,6 +53,8 @@ def test_code_keeps_the_state_and_the_control_shows_why(searched, tmp_path):
         assert solver.solve(listed, 3).answer == 3 + sum(map(change, listed))
         solver.solve(elements_in(measured), 0)
     assert server.requests[-1] == measured
+    with Solver.load(tmp_path / fix["recipe"], task=tmp_path / "custom/book.yaml", store=False) as solver:
+        assert solver.solve(listed, 3).answer == 3 + sum(map(change, listed))
     assert json.loads((tmp_path / fix["recipe"]).read_text())["format"] == 3
 
 
@@ -142,6 +145,7 @@ def test_rows_get_the_largest_call_that_stays_near_one_a_call(searched, tmp_path
     assert fix["accuracy"] == baseline["accuracy"] == pytest.approx(0.95, abs=0.02)
     assert fix["target"] == pytest.approx(baseline["accuracy"] - 0.03, abs=1e-4)
     assert fix["tokens"] < baseline["tokens"] / 4 and "25 rows a call" in text
+    assert '<code class="row">{"text": "…"}</code>' in unescape((tmp_path / "reports/index.html").read_text())
     assert solve_file(tmp_path / fix["recipe"], tmp_path / "custom/topics.csv", tmp_path / "out.jsonl", 8) == 0
     rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
     assert [row["answer"] == row["category"] for row in rows] == [Random(row["text"]).random() >= 0.05 for row in rows]

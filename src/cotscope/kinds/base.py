@@ -38,7 +38,7 @@ WORDINESS = 1.5
 # What was measured says little of an input that is over this many times as long as the longest there.
 _FAR_PAST = 1.5
 
-FixSearchName = Literal["chunks", "each", "listed", "rows"]
+FixSearchName = Literal["chunks", "each", "rows"]
 RowAnswer = tuple[Any, str | None]
 """A row's answer, and why it has none."""
 
@@ -68,11 +68,11 @@ class TaskKind:
     file_format: FileFormat | None = None
     words = KindWords()
     usual_condition = "cot"
-    """The one that sends an input in one plain call."""
+    """The condition that sends an input in one plain call."""
     usual_target: float | None = 0.9
-    """That of `cotscope diagnose`. None where a search sets its own, by what one plain call achieves."""
+    """The default target of `cotscope diagnose`. None where a search sets its own, by what one plain call achieves."""
     searches: Sequence[str] = ("horizon", "fix")
-    """Those that have a meaning for it."""
+    """The searches that have a meaning for this kind."""
 
     def __init__(self, task: Task[Any]) -> None:
         self.task = task
@@ -157,7 +157,7 @@ class TaskKind:
     # What a search and `cotscope diagnose` try.
 
     def fix_search(self) -> FixSearchName:
-        """Which of the searches in `cotscope.search` looks for its fix."""
+        """Which of the searches in `cotscope.search` looks for the fix, where there are no `listed_recipes`."""
         return "chunks"
 
     def measured_chunks(self, problem: Problem) -> Sequence[Call]:
@@ -165,7 +165,7 @@ class TaskKind:
         return problem.results
 
     def model_keys(self, list_price: Callable[[], Price | None]) -> dict[str, Any]:
-        """What `cotscope diagnose` adds to an endpoint's settings, unless they have it."""
+        """Defaults that `cotscope diagnose` writes into an endpoint's settings. `list_price` looks up its price."""
         return {}
 
     def plain_recipe(self, wording: Wording) -> Recipe:
@@ -202,7 +202,7 @@ class TaskKind:
         return keys
 
     def diagnose_options(self, spelling: str, inputs: str) -> list[str]:
-        """Those with which `cotscope diagnose` makes a study of a log's items, whose `inputs` are in this file."""
+        """The options with which `cotscope diagnose` makes a study of a log, whose items are in the file `inputs`."""
         is_drawn = not (self.task.items_from_data or self.task.has_one_instance)
         return ["--task", spelling, *(["--inputs", inputs] if is_drawn else [])]
 
@@ -214,7 +214,7 @@ class TaskKind:
 
     @staticmethod
     def described(facts: dict[str, Any]) -> Task[Any] | None:
-        """The task that `description` gave these facts of. None if they are another kind's, or its code is needed."""
+        """The reverse of `description`. None if the facts are of another kind, or the task's own code is needed."""
         return described_code(facts)
 
     def largest_chunk(self, chunk_size: int, longest_measured: int | None) -> int | None:
@@ -230,11 +230,11 @@ class TaskKind:
         return int(_FAR_PAST * longest_measured)
 
     def input_columns(self) -> list[str]:
-        """Those that a file of new inputs must have."""
+        """The columns that `cotscope solve` needs in a file of new inputs."""
         return ["input"]
 
     def inputs_in(self, rows: Sequence[Row]) -> Iterator[tuple[Row, Input]]:
-        """What such a file asks, each input with its first row."""
+        """The inputs in a file of new inputs, each with its first row."""
         for row in rows:
             with at(row.place):
                 given = Input(*self.input_and_start(row), fields_in(row.values, self.task))
@@ -248,11 +248,11 @@ class TaskKind:
         return given, None
 
     def answers_by_row(self, answer: Any, failure: str | None, failures: Mapping[int, str]) -> list[RowAnswer]:
-        """The solution of one of those inputs, for each of its rows."""
+        """An input's `Solution`, as one answer for each of its rows. The arguments are that solution's fields."""
         return [(answer, failure)]
 
     def example_row(self) -> str | None:
-        """One row of such a file, as JSON."""
+        """One row of a file of new inputs, as JSON, for the page."""
         task = self.task
         if task.can_be_cut and task.has_update_rule:
             return f'{{"input": {to_json(task.instance(Random(0), 4))}}}'

@@ -8,7 +8,7 @@ from typing import Any, cast
 from cotscope.errors import UserError
 from cotscope.grading.calls import check_call
 from cotscope.grading.items import Graded
-from cotscope.kinds.base import FileFormat, FixSearchName
+from cotscope.kinds.base import FileFormat
 from cotscope.kinds.conversation_views import conversation_view, turns_of
 from cotscope.kinds.rows import RowsKind
 from cotscope.params.model import Price
@@ -110,9 +110,6 @@ class ConversationKind(RowsKind):
     def likely_reply_tokens(self, item: Item, template: Template | None) -> float:
         return _REPLY_TOKENS
 
-    def fix_search(self) -> FixSearchName:
-        return "listed"
-
     def measured_chunks(self, problem: Problem) -> Sequence[Call]:
         return ()
 
@@ -149,6 +146,10 @@ class ConversationKind(RowsKind):
     @staticmethod
     def described(facts: dict[str, Any]) -> Task[Any] | None:
         return RecordedConversations(facts["name"], str) if facts["from"] == "conversation" else None
+
+    def example_row(self) -> str | None:
+        """A compactor takes messages from a program, and no file."""
+        return None
 
     def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
         calls = [check_call(problem, call, {}) for call in problem.calls]

@@ -1,5 +1,6 @@
 """Tasks that get one result for each element: a list whose results code combines, and rows that are elements."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil
 from random import Random
@@ -71,7 +72,6 @@ class ElementRowsKind(EachKind):
     file_format = FileFormat(ElementFile, load_element_rows, own_column="element")
     usual_target = None
     searches = ("fix",)
-    example_input = "…"
 
     def check_experiment(self, experiment: Experiment) -> None:
         super().check_experiment(experiment)
@@ -140,6 +140,9 @@ class ElementRowsKind(EachKind):
 
     def answers_by_row(self, answer: Any, failure: str | None, failures: Mapping[int, str]) -> list[RowAnswer]:
         return [(one, failures.get(place)) for place, one in enumerate(answer)]
+
+    def example_row(self) -> str | None:
+        return json.dumps(dict.fromkeys(self.input_columns(), "…"), ensure_ascii=False)
 
     def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
         return _GradedRow(**vars(super().grade(problem, reading)))

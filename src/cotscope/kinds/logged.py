@@ -131,5 +131,5 @@ def _as(kind: Kind, target: Any) -> Any:
 
 class LoggedKind(TaskKind):
     def diagnose_options(self, spelling: str, inputs: str) -> list[str]:
-        """None, since a bare prompt has no list to cut or to probe."""
+        """No study is offered, since a bare prompt has no list to cut or to probe."""
         return []

@@ -9,7 +9,7 @@ from typing import Any, cast
 from cotscope.errors import UserError
 from cotscope.grading.calls import Checked
 from cotscope.grading.items import FirstWrong, Graded
-from cotscope.kinds.base import CHUNKS, FixSearchName, TaskKind
+from cotscope.kinds.base import CHUNKS, TaskKind
 from cotscope.messages import estimate_tokens
 from cotscope.params.sections import Experiment
 from cotscope.parsing.values import to_json
@@ -163,9 +163,6 @@ class PuzzleKind(TaskKind):
     def likely_reply_tokens(self, item: Item, template: Template | None) -> float:
         """Each move is written once while the model works, and once more in its list."""
         return 2 * estimate_tokens(f"{to_json(list(self.task.example_move))},") * self._moves_for(item.input)
-
-    def fix_search(self) -> FixSearchName:
-        return "listed"
 
     def measured_chunks(self, problem: Problem) -> Sequence[Call]:
         return ()

@@ -42,7 +42,6 @@ class RowsKind(TaskKind):
     file_format = LIST_FILE
     replaceable_prompts: Sequence[str] = ("system", "template", "filler", "probe")
     """Those of our prompts that are sent at all."""
-    example_input: Any = ("…", "…")
     other_prompts = "has its prompt in its own file; change it there"
 
     def check_experiment(self, experiment: Experiment) -> None:
@@ -72,7 +71,7 @@ class RowsKind(TaskKind):
         super().check_size(condition, fewest, items)
 
     def can_write_examples(self, template: Template) -> bool:
-        """It is shown none."""
+        """The user's own prompt gets none of our examples, so no template lacks anything."""
         return True
 
     def check_even_chunks(self) -> None:
@@ -118,11 +117,9 @@ class RowsKind(TaskKind):
         return input_and_start(row, cast(DataTask, self.task))
 
     def example_row(self) -> str | None:
-        """It has the columns of the task's data, and none of its text."""
-        names = self.task.own_column_names
-        others = dict.fromkeys(filter(None, [names.get("start"), *self.task.row_field_names]), "…")
-        row = {names.get("input", "input"): self.example_input} | others
-        return json.dumps(row, ensure_ascii=False) if names else None
+        """The row has the columns of the task's data, and none of its text."""
+        elements, *others = self.input_columns()
+        return json.dumps({elements: ["…", "…"]} | dict.fromkeys(others, "…"), ensure_ascii=False)
 
     def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
         elements = len(problem.item.input) if problem.task.can_be_cut else None

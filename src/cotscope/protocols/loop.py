@@ -29,8 +29,8 @@ class Memory:
     """False where no chunk depends on the reply to an earlier one, so that all may be asked at once."""
     least_tries = 0
     """How often a chunk may be sampled under votes, however few those are."""
-    fails_as_one = True
-    """False where an element keeps its answer though another fails."""
+    outlasts_rejection = False
+    """Whether a solver goes on with the other chunks when the server keeps rejecting one request."""
     has_finish = False
     """Whether the answer comes from `finish`, and is not the last chunk's result."""
 

@@ -1,11 +1,13 @@
 """An item of a search, as the search sees it."""
 
+from collections.abc import Sequence
+
 from cotscope.cost import dollars_for
 from cotscope.grading.calls import check_call
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
 from cotscope.params.model import Price
-from cotscope.protocols.problem import Problem, Reading
+from cotscope.protocols.problem import Call, Problem, Reading
 from cotscope.scores import ChainOutcome
 from cotscope.search.trials import Trial
 
@@ -33,25 +35,26 @@ def trial_of(problem: Problem, reading: Reading, price: Price | None) -> Trial:
     dollars, sharers = dollars_for(problem.bills, price), problem.shared_by
     spent = len(problem.calls) / sharers, problem.tokens / sharers, dollars and dollars / sharers
     kind, thought = kind_of(task), problem.reasoning_tokens / sharers
-    if not kind.measured_chunks(problem):
+    chunks = kind.measured_chunks(problem)
+    if not chunks:
         whole = chain_of(kind.grade(problem, reading))
         return Trial(kind.as_searched(whole, task.length(item.input)), *spent, reported=whole, reasoning_tokens=thought)
     chain = ChainOutcome(task.length(item.input), problem.outcome(reading), item_id=item.id)
-    rights = _rights(problem) if len(problem.results) > 1 else [chain.right]
+    rights = _rights(problem, chunks) if len(chunks) > 1 else [chain.right]
     shown = ""
     if not chain.right:
-        wrong = problem.results[rights.index(False) if False in rights else -1]
+        wrong = chunks[rights.index(False) if False in rights else -1]
         prompt, reply = wrong.messages[-1]["content"], wrong.reply.said
         shown = f"Prompt:\n{prompt[:_SHOWN_CHARACTERS]}\n\nReply:\n{reply[:_SHOWN_CHARACTERS]}"
     wrong_chunks = None if None in rights else rights.count(False)
     return Trial(chain, *spent, len(rights), wrong_chunks, shown, reasoning_tokens=thought)
 
 
-def _rights(problem: Problem) -> list[bool | None]:
+def _rights(problem: Problem, chunks: Sequence[Call]) -> list[bool | None]:
     """Whether each chunk is right from the state that it was given. None where the task cannot tell."""
     states = problem.task.true_states_of(problem.item, problem.cuts)
     rights: list[bool | None] = []
-    for result in problem.results:
+    for result in chunks:
         expected = check_call(problem, result, states).expected
         if result.reading.failure:
             rights.append(False)

@@ -110,11 +110,12 @@ def size_of(
     reach = min(fit_horizon(chains, search.by_chance).length, params.max_length) if len(chains) >= _FEW else length / 2
     likely, most = [], []
     kind = kind_of(problem.task)
-    if "horizon" in params.search and "horizon" in kind.searches:
+    wanted = {*params.search} & {*kind.searches}
+    if "horizon" in wanted:
         count, most_chains = min(_CHAINS, search.rows or inf), min(horizon.MOST_CHAINS + 100, search.rows or inf)
         likely.append(Work(count, count * (length if search.rows else reach)))
         most.append(Work(most_chains, most_chains * (length if search.rows else params.max_length)))
-    if "fix" in params.search:
+    if "fix" in wanted:
         items = _TESTS * min(space.test.fewest_for(space.test.target), search.rows or inf) + _CHOOSING
         # If a call's risk grows with the square of its steps, chunks of this size fail half as often as they may.
         size = max(_SMALLEST_CHUNK, (1 - space.test.target) * reach**2 / (2 * log(2) * length))

@@ -129,10 +129,11 @@ class Searcher:
     async def _choose(self) -> None:
         facts = self._choices.facts
         facts.exhausted, facts.on_rows = True, bool(self._search.rows)
+        wanted = {*self._params.search} & {*kind_of(self._task).searches}
         with suppress(Exhausted):
-            if "horizon" in self._params.search and "horizon" in kind_of(self._task).searches:
+            if "horizon" in wanted:
                 await self._search_horizon()
-            if "fix" in self._params.search:
+            if "fix" in wanted:
                 await self._search_fix()
             facts.exhausted = False
 
@@ -158,9 +159,9 @@ class Searcher:
 
     def _fix_search(self, space: Space) -> FixSearch:
         propose, design = (self._propose, self._design) if self._params.proposer else (None, None)
+        if space.listed:
+            return ListedSearch(self._measure, space, propose)
         match kind_of(self._task).fix_search():
-            case "listed":
-                return ListedSearch(self._measure, space, propose)
             case "rows":
                 return RowsSearch(self._measure, space)
             case "each":

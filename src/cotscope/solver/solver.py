@@ -104,9 +104,11 @@ class Solver(RecipeRunner):
         """
         with at(str(recipe)):
             file = read_recipe(Path(recipe))
-            prompter = FrozenPrompter(task_of(task, checked=False) if task else task_in(file), file)
-            if prompter.task.name != file.task.get("name"):
-                raise UserError(f"is a recipe for {file.task.get('name')}, not for {prompter.task.name}.")
+            given = task_of(task, checked=False) if task else None
+            if given and given.name != file.task.get("name"):
+                raise UserError(f"is a recipe for {file.task.get('name')}, not for {given.name}.")
+            # A task file has no code to add, and the recipe may ask it in another way than the file does.
+            prompter = FrozenPrompter(given if given and not given.in_own_words else task_in(file), file)
         model = model_in(file, recipe, base_url, api_key_env, same_model)
         solver = cls.__new__(cls)
         solver._take_recipe(prompter, _Shape(chunk_size=file.chunk_size, votes=file.votes), file.measured, any_length)

@@ -130,7 +130,7 @@ class Solving:
         """Solve one chunk, on the session's thread."""
         # Keyed by the chunk's place and not by the whole input, so that an appended element re-buys one chunk.
         ask = session.ask_for(f"chunk-{chunk.number}")
-        result = await self._chain.step(ask if self._memory.fails_as_one else _past_refusals(ask), chunk)
+        result = await self._chain.step(_past_refusals(ask) if self._memory.outlasts_rejection else ask, chunk)
         self._count_calls(session)
         return result
 

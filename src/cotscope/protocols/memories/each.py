@@ -149,7 +149,7 @@ class RowByRow(ByElement):
     `order` gives the place in the input of each element that is asked.
     """
 
-    fails_as_one = False
+    outlasts_rejection = True
 
     def __init__(self, problem: Problem, order: Sequence[int]) -> None:
         super().__init__(problem)
