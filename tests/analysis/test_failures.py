@@ -138,5 +138,6 @@ def test_chunks_that_start_afresh_are_told_from_chunks_that_guess(serve, folder,
         letters = problem(body)[2]
         return f"{{Result: {letters.count('a') if afresh else Random(str(body['messages'])).random() < 0.5}}}"
 
-    answer, _ = told(folder(serve(behave).url, tasks=[task], lengths=[40], items=40, conditions=["cot", "ssq-4"]))
+    answer, words = told(folder(serve(behave).url, tasks=[task], lengths=[40], items=40, conditions=["cot", "ssq-4"]))
+    assert ("Not known for one call. In chunks, it forgets" in words) == afresh
     assert [cause["cause"] for cause in answer["causes"]] == (["ignores_state"] if afresh else [])

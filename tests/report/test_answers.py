@@ -4,6 +4,7 @@ import json
 import shlex
 from functools import partial
 from itertools import count
+from random import Random
 
 import pytest
 
@@ -68,6 +69,15 @@ def test_a_few_failures_get_no_cause_and_a_dearer_fix_says_that_today_may_do(ser
     assert "88% right on 24 items" in shown(study)
     assert "It failed on only 3 items, which is too few to tell why." in shown(study)
     assert "That meets the target of 80%. Today's way may too, for less." in shown(study)
+
+
+def test_a_recipe_that_only_guesses_is_not_taken_for_a_gain(serve, folder):
+    def guesses(body):
+        is_whole = len(problem(body)[2]) == 20
+        return "{Result: 99}" if is_whole else f"{{Result: {Random(str(body)).random() < 0.5}}}"
+
+    keys = {"tasks": ["parity"], "lengths": [20], "conditions": ["cot", "ssq-2"], "items": 30, "target": 0.8}
+    assert "That may be luck: guessing gets 50%." in shown(folder(serve(guesses).url, **keys).report())
 
 
 def test_a_gain_that_misses_the_target_is_not_given_as_an_order_and_no_task_goes_unmentioned(serve, folder):

@@ -138,7 +138,7 @@ WORDS = {
         "starts each chunk afresh",
         "Chunks ignore the state that they are handed",
         in_short=(
-            "Given the input in chunks, it forgets the result so far.",
+            "In chunks, it forgets the result so far.",
             "Try telling it to go on from the start that it is given.",
         ),
         by_controls=(

@@ -65,6 +65,9 @@ def _how_far(answer: Answer) -> str:
 def _why(answer: Answer) -> str:
     if answer.causes:
         first, *others = dict.fromkeys(cause.cause for cause in answer.causes)
+        if first == "ignores_state" and not answer.has_own_baseline:
+            # Today's figures are of one call, which this cause says nothing of.
+            return f"Not known for one call. {WORDS[first].in_short[0]}"
         return WORDS[first].in_short[0] + (f" A second cause: {WORDS[others[0]].brief}." if others else "")
     if answer.faultless or (answer.today and answer.today.accuracy == 1 and not answer.failures):
         return "Nothing is shown to be wrong."
@@ -138,9 +141,12 @@ def _measured(way: Fix, answer: Answer) -> str:
 
 
 def _verdict(way: Fix, answer: Answer) -> str:
-    target = f"the target of {100 * way.target:.3g}%"
+    share, by_guessing = f"{100 * way.target:.3g}%", answer.about_task.guess
+    target = f"the target of {share}"
+    if not way.meets_target and way.low < by_guessing < way.high:
+        return f"That may be luck: guessing gets {by_guessing:.0%}."
     if not way.meets_target and any(facts.exhausted for _, facts in fix_searches(answer.searches)):
-        return "The search's budget ran out."
+        return f"The budget ran out before {'it' if way.gap else share} was confirmed."
     if way.gap:
         return ""
     if way.meets_target:
