@@ -72,12 +72,15 @@ def test_a_few_failures_get_no_cause_and_a_dearer_fix_says_that_today_may_do(ser
 
 
 def test_a_recipe_that_only_guesses_is_not_taken_for_a_gain(serve, folder):
-    def guesses(body):
-        is_whole = len(problem(body)[2]) == 20
-        return "{Result: 99}" if is_whole else f"{{Result: {Random(str(body)).random() < 0.5}}}"
+    def guesses_on_halves(body):
+        """A whole list always gets the wrong answer."""
+        letters = problem(body)[2]
+        is_even = letters.count("a") % 2 == 0
+        return f"{{Result: {not is_even if len(letters) == 20 else Random(str(body)).random() < 0.5}}}"
 
-    keys = {"tasks": ["parity"], "lengths": [20], "conditions": ["cot", "ssq-2"], "items": 30, "target": 0.8}
-    assert "That may be luck: guessing gets 50%." in shown(folder(serve(guesses).url, **keys).report())
+    keys = {"tasks": ["parity"], "lengths": [20], "conditions": None, "search": ["fix"], "target": 0.6}
+    study = folder(serve(guesses_on_halves).url, **keys, budget={"max_calls": 3000}).report()
+    assert "That may be luck: guessing gets 50%." in shown(study)
 
 
 def test_a_gain_that_misses_the_target_is_not_given_as_an_order_and_no_task_goes_unmentioned(serve, folder):
