@@ -68,7 +68,7 @@ def test_a_few_failures_get_no_cause_and_a_dearer_fix_says_that_today_may_do(ser
     study = folder(server.url, conditions=["cot", "ssq-2"], lengths=[30], items=24, target=0.8).report()
     assert "88% right on 24 items" in shown(study)
     assert "It failed on only 3 items, which is too few to tell why." in shown(study)
-    assert "That meets the target of 80%. Today's way may too, for less." in shown(study)
+    assert "That meets the target of 80%. Today's cheaper way might too" in shown(study)
 
 
 def test_a_recipe_that_only_guesses_is_not_taken_for_a_gain(serve, folder):

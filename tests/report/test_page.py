@@ -67,10 +67,10 @@ def test_the_first_screen_says_what_was_found_and_whether_the_papers_held(browse
         assert ("loses its place" in first, page.locator("#found dt:text-is('Held')").count()) == (True, 2)
         rows = read_csv(COMMITTED.with_name("layouts.csv"))
         (row,) = (
-            one for one in rows if list(one.values())[:4] == ["smollm3-3b", "cot+correct", "all", "50 right steps"]
+            one for one in rows if list(one.values())[:4] == ["smollm3-3b", "cot+correct", "100", "100 right steps"]
         )
         assert (
-            f"first 50 steps right in {float(row['numbered']):.0%} of attempts, against {float(row['flat']):.0%}"
+            f"100 steps in a row right in {float(row['numbered']):.0%} of attempts, against {float(row['flat']):.0%}"
             in first
         )
         assert [term for term in ("Δ_SUI", "cot+", "ssq", " fold ", "not searched for") if term in first] == []

@@ -35,7 +35,7 @@ def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
     if summary.answers and summary.others:
         names = [f"{one.answer.model} on {one.answer.task}" for one in summary.others]
         more = listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} more pairs of a model and a task"
-        lines += _rows([("Also", f"--details and the page show what is known of {more}.")], "", _ANSWER)
+        lines += _rows([("Also", f"--details shows what is known of {more}.")], "", _ANSWER)
     for one in summary.others:
         lines += _as_evidence([one.title, *_evidence(one), *filter(None, [one.command]), ""])
     lines += _as_evidence([*_aligned(summary.table), ""] if summary.table else [])

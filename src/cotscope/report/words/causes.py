@@ -84,7 +84,7 @@ WORDS = {
         "old states interfere",
         "Old states in the context interfere",
         in_short=(
-            "It is misled by values that were right earlier, and are still in view.",
+            "It is misled by outdated values from its own earlier steps.",
             "Try handing on only the latest state.",
         ),
         by_controls=(

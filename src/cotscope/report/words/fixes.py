@@ -98,7 +98,7 @@ def shortfall(answer: Answer) -> Iterator[str]:
         if answer.best:
             yield _best_sentence(answer.best, answer.about_task, "rows" if search.on_rows else "items")
         if facts.systematic:
-            yield f"Votes cannot mend it: about {facts.systematic:.0%} of its errors come back in sample after sample."
+            yield "More votes are unlikely to help much, since many of its errors come back in sample after sample."
         if facts.single_steps is not None and facts.single_steps < 0.3:
             yield (
                 "Even one element a call fails. The answer may not be a state that the next chunk can go on from: an "
@@ -190,7 +190,7 @@ def how_to(recipe: Fix, task: TaskFacts) -> str:
     if handed_on := _handed_on(recipe):
         parts.append(handed_on)
     if recipe.votes > 1:
-        parts.append(f"sample until one result leads by {recipe.votes}")
+        parts.append(f"ask again until one result leads by {recipe.votes}")
     return listed(parts)
 
 
@@ -204,7 +204,7 @@ def _how_with_each(recipe: Fix) -> str:
     if recipe.echo:
         parts.append("have it repeat each element")
     if recipe.votes > 1:
-        parts.append(f"sample until one result leads by {recipe.votes}")
+        parts.append(f"ask again until one result leads by {recipe.votes}")
     return listed(parts if recipe.gap else [*parts, "let code combine the results"])
 
 

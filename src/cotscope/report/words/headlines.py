@@ -18,14 +18,20 @@ def on_numbering(numberings: list[Numbering], answers: list[Answer]) -> str | No
     if not shown:
         return None
     best = max(shown, key=lambda one: one.answers().gain.value)
-    causes = {cause.cause for answer in answers if answer.model == best.model for cause in answer.causes}
-    why = f"{best.model} fails long lists because it loses its place. " if "lost_place" in causes else ""
-    # An answer can be right by luck, and so many steps cannot.
-    steps = best.faultless_for(best.shortest_input)
+    tasks = [
+        task
+        for task in dict.fromkeys(pair.flat.task for pair in best.pairs)
+        for answer in answers
+        if (answer.model, answer.task) == (best.model, task) and "lost_place" in {one.cause for one in answer.causes}
+    ]
+    why = f"On {listed(tasks)}, {best.model} fails long lists because it loses its place. " if tasks else ""
+    # An answer can be right by luck, and so many steps cannot. The figure beside this shows the same lists.
+    longest = best.at(best.lengths[-1])
+    steps = longest.faultless_for(longest.shortest_input)
     if steps and steps.gain.significant and steps.gain.value > 0:
         return (
-            f"{why}With the elements numbered, {'it' if why else best.model} gets the first {best.shortest_input} "
-            f"steps right in {steps.numbered.value:.0%} of attempts, against {steps.flat.value:.0%} without."
+            f"{why}With the elements numbered, {'it' if why else best.model} gets {longest.shortest_input} steps in a "
+            f"row right in {steps.numbered.value:.0%} of attempts, against {steps.flat.value:.0%} without."
         )
     flat, numbered, _ = best.answers()
     return (
@@ -54,10 +60,10 @@ def verdicts_in_words(claims: list[dict[str, Any]]) -> list[tuple[str, list[str]
 def finding_in(experiment: ExperimentScores, answers: list[Answer]) -> str:
     """What one experiment adds to the answers, or else the range of its accuracies."""
     own = [answer for answer in answers if experiment.name in answer.experiments]
-    ways = [way for answer in own for way in (answer.fix, answer.best) if way and way.experiment == experiment.name]
+    ways = [(one.task, way) for one in own if (way := one.fix_or_best) and way.experiment == experiment.name]
     if ways and not experiment.cells:
-        way = max(ways, key=lambda one: (one.confirmed, one.accuracy))
-        verdict = "A fix is confirmed" if way.confirmed else "No fix is confirmed; the best is"
+        task, way = max(ways, key=lambda pair: (pair[1].confirmed, pair[1].accuracy))
+        verdict = f"A fix is confirmed on {task}," if way.confirmed else f"No fix is confirmed on {task}; the best is"
         return f"{verdict} at {way.accuracy:.0%} right"
     settings = {(probes.model, probes.task, probes.template, probes.layout) for probes in experiment.probes}
     causes = [

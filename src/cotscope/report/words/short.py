@@ -150,7 +150,7 @@ def _verdict(way: Fix, answer: Answer) -> str:
     if way.gap:
         return ""
     if way.meets_target:
-        hope = " Today's way may too, for less. More items would tell." if _today_may_do(way, answer) else ""
+        hope = " Today's cheaper way might too; more items would tell." if _today_may_do(way, answer) else ""
         return f"That meets {target}.{hope}"
     return f"Those are too few to confirm {target}." if way.accuracy >= way.target else f"That falls short of {target}."
 
