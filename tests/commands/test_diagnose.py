@@ -92,7 +92,8 @@ def test_the_tutorial(serve, tmp_path):
     assert len(set(again) & set(measured)) >= answer["fix"]["items"] * 1.5
 
 
-def test_a_cap_is_kept_even_if_replies_are_far_dearer_than_planned_and_a_higher_one_goes_on(serve, tmp_path):
+@pytest.mark.parametrize("higher", [10, "inf"])
+def test_a_cap_is_kept_even_if_replies_are_far_dearer_than_planned_and_a_higher_one_goes_on(serve, tmp_path, higher):
     probed = stepper(misreads=lambda seen: 0.3 * (not seen.numbered))
 
     def behave(body):
@@ -122,7 +123,7 @@ def test_a_cap_is_kept_even_if_replies_are_far_dearer_than_planned_and_a_higher_
     assert "--price" in sh(tmp_path, *command, "--max-cost", 0.1, fails=True)
     assert "known so far" in sh(tmp_path, *command, "--price", "0/1")
     assert 90 <= len(server.requests) <= 100
-    sh(tmp_path, *command, "--max-cost", 10)
+    sh(tmp_path, *command, "--max-cost", higher)
     answer = answer_in(tmp_path / "s")
     assert (answer["causes"][0]["cause"], answer["fix"]["confirmed"]) == ("lost_place", True)
     assert "another model" in sh(tmp_path, *command, "--model", "other", fails=True)

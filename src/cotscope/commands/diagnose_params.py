@@ -114,6 +114,9 @@ def _apply(asked: DiagnoseOptions, task: Task[Any], params: Any, model: Any) -> 
     elif "max_total_cost" not in run:
         with at("the options"):
             run.update(default_cap(validate(Model, model), total=True) | dict(run))
+    if inf in caps.values():
+        # The search's budget was its share of the cap that is now lifted.
+        experiments[HOW].pop("budget", None)
     how, file = experiments[HOW], asked.task.lower().endswith(TASK_FILES)
     how.update(tasks=[f"{CUSTOM}/{Path(asked.task).name}" if file else asked.task], search=["horizon", "fix"])
     target = how.get("target", kind_of(task).usual_target) if asked.target is None else asked.target
