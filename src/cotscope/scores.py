@@ -157,6 +157,8 @@ class TaskFacts(BaseModel):
     probeable: bool = True
     example_row: str | None = None
     """One line of a file that `cotscope solve` takes."""
+    code_file: str | None = None
+    """The study's Python file of the task, where its recipes cannot run without that."""
     words: KindWords = KindWords()
     has_one_instance: bool = False
     has_a_horizon: bool = True

@@ -96,6 +96,12 @@ def test_a_gain_that_misses_the_target_is_not_given_as_an_order_and_no_task_goes
     assert "what is known of m on cycle" in said
 
 
+def test_a_task_of_which_only_the_accuracy_is_known_is_named_beside_an_answer(serve, folder):
+    study = folder(serve(perfect).url, conditions=None, search=["fix"], lengths=[4], budget={"max_calls": 8})
+    study.params["experiments"]["other"] = {"tasks": ["parity"], "lengths": [4], "items": 2, "conditions": ["direct"]}
+    assert "--details shows what is known of m on parity" in shown(study.report())
+
+
 def test_controls_that_another_experiment_ran_are_not_called_missing(serve, folder):
     study = folder(serve(erratic).url, conditions=["cot", "ssq-2"])
     study.params["experiments"]["controls"] = study.experiment | {

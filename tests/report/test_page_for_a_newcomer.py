@@ -89,7 +89,8 @@ def test_what_to_run_next_stands_in_its_own_answer(browser, own):
 def test_evidence_is_titled_by_its_finding_and_bears_the_answer_out(browser, own):
     with opened(browser, own, "#experiment-why") as page:
         assert page.inner_text("#experiment-fix > summary").startswith("A fix is confirmed on count, at")
-        assert re.match(r"From \d+% right with one chain to \d+% right", page.inner_text("#experiment-why > summary"))
+        title = page.inner_text("#experiment-why > summary")
+        assert re.match(r"At best \d+% right with .*, and at worst \d+% right with one chain", title)
         assert "more elements than it can handle" in page.inner_text(".answer")
         assert page.locator("#experiment-why td:text-is('chunk_size')").count() == 1
         assert not page.locator("#experiment-why .terms").is_visible()

@@ -139,7 +139,8 @@ def test_diagnose_gives_a_horizon_in_moves_and_a_fix_that_needs_the_checker(serv
     server = serve(partial(player, rng=Random(0), error=1 / 50))
     command = blocks("guides/puzzles.md", "sh")[0].replace(ADDRESS, server.url).replace("hanoi-study", "study")
     command = command.replace("hanoi --length 5", f"{task} --length {length} --target 0.8 --details")
-    said = " ".join(sh(tmp_path, "sh", "-ec", command).split())
+    output = sh(tmp_path, "sh", "-ec", command)
+    said = " ".join(output.split())
     (answer,) = json.loads((tmp_path / "study/reports/answers.json").read_text())
     # 0.98 ** 34 is one half.
     assert 25 <= answer["horizon"]["length"] <= 45
@@ -155,18 +156,10 @@ def test_diagnose_gives_a_horizon_in_moves_and_a_fix_that_needs_the_checker(serv
     )
     assert ("The checker helps" in said, "controls are missing" in said) == (True, False)
     assert {body["temperature"] for body in server.requests[:4]} == {0.7 if task == "hanoi" else 0}
-    (tmp_path / "new.jsonl").write_text(json.dumps({"input": 2 if task == "hanoi" else [3, 1, 2]}))
-    sh(
-        tmp_path,
-        "cotscope",
-        "solve",
-        f"study/{answer['fix']['recipe']}",
-        "new.jsonl",
-        "--out",
-        "out.jsonl",
-        *(["--task", task] if task == SWAPS else []),
-    )
-    assert json.loads((tmp_path / "out.jsonl").read_text())["answer"] == (TWO if task == "hanoi" else [[3, 1], [3, 2]])
+    (tmp_path / "inputs.jsonl").write_text(json.dumps({"input": 2 if task == "hanoi" else [3, 1, 2]}))
+    sh(tmp_path, "sh", "-ec", re.search("cotscope solve .*", output)[0])
+    solved = json.loads((tmp_path / "answers.jsonl").read_text())
+    assert solved["answer"] == (TWO if task == "hanoi" else [[3, 1], [3, 2]])
 
 
 @pytest.mark.lengthy

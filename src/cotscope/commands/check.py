@@ -10,6 +10,7 @@ import pandas as pd
 from cotscope.analysis.regressions import Change, Results, compare, missing
 from cotscope.errors import UserError, printable
 from cotscope.files import find_study
+from cotscope.report.words.figures import counted
 
 FALLS_SHORT = 3
 # In a study, and in a folder that `cotscope score` wrote.
@@ -77,7 +78,7 @@ def _said(one: Change) -> str:
         return f"{one.what}: {change} (p = {one.p:.2g})"
     if not one.is_horizon and one.visible > one.before:
         return f"{one.what}: {change} (a drop would hardly have shown)"
-    visible = f"{one.visible:.0%}" if one.is_horizon else f"{100 * one.visible:.0f} points"
+    visible = f"{one.visible:.0%}" if one.is_horizon else counted(round(100 * one.visible), "point")
     return f"{one.what}: {change} (a drop of about {visible} would have shown)"
 
 

@@ -22,7 +22,14 @@ from cotscope.sweep.prefect.server import HOME, PORT, free_port, prefect_setting
 from cotscope.sweep.prefect.temporary import build_database
 
 # What DVC says after every run, which would stand between the user and the answer.
-_HINTS = ("To track the changes", "To enable auto staging", "Use `dvc push`", "Updating lock", "Generating lock")
+_HINTS = (
+    "To track the changes",
+    "To enable auto staging",
+    "Use `dvc push`",
+    "Updating lock",
+    "Generating lock",
+    "'%s' is empty",
+)
 
 
 def run_study(

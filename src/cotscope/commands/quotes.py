@@ -25,7 +25,11 @@ def agree_on_price(study: Study) -> None:
         limit = f"It will not spend more than ${run.max_total_cost:g}."
     elif run.max_total_calls is not None:
         limit = f"It will not make more than {run.max_total_calls:,} calls."
-    note(f"This will likely take {calls.likely:,.0f} calls, for {price}; a model that reasons costs more. {limit}")
+    is_local = all(model.engine != "openai" for model in study.params.models.values())
+    spending = f"for {price}; a model that reasons costs more"
+    if is_local:
+        spending = "to a model on this machine, which cost only time"
+    note(f"This will likely take {calls.likely:,.0f} calls, {spending}. {limit}")
     if sys.stdin.isatty() and sys.stderr.isatty() and not confirm("Go on?", err=True):
         raise UserError("nothing was asked. The study is made; run this again to start it.")
 

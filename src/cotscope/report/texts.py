@@ -20,12 +20,10 @@ def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
     lines = []
     for section in sections:
         if section.claims:
-            lines += [
-                section.paper_title,
-                *_verdicts(section.claims),
-                f"  Its tables are in reports/{section.experiment.name}/.",
-                "",
-            ]
+            tables = f"  Its tables are in reports/{section.experiment.name}/."
+            lines += [section.paper_title, *_verdicts(section.claims), tables, ""]
+    if any(line.startswith("  open ") for line in lines):
+        lines += ["A claim is open where these results can neither support nor refute it.", ""]
     for one in summary.answers:
         lines += [one.title, *_rows(one.short, "  ", _ANSWER)]
         lines += [f"{_ANSWER}{one.command}"] if one.command else []

@@ -184,8 +184,8 @@ def _about(study: Study) -> StudyFacts:
     experiments = {
         slug: ExperimentFacts(
             tasks={
-                name: about_task(task, design.templates[name], study.rows(slug, name))
-                for name, task in design.tasks.items()
+                name: about_task(task, design.templates[name], study.rows(slug, name), spelling)
+                for (name, task), spelling in zip(design.tasks.items(), design.params.tasks, strict=True)
             },
             stands_apart=bool(design.params.prompts or design.params.templates or design.params.inputs),
             own_prompts=bool(design.params.prompts),

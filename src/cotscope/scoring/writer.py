@@ -15,6 +15,7 @@ from cotscope.files import atomically, write_text
 from cotscope.garbage import rare_collections
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
+from cotscope.kinds.loading import described_task
 from cotscope.params.model import Price
 from cotscope.replies import Reply
 from cotscope.scores import RecordedTree, StudyFacts, TaskFacts, TemplateFacts
@@ -156,7 +157,10 @@ def item_row(cell: Cell, index: int, graded: Graded) -> dict[str, Any]:
     return cell._asdict() | {"lengths": cell.length, "item_index": index} | graded.item_row()
 
 
-def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequence[Item] = ()) -> TaskFacts:
+def about_task(
+    task: Task[Any], templates: Mapping[str, Template], rows: Sequence[Item] = (), spelling: str | None = None
+) -> TaskFacts:
+    """`spelling` is how params.yaml names the task."""
     texts = {name: TemplateFacts(writes=t.writes, reconstructed=t.reconstructed) for name, t in templates.items()}
     kind = kind_of(task)
     return TaskFacts(
@@ -169,6 +173,7 @@ def about_task(task: Task[Any], templates: Mapping[str, Template], rows: Sequenc
         length_unit=task.length_unit,
         step_unit=task.step_unit,
         probeable=task.has_true_states,
+        code_file=spelling if spelling and not described_task(kind.description()) else None,
         example_row=kind.example_row(),
         memory=task.carried_between_chunks.name if task.carried_between_chunks else "state",
         each_to_add=kind.each_to_add(),

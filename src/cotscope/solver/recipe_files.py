@@ -132,7 +132,7 @@ def task_in(recipe: RecipeFile) -> Task[Any]:
         raise UserError("is damaged at task. Take it again from reports/recipes/.") from None
     if task is None:
         raise UserError(
-            f"{recipe.task.get('name')} words or checks its values with code of its own, which a recipe never holds. "
+            f"the task {recipe.task.get('name')} needs its own Python code, which a recipe never holds. "
             "Name its file too: --task FILE, or task= in Python."
         )
     if recipe.measured and recipe.measured.length == 1:

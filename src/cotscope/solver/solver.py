@@ -98,7 +98,7 @@ class Solver(RecipeRunner):
     ) -> Self:
         """The solver that a recipe file describes.
 
-        `task` is needed only for a task that words or checks its values with code of its own.
+        `task` is needed only for a task whose own code writes or checks its values, such as a puzzle.
         A recipe that was measured on whole inputs never cuts one.
         An input that is too long for what was measured is a failure, unless `any_length` is set.
         """

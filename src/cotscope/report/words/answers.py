@@ -87,12 +87,17 @@ def summarise(answers: list[Answer], about: StudyFacts) -> Summary:
     for words in worded:
         words.notes.extend(_other_slugs(words.answer.model, about))
     aliases = list(dict.fromkeys(sentence for one in shown for sentence in _other_slugs(one.model, about)))
-    outside_papers = [
-        one for one in worded if not all(about.experiments[name].report for name in one.answer.experiments)
-    ]
+    outside_papers = [one for one in worded if _is_outside_papers(one.answer, about)]
     leading = [one for one in outside_papers if about.is_log or _has_something_to_say(one.answer)] or outside_papers
     others = [one for one in worded if not any(one is leader for leader in leading)]
+    # Of these only the accuracy is known, which the evidence still gives.
+    unshown = [one for one in ranked if not any(one is other for other in shown)]
+    others += [_worded(one) for one in unshown if _is_outside_papers(one, about)]
     return Summary(leading, others, text, step, side_by_side(shown) if about.is_log else [], aliases)
+
+
+def _is_outside_papers(answer: Answer, about: StudyFacts) -> bool:
+    return not all(about.experiments[name].report for name in answer.experiments)
 
 
 def _has_something_to_say(answer: Answer) -> bool:
@@ -177,6 +182,7 @@ def _worded(answer: Answer) -> WordedAnswer:
         command = task.words.command.format(
             path=shipped.recipe, quoted_path=shlex.quote(shipped.recipe), function=function
         )
+        command += f" --task {shlex.quote(task.code_file)}" if task.code_file else ""
     notes = [how_measured(horizon, task, _searched_chains(answer))] if horizon else []
     notes += notes_on(answer)
     said = [(label, text) for label, text in rows if text]

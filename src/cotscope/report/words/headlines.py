@@ -94,4 +94,4 @@ def finding_in(experiment: ExperimentScores, answers: list[Answer]) -> str:
     ranked = sorted(means, key=means.__getitem__)
     worst, best = (f"{means[name]:.0%} right with {condition_in_words(name)}" for name in (ranked[0], ranked[-1]))
     where = "" if len(places) == len(list(experiment.places())) else ", where all conditions were run"
-    return f"From {worst} to {best}{where}"
+    return f"At best {best}, and at worst {worst}{where}"

@@ -67,5 +67,8 @@ def _from_recorded(answers: list[Answer], about: StudyFacts) -> NextStep:
     model, needs = (
         ("NAME", "model's name and address") if worst.model == UNNAMED else (worst.model, "endpoint's address")
     )
+    if "/" in model:
+        # Harnesses put a provider's name before the model's.
+        needs += ", and with the model's name as that endpoint knows it"
     command = ["cotscope", "diagnose", "study", *options, "--model", model, "--base-url", "URL"]
     return NextStep(f"{text}run this with your {needs}:", shlex.join(command))

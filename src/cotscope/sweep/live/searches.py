@@ -64,7 +64,8 @@ async def run_searches(replay: Replay, sweep: Sweep, work: Callable[[list[Shard]
                 session.gate.stop(budget.exceeded(float("inf")) or SearchSpent())
         else:
             cell = needed.shards[0].cell
-            sweep.doing = f" · search on {cell.task}: {cell.condition}, L={cell.length}"
+            length = "" if needed.search.rows else f", at length {cell.length}"
+            sweep.doing = f" · search on {cell.task}: {cell.condition}{length}"
             await work(needed.shards)
         room = room[0] - (budget.spent.calls - before.calls), room[1] - (budget.spent.cost - before.cost)
         if isinstance(sweep.failure, SearchSpent):
