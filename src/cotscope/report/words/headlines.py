@@ -24,7 +24,8 @@ def on_numbering(numberings: list[Numbering], answers: list[Answer]) -> str | No
         for answer in answers
         if (answer.model, answer.task) == (best.model, task) and "lost_place" in {one.cause for one in answer.causes}
     ]
-    why = f"On {listed(tasks)}, {best.model} fails long lists because it loses its place. " if tasks else ""
+    where = f"On the {'tasks' if len(tasks) > 1 else 'task'} {listed(tasks)}" if tasks else ""
+    why = f"{where}, {best.model} fails long lists because it loses its place. " if tasks else ""
     # An answer can be right by luck, and so many steps cannot. The figure beside this shows the same lists.
     longest = best.at(best.lengths[-1])
     steps = longest.faultless_for(longest.shortest_input)
