@@ -48,6 +48,7 @@ def test_where_nothing_is_known_one_line_says_what_to_run(serve, folder):
 def test_a_spent_budget_is_to_be_raised(serve, folder):
     study = folder(serve(growing).url, conditions=None, search=["horizon", "fix"], budget={"max_calls": 5}).report()
     assert all("budget has run out. Raise" in text and "search: [" not in text for text in texts(study))
+    assert "The budget ran out before we could tell." in shown(study)
 
 
 def shown(study):
@@ -93,6 +94,7 @@ def test_a_gain_that_misses_the_target_is_not_given_as_an_order_and_no_task_goes
     }
     said = shown(study.report())
     assert "The best that was tried: send 15 elements a call." in said
+    assert "reports/recipes/m-count.best.json" in said
     assert "what is known of m on cycle" in said
 
 

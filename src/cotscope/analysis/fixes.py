@@ -92,7 +92,7 @@ def fix_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) -
         if tried.verdict == "confirmed"
     )
     fix = next(confirmed, None) if searched else _from_grids(scores, model, task)
-    return fix and _with_its_file(scores, model, task, fix, "json")
+    return fix and _with_its_file(scores, model, task, fix)
 
 
 def best_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) -> Fix | None:
@@ -110,7 +110,7 @@ def best_of(scores: Scores, model: str, task: str, searches: list[SearchFacts]) 
             items = SequentialTest(min(facts.target, HIGHEST_TARGET), 0).items_to_confirm(best.accuracy)
             needed = None if isinf(items) or best.gap else rows_for(items) if search.on_rows else int(items)
             fix = replace(_from_search(search, facts, best), rows_needed=needed)
-            return _with_its_file(scores, model, task, fix, "best.json")
+            return _with_its_file(scores, model, task, fix)
     return None
 
 
@@ -118,7 +118,7 @@ def _settings_of(tried: Tried) -> dict[str, Any]:
     return tried.model_dump(include={"chunk_size", "votes", "template", "layout", "carry", "condition", "each"})
 
 
-def _with_its_file(scores: Scores, model: str, task: str, fix: Fix, suffix: str) -> Fix:
+def _with_its_file(scores: Scores, model: str, task: str, fix: Fix) -> Fix:
     recipe = recipe_of(scores, model, task, fix)
     facts = scores.about.experiments[fix.experiment].tasks[task]
     if fix.each:
@@ -137,6 +137,8 @@ def _with_its_file(scores: Scores, model: str, task: str, fix: Fix, suffix: str)
     if not recipe:
         return fix
     proposed = recipe["task"]["carry"] if fix.carry_name not in (None, NOTES) else None
+    # A program that ships MODEL-TASK.json must never get a recipe that is short of its target.
+    suffix = "json" if fix.meets_target else "best.json"
     return replace(fix, recipe=f"{FOLDER}/{_file_name(scores, model, task)}.{suffix}", carry=proposed)
 
 

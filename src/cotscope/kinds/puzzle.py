@@ -120,7 +120,7 @@ class PuzzleKind(TaskKind):
         gain_without_controls="The checker helps: asked for {size} moves a call, with illegal replies discarded and "
         "sampled again, it gains {gain} at length {length}. The new samples alone could give that, so it does not "
         "show that shorter calls err less.",
-        chunks_help="It helps to check its moves and ask again",
+        chunks_help="Having it redo illegal moves helps",
     )
 
     def check_protocol(self, condition: Condition) -> None:

@@ -28,7 +28,7 @@ def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
         lines += [one.title, *_rows(one.short, "  ", _ANSWER)]
         lines += [f"{_ANSWER}{one.command}"] if one.command else []
         if one.paste:
-            lines += _rows([("Add", "--details shows lines that you can add to your task's file.")], "  ", _ANSWER)
+            lines += _rows([("Add", "The details have lines that you can add to your task's file.")], "  ", _ANSWER)
         lines += [*_as_evidence(_evidence(one)), ""]
     if summary.answers and summary.others:
         names = [f"{one.answer.model} on {one.answer.task}" for one in summary.others]

@@ -26,8 +26,8 @@ def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
         calls = sum(search.fix.further_calls or 0 for one in stopped for search in one.searches if search.fix)
         guess = f" Going on may take some {calls:,} more calls." if calls else ""
         return NextStep(
-            f"{where} search's budget has run out. Raise `budget` in params.yaml and run "
-            f"`cotscope run`, or give `cotscope diagnose` a higher cap.{guess}"
+            f"{where} search's budget has run out. Raise the cap of `cotscope diagnose`. Or, in params.yaml, raise "
+            f"`budget` and any cap under `run`, and then use `cotscope run`.{guess}"
         )
     searches, keys, aims = [], [], []
     lists = [one for one in answers if one.about_task.has_a_horizon]

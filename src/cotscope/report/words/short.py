@@ -72,7 +72,7 @@ def _why(answer: Answer) -> str:
     if answer.faultless or (answer.today and answer.today.accuracy == 1 and not answer.failures):
         return "Nothing is shown to be wrong."
     if answer.unexplained_gain:
-        return f"{answer.about_task.words.chunks_help}, but we cannot tell why."
+        return f"{answer.about_task.words.chunks_help}, but we cannot tell why it fails."
     kind, share = next(iter(answer.failures.shares.items())) if answer.failures else ("wrong_answer", None)
     if kind == "wrong_answer" or not share:
         return _cannot_tell(answer)
@@ -87,6 +87,8 @@ def _cannot_tell(answer: Answer) -> str:
     failed = round((1 - today.accuracy) * today.items) if today else 0
     if 0 < failed < _FEW_FAILURES:
         return f"It failed on only {counted(failed, 'item')}, which is too few to tell why."
+    if any(search.exhausted for search in answer.searches):
+        return "The budget ran out before we could tell."
     hint = " The details say what the task's file lacks for that." if answer.about_task.lacks else ""
     return f"We cannot tell yet.{hint}"
 
