@@ -25,9 +25,8 @@ def agree_on_price(study: Study) -> None:
         limit = f"It will not spend more than ${run.max_total_cost:g}."
     elif run.max_total_calls is not None:
         limit = f"It will not make more than {run.max_total_calls:,} calls."
-    is_local = all(model.engine != "openai" for model in study.params.models.values())
     spending = f"for {price}; a model that reasons costs more"
-    if is_local:
+    if all(model.is_local for model in study.params.models.values()):
         spending = "to a model on this machine, which cost only time"
     note(f"This will likely take {calls.likely:,.0f} calls, {spending}. {limit}")
     if sys.stdin.isatty() and sys.stderr.isatty() and not confirm("Go on?", err=True):

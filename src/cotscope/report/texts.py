@@ -1,6 +1,7 @@
 """The answers as text: for a terminal, and in diagnosis.md with the evidence of the controls."""
 
 from textwrap import indent, wrap
+from typing import Any
 
 from cotscope.report.formats import markdown
 from cotscope.report.sections import ReportSection
@@ -22,7 +23,8 @@ def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
         if section.claims:
             tables = f"  Its tables are in reports/{section.experiment.name}/."
             lines += [section.paper_title, *_verdicts(section.claims), tables, ""]
-    if any(line.startswith("  open ") for line in lines):
+    claims = [claim for section in sections if section.claims for claim in _measured(section.claims)]
+    if any(claim["verdict"] == "open" for claim in claims):
         lines += ["A claim is open where these results can neither support nor refute it.", ""]
     for one in summary.answers:
         lines += [one.title, *_rows(one.short, "  ", _ANSWER)]
@@ -44,9 +46,12 @@ def for_terminal(summary: Summary, sections: list[ReportSection]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _measured(claims: Table) -> list[dict[str, Any]]:
+    return [claim for claim in claims.records if claim["effect"] is not None]
+
+
 def _verdicts(claims: Table) -> list[str]:
-    measured = [claim for claim in claims.records if claim["effect"] is not None]
-    return [f"  {claim['verdict']:<9}{claim['claim']} ({claim['model']})" for claim in measured]
+    return [f"  {claim['verdict']:<9}{claim['claim']} ({claim['model']})" for claim in _measured(claims)]
 
 
 def _evidence(one: WordedAnswer) -> list[str]:
