@@ -151,6 +151,15 @@ def test_rows_get_the_largest_call_that_stays_near_one_a_call(searched, tmp_path
     assert [row["answer"] == row["category"] for row in rows] == [Random(row["text"]).random() >= 0.05 for row in rows]
 
 
+def test_a_row_with_no_text_is_named_and_gets_no_label(searched, tmp_path):
+    answer, _, server = searched(messages(tmp_path / "custom"), reader(tiring))
+    (tmp_path / "new.csv").write_text("id,text\n1,Where is my parcel\n2, \n")
+    asked = len(server.requests)
+    with pytest.raises(UserError, match=r"line 3.*text.*is empty"):
+        solve_file(tmp_path / answer["fix"]["recipe"], tmp_path / "new.csv", tmp_path / "out.jsonl", 8)
+    assert len(server.requests) == asked
+
+
 def test_a_target_that_one_row_a_call_misses_is_not_confirmed(searched, tmp_path):
     answer, text, _ = searched(messages(tmp_path / "custom", rows=300), reader(tiring), target=0.99)
     assert answer["fix"] is None and answer["best"]["accuracy"] < 0.99

@@ -36,6 +36,9 @@ def element_in(row: Row, columns: Iterable[str]) -> str:
         if column_name(column) not in row.values:
             raise UserError(f'has no "{column}"; it has {", ".join(row.values)}.')
         cells[column] = "" if row.values[column_name(column)] is None else row.values[column_name(column)]
+    if not any(str(cell).strip() for cell in cells.values()):
+        # A model would give it a label all the same.
+        raise UserError("is empty. Fill it in, or take the row out.", at=", ".join(cells))
     try:
         return as_text(cells) if len(cells) > 1 else element_as_text(next(iter(cells.values())), 1)
     except TypeError:
