@@ -29,7 +29,7 @@ def fix_sentence(fix: Fix, task: TaskFacts) -> str:
     text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{price_in_words(fix, task)}."
     text += _beside_one_a_call(fix)
     if not fix.meets_target:
-        text += f" It is not shown to reach the target of {100 * fix.target:g}% that {fix.experiment} sets."
+        text += f" It is not shown to reach the target of {100 * fix.target:g}%, set in `{fix.experiment}`."
     return text
 
 

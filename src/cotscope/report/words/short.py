@@ -136,7 +136,7 @@ def _what_to_do(way: Fix, answer: Answer) -> str:
 
 
 def _measured(way: Fix, answer: Answer) -> str:
-    unit = "row" if way.gap else "item"
+    unit = "row" if way.gap else "attempt" if answer.about_task.has_one_instance else "item"
     items = counted(way.items, f"fresh {unit}" if way.confirmed else unit)
     text = f"{way.accuracy:.0%} right ({100 * way.low:.0f} to {100 * way.high:.0f}) on {items}"
     return f"{text}{price_in_words(way, answer.about_task, ', at')}."
