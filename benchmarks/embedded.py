@@ -42,7 +42,7 @@ async def compare() -> None:
             *problem.prompter.opening(),
             user(problem.prompter.solve(problem.item.start, problem.item.input, final=True)),
         ]
-        requests.append(Requests(model).make(messages, 0, None, problem.item.id))
+        requests.append(Requests(model).make(messages, 0, problem.item.id))
     runs = defaultdict(list)
     for _ in range(3):
         for name, engine in (("embedded", Embedded), ("the same build, bare", llama_server)):

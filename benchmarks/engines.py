@@ -37,7 +37,7 @@ def requests(model: Model, count: int, tokens: int) -> list[Request]:
     prompter = Prompter(task, task.templates["correct"], examples=2, layout="flat", cover_steps=True)
     items = [draw_item(task, 0, Span(min=LENGTH, max=LENGTH), index) for index in range(count)]
     options = Options(max_tokens=tokens, logprobs=0 if model.engine == "openvino" else None)
-    return [Requests(model).make(prompter.chat(0, item.input), 0, None, item.id, options) for item in items]
+    return [Requests(model).make(prompter.chat(0, item.input), 0, item.id, options) for item in items]
 
 
 def started(model: Model) -> Engine:
@@ -54,7 +54,7 @@ async def print_rates(model: Model) -> None:
     """Reading is timed on one prompt that nothing has seen, and writing on batches whose prompts are read."""
     engine, most = started(model), limits_for(model, Run()).concurrency
     # The first call also lays the weights out.
-    await engine.complete(Requests(model).make([user("Hi")], 0, None, "", Options(max_tokens=1)))
+    await engine.complete(Requests(model).make([user("Hi")], 0, "", Options(max_tokens=1)))
     (first,), seconds = await timed(engine, requests(model, 1, tokens=1))
     reading = (first.prompt_tokens or 0) / seconds
     await timed(engine, requests(model, most, tokens=1))

@@ -161,6 +161,8 @@ class Options(NamedTuple):
     """Takes the place of the model's own limit, and may be higher. `max_tokens` can still lower it."""
     more_room: int = 1
     """Multiplies whichever limit holds, for a reply that was cut off."""
+    owner: str | None = None
+    """The id of another item, on whose behalf the call is made."""
 
 
 NO_OPTIONS = Options()
@@ -179,34 +181,17 @@ class Reading(NamedTuple):
 class Ask(Protocol):
     """A protocol's only door to the world.
 
-    Sample 0 is asked at the model's `temperature` and the others at its `sample_temperature`, unless one is given.
-    `item` asks on behalf of another item.
+    Sample 0 is asked at the model's `temperature`, and the others at its `sample_temperature`.
     """
 
-    async def __call__(
-        self,
-        messages: list[Message],
-        sample: int = 0,
-        temperature: float | None = None,
-        item: str | None = None,
-        options: Options = NO_OPTIONS,
-    ) -> Reply: ...
+    async def __call__(self, messages: list[Message], sample: int = 0, options: Options = NO_OPTIONS) -> Reply: ...
 
 
-def adjusted(ask: Ask, first_sample: int = 0, owner: str | None = None, **changes: Any) -> Ask:
-    """The same `ask`, with its samples counted from `first_sample`, and these `Options` set on every call.
+def adjusted(ask: Ask, first_sample: int = 0, **changes: Any) -> Ask:
+    """The same `ask`, with its samples counted from `first_sample`, and these `Options` set on every call."""
 
-    `owner` is the item on whose behalf it asks.
-    """
-
-    async def ask_so(
-        messages: list[Message],
-        sample: int = 0,
-        temperature: float | None = None,
-        item: str | None = None,
-        options: Options = NO_OPTIONS,
-    ) -> Reply:
-        return await ask(messages, first_sample + sample, temperature, item or owner, options._replace(**changes))
+    async def ask_so(messages: list[Message], sample: int = 0, options: Options = NO_OPTIONS) -> Reply:
+        return await ask(messages, first_sample + sample, options._replace(**changes))
 
     return ask_so
 

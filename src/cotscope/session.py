@@ -103,27 +103,14 @@ class Session:
     def _fresh_health(self) -> Health:
         return Health(self.limits, self.store.failing(), proven=not self.store.empty)
 
-    async def ask(
-        self,
-        messages: list[Message],
-        sample: int = 0,
-        temperature: float | None = None,
-        item: str | None = None,
-        options: Options = NO_OPTIONS,
-    ) -> Reply:
-        return await self.ask_for("")(messages, sample, temperature, item, options)
+    async def ask(self, messages: list[Message], sample: int = 0, options: Options = NO_OPTIONS) -> Reply:
+        return await self.ask_for("")(messages, sample, options)
 
     def ask_for(self, owner: str, bought: Callable[[Reply], None] | None = None) -> Ask:
         """An `ask` on behalf of this item. `bought` is told of each reply that was not in the store."""
 
-        async def ask(
-            messages: list[Message],
-            sample: int = 0,
-            temperature: float | None = None,
-            item: str | None = None,
-            options: Options = NO_OPTIONS,
-        ) -> Reply:
-            request = self._requests.make(messages, sample, temperature, item or owner, options)
+        async def ask(messages: list[Message], sample: int = 0, options: Options = NO_OPTIONS) -> Reply:
+            request = self._requests.make(messages, sample, owner, options)
             # Of calls with one key, one is sent and the others wait for it.
             while (waiting := self._awaited.get(request.key)) is not None:
                 waiting.append(asyncio.get_running_loop().create_future())

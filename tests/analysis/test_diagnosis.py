@@ -87,7 +87,7 @@ def diagnosed(folder, model, seed=0, items=1000, conditions=LADDER, task="count"
                 graded.append(grade(one, reading, False))
             writer.add(shard.cell, enumerate(graded, shard.start))
 
-    async def ask(messages, sample=0, temperature=None, item=None, options=None):
+    async def ask(messages, sample=0, options=None):
         return model({"messages": messages}, rng)
 
     with ScoreWriter(place.root / "scores", about, 1) as writer:

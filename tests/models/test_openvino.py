@@ -28,7 +28,7 @@ STORY = [user("Tell me a long story about a fox.")]
 
 def key(recorded=None, **settings):
     model = Model(**{"name": SMALLEST, "engine": "openvino"} | settings)
-    return Requests(model, revision_for(model, Path(), recorded or {})).make(STORY, 0, None, "item").key
+    return Requests(model, revision_for(model, Path(), recorded or {})).make(STORY, 0, "item").key
 
 
 def studied(folder, **model):

@@ -36,7 +36,7 @@ THIRD = FIXTURES / "release-0.3.0"
 
 def test_a_key_is_the_hash_that_the_docs_describe():
     """printf '%s' '[{"name":"m","revision":null},{"max_tokens":4096,"temperature":0.0},[],"item",0]' | sha256sum"""
-    assert Requests(Model(name="m")).make([], 0, None, "item").key == "d6ac67f6f466e2deb7f7460bc0f4f26d"
+    assert Requests(Model(name="m")).make([], 0, "item").key == "d6ac67f6f466e2deb7f7460bc0f4f26d"
 
 
 @pytest.mark.parametrize("half", ["record", "journal"])

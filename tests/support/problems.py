@@ -17,8 +17,8 @@ class Scripted:
         self.script = script if callable(script) else lambda body: script[len(self.requests) - 1]
         self.requests = []
 
-    async def __call__(self, messages, sample=0, temperature=None, item=None, options=None):
-        self.requests.append(body := {"messages": messages, "sample": sample, "item": item})
+    async def __call__(self, messages, sample=0, options=None):
+        self.requests.append(body := {"messages": messages, "sample": sample, "item": options and options.owner})
         reply = self.script(body)
         return Reply(text=reply) if isinstance(reply, str) else reply
 

@@ -230,9 +230,7 @@ class Searcher:
             return ""
         problem = next(self._replay.study.problems(shards[0]))
         messages = problem.prompter.chat(problem.item.start, problem.whole.part)
-        first = self._replay.requests.make(
-            messages, 0, None, problem.item.id, Options(token_limit=self._params.max_tokens)
-        )
+        first = self._replay.requests.make(messages, 0, problem.item.id, Options(token_limit=self._params.max_tokens))
         return f"{first.key} {' '.join(map(str, shards))}"
 
     async def _want(self, shards: list[Shard], proposal: list[Message] | None, end_key: str) -> None:
@@ -280,7 +278,7 @@ class Searcher:
     async def _proposal(self, messages: list[Message]) -> Reply:
         """The proposer's reply. It is empty if its request keeps failing."""
         proposer = Replay(self._replay.study, self._params.proposer or "", self._replay.store, look=False)
-        request = proposer.requests.make(messages, 0, None, "proposal")
+        request = proposer.requests.make(messages, 0, "proposal")
         while (reply := self._replay.store.get(request.key)) is None:
             if request.key in self._replay.store.skipped:
                 return Reply()

@@ -57,12 +57,9 @@ class Requests:
         if model.thinking:
             self._settings |= THINKING
 
-    def make(
-        self, messages: list[Message], sample: int, temperature: float | None, item: str, options: Options = NO_OPTIONS
-    ) -> Request:
+    def make(self, messages: list[Message], sample: int, item: str, options: Options = NO_OPTIONS) -> Request:
         model = self._model
-        if temperature is None:
-            temperature = model.sample_temperature if sample else model.temperature
+        temperature = model.sample_temperature if sample else model.temperature
         settings = self._settings if temperature is None else {**self._settings, "temperature": float(temperature)}
         if options != NO_OPTIONS:
             settings = settings | self._settings_for(options)
@@ -71,7 +68,7 @@ class Requests:
                 settings = {name: value for name, value in settings.items() if name not in THINKING}
             messages = [*messages, assistant(options.prefill)] if options.prefill else messages
         # Samples are meant to differ, so even a deterministic model's are kept apart by item.
-        owner = None if model.merge and not (sample or temperature) else item
+        owner = None if model.merge and not (sample or temperature) else options.owner or item
         parts = [self._identity, settings, messages, owner, sample]
         if model.engine == "openvino" and not all(map(_is_plain_text, messages)):
             # Up to release 0.3.0 a chat template could drop such a message, so those replies must not serve.

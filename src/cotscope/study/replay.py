@@ -77,16 +77,10 @@ class Replay:
         return lacking
 
     async def _ask(
-        self,
-        replayed: Replayed,
-        messages: list[Message],
-        sample: int = 0,
-        temperature: float | None = None,
-        item: str | None = None,
-        options: Options = NO_OPTIONS,
+        self, replayed: Replayed, messages: list[Message], sample: int = 0, options: Options = NO_OPTIONS
     ) -> Reply:
-        owner = item or replayed.problem.item.id
-        request = self.requests.make(messages, sample, temperature, owner, options)
+        owner = options.owner or replayed.problem.item.id
+        request = self.requests.make(messages, sample, owner, options)
         reply = self.store.get(request.key)
         if reply is None:
             if request.key in self.store.skipped:

@@ -1,7 +1,6 @@
 """The control that sets a model's own old states against others that look like them."""
 
 from collections.abc import Iterable
-from functools import partial
 from itertools import cycle
 from math import comb
 
@@ -11,7 +10,7 @@ from cotscope.protocols.loop import Chain
 from cotscope.protocols.memories import chain_protocol
 from cotscope.protocols.memories.history import History
 from cotscope.protocols.problem import Call
-from cotscope.replies import Ask
+from cotscope.replies import Ask, adjusted
 
 
 class Foreign(History):
@@ -24,7 +23,7 @@ class Foreign(History):
         its_chunks = even_chunks(other.whole.part, len(list(chunks)))
         earlier = list(with_finish(its_chunks) if other.task.carried_between_chunks else its_chunks)[:-1]
         if earlier:
-            await Chain(History(other), earlier).run(partial(ask, item=other.item.id))
+            await Chain(History(other), earlier).run(adjusted(ask, owner=other.item.id))
         self._borrowed = cycle(other.calls)
 
     def turn_for(self, call: Call) -> list[Message]:

@@ -60,7 +60,7 @@ def _unasked(replay: Replay, shards: list[Shard]) -> Iterator[tuple[Problem, Que
             options = question.options._replace(
                 token_limit=replay.study.designs[shard.cell.experiment].params.max_tokens
             )
-            request = replay.requests.make(question.messages, 0, None, problem.item.id, options)
+            request = replay.requests.make(question.messages, 0, problem.item.id, options)
             if replay.store.get(request.key) is None:
                 yield problem, question, request
 

@@ -41,7 +41,7 @@ async def ask_proposer(replay: Replay, needed: MissingReplies, left: tuple[float
     with naming(**model_in_params(slug)):
         async with Session(study.params.models[slug], replay.store, limits, study.layout.root) as session:
             session.budget.allow(*left)
-            await session.ask(needed.proposal or [], item="proposal")
+            await session.ask_for("proposal")(needed.proposal or [])
     return session.budget.spent
 
 
