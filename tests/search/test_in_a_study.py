@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from cotscope import UserError
-from cotscope.search.in_study import searches_of
+from cotscope.study.searches.search import searches_of
 from cotscope.sweep.batch.rounds import export_round, import_results
 from cotscope.sweep.plan.estimates import plan
 from cotscope.trace_sample import read_traces

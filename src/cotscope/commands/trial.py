@@ -16,10 +16,10 @@ from cotscope.models.refused_settings import RefusedSetting
 from cotscope.models.spending import limits_of_study, whole_study
 from cotscope.params.model import Model
 from cotscope.protocols.problem import Problem
-from cotscope.search.in_study import searches_of
 from cotscope.session import Session
 from cotscope.store.opening import check_pulled, own_store
 from cotscope.study import Shard, Study
+from cotscope.study.searches.search import searches_of
 from cotscope.sweep.live.terminal import gentle_interrupt
 
 LIMITS = ("max_tokens", "max_completion_tokens")

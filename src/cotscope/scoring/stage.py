@@ -17,8 +17,6 @@ from cotscope.scores import ExperimentFacts, ModelFacts, StudyFacts, WordingFact
 from cotscope.scoring.probes import AttentionMeans, first_trace, labels_of, measured_rows, replied_rows
 from cotscope.scoring.views import Sample
 from cotscope.scoring.writer import ScoreWriter, about_task
-from cotscope.search.in_study import Search, searches_of
-from cotscope.search.replay import Pending, Searcher
 from cotscope.solver.recipe_files import frozen_wording
 from cotscope.store import Record, Store
 from cotscope.store.keys import key_of
@@ -27,6 +25,8 @@ from cotscope.store.weights import recorded_weights
 from cotscope.study import Shard, Study
 from cotscope.study.grid import Cell
 from cotscope.study.replay import Replay
+from cotscope.study.searches.replay import Pending, Searcher
+from cotscope.study.searches.search import Search, searches_of
 
 # About as many as a search for the horizon takes.
 _LENGTHS_SEARCHED = 12

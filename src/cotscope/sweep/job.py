@@ -7,8 +7,8 @@ from typing import Any
 
 from cotscope.errors import Interrupted, UserError, model_in_params
 from cotscope.models.budget import SearchSpent
-from cotscope.search.in_study import searches_of
 from cotscope.study.replay import Replay
+from cotscope.study.searches.search import searches_of
 from cotscope.sweep.cluster import run_on_cluster
 from cotscope.sweep.live.searches import run_searches, skip_or_raise
 from cotscope.sweep.live.shards import OpenShard, RunTask, Sweep

@@ -17,12 +17,12 @@ from cotscope.models.prices import price_of
 from cotscope.models.responses import Responses
 from cotscope.models.spending import limits_of_study, whole_study
 from cotscope.replies import Reply
-from cotscope.search.replay import MissingReplies
 from cotscope.store.addresses import Addresses
 from cotscope.store.ledger import Spent
 from cotscope.store.opening import batches, check_no_batch, check_pulled, own_store
 from cotscope.study import Shard, Study
 from cotscope.study.replay import Replay
+from cotscope.study.searches.replay import MissingReplies
 from cotscope.sweep.batch.failures import BatchFailures
 from cotscope.sweep.batch.submissions import Submissions
 from cotscope.sweep.live.searches import ask_proposer, end_search, replayed_searches

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 
 from cotscope.errors import model_in_params, naming, note
 from cotscope.models.budget import SearchSpent
-from cotscope.search.in_study import searches_of
-from cotscope.search.replay import MissingReplies, Pending, Searcher
 from cotscope.session import Session
 from cotscope.store.ledger import Spent
 from cotscope.study import Shard
 from cotscope.study.replay import Replay
+from cotscope.study.searches.replay import MissingReplies, Pending, Searcher
+from cotscope.study.searches.search import searches_of
 from cotscope.sweep.failing import items_failed
 from cotscope.sweep.live.shards import Sweep
 

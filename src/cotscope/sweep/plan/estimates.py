@@ -17,15 +17,15 @@ from cotscope.params.model import Price
 from cotscope.probes.questions import PROBE, tracer_of
 from cotscope.protocols import Procedure, parse_condition
 from cotscope.protocols.problem import Problem
-from cotscope.search.in_study import searches_of
-from cotscope.search.plan import ReplySize, reply_size_in, size_of
-from cotscope.search.replay import MissingReplies, Searcher
 from cotscope.store.keys import Request, key_of
 from cotscope.store.opening import check_pulled, inside, read_store
 from cotscope.store.weights import recorded_weights
 from cotscope.study import Shard, Study
 from cotscope.study.grid import Cell
 from cotscope.study.replay import Replay, Replayed
+from cotscope.study.searches.replay import MissingReplies, Searcher
+from cotscope.study.searches.search import searches_of
+from cotscope.study.searches.sizes import ReplySize, reply_size_in, size_of
 from cotscope.sweep.live.searches import replayed_searches
 
 # How far a tokenizer may lie from our estimate of a prompt.

@@ -14,12 +14,12 @@ from cotscope.protocols.loop import most_samples
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe
 from cotscope.search import fix, horizon
-from cotscope.search.in_study import Search
-from cotscope.search.replay import Searcher
 from cotscope.search.rows import MOST_ROWS
 from cotscope.search.space import MOST_VOTES
 from cotscope.search.survival import fit_horizon
 from cotscope.study import Shard
+from cotscope.study.searches.replay import Searcher
+from cotscope.study.searches.search import Search
 from cotscope.tasks.prompts.templates import templates_of
 
 # A rule of thumb from simulations. A horizon takes this many chains, and says little before the first few.

@@ -18,12 +18,12 @@ from cotscope.scores import FixFacts, SearchFacts
 from cotscope.search.each import BASELINE, BY_CODE, BY_THE_MODEL, state_control
 from cotscope.search.elements import misjudged
 from cotscope.search.fix import Test, surveyed
-from cotscope.search.in_study import Search
 from cotscope.search.rows import result_on_rows
 from cotscope.search.sequential import SequentialTest
 from cotscope.search.trials import Batch, Trial
 from cotscope.store.keys import key_of
 from cotscope.study.replay import Replay
+from cotscope.study.searches.search import Search
 from cotscope.tasks import Item
 
 # These say how a model is reached, or concern its weights. No choice depends on them.

@@ -13,12 +13,9 @@ from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.replies import Options, Reading, Reply
 from cotscope.scores import ChainOutcome, SearchFacts
-from cotscope.search.choices import Choices, store_choices, stored_choices
 from cotscope.search.each import EachSearch
 from cotscope.search.fix import FixSearch
-from cotscope.search.graded_trials import trial_of, trial_of_row
 from cotscope.search.horizon import HorizonSearch
-from cotscope.search.in_study import Search
 from cotscope.search.listed import ListedSearch
 from cotscope.search.proposals import (
     SHOWN_ROWS,
@@ -35,6 +32,9 @@ from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
 from cotscope.study.grid import Shard
 from cotscope.study.replay import Replay, Replayed
+from cotscope.study.searches.choices import Choices, store_choices, stored_choices
+from cotscope.study.searches.graded_trials import trial_of, trial_of_row
+from cotscope.study.searches.search import Search
 from cotscope.tasks.each_form import Each
 
 _SHARD_ITEMS = 250
