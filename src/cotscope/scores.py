@@ -348,6 +348,8 @@ class FixFacts(BaseModel):
     misjudged: Misjudged | None = None
     further_calls: int | None = None
     """What going on would likely take, where the budget ran out."""
+    proposed: int | None = None
+    """How many proposals could be used, where a proposer was asked."""
 
 
 class SearchFacts(BaseModel):

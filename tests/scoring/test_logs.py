@@ -202,7 +202,7 @@ def test_a_choice_and_a_fraction_are_graded_by_their_value(tmp_path, truth, answ
 
 def test_one_input_with_two_truths_is_refused_with_a_remedy(tmp_path):
     rows = [{"input": "Which?", "truth": truth, "response": "Answer: 1", "id": truth} for truth in (1, 2)]
-    with pytest.raises(UserError, match=r"line 1 and line 2 have one input.*--column input=id"):
+    with pytest.raises(UserError, match=r"line 2: has the input of line 1.*--column input=id"):
         score_file(lines(tmp_path / "log.jsonl", *rows), tmp_path / "out", {})
     score_file(tmp_path / "log.jsonl", tmp_path / "out", {}, columns={"input": "id"})
     assert sorted(items_of(tmp_path / "out")["outcome"]) == ["correct", "wrong"]

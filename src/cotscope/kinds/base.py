@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from math import ceil
 from pathlib import Path
 from random import Random
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from cotscope.errors import UserError, at
 from cotscope.grading.items import Graded, grade
@@ -22,6 +22,7 @@ from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.protocols.single import chain_of_thought
 from cotscope.replies import Reading, Reply
 from cotscope.scores import ChainOutcome, Judged, KindWords
+from cotscope.search.fix import FixSearch
 from cotscope.tasks import Fold, Item, Task, Template
 from cotscope.tasks.loading.cells import value_in
 from cotscope.tasks.loading.described import describe_code, described_code
@@ -38,7 +39,6 @@ WORDINESS = 1.5
 # What was measured says little of an input that is over this many times as long as the longest there.
 _FAR_PAST = 1.5
 
-FixSearchName = Literal["chunks", "each", "rows"]
 RowAnswer = tuple[Any, str | None]
 """A row's answer, and why it has none."""
 
@@ -156,9 +156,9 @@ class TaskKind:
 
     # What a search and `cotscope diagnose` try.
 
-    def fix_search(self) -> FixSearchName:
-        """Which of the searches in `cotscope.search` looks for the fix, where there are no `listed_recipes`."""
-        return "chunks"
+    def fix_search(self) -> type[FixSearch]:
+        """The search that looks for its fix. The usual one measures single chunks, and chooses recipes by those."""
+        return FixSearch
 
     def measured_chunks(self, problem: Problem) -> Sequence[Call]:
         """The results that a search may judge singly, to foresee how a recipe does on a whole input."""
@@ -184,7 +184,7 @@ class TaskKind:
     def listed_recipes(
         self, wordings: Sequence[Wording], length: int, rows: Sequence[Item], own: list[str], experiment: Experiment
     ) -> list[list[Recipe]]:
-        """All the recipes to try, in stages; or none, where a search measures chunks and chooses among them.
+        """For a `ListedSearch`: all the recipes to try, in stages.
 
         `own` are the experiment's conditions that a recipe can run.
         """
@@ -211,6 +211,10 @@ class TaskKind:
     def description(self) -> dict[str, Any]:
         """The task as plain data, for a recipe file."""
         return describe_code(self.task)
+
+    def recipe_format(self) -> int:
+        """The oldest format whose readers know all of its description. An older one would ask or read wrongly."""
+        return 1
 
     @staticmethod
     def described(facts: dict[str, Any]) -> Task[Any] | None:

@@ -21,6 +21,8 @@ from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.replies import Reading, Reply
 from cotscope.scores import KindWords, Slip
+from cotscope.search.fix import FixSearch
+from cotscope.search.listed import ListedSearch
 from cotscope.tasks import Item, Task, Template
 from cotscope.tasks.conversations import RecordedConversations
 from cotscope.tasks.loading.conversation_files import load_conversations
@@ -121,6 +123,9 @@ class ConversationKind(RowsKind):
     def plain_recipe(self, wording: Wording) -> Recipe:
         return Recipe(wording, condition=self.usual_condition)
 
+    def fix_search(self) -> type[FixSearch]:
+        return ListedSearch
+
     def listed_recipes(
         self, wordings: Sequence[Wording], length: int, rows: Sequence[Item], own: list[str], experiment: Experiment
     ) -> list[list[Recipe]]:
@@ -142,6 +147,9 @@ class ConversationKind(RowsKind):
 
     def description(self) -> dict[str, Any]:
         return {"name": self.task.name, "from": "conversation"}
+
+    def recipe_format(self) -> int:
+        return 2
 
     @staticmethod
     def described(facts: dict[str, Any]) -> Task[Any] | None:

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from cotscope.errors import Key, UserError, at
 from cotscope.grading.items import Graded
-from cotscope.kinds.base import ANSWER_TOKENS, FileFormat, FixSearchName, Input, RowAnswer
+from cotscope.kinds.base import ANSWER_TOKENS, FileFormat, Input, RowAnswer
 from cotscope.kinds.rows import RowsKind
 from cotscope.params.sections import Experiment
 from cotscope.parsing.rows import Row
@@ -21,6 +21,8 @@ from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.replies import Ask, Reading, adjusted
 from cotscope.scores import Judged, KindWords
+from cotscope.search.fix import FixSearch
+from cotscope.search.rows import RowsSearch
 from cotscope.tasks import Item, Template
 from cotscope.tasks.each.lines import Doubt
 from cotscope.tasks.each.task import EachTask
@@ -115,8 +117,8 @@ class ElementRowsKind(EachKind):
     def likely_reply_tokens(self, item: Item, template: Template | None) -> float:
         return ANSWER_TOKENS
 
-    def fix_search(self) -> FixSearchName:
-        return "rows"
+    def fix_search(self) -> type[FixSearch]:
+        return RowsSearch
 
     def measured_chunks(self, problem: Problem) -> Sequence[Call]:
         return ()

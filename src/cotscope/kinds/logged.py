@@ -9,12 +9,15 @@ from random import Random
 from typing import Any
 
 from cotscope.errors import UserError
+from cotscope.grading.items import Graded
 from cotscope.kinds.base import TaskKind
 from cotscope.parsing.extraction import extract
 from cotscope.parsing.literals import plain
 from cotscope.parsing.non_answers import cannot_tell, is_refusal
 from cotscope.parsing.thoughts import answer_text
 from cotscope.parsing.values import Kind
+from cotscope.protocols.problem import Problem
+from cotscope.replies import Reading
 from cotscope.tasks.base import Task
 from cotscope.tasks.loading.inputs import read_value
 
@@ -133,3 +136,9 @@ class LoggedKind(TaskKind):
     def diagnose_options(self, spelling: str, inputs: str) -> list[str]:
         """No study is offered, since a bare prompt has no list to cut or to probe."""
         return []
+
+    def grade(self, problem: Problem, reading: Reading, single_trace: bool = False) -> Graded:
+        """Of several right answers, the one that the reply gives stands as the truth."""
+        if reading.value in problem.item.input.truths:
+            problem.item = problem.item._replace(truth=reading.value)
+        return super().grade(problem, reading, single_trace)

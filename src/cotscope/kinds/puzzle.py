@@ -20,6 +20,8 @@ from cotscope.protocols.problem import Call, Problem
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.replies import Ask, Reading
 from cotscope.scores import ChainOutcome, KindWords
+from cotscope.search.fix import FixSearch
+from cotscope.search.listed import ListedSearch
 from cotscope.tasks import Item, Template
 from cotscope.tasks.items import sample_item
 from cotscope.tasks.puzzles import NextMoves, Puzzle
@@ -170,6 +172,9 @@ class PuzzleKind(TaskKind):
     def as_searched(self, chain: ChainOutcome, length: int) -> ChainOutcome:
         """A search chooses sizes, so it steers by those, while the report counts moves."""
         return ChainOutcome(length, chain.outcome)
+
+    def fix_search(self) -> type[FixSearch]:
+        return ListedSearch
 
     def listed_recipes(
         self, wordings: Sequence[Wording], length: int, rows: Sequence[Item], own: list[str], experiment: Experiment

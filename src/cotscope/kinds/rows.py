@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from cotscope.errors import Key, UserError
 from cotscope.grading.items import Graded
-from cotscope.kinds.base import FileFormat, FixSearchName, TaskKind
+from cotscope.kinds.base import FileFormat, TaskKind
 from cotscope.messages import estimate_tokens
 from cotscope.params.sections import Experiment
 from cotscope.parsing.rows import Row, column_name
@@ -16,6 +16,8 @@ from cotscope.protocols import Condition
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Wording
 from cotscope.replies import Reading
+from cotscope.search.each import EachSearch
+from cotscope.search.fix import FixSearch
 from cotscope.tasks import Item, Task, Template
 from cotscope.tasks.each.task import with_each
 from cotscope.tasks.from_data import DataTask
@@ -33,6 +35,7 @@ _LIKELY_EACH = {
 }
 
 
+_OF_FORMAT_2 = {"decimal_mark", "fields", "request", "tolerance", "carry"}
 LIST_FILE = FileFormat(TaskFile, load_data_task)
 
 
@@ -83,8 +86,8 @@ class RowsKind(TaskKind):
     def usual_layout(self, template: str | None, examples: int) -> str:
         return "flat"
 
-    def fix_search(self) -> FixSearchName:
-        return "each" if self.task.own_each or self.each_to_add() else "chunks"
+    def fix_search(self) -> type[FixSearch]:
+        return EachSearch if self.task.own_each or self.each_to_add() else FixSearch
 
     def each_to_add(self) -> str | None:
         if self.task.own_each or not isinstance(self.task, DataTask):
@@ -105,6 +108,12 @@ class RowsKind(TaskKind):
 
     def description(self) -> dict[str, Any]:
         return describe_data_task(cast(DataTask, self.task))
+
+    def recipe_format(self) -> int:
+        facts = self.description()
+        if facts.keys() & {"each", "split"}:
+            return 3
+        return 2 if facts.keys() & _OF_FORMAT_2 or "tool" in facts["answer"] else 1
 
     @staticmethod
     def described(facts: dict[str, Any]) -> Task[Any] | None:

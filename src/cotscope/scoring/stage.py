@@ -140,7 +140,7 @@ async def _score_search(replay: Replay, search: Search, writer: ScoreWriter, abo
 
 async def _sample_search(replay: Replay, search: Search, shards: list[Shard], sample: Sample) -> None:
     """Offer a search's items to the page. An item that several recipes solved is shown under all of them."""
-    kind = kind_of(search.grid.designs[search.experiment].tasks[search.task])
+    kind = kind_of(search.definition)
     for _, of_one_length in groupby(shards, lambda shard: shard.cell.length):
         by_item: dict[str, dict[str, Graded]] = defaultdict(dict)
         for shard in of_one_length:

@@ -1,17 +1,15 @@
 """Search for a fix on a task's own lists, with one result for each element raced against chunks and notes."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.scores import StateControl
 from cotscope.search.elements import with_chosen_examples
-from cotscope.search.fix import FIRST_ROWS, FixSearch, Propose
-from cotscope.search.space import Space
-from cotscope.search.trials import Batch, Measure, Trial
+from cotscope.search.fix import FIRST_ROWS, FixSearch
+from cotscope.search.trials import Batch, Trial
 from cotscope.tasks.each_form import Each
 
-Design = Callable[[], Awaitable[list[Each]]]
 BASELINE, BY_CODE, BY_THE_MODEL = "baseline", "code keeps the state", "the model keeps the state"
 _COMPARED_ROWS = 24
 # A recipe that is right less often than this shows nothing about who should keep the state.
@@ -19,11 +17,7 @@ _WORTH_A_CONTROL = 0.5
 
 
 class EachSearch(FixSearch):
-    """`design` asks a proposer for an `each`. That happens only if the task has none, and nothing else is confirmed."""
-
-    def __init__(self, measure: Measure, space: Space, propose: Propose | None, design: Design | None) -> None:
-        super().__init__(measure, space, propose)
-        self._design = design
+    """A proposer is asked for an `each` only if the task has none, and nothing else is confirmed."""
 
     async def _search(self) -> None:
         space = self._space
@@ -31,8 +25,10 @@ class EachSearch(FixSearch):
             return
         forms = await self._survey_forms(space.each) if space.each else []
         is_over = await self._race([*await self._survey_wordings(), *forms])
-        if not is_over and not space.each and self._design:
-            await self._race([form for each in await self._design() for form in await self._survey_forms(each)])
+        if not is_over and not space.each and self._proposer:
+            eaches = await self._proposer.eaches()
+            self.facts.proposed = (self.facts.proposed or 0) + len(eaches)
+            await self._race([form for each in eaches for form in await self._survey_forms(each)])
         await self._compare()
 
     async def _confirm(self, recipe: Recipe) -> bool:

@@ -5,19 +5,17 @@ that no choice has seen, leaving out those that the error per chunk rules out.
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from math import inf
+from math import ceil, inf, log
 from statistics import fmean
 
 from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.scores import FixFacts, Tried
 from cotscope.search.chunk_errors import ChunkErrors
+from cotscope.search.proposals import Proposer
 from cotscope.search.sequential import SequentialTest
 from cotscope.search.space import Space, rows_for
-from cotscope.search.trials import Batch, Exhausted, Measure, Trial
-
-Propose = Callable[[list[Trial]], Awaitable[list[Wording]]]
+from cotscope.search.trials import Batch, Exhausted, Measure, Trial, Work
 
 MOST_WORDINGS = 3
 _FIRST_ITEMS, FIRST_ROWS = 16, 8
@@ -38,6 +36,8 @@ _AS_CHEAP = 1.2
 _VOTES_FALSE_FAIL = 0.05, 0.35
 # Wordings are ranked at the smallest size at which the first one errs this often.
 _RANKING_ERROR = 0.3
+# A search takes the items of this many faultless tests, and some more for choosing.
+_LIKELY_TESTS, _LIKELY_CHOOSING, _SMALLEST_LIKELY_CHUNK = 2, 150, 2
 
 
 @dataclass
@@ -64,7 +64,7 @@ class FixSearch:
     `facts` holds what is known at any time, also when the budget ends the search.
     """
 
-    def __init__(self, measure: Measure, space: Space, propose: Propose | None = None) -> None:
+    def __init__(self, measure: Measure, space: Space, proposer: Proposer | None = None) -> None:
         self.facts = FixFacts(length=space.length, target=space.target, largest_chunk=space.sizes[0])
         self.surveys: dict[Recipe, list[Batch]] = {}
         """The batches that were run at the full length for choosing."""
@@ -72,12 +72,20 @@ class FixSearch:
         """Those of `facts.tried`."""
         self.comparisons: dict[str, Batch] = {}
         """By name, batches that were run on the same fresh rows, to be set against each other."""
-        self._measure, self._space, self._propose = measure, space, propose
+        self._measure, self._space, self._proposer = measure, space, proposer
         self._errors = ChunkErrors(space.length)
         self._used: Counter[Recipe] = Counter()
         self._failed: list[Trial] = []
         self._largest: dict[Wording, int] = {}
         self._price_to_beat = inf
+
+    @staticmethod
+    def likely_work(space: Space, length: int, horizon: float) -> Work:
+        """A rule of thumb from simulations, for items of this many steps and a model with this horizon."""
+        items = _LIKELY_TESTS * min(space.test.fewest_for(space.test.target), space.rows or inf) + _LIKELY_CHOOSING
+        # If a call's risk grows with the square of its steps, chunks of this size fail half as often as they may.
+        size = max(_SMALLEST_LIKELY_CHUNK, (1 - space.test.target) * horizon**2 / (2 * log(2) * length))
+        return Work(items * ceil(length / size), items * length)
 
     @property
     def recipes(self) -> list[Recipe]:
@@ -166,7 +174,10 @@ class FixSearch:
         Proposed carries all go on, since each may work at another size.
         """
         space, own = self._space, self._space.wordings[0]
-        proposed = await self._propose(self._failed) if self._propose and self._failed else []
+        proposed = []
+        if self._proposer and self._failed:
+            proposed = await self._proposer.wordings(self._failed, own.layout)
+            self.facts.proposed = len(proposed)
         carries = [wording for wording in proposed if wording.carry]
         rivals = [*space.wordings[1:], *(wording for wording in proposed if not wording.carry)]
         seen = [size for size in space.sizes if self._errors.of(Recipe(own, size)).chunks]

@@ -5,24 +5,25 @@ A proposal is data. It is checked as a task file's keys are, and nothing in it i
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
 from cotscope.errors import UserError
 from cotscope.messages import Message, user
-from cotscope.protocols.problem import Problem
+from cotscope.params.fields import validate
 from cotscope.protocols.recipe import Wording
 from cotscope.replies import Reply
 from cotscope.search.trials import Trial
 from cotscope.tasks import Task
 from cotscope.tasks.carry import carry_of
-from cotscope.tasks.each.keys import proposed_each
+from cotscope.tasks.definition import Item
+from cotscope.tasks.each.keys import EachKeys, each_of
 from cotscope.tasks.each_form import Each
 from cotscope.tasks.from_data import DataTask
 from cotscope.tasks.loading.each_files import check_combines_to_an_answer
 
-SHOWN_ROWS = 3
+_SHOWN_ROWS = 3
 _TRACES, _PROPOSALS, _LONGEST = 3, 4, 400
 _CARRIES, _SHOWN_ELEMENTS, _LONGEST_CARRY = 3, 8, 8000
 _REQUEST = """\
@@ -77,68 +78,61 @@ with "pick": "max" or "min" beside those, the one value that has the greatest or
 {fields}"""
 
 
-def request_for(failed: list[Trial]) -> list[Message]:
-    """The shortest failures show most of the trace for their tokens."""
-    shown = sorted(dict.fromkeys(trial.shown for trial in failed), key=len)[:_TRACES]
-    failures = "\n\n".join(f"Failure {number}\n{text}" for number, text in enumerate(shown, 1))
-    return [user(_REQUEST.format(failures=failures, count=_PROPOSALS))]
+class Proposer:
+    """Asks a model for more to try on a task. `rows` are those for choosing, so it sees none that confirms."""
 
+    def __init__(self, ask: Callable[[list[Message]], Awaitable[Reply]], task: Task[Any], rows: Sequence[Item]) -> None:
+        self._ask, self._task, self._rows = ask, task, rows[:_SHOWN_ROWS]
 
-def proposed_in(reply: Reply, layout: str) -> list[Wording]:
-    found = re.findall(rf"<template>([^<]{{2,{_LONGEST}}})</template>", reply.answer)
-    texts = [re.sub(r"(?i)^at each step, write down ", "", " ".join(text.split())).rstrip(".") for text in found]
-    return [
-        Wording(f"proposed-{number}", layout, text)
-        for number, text in enumerate(list(dict.fromkeys(filter(None, texts)))[:_PROPOSALS], 1)
-    ]
+    async def wordings(self, failed: list[Trial], layout: str) -> list[Wording]:
+        """Carries where the task can take one, and otherwise templates."""
+        return await (self._carries(layout) if self._task.can_take_a_carry else self._templates(failed, layout))
 
+    async def eaches(self) -> list[Each]:
+        """The proposals that this task's file could hold."""
+        eaches: list[Each] = []
+        for keys in await self._designs("each", _EACH_REQUEST, "The prompt"):
+            keys.pop("choices", None)
+            with suppress(UserError, ValueError, TypeError, RecursionError):
+                each = each_of(validate(EachKeys, keys), self._task.row_field_names, name=f"proposed-{len(eaches) + 1}")
+                check_combines_to_an_answer(each, cast(DataTask, self._task))
+                eaches.append(each)
+        return eaches[:_CARRIES]
 
-def request_for_carries(rows: Sequence[Problem]) -> list[Message]:
-    return _request_about(rows, _CARRY_REQUEST, "Both prompts")
+    async def _templates(self, failed: list[Trial], layout: str) -> list[Wording]:
+        # The shortest failures show most of the trace for their tokens.
+        shown = sorted(dict.fromkeys(trial.shown for trial in failed), key=len)[:_TRACES]
+        failures = "\n\n".join(f"Failure {number}\n{text}" for number, text in enumerate(shown, 1))
+        reply = await self._ask([user(_REQUEST.format(failures=failures, count=_PROPOSALS))])
+        found = re.findall(rf"<template>([^<]{{2,{_LONGEST}}})</template>", reply.answer)
+        texts = [re.sub(r"(?i)^at each step, write down ", "", " ".join(text.split())).rstrip(".") for text in found]
+        distinct = list(dict.fromkeys(filter(None, texts)))[:_PROPOSALS]
+        return [Wording(f"proposed-{number}", layout, text) for number, text in enumerate(distinct, 1)]
 
+    async def _carries(self, layout: str) -> list[Wording]:
+        """The proposals that a task file could hold. The others are passed over."""
+        carries: list[Wording] = []
+        for keys in await self._designs("carry", _CARRY_REQUEST, "Both prompts"):
+            with suppress(UserError, ValueError, TypeError, RecursionError):
+                # A model's own pattern could take for ever to match, so the state is always read from JSON.
+                keys["answer"] = {"json": "state"}
+                carry = carry_of(keys, self._task.row_field_names, f"proposed-{len(carries) + 1}")
+                carries.append(Wording(None, layout, carry=carry))
+        return carries[:_CARRIES]
 
-def request_for_each(rows: Sequence[Problem]) -> list[Message]:
-    return _request_about(rows, _EACH_REQUEST, "The prompt")
-
-
-def _request_about(rows: Sequence[Problem], request: str, prompts: str) -> list[Message]:
-    task, shown = rows[0].task, []
-    for number, row in enumerate(rows, 1):
-        elements = row.item.input
-        about = f"List {number} has {len(elements)} elements, and its right answer is {task.show(row.item.truth)}."
-        shown.append(f"{about} It begins:\n{task.inline(elements[:_SHOWN_ELEMENTS])}")
-    fields = ", ".join(f"{{{{ {name} }}}}" for name in task.row_field_names)
-    values = {"prompt": task.question.strip(), "rows": "\n\n".join(shown), "count": _CARRIES}
-    return [user(request.format(**values, fields=fields and f"{prompts} may also hold {fields}.").strip())]
-
-
-def carries_in(reply: Reply, layout: str, fields: Sequence[str]) -> list[Wording]:
-    """The proposals that a task file could hold. The others are passed over."""
-    carries: list[Wording] = []
-    for keys in _designs_in(reply, "carry"):
-        with suppress(UserError, ValueError, TypeError, RecursionError):
-            # A model's own pattern could take for ever to match, so the state is always read from JSON.
-            carry = carry_of(keys | {"answer": {"json": "state"}}, fields, f"proposed-{len(carries) + 1}")
-            carries.append(Wording(None, layout, carry=carry))
-    return carries[:_CARRIES]
-
-
-def eaches_in(reply: Reply, task: Task[Any]) -> list[Each]:
-    """The proposals that this task's file could hold."""
-    eaches: list[Each] = []
-    for keys in _designs_in(reply, "each"):
-        keys.pop("choices", None)
-        with suppress(UserError, ValueError, TypeError, RecursionError):
-            each = proposed_each(keys, task.row_field_names, f"proposed-{len(eaches) + 1}")
-            check_combines_to_an_answer(each, cast(DataTask, task))
-            eaches.append(each)
-    return eaches[:_CARRIES]
-
-
-def _designs_in(reply: Reply, tag: str) -> list[dict[str, Any]]:
-    designs = []
-    for text in dict.fromkeys(re.findall(rf"<{tag}>(.*?)</{tag}>", reply.answer[: 10 * _LONGEST_CARRY], re.DOTALL)):
-        with suppress(ValueError, RecursionError):
-            if len(text) <= _LONGEST_CARRY:
-                designs.append(json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False))
-    return designs
+    async def _designs(self, tag: str, request: str, prompts: str) -> list[dict[str, Any]]:
+        """Show the task's prompt and some rows, and give the JSON objects that come back between these tags."""
+        task, shown, designs = self._task, [], []
+        for number, row in enumerate(self._rows, 1):
+            about = f"List {number} has {len(row.input)} elements, and its right answer is {task.show(row.truth)}."
+            shown.append(f"{about} It begins:\n{task.inline(row.input[:_SHOWN_ELEMENTS])}")
+        fields = ", ".join(f"{{{{ {name} }}}}" for name in task.row_field_names)
+        values = {"prompt": task.question.strip(), "rows": "\n\n".join(shown), "count": _CARRIES}
+        reply = await self._ask(
+            [user(request.format(**values, fields=fields and f"{prompts} may also hold {fields}.").strip())]
+        )
+        for text in dict.fromkeys(re.findall(rf"<{tag}>(.*?)</{tag}>", reply.answer[: 10 * _LONGEST_CARRY], re.DOTALL)):
+            with suppress(ValueError, RecursionError):
+                if len(text) <= _LONGEST_CARRY:
+                    designs.append(json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False))
+        return designs

@@ -16,14 +16,16 @@ from cotscope.scores import FixFacts, Tried
 from cotscope.search.each import BASELINE
 from cotscope.search.elements import with_chosen_examples
 from cotscope.search.fix import FixSearch, tried_from
-from cotscope.search.trials import Batch, Trial
+from cotscope.search.space import Space
+from cotscope.search.trials import Batch, Trial, Work
 from cotscope.tasks.each_form import Each
 
 _SIZES = (100, 50, 25, 10, 5)
 # With fewer calls than this, too little is known of how whole calls go wrong.
 _FEWEST_CALLS = 12
 _FOR_EXAMPLES, _FOR_CHOOSING, _FOR_CONFIRMING = 100, 200, 1500
-MOST_ROWS = _FOR_EXAMPLES + _FOR_CHOOSING + _FOR_CONFIRMING
+# Each row goes alone once, and some twice. Each then goes into a few larger calls.
+_CALLS_A_ROW, _SENDINGS_A_ROW = 1.4, 4
 _MOST_TESTS = 3
 # A bound that is this much further out than a 95% interval's keeps three tests to a 5% chance of one false pass.
 _FOR_THREE_TESTS = 2.13 / 1.96
@@ -31,6 +33,11 @@ _FOR_THREE_TESTS = 2.13 / 1.96
 
 class RowsSearch(FixSearch):
     """Goes through the recipes from the cheapest up, and tests those that look good enough."""
+
+    @staticmethod
+    def likely_work(space: Space, length: int, horizon: float) -> Work:
+        rows = min(space.rows or 0, _FOR_EXAMPLES + _FOR_CHOOSING + _FOR_CONFIRMING)
+        return Work(_CALLS_A_ROW * rows, _SENDINGS_A_ROW * rows)
 
     async def _search(self) -> None:
         space = self._space

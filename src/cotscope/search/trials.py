@@ -43,3 +43,10 @@ Measure = Callable[[Sequence[Batch]], Awaitable[list[list[Trial]]]]
 
 class Exhausted(Exception):
     """`measure` raises this when the search's budget is spent."""
+
+
+class Work(NamedTuple):
+    """Calls, and their steps all together."""
+
+    calls: float
+    steps: float

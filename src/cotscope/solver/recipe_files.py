@@ -15,7 +15,6 @@ from cotscope.params.fields import Count, validate
 from cotscope.params.model import Model, move_model
 from cotscope.tasks import Task
 from cotscope.tasks.carry import Finishing
-from cotscope.tasks.loading.described import format_needed
 from cotscope.tasks.prompts.prompter import SLOTS, Prompter
 
 FORMAT = 3
@@ -30,15 +29,15 @@ def frozen_wording(prompter: Prompter, name: str | None, model: Model, revision:
         # The recipe runs the weights that were measured, wherever the hub has moved since.
         settings["revision"] = revision
     template = prompter.template and {"name": name, "writes": prompter.template.writes}
-    task = kind_of(prompter.task).description()
+    kind = kind_of(prompter.task)
     prompts = {"opening": prompter.opening(), "chunk": prompter.parts(False), "last": prompter.parts(True)}
-    if "state" in prompter.task.own_slot_names and task["from"] == "data":
+    if "state" in prompter.task.own_slot_names:
         prompts["finish"] = prompter.parts(True, Finishing())
     return {
-        "format": format_needed(task),
+        "format": kind.recipe_format(),
         "cotscope": version("cotscope"),
         "model": settings,
-        "task": task,
+        "task": kind.description(),
         "template": template,
         "layout": "numbered" if prompter.numbered else "flat",
         "prompts": prompts,

@@ -112,6 +112,8 @@ def search_notes(searches: list[SearchFacts]) -> Iterator[str]:
             yield _STEERED[facts.steered]
         if facts.largest_chunk and facts.largest_chunk < facts.length:
             yield f"The search tried no chunk larger than {facts.largest_chunk:,}, which max_chunk sets."
+        if facts.proposed == 0:
+            yield "The proposer was asked, but nothing that it wrote could be used. A stronger one may do better."
         if search.skipped:
             yield f"The search left out {search.skipped:,} items, whose requests keep failing."
     if turned := sum(search.turned for search in searches):

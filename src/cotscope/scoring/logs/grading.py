@@ -15,7 +15,6 @@ from cotscope.errors import UserError, at, note, unknown
 from cotscope.files import write_text
 from cotscope.grading.items import Graded
 from cotscope.kinds import kind_of
-from cotscope.kinds.logged import Asked
 from cotscope.messages import Message, user
 from cotscope.parsing.rows import column_name
 from cotscope.parsing.values import to_json
@@ -35,7 +34,7 @@ from cotscope.tasks.items import name_items
 from cotscope.tasks.loading.inputs import read_value
 from cotscope.tasks.prompts.prompter import Prompter
 
-EXPERIMENT = "recorded"
+EXPERIMENT, _TARGET = "recorded", 0.95
 # Beyond this many lengths, a task's replies are grouped into ranges of them.
 _MOST_LENGTHS, _RANGES = 10, 5
 _COLUMNS = ("task", "input", "response", "model", "condition", "finish_reason", "truth", "length", "tool_calls")
@@ -62,7 +61,6 @@ def score_file(
     path: Path | Sequence[Path],
     folder: Path,
     own: Mapping[str, Task[Any]],
-    target: float = 0.95,
     *,
     columns: Mapping[str, str] | None = None,
     answer: AnswerFormat | None = None,
@@ -97,8 +95,6 @@ def score_file(
         note(f"warning: {name}: these columns are not used: {', '.join(unused)}. Known are {', '.join(_COLUMNS)}.")
     if not any(row.task.length(row.input) for row in rows):
         note("No length is known, so tables show it as 0 and there is no horizon. --column length=PATH gives one.")
-    with at(name):
-        _check_one_truth(rows)
     tasks = {row.task.name: row.task for row in rows}
     cells = {
         name: _cells_of([task.length(row.input) for row in rows if row.task is task]) for name, task in tasks.items()
@@ -107,7 +103,7 @@ def score_file(
     for row in rows:
         label = cells[row.task.name][row.task.length(row.input)]
         groups[row.model, row.task.name, label][row.condition].append(row)
-    experiment = ExperimentFacts(target=target, tasks={name: about_task(task, {}) for name, task in tasks.items()})
+    experiment = ExperimentFacts(target=_TARGET, tasks={name: about_task(task, {}) for name, task in tasks.items()})
     for name, facts in experiment.tasks.items():
         inputs = [row.input for row in rows if row.task is tasks[name]]
         facts.diagnose = _as_a_study(tasks[name], inputs, (files or {}).get(name, name), folder, out or folder)
@@ -159,18 +155,6 @@ def _beside_theirs(rows: list[_Recorded], graded: list[Graded]) -> Iterator[Verd
         if row.their_score is not None:
             answer, truth = to_json(one.reading.value), to_json(one.item.truth)
             yield Verdicts(row.model, row.place, row.their_score, one.outcome, answer, truth)
-
-
-def _check_one_truth(rows: list[_Recorded]) -> None:
-    first_with: dict[str, _Recorded] = {}
-    for row in rows:
-        if isinstance(row.input, Asked):
-            first = first_with.setdefault(row.input, row)
-            if first.input.truths != row.input.truths:
-                raise UserError(
-                    f"{first.place} and {row.place} have one input, but different truths, and replies to one input "
-                    "count as one item. Name a column that tells the items apart, as in --column input=id."
-                )
 
 
 def _as_a_study(task: Task[Any], inputs: list[Any], spelling: str, folder: Path, out: Path) -> list[str]:
@@ -231,8 +215,6 @@ def _grade(item: Item, row: _Recorded) -> Graded:
     problem = Problem(_prompter(row.task), item)
     messages = row.messages or [user(f"(the prompt was not recorded)\n{row.task.present(item.input)}")]
     call = problem.note("solve", messages, row.reply, problem.item.start, problem.whole)
-    if isinstance(row.input, Asked) and call.reading.value in row.input.truths:
-        problem.item = item._replace(truth=call.reading.value)
     graded = kind_of(row.task).grade(problem, call.reading, single_trace=True)
     graded.source = row.place
     return graded

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from cotscope.errors import UserError, at, unknown
 from cotscope.kinds import kind_of
-from cotscope.kinds.logged import LoggedTask
+from cotscope.kinds.logged import Asked, LoggedTask
 from cotscope.parsing.numbers import CURRENCIES, read_with_decimal_commas, with_decimal_point
 from cotscope.parsing.rows import is_blank
 from cotscope.parsing.spreadsheets import error_in_words, is_error
@@ -46,6 +46,7 @@ class RecordedTasks:
         plural = _PLURAL.search(length_column)
         self._unit = plural[1].lower() if plural else "unit"
         self._tasks: dict[str, Task[Any]] = {}
+        self._first_with: dict[str, tuple[Asked, str]] = {}
         self._has_decimal_commas = False
         only = next(iter(named.values())) if len(named) == 1 else None
         for logged in log:
@@ -81,13 +82,22 @@ class RecordedTasks:
             self._tasks[name] = self._with_its_reader(self._find(name))
         task = self._tasks[name]
         if not name:
-            return task, _asked(cast(LoggedTask, task), logged)
+            return task, self._with_one_truth(_asked(cast(LoggedTask, task), logged), logged.place)
         kind_of(task).check_given_inputs()
         values = logged.values
         values = {ours: values[name] for ours, name in task.own_column_names.items() if name in values} | values
         if "input" not in values:
             raise UserError('has no "input". Say where it is, as in --column input=metadata.letters.')
         return task, read_stated(values, task)
+
+    def _with_one_truth(self, given: Asked, place: str) -> Asked:
+        first, its_place = self._first_with.setdefault(given, (given, place))
+        if first.truths != given.truths:
+            raise UserError(
+                f"has the input of {its_place}, but another truth, and replies to one input count as one item. "
+                "Name a column that tells the items apart, as in --column input=id."
+            )
+        return given
 
     def _with_its_reader(self, task: Task[Any]) -> Task[Any]:
         """`--answer` goes first, then what the log's own filter found, and then the task's reader."""

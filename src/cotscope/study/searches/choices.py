@@ -97,7 +97,7 @@ def store_choices(replay: Replay, search: Search, choices: Choices) -> None:
 
 def _key(replay: Replay, search: Search) -> str:
     """Changes with all that a user can set and a search depends on, but not with the name of a slug or experiment."""
-    study, design = replay.study, replay.study.designs[search.experiment]
+    study, design = replay.study, search.design
     params = design.params
     models = [search.settings, *([study.models[params.proposer]] if params.proposer else [])]
     files = [params.tasks[list(design.tasks).index(search.task)]]
@@ -110,7 +110,7 @@ def _key(replay: Replay, search: Search) -> str:
             params.model_dump(mode="json", exclude_defaults=True, exclude={"models", "tasks", "proposer", "budget"}),
             str(search.budget),
             [_content_of(study.layout.root, name) for name in files],
-            [_known_of(row) for row in study.rows(search.experiment, search.task)],
+            [_known_of(row) for row in search.items],
             *(["within a margin"] if search.margin else []),
         ]
     )

@@ -9,25 +9,13 @@ from cotscope.cost import dollars_for
 from cotscope.kinds import kind_of
 from cotscope.messages import Message
 from cotscope.probes.questions import PROBE
-from cotscope.protocols.problem import Problem
-from cotscope.protocols.recipe import Recipe, Wording
+from cotscope.protocols.recipe import Recipe
 from cotscope.replies import Options, Reading, Reply
 from cotscope.scores import ChainOutcome, SearchFacts
-from cotscope.search.each import EachSearch
-from cotscope.search.fix import FixSearch
 from cotscope.search.horizon import HorizonSearch
-from cotscope.search.listed import ListedSearch
 from cotscope.search.proposals import (
-    SHOWN_ROWS,
-    carries_in,
-    eaches_in,
-    proposed_in,
-    request_for,
-    request_for_carries,
-    request_for_each,
+    Proposer,
 )
-from cotscope.search.rows import RowsSearch
-from cotscope.search.space import Space
 from cotscope.search.trials import Batch, Exhausted, Trial
 from cotscope.store.ledger import Spent
 from cotscope.study.grid import Shard
@@ -35,7 +23,6 @@ from cotscope.study.replay import Replay, Replayed
 from cotscope.study.searches.choices import Choices, store_choices, stored_choices
 from cotscope.study.searches.graded_trials import trial_of, trial_of_row
 from cotscope.study.searches.search import Search
-from cotscope.tasks.each_form import Each
 
 _SHARD_ITEMS = 250
 _BATCHES_SHOWN = 5
@@ -88,8 +75,7 @@ class Searcher:
         self.spent = Spent()
         self._replay, self._search, self._ended, self._buy = replay, search, ended, buy
         self._used = used
-        self._params = replay.study.designs[search.experiment].params
-        self._task = replay.study.designs[search.experiment].tasks[search.task]
+        self._params, self._task = search.design.params, search.definition
         stored, own = stored_choices(replay, search), search.wording
         self._is_stored = stored is not None
         self._choices = stored or Choices(
@@ -149,25 +135,15 @@ class Searcher:
 
     async def _search_fix(self) -> None:
         layouts, steered = await self._layouts()
-        fix = self._fix_search(self._search.space(layouts))
+        space = self._search.space(layouts)
+        proposer = Proposer(self._proposal, self._task, self._search.items[: max(1, space.choosing)])
+        fix = kind_of(self._task).fix_search()(self._measure, space, proposer if self._params.proposer else None)
         try:
             await fix.run()
         finally:
             self._choices.facts.fix = fix.facts.model_copy(update={"steered": steered, "tried": []})
             self._choices.tests, self._choices.surveys = fix.tests, list(fix.surveys.values())
             self._choices.comparisons = fix.comparisons
-
-    def _fix_search(self, space: Space) -> FixSearch:
-        propose, design = (self._propose, self._design) if self._params.proposer else (None, None)
-        if space.listed:
-            return ListedSearch(self._measure, space, propose)
-        match kind_of(self._task).fix_search():
-            case "rows":
-                return RowsSearch(self._measure, space)
-            case "each":
-                return EachSearch(self._measure, space, propose, design)
-            case "chunks":
-                return FixSearch(self._measure, space, propose)
 
     async def _follow(self) -> None:
         """Read the items of the stored choices anew. Only items whose very first reply is missing are bought."""
@@ -257,23 +233,6 @@ class Searcher:
             for cap, used in zip((budget.max_calls, budget.max_cost), self.spent, strict=True)
         )
         return calls, cost
-
-    async def _propose(self, failed: list[Trial]) -> list[Wording]:
-        task, layout = self._task, self._search.wording.layout
-        if task.can_take_a_carry:
-            return carries_in(
-                await self._proposal(request_for_carries(self._first_rows())), layout, task.row_field_names
-            )
-        return proposed_in(await self._proposal(request_for(failed)), layout)
-
-    async def _design(self) -> list[Each]:
-        return eaches_in(await self._proposal(request_for_each(self._first_rows())), self._task)
-
-    def _first_rows(self) -> list[Problem]:
-        """The first rows are for choosing, so the proposer sees none that confirms."""
-        search = self._search
-        shown = max(1, min(SHOWN_ROWS, search.space([]).choosing))
-        return list(search.grid.problems(Shard(search.cell(Recipe(search.wording), None), 0, shown)))
 
     async def _proposal(self, messages: list[Message]) -> Reply:
         """The proposer's reply. It is empty if its request keeps failing."""

@@ -1,7 +1,7 @@
 """What a search of a study is free to try."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cotscope.kinds import kind_of
 from cotscope.params.model import Model
@@ -10,7 +10,10 @@ from cotscope.protocols.recipe import Recipe, Wording
 from cotscope.search.space import Space
 from cotscope.search.survival import RightByChance
 from cotscope.store.keys import key_of
+from cotscope.study.experiments import Design
 from cotscope.study.grid import ROWS, Cell, Grid, Shard
+from cotscope.tasks.base import Task
+from cotscope.tasks.definition import Item
 from cotscope.tasks.items import guessable
 from cotscope.tasks.prompts.prompter import Prompter
 
@@ -29,38 +32,49 @@ class Search(NamedTuple):
         return f"{self.model} on {self.task}"
 
     @property
+    def design(self) -> Design:
+        return self.grid.designs[self.experiment]
+
+    @property
+    def definition(self) -> Task[Any]:
+        """The task that `task` names."""
+        return self.design.tasks[self.task]
+
+    @property
+    def items(self) -> list[Item]:
+        """The task's own rows, if it has any."""
+        return self.grid.rows(self.experiment, self.task)
+
+    @property
     def settings(self) -> Model:
         """The model's, as this experiment overrides them."""
         return self.grid.model_in(self.experiment, self.model)
 
     @property
     def rows(self) -> int | None:
-        return len(self.grid.rows(self.experiment, self.task)) or None
+        return len(self.items) or None
 
     @property
     def wording(self) -> Wording:
         """The study's own. A model that is given worked examples needs a template for them."""
-        design = self.grid.designs[self.experiment]
-        correct = design.templates[self.task].get("correct")
-        shown = Prompter(design.tasks[self.task], correct, self.settings.examples).examples
+        correct = self.design.templates[self.task].get("correct")
+        shown = Prompter(self.definition, correct, self.settings.examples).examples
         template = "correct" if shown else None
         return self.grid.usual_wording(self.model, self.experiment, self.task, template)
 
     @property
     def plain(self) -> Recipe:
         """One plain call in that wording."""
-        return kind_of(self.grid.designs[self.experiment].tasks[self.task]).plain_recipe(self.wording)
+        return kind_of(self.definition).plain_recipe(self.wording)
 
     @property
     def by_chance(self) -> RightByChance:
-        task = self.grid.designs[self.experiment].tasks[self.task]
-        return RightByChance(task.state_count, guessable(task, self.grid.rows(self.experiment, self.task)))
+        return RightByChance(self.definition.state_count, guessable(self.definition, self.items))
 
     @property
     def budget(self) -> SearchBudget:
         """Its equal share of the experiment's."""
-        design = self.grid.designs[self.experiment]
-        whole, shares = design.params.budget, len(design.models) * len(design.tasks)
+        whole, shares = self.design.params.budget, len(self.design.models) * len(self.design.tasks)
         return SearchBudget(
             max_calls=whole.max_calls and whole.max_calls // shares, max_cost=whole.max_cost and whole.max_cost / shares
         )
@@ -68,8 +82,7 @@ class Search(NamedTuple):
     @property
     def margin(self) -> float | None:
         """Where the task's kind has no usual target and the user has set none: how far a recipe may fall behind."""
-        design = self.grid.designs[self.experiment]
-        has_target = kind_of(design.tasks[self.task]).usual_target or "target" in design.params.model_fields_set
+        has_target = kind_of(self.definition).usual_target or "target" in self.design.params.model_fields_set
         return None if has_target else MARGIN
 
     def end_key(self, waiting_for: str, budget: object) -> str:
@@ -82,9 +95,8 @@ class Search(NamedTuple):
         )
 
     def space(self, layouts: list[str]) -> Space:
-        design = self.grid.designs[self.experiment]
-        task = design.tasks[self.task]
-        kind, rows = kind_of(task), self.grid.rows(self.experiment, self.task)
+        design, task, rows = self.design, self.definition, self.items
+        kind = kind_of(task)
         names = [None, *kind.templates_to_try(design.templates[self.task], design.params)]
         layouts = kind.layouts_to_try(layouts, self.wording.layout)
         if "template" in design.params.keep:

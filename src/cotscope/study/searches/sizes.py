@@ -1,7 +1,7 @@
 """What a search is likely to take, and the most that it can."""
 
 from collections.abc import Sequence
-from math import ceil, inf, log
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,9 @@ from cotscope.protocols.loop import most_samples
 from cotscope.protocols.problem import Problem
 from cotscope.protocols.recipe import Recipe
 from cotscope.search import fix, horizon
-from cotscope.search.rows import MOST_ROWS
 from cotscope.search.space import MOST_VOTES
 from cotscope.search.survival import fit_horizon
+from cotscope.search.trials import Work
 from cotscope.study import Shard
 from cotscope.study.searches.replay import Searcher
 from cotscope.study.searches.search import Search
@@ -24,21 +24,11 @@ from cotscope.tasks.prompts.templates import templates_of
 
 # A rule of thumb from simulations. A horizon takes this many chains, and says little before the first few.
 _CHAINS, _FEW = 170, 12
-# A fix takes the items of this many faultless tests and some more for choosing, in chunks of no less than two steps.
-_TESTS, _CHOOSING, _SMALLEST_CHUNK = 2, 150, 2
-# Where rows are elements, each goes alone once, and some twice. Each then goes into a few larger calls.
-_CALLS_A_ROW, _SENDINGS_A_ROW = 1.4, 4
+
 # The share of all that which is left at least, while the search goes on.
 _LEAST_LEFT = 0.25
 # What a numbered layout adds to each element.
 _TOKENS_A_NUMBER = 3
-
-
-class Work(NamedTuple):
-    """Calls, and their steps all together."""
-
-    calls: float
-    steps: float
 
 
 class ReplySize(NamedTuple):
@@ -101,7 +91,7 @@ def size_of(
     search: Search, searcher: Searcher, reply: ReplySize | None, token_limit: float
 ) -> tuple[SearchSize, SearchSize, list[Message]]:
     """The likely size of what `searcher` has left to do, the greatest size of the whole, and a first prompt."""
-    params, space = search.grid.designs[search.experiment].params, search.space(["flat", "numbered"])
+    params, space = search.design.params, search.space(["flat", "numbered"])
     cell = search.cell(Recipe(search.wording), None if search.rows else space.length)
     problem = next(search.grid.problems(Shard(cell, 0, 1)))
     sizer, chains = _Sizer(problem, reply, token_limit), searcher.chains
@@ -116,14 +106,7 @@ def size_of(
         likely.append(Work(count, count * (length if search.rows else reach)))
         most.append(Work(most_chains, most_chains * (length if search.rows else params.max_length)))
     if "fix" in wanted:
-        items = _TESTS * min(space.test.fewest_for(space.test.target), search.rows or inf) + _CHOOSING
-        # If a call's risk grows with the square of its steps, chunks of this size fail half as often as they may.
-        size = max(_SMALLEST_CHUNK, (1 - space.test.target) * reach**2 / (2 * log(2) * length))
-        if kind.fix_search() == "rows":
-            rows = min(search.rows or 0, MOST_ROWS)
-            likely.append(Work(_CALLS_A_ROW * rows, _SENDINGS_A_ROW * rows))
-        else:
-            likely.append(Work(items * ceil(length / size), items * length))
+        likely.append(kind.fix_search().likely_work(space, length, reach))
         samples = sum(map(most_samples, range(1, MOST_VOTES + 1)))
         each = fix.MOST_WORDINGS * (space.test.most + fix.MOST_SAMPLED) * samples
         most += [Work(each * ceil(length / size), each * length) for size in space.sizes]

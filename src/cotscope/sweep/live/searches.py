@@ -34,7 +34,7 @@ def end_search(replay: Replay, needed: MissingReplies) -> None:
 async def ask_proposer(replay: Replay, needed: MissingReplies, left: tuple[float, float]) -> Spent:
     """Its reply is stored with those of the model that it helps, and paid from that model's budget."""
     study = replay.study
-    slug = study.designs[needed.search.experiment].params.proposer or ""
+    slug = needed.search.design.params.proposer or ""
     limits = study.params.run.model_copy(
         update=dict.fromkeys(("max_calls", "max_cost", "max_total_calls", "max_total_cost"))
     )

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal, get_args
 
 from cotscope.errors import UserError, at, unknown
-from cotscope.params.fields import Section, validate
+from cotscope.params.fields import Section
 from cotscope.parsing.values import NotOfKind, from_json, to_json
 from cotscope.tasks.each.results import Results
 from cotscope.tasks.each_form import WHOLE_RESULT, Choice, Combine, Each, Example, KindName, Operation
@@ -61,10 +61,6 @@ def each_of(keys: EachKeys, names: Collection[str], truths: Sequence[Any] = (), 
     with at("examples"):
         checked = [Example(element=given, result_json=to_json(true_result(each, result))) for given, result in examples]
     return each.model_copy(update={"examples": tuple(checked)})
-
-
-def proposed_each(keys: Any, names: Collection[str], name: str) -> Each:
-    return each_of(validate(EachKeys, keys), names, name=name)
 
 
 def as_keys(each: Each) -> dict[str, Any]:

@@ -15,8 +15,6 @@ from cotscope.tasks.from_data import DataTask
 
 ANY_KEYS = "any keys"
 """Stands before the kind of the values, in the name of a record whose keys vary."""
-_OF_FORMAT_2 = {"decimal_mark", "fields", "request", "tolerance", "carry"}
-_OF_FORMAT_3 = {"each", "split"}
 # A task that overrides one of these words or reads things in a way that only its code knows.
 _NEED_CODE = (
     "show",
@@ -70,15 +68,6 @@ def described_code(facts: dict[str, Any]) -> Task[Any] | None:
     if facts["from"] == "built-in":
         return built_in(facts["name"])
     return DescribedFold(facts) if facts["from"] == "description" else None
-
-
-def format_needed(facts: dict[str, Any]) -> int:
-    """The oldest format of recipe whose readers know all of a description. An older one would ask or read wrongly."""
-    if facts["from"] != "data":
-        return 2 if facts["from"] == "conversation" else 1
-    if facts.keys() & _OF_FORMAT_3:
-        return 3
-    return 2 if facts.keys() & _OF_FORMAT_2 or "tool" in facts["answer"] else 1
 
 
 def describe_carry(carry: Carry) -> dict[str, Any]:
