@@ -292,10 +292,10 @@ class StateControl(BaseModel):
 
 
 class Tried(BaseModel):
-    """A recipe on fresh items of the full length. Tokens and `cost` are for one item."""
+    """A recipe on items of the full length. Calls, tokens and `cost` are for one item, and None where not known."""
 
     chunk_size: int
-    votes: int
+    votes: int = 1
     template: str | None
     layout: str
     carry: str | None = None
@@ -308,15 +308,15 @@ class Tried(BaseModel):
     examples: int | None = None
     gap: tuple[float, float, float] | None = None
     """Where rows are elements: its accuracy minus that of one row a call, and the two ends of the interval."""
-    verdict: str
+    verdict: str = "open"
     """`confirmed`, `rejected`, or `open` where the items or the budget ran out."""
     items: int
     accuracy: float
     low: float
     high: float
-    calls: float
-    tokens: float
-    cost: float | None
+    calls: float | None = None
+    tokens: float | None = None
+    cost: float | None = None
     reasoning_tokens: float = 0
     mean_length: float | None = None
     """Of its items, where they are the task's own rows."""

@@ -1,7 +1,6 @@
 """Scripted models with a planted cause, through the real protocols, grading and rules."""
 
 import asyncio
-from collections import Counter
 from itertools import islice
 from random import Random
 
@@ -13,7 +12,7 @@ from cotscope.analysis.rules import PARTS
 from cotscope.analysis.scores import CellScores, ExperimentScores, read_scores
 from cotscope.grading.items import grade
 from cotscope.messages import estimate_prompt_tokens
-from cotscope.replies import FAILURE_KINDS, Reply
+from cotscope.replies import Reply
 from cotscope.report.answer_files import diagnosis_record
 from cotscope.report.words.controls import why_open
 from cotscope.scores import CellFacts, ExperimentFacts, ModelFacts, StudyFacts
@@ -149,14 +148,14 @@ def test_inconclusive_comes_with_its_reason(folder, model, design, obstacle, wor
     assert words in record["finding"]
 
 
-def cell(condition, right, tokens=1.0):
+def cell(condition, right, tokens=1.0, outcome="wrong", failure="wrong_answer"):
+    """`outcome` and `failure` are those of the items that are not right: one for all, or one for each."""
     ones = np.ones(len(right))
     columns = {"item_index": np.arange(len(right)), "steps_in_reasoning": 0 * ones, "length": 20 * ones}
     columns |= {"prompt_tokens": tokens * ones, "completion_tokens": ones, "calls": ones}
-    columns["failure"] = np.where(right, np.nan, FAILURE_KINDS.index("wrong_answer"))
-    outcomes = Counter(correct=int(right.sum()), wrong=int((~right).sum()))
+    columns |= {"outcome": np.where(right, "correct", outcome), "failure": np.where(right, None, failure)}
     facts = CellFacts(model="m", experiment="e", task="count", length="20", condition=condition, chance=0.1)
-    return CellScores("m", "count", "20", condition, facts, right, outcomes, Counter(), columns)
+    return CellScores(facts, columns)
 
 
 def diagnose_cells(cells):
@@ -175,9 +174,7 @@ def test_without_a_gap_a_cause_is_seldom_claimed():
 
 @pytest.mark.parametrize(("unparsed", "cause"), [(1, "inconclusive"), (6, "format")])
 def test_one_stray_reply_names_no_cause(unparsed, cause):
-    cot = cell("cot", np.arange(8) >= unparsed)
-    cot.outcomes = Counter(correct=8 - unparsed, unparsed=unparsed)
-    cot.columns["failure"][:unparsed] = FAILURE_KINDS.index("format")
+    cot = cell("cot", np.arange(8) >= unparsed, outcome="unparsed", failure="format")
     assert diagnose_cells([cot])[0].cause == cause
 
 

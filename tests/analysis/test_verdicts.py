@@ -1,7 +1,6 @@
 """Cases in which a verdict is easily false. Each may go wrong in at most 5% of runs."""
 
 import json
-from collections import Counter
 from functools import partial
 from random import Random
 
@@ -25,11 +24,8 @@ def ladder(rng, n, accuracies, cut=(0, 0, 0, 0), chance=0.1):
     cells = []
     for name, accuracy, share in zip(LADDER, accuracies, cut, strict=True):
         lost = rng.random(n) < share
-        cells.append(one := cell(name, (rng.random(n) < accuracy) & ~lost))
-        one.columns["outcome"] = np.where(lost, 3, ~one.right)
-        one.outcomes = Counter(
-            correct=int(one.right.sum()), truncated=int(lost.sum()), wrong=int((~one.right & ~lost).sum())
-        )
+        outcomes = np.where(lost, "truncated", "wrong")
+        cells.append(one := cell(name, (rng.random(n) < accuracy) & ~lost, outcome=outcomes))
         one.facts.chance = chance
     return diagnose_cells(cells)[0]
 

@@ -41,8 +41,8 @@ def test_where_nothing_is_known_one_line_says_what_to_run(serve, folder):
     study = folder(serve(erratic).url, tasks=["count", "parity"], items=4).report()
     # The page says it beside each of its two answers.
     for text, times in zip(texts(study), (1, 1, 2), strict=True):
-        assert (text.count("is right on"), text.count("search: [horizon, fix]")) == (2, times)
-        assert "controls are missing" not in text
+        assert (text.count("% right ("), text.count("search: [horizon, fix]")) == (2, times)
+        assert "lacks history" not in text
 
 
 def test_a_spent_budget_is_to_be_raised(serve, folder):
@@ -104,13 +104,13 @@ def test_a_task_of_which_only_the_accuracy_is_known_is_named_beside_an_answer(se
     assert "--details shows what is known of m on parity" in shown(study.report())
 
 
-def test_controls_that_another_experiment_ran_are_not_called_missing(serve, folder):
+def test_controls_that_another_experiment_ran_are_lacking_only_in_this_one(serve, folder):
     study = folder(serve(erratic).url, conditions=["cot", "ssq-2"])
     study.params["experiments"]["controls"] = study.experiment | {
         "conditions": ["cot", "history-2", "filler-2", "ssq-2"]
     }
     lacking, _ = json.loads((study.report().root / "reports/diagnosis.json").read_text())
-    assert lacking["reason"] == 'its controls are in the experiment "controls"'
+    assert lacking["reason"].endswith('" lacks history-2, filler-2')
 
 
 def test_probes_of_one_view_do_not_call_frequent_errors_rare(serve, folder):

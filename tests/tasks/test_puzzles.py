@@ -155,7 +155,7 @@ def test_diagnose_gives_a_horizon_in_moves_and_a_fix_that_needs_the_checker(serv
         task == "hanoi",
     )
     assert ("fresh attempts" in said) == (task == "hanoi")
-    assert ("The checker helps" in said, "controls are missing" in said) == (True, False)
+    assert ("The checker helps" in said, '" lacks ' in said) == (True, False)
     assert {body["temperature"] for body in server.requests[:4]} == {0.7 if task == "hanoi" else 0}
     (tmp_path / "inputs.jsonl").write_text(json.dumps({"input": 2 if task == "hanoi" else [3, 1, 2]}))
     sh(tmp_path, "sh", "-ec", re.search("cotscope solve .*", output)[0])

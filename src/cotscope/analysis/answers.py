@@ -3,21 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cotscope.analysis.accuracies import Accuracy, accuracies_of, plain_cell
-from cotscope.analysis.baselines import baseline_cells, chains_in
 from cotscope.analysis.causes.controls import Cause, Diagnosis, controls_in
 from cotscope.analysis.causes.each import shown_by_each
 from cotscope.analysis.causes.explanation import Explanation, explain
 from cotscope.analysis.causes.pooling import pooled
 from cotscope.analysis.causes.views import ViewTest
 from cotscope.analysis.failures import Failures, failures_of
-from cotscope.analysis.fixes import Fix, best_of, fix_of
+from cotscope.analysis.fixes import best_of, fix_of
 from cotscope.analysis.horizons import Chains, CutOff, Horizon, chains_of, from_weights
+from cotscope.analysis.labels import Accuracy, accuracies_of
 from cotscope.analysis.probes import Probes, probes_in
 from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, Scores, middle
 from cotscope.analysis.sources import Source, sources_of
-from cotscope.analysis.today import Today, today_of
+from cotscope.analysis.today import baseline_cells, today_of
+from cotscope.analysis.ways import Way
 from cotscope.scores import SearchFacts, TaskFacts
+from cotscope.search.survival import RightByChance
 from cotscope.statistics import Gap
 
 
@@ -38,11 +39,11 @@ class Answer:
     failures: Failures | None
     sources: list[Source]
     """Those that were tested, whether or not they beat chance."""
-    fix: Fix | None
-    best: Fix | None
+    fix: Way | None
+    best: Way | None
     """The best recipe that a search found, where it confirmed none."""
     accuracies: list[Accuracy]
-    """Of single chains at the fix's length or the longest; or, for recorded replies, of each label."""
+    """For recorded replies: that of each label."""
     label_gaps: dict[tuple[str, str], Gap] | None
     """Between those labels, where there are several."""
     probes: list[Probes]
@@ -56,13 +57,13 @@ class Answer:
     """Its cells of plain calls, where no answer could be read in most of their replies."""
     unhelpful_chunks: CellScores | None
     """Its best cell of chunks, where chunks were tried and none is shown to beat a single chain."""
-    today: Today | None
+    today: Way | None
     cut_off: CutOff | None
     is_set_by_our_limit: bool
     """Whether chains are cut off at the length that matters, so that they say nothing of the model."""
 
     @property
-    def fix_or_best(self) -> Fix | None:
+    def fix_or_best(self) -> Way | None:
         return self.fix or self.best
 
     @property
@@ -126,20 +127,22 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
     baseline = whole.within_the_limit() if whole and cut_off and not _matters(cut_off, searches) else whole
     named = baseline_cells(scores, model, task)
     if named:
-        baseline, own_setting = chains_in([cell for _, cell in named]), named[0][1].parsed
-        controls.sort(key=lambda one: one.base.parsed.template != own_setting.template)
-    layout = baseline.layout if baseline else None
-    controls.sort(key=lambda one: one.base.facts.layout != layout)
+        template, layout, _ = scores.setting_of(named[0])
+        baseline = Chains(template, layout, [chain for cell in named for chain in cell.chains()], RightByChance())
+        controls.sort(key=lambda one: one.base.parsed.template != template)
+    baseline_layout = baseline.layout if baseline else None
+    controls.sort(key=lambda one: one.base.facts.layout != baseline_layout)
     searched = {search.experiment for search in searches}
     fix = fix_of(scores, model, task, searches)
-    explanation = explain(controls, probes, named[0] if named else None, list(shown_by_each(searches)))
+    own_baseline = (scores.experiment_of(named[0]), named[0]) if named else None
+    explanation = explain(controls, probes, own_baseline, list(shown_by_each(searches)))
     best = None if fix else best_of(scores, model, task, searches)
     is_set_by_our_limit = _matters(cut_off, searches) and not chains
     if best and best.is_one_call and is_set_by_our_limit:
         # Our own token limit cut its calls off, so its figures say nothing of it.
         best = None
     length = next((one.length for one in (fix, best) if one), None)
-    unread = _mostly_unread([cell for one in scores.experiments for cell in _about(place, one.cells)])
+    unread = _mostly_unread(scores.cells_of(model, task))
     if not all(cell.facts.has_our_prompt for cell in unread):
         horizon, explanation = None, Explanation([], explanation.view_tests, None)
     return Answer(
@@ -148,12 +151,12 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         horizon,
         chains,
         *explanation,
-        named[0][1] if named else None,
+        named[0] if named else None,
         failures_of(baseline) if baseline else None,
         sources_of([chain.slip for chain in baseline.chains if chain.slip]) if baseline else [],
         fix,
         best,
-        *accuracies_of(scores, model, task, fix.length if fix else None, layout),
+        *accuracies_of(scores, model, task),
         probes,
         searches,
         [one.tasks[task] for one in about.experiments.values() if task in one.tasks],
@@ -161,7 +164,7 @@ def _answer(scores: Scores, model: str, task: str, probes: list[Probes], diagnos
         sum(cell.truth_in_prose for cell in _about(place, about.cells)),
         unread,
         None if fix and not fix.is_one_call else _unhelpful_chunks(own),
-        today_of([cell for _, cell in named], plain_cell(scores, model, task, length, layout), searches, length),
+        today_of(scores, model, task, length, baseline_layout),
         cut_off,
         is_set_by_our_limit,
     )

@@ -109,12 +109,9 @@ def chains_of(scores: Scores, model: str, task: str) -> list[Chains]:
             chains = found.setdefault((search.template, search.layout, scores.pool_of(search.experiment)), {})
             for chain in search.chains:
                 chains.setdefault(chain.item_id, chain)
-    cells = [cell for one in scores.experiments for cell in one.cells if cell.place[:2] == (model, task)]
-    for cell in sorted(cells, key=lambda cell: cell.facts.layout != "flat"):
+    for cell in sorted(scores.cells_of(model, task), key=lambda cell: cell.facts.layout != "flat"):
         if cell.parsed.protocol.plain and not cell.has_cut_prompts:
-            chains = found.setdefault(
-                (cell.parsed.template, cell.facts.layout, scores.pool_of(cell.facts.experiment)), {}
-            )
+            chains = found.setdefault(scores.setting_of(cell), {})
             for chain in cell.chains():
                 chains.setdefault(chain.item_id, chain)
     for facts in (one.tasks[task] for one in experiments.values() if task in one.tasks):

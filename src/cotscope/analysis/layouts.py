@@ -69,17 +69,11 @@ class Numbering:
 
 
 def numberings(scores: Scores) -> list[Numbering]:
-    """Where two experiments have the same cell, the one with more items stands for it."""
     cells: dict[tuple[str, ...], dict[str, CellScores]] = defaultdict(dict)
-    for experiment in scores.experiments:
-        for cell in experiment.cells:
-            if (
-                cell.parsed.protocol is COT
-                and cell.parsed.template not in NO_WAY_OF_WORKING
-                and not cell.has_cut_prompts
-            ):
-                by_layout = cells[cell.model, cell.condition, scores.pool_of(experiment.name), cell.task, cell.length]
-                by_layout[cell.facts.layout] = max(by_layout.get(cell.facts.layout, cell), cell, key=lambda one: one.n)
+    for cell in scores.distinct(cell for one in scores.experiments for cell in one.cells if not cell.has_cut_prompts):
+        if cell.parsed.protocol is COT and cell.parsed.template not in NO_WAY_OF_WORKING:
+            _, layout, pool = scores.setting_of(cell)
+            cells[cell.model, cell.condition, pool, cell.task, cell.length][layout] = cell
     pairs: dict[tuple[str, ...], list[Layouts]] = defaultdict(list)
     for setting, by_layout in cells.items():
         # A task that is no list has the same prompt in both.

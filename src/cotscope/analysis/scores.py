@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, isnan
@@ -19,37 +19,39 @@ from cotscope.analysis.probes import Probes, probes_in
 from cotscope.cost import Cost, comparable
 from cotscope.errors import UserError
 from cotscope.protocols import COT, SSQ, Condition, condition_of
-from cotscope.replies import FAILURE_KINDS, OUTCOMES
+from cotscope.replies import OUTCOMES
 from cotscope.scores import CellFacts, ChainOutcome, ExperimentFacts, ModelFacts, Slip, StudyFacts
 from cotscope.statistics import Gap, Rights, Share, gap_of_means, mean_share
 
 _LABELS = ["experiment", "model", "task", "lengths", "condition"]
 _NUMBERS = ["item_index", "length", "steps", "calls", "prompt_tokens", "completion_tokens"]
-_NUMBERS += ["steps_followed", "first_wrong_step"]
+_NUMBERS += ["steps_followed", "first_wrong_step", "trace_read", "carries_state", "steps_in_reasoning"]
+_TEXTS = ["item_id", "outcome", "error_kind", "failure", "slip"]
 NO_WAY_OF_WORKING = ("incorrect", "neutral")
 """The templates that are controls."""
 _STRAY_CUTS = 0.02
-_TRUTHS = ["trace_read", "carries_state", "steps_in_reasoning"]
 
 
 @dataclass(eq=False)
 class CellScores:
     """How the items of one cell came out.
 
-    `columns` has a number for each item: NaN where unknown, and 0 or 1 for a truth.
+    `columns` are those of items.parquet. A number is NaN where it is unknown, and a truth is 0 or 1.
     """
 
-    model: str
-    task: str
-    length: str
-    condition: str
     facts: CellFacts
-    right: Rights
-    outcomes: Counter[str]
-    error_kinds: Counter[str]
-    columns: dict[str, NDArray[np.float64]]
+    columns: dict[str, NDArray[Any]]
     counts_vary: bool = True
     """False where the server gives every prompt of the study one token count, which is then no count at all."""
+
+    def __post_init__(self) -> None:
+        facts, outcomes = self.facts, self.columns["outcome"]
+        self.model, self.task, self.length, self.condition = facts.model, facts.task, facts.length, facts.condition
+        self.right: Rights = outcomes == "correct"
+        self.answered: Rights = self.right | (outcomes == "wrong")
+        self.outcomes = Counter[str](outcomes)
+        self.failures = Counter[str](filter(None, self.columns["failure"]))
+        """Its failed items, by the first thing that went wrong in each."""
 
     @property
     def n(self) -> int:
@@ -59,11 +61,6 @@ class CellScores:
     @property
     def replies(self) -> int:
         return len(self.right)
-
-    @property
-    def answered(self) -> Rights:
-        """Whether each item has a value, right or wrong."""
-        return self.columns.get("outcome", np.zeros(self.replies)) < len(OUTCOMES[:2])
 
     def by_unit(self, right: Rights | None = None) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The units' indices, and the share of each one's replies that is right."""
@@ -127,11 +124,6 @@ class CellScores:
         """The length of its longest item."""
         return int(self.columns["length"].max())
 
-    @property
-    def failures(self) -> Counter[str]:
-        """Its failed items, by the first thing that went wrong in each."""
-        return Counter(FAILURE_KINDS[int(index)] for index in self.columns["failure"] if not isnan(index))
-
     def chunk_size(self, chunks: int) -> int:
         """The elements in each of so many chunks of an input of its mean length."""
         elements = self.facts.elements[0] if self.facts.elements else self.mean("length")
@@ -168,18 +160,17 @@ class CellScores:
         names = "steps", "outcome", "trace_read", "first_wrong_step", "off_by", "failure", "slip", "item_id"
         rows = zip(*(self.columns[name][firsts].tolist() for name in names), strict=True)
         return [
-            ChainOutcome(
-                int(length),
-                OUTCOMES[int(outcome)],
-                read == 1,
-                None if isnan(first) else int(first),
-                None if isnan(off) else int(off),
-                None if isnan(failure) else FAILURE_KINDS[int(failure)],
-                Slip(**json.loads(slip)) if isinstance(slip, str) else None,
-                item_id,
-            )
+            ChainOutcome(int(length), outcome, read == 1, _whole(first), _whole(off), failure, _slip(slip), item_id)
             for length, outcome, read, first, off, failure, slip, item_id in rows
         ]
+
+
+def _whole(number: float) -> int | None:
+    return None if isnan(number) else int(number)
+
+
+def _slip(text: str | None) -> Slip | None:
+    return Slip(**json.loads(text)) if text else None
 
 
 def cheapest(cells: Sequence[CellScores]) -> CellScores | None:
@@ -262,6 +253,23 @@ class Scores:
     probes: pd.DataFrame
     attention: pd.DataFrame
 
+    def cells_of(self, model: str, task: str) -> list[CellScores]:
+        return [cell for one in self.experiments for cell in one.cells if (cell.model, cell.task) == (model, task)]
+
+    def experiment_of(self, cell: CellScores) -> ExperimentScores:
+        return next(one for one in self.experiments if one.name == cell.facts.experiment)
+
+    def setting_of(self, cell: CellScores) -> tuple[str | None, str, str]:
+        """The template, the layout and the pool. Cells that agree in these were asked in the same way."""
+        return cell.parsed.template, cell.facts.layout, self.pool_of(cell.facts.experiment)
+
+    def distinct(self, cells: Iterable[CellScores]) -> list[CellScores]:
+        """Where several experiments have the same cell, the one with most items stands for it."""
+        alike = defaultdict(list)
+        for cell in cells:
+            alike[cell.place, cell.condition, self.setting_of(cell)].append(cell)
+        return [max(some, key=lambda cell: cell.n) for some in alike.values()]
+
     def pool_of(self, experiment: str) -> str:
         """A name that experiments share if their results may be pooled: they ask a model in the same way."""
         facts = self.about.experiments[experiment]
@@ -278,33 +286,10 @@ def read_scores(folder: Path) -> Scores:
         about = StudyFacts.model_validate_json((folder / "study.json").read_bytes())
     except (FileNotFoundError, ValidationError):
         raise UserError(f"there are no scores of this release in {folder}. Run `dvc repro` first.") from None
-    parts = defaultdict(list)
-    wanted = [*_LABELS, "outcome", "error_kind", "failure", "slip", "item_id", "answer", "truth", *_NUMBERS, *_TRUTHS]
-    for batch in pq.ParquetFile(folder / "items.parquet").iter_batches(20_000, columns=wanted, use_threads=False):
-        for labels, rows in batch.to_pandas().groupby(_LABELS, sort=False):
-            off = pd.to_numeric(rows["answer"], errors="coerce").astype(float) - pd.to_numeric(
-                rows["truth"], errors="coerce"
-            ).astype(float)
-            derived = [rows["outcome"].map(OUTCOMES.index).to_numpy(float), (off * (off.abs() == 1)).to_numpy()]
-            derived.append(
-                rows["failure"].map({kind: index for index, kind in enumerate(FAILURE_KINDS)}).to_numpy(float)
-            )
-            numbers = np.column_stack([rows[[*_NUMBERS, *_TRUTHS]].astype(float).to_numpy(), *derived])
-            counts = [Counter(rows[column].dropna()) for column in ("outcome", "error_kind")]
-            is_right = (rows["outcome"] == "correct").to_numpy(bool)
-            parts[labels].append((is_right, numbers, rows[["slip", "item_id"]].to_numpy(object), *counts))
-    cells = defaultdict(list)
+    columns, cells = _columns_by_cell(folder / "items.parquet"), defaultdict(list)
     for facts in about.cells:
-        labels = facts.model, facts.task, facts.length, facts.condition
-        if (facts.experiment, *labels) not in parts:
-            continue
-        right, numbers, texts, outcomes, kinds = zip(*parts.pop((facts.experiment, *labels)), strict=True)
-        columns = dict(
-            zip([*_NUMBERS, *_TRUTHS, "outcome", "off_by", "failure"], np.concatenate(numbers).T, strict=True)
-        )
-        columns["slip"], columns["item_id"] = np.concatenate(texts).T
-        totals = sum(outcomes, Counter[str]()), sum(kinds, Counter[str]())
-        cells[facts.experiment].append(CellScores(*labels, facts, np.concatenate(right), *totals, columns))
+        if found := columns.get((facts.experiment, facts.model, facts.task, facts.length, facts.condition)):
+            cells[facts.experiment].append(CellScores(facts, found))
     for model in about.models:
         its = [cell for some in cells.values() for cell in some if cell.model == model]
         sizes = {size for cell in its for size in np.unique(cell.columns["prompt_tokens"] / cell.columns["calls"])}
@@ -323,3 +308,19 @@ def read_scores(folder: Path) -> Scores:
         for name, facts in about.experiments.items()
     ]
     return Scores(about, experiments, probes, attention)
+
+
+def _columns_by_cell(items: Path) -> dict[Any, dict[str, NDArray[Any]]]:
+    """The file is read in batches, since the answers and the truths of all items may not fit into memory."""
+    parts, wanted = defaultdict(list), [*_LABELS, *_NUMBERS, *_TEXTS, "answer", "truth"]
+    for batch in pq.ParquetFile(items).iter_batches(20_000, columns=wanted, use_threads=False):
+        for labels, rows in batch.to_pandas().groupby(_LABELS, sort=False):
+            answer, truth = (pd.to_numeric(rows[name], errors="coerce").astype(float) for name in ("answer", "truth"))
+            columns = {name: rows[name].astype(float).to_numpy() for name in _NUMBERS}
+            columns |= {name: rows[name].to_numpy(object, na_value=None) for name in _TEXTS}
+            parts[labels].append(columns | {"off_by": ((answer - truth) * ((answer - truth).abs() == 1)).to_numpy()})
+    return {labels: joined_columns(some) for labels, some in parts.items()}
+
+
+def joined_columns(parts: Sequence[dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -7,9 +7,12 @@ from typing import Any
 
 from cotscope.analysis.answers import Answer
 from cotscope.analysis.causes.controls import Cause, Diagnosis
-from cotscope.analysis.fixes import FOLDER, Fix, recipe_of
+from cotscope.analysis.fixes import FOLDER, recipe_of
 from cotscope.analysis.scores import Scores
+from cotscope.analysis.ways import Way
 from cotscope.files import write_text
+from cotscope.protocols.protocol import Condition
+from cotscope.protocols.single import COT
 from cotscope.report import formats
 from cotscope.report.words.answers import notes_on
 from cotscope.report.words.causes import advice_for, finding_of
@@ -17,6 +20,8 @@ from cotscope.report.words.controls import reason, unexplained_gain, why_open
 from cotscope.report.words.fixes import shortfall
 from cotscope.report.words.horizons import labels_compared
 from cotscope.report.words.probes import on_old_states
+
+_FIGURES = {"accuracy", "low", "high", "tokens", "cost", "items", "length", "reasoning_tokens"}
 
 
 def write_answers(scores: Scores, answers: list[Answer], reports: Path) -> None:
@@ -79,16 +84,22 @@ def _answer_record(answer: Answer) -> dict[str, Any]:
             {"source": one.source, "share": one.share, "chance": one.chance} for one in answer.sources if one.shown
         ],
         "causes": [_cause_record(cause, answer) for cause in answer.causes],
-        "baseline": answer.today and asdict(answer.today),
+        "baseline": answer.today and _baseline_record(answer.today),
         "fix": answer.fix and _fix_record(answer.fix),
         "best": answer.best and _fix_record(answer.best),
         "notes": [*leading, *shortfall(answer), *notes_on(answer)],
     }
 
 
-def _fix_record(fix: Fix) -> dict[str, Any]:
+def _baseline_record(today: Way) -> dict[str, Any]:
+    condition = today.condition or str(Condition(COT, template=today.template))
+    return {"condition": condition} | today.model_dump(include=_FIGURES)
+
+
+def _fix_record(fix: Way) -> dict[str, Any]:
     """A proposed `each` is left out, since its examples may quote the user's rows."""
-    return {name: value for name, value in asdict(fix).items() if name not in ("carry_name", "each", "proposed_each")}
+    keys = fix.model_dump(exclude={"verdict", "calls", "each", "proposed_each", "proposed_carry"})
+    return keys | {"carry": fix.proposed_carry, "confirmed": fix.confirmed}
 
 
 def _cause_record(cause: Cause, answer: Answer) -> dict[str, Any]:

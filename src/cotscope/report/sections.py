@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cotscope.analysis.causes.controls import Diagnosis
 from cotscope.analysis.scores import ExperimentScores
 from cotscope.protocols import SSQ
 from cotscope.report.tables.table import Table
@@ -38,7 +37,6 @@ class ReportSection:
     """One experiment's part of a report."""
 
     experiment: ExperimentScores
-    diagnoses: list[Diagnosis]
     warnings: list[str]
     title: str
     finding: str

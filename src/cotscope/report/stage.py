@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from cotscope.analysis.answers import Answer, answers_of
 from cotscope.analysis.causes.controls import Diagnosis
-from cotscope.analysis.causes.explanation import diagnose, link_controls
+from cotscope.analysis.causes.explanation import diagnose
 from cotscope.analysis.layouts import numberings
 from cotscope.analysis.scores import ExperimentScores, Scores, read_scores
 from cotscope.errors import note, printable
@@ -44,7 +44,6 @@ def write_reports(scores: Path, reports: Path, flat: bool = False) -> None:
         (reports / "recipes").mkdir(parents=True)
     _write_outcomes(scores, reports)
     diagnoses = [diagnosis for one in study.experiments for diagnosis in diagnose(one)]
-    link_controls(diagnoses)
     answers = answers_of(study, diagnoses)
     sections = [
         _section(study, one, diagnoses, answers, reports if flat else reports / one.name) for one in study.experiments
@@ -84,7 +83,7 @@ def _section(
     searched = [search for search in study.about.searches if search.experiment == experiment.name]
     own = [one for one in diagnoses if one.experiment == experiment.name]
     words = title_of(experiment, searched), finding_in(experiment, answers)
-    section = ReportSection(experiment, own, notes.warnings(experiment), *words)
+    section = ReportSection(experiment, notes.warnings(experiment), *words)
     attention = study.attention[study.attention["experiment"] == experiment.name].drop(columns="experiment")
     cells = [general.cell_record(experiment, cell) for cell in experiment.cells] + skipped.empty_cells(experiment)
     files = {
@@ -96,14 +95,14 @@ def _section(
         if rows:
             formats.write_csv(folder / f"{name}.csv", rows)
     paper = _PAPER_TABLES.get(experiment.about.report or "") if experiment.cells else None
-    section.tables = [*(paper(experiment) if paper else []), *general.tables(experiment, section.diagnoses)]
+    section.tables = [*(paper(experiment) if paper else []), *general.tables(experiment, own)]
     section.tables += probes.tables(experiment, answers) + searches.tables(searched)
     for table in section.tables:
         table.records = skipped.with_counts(experiment, table.records)
         formats.write_table(table, folder)
     with house_style():
         drawings: list[Iterable[Drawing | None]] = [
-            _drawings(study, section),
+            _drawings(study, experiment, own),
             probe_figures.drawings(experiment, attention),
             [search_figures.recipes(searched)],
         ]
@@ -133,8 +132,7 @@ def _saved(drawing: Drawing, folder: Path, provenance: str) -> Picture:
     )
 
 
-def _drawings(study: Scores, section: ReportSection) -> Iterator[Drawing]:
-    experiment = section.experiment
+def _drawings(study: Scores, experiment: ExperimentScores, diagnoses: list[Diagnosis]) -> Iterator[Drawing]:
     if not experiment.cells:
         return
     if experiment.about.report == "scot":
@@ -145,4 +143,4 @@ def _drawings(study: Scores, section: ReportSection) -> Iterator[Drawing]:
         yield sui_figures.by_chunks(experiment)
     else:
         yield sui_figures.by_length(experiment, "lengths")
-    yield from general_figures.drawings(experiment, section.diagnoses)
+    yield from general_figures.drawings(experiment, diagnoses)

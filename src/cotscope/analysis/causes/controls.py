@@ -35,8 +35,6 @@ class Diagnosis:
     obstacle: str | None = None
     """Why no cause can be named, where none can."""
     items_needed: int | None = None
-    elsewhere: str | None = None
-    """The experiment that has the controls which this one lacks."""
     words: KindWords = field(default_factory=KindWords)
 
     @property

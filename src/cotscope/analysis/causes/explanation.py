@@ -1,7 +1,7 @@
 """The one place where evidence becomes causes. The answers, the page and diagnosis.json are all views of it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cotscope.analysis.causes.controls import Cause, Diagnosis, controls_in, mostly, obstacle_of, shown_by_controls
 from cotscope.analysis.causes.conversations import shown_in_conversations
@@ -105,20 +105,3 @@ def diagnose(experiment: ExperimentScores) -> list[Diagnosis]:
             differing = max((gap.gained + gap.lost + 1) / (gap.n + 2) for gap in one.gaps.values())
             one.items_needed = items_needed(differing, tests)
     return diagnoses
-
-
-def link_controls(diagnoses: list[Diagnosis]) -> None:
-    """Among the diagnoses of a whole study, point those that lack controls to another that has them."""
-
-    def setting(one: Diagnosis) -> tuple[Any, ...]:
-        return one.base.place, one.base.condition, one.base.facts.layout
-
-    complete = [one for one in diagnoses if len(one.cells) == len(CONTROLS)]
-    for one in (one for one in diagnoses if one.obstacle == "missing_controls"):
-        for other in complete:
-            if (
-                other.experiment != one.experiment
-                and setting(other) == setting(one)
-                and one.chunks in (None, other.chunks)
-            ):
-                one.elsewhere = other.experiment

@@ -1,13 +1,13 @@
 """The cells of one model and task, pooled over lengths and experiments where layout and template agree."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from hashlib import sha256
 
 import numpy as np
 
 from cotscope.analysis.rules import CONTROLS
-from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, ExperimentScores, Scores
+from cotscope.analysis.scores import NO_WAY_OF_WORKING, CellScores, ExperimentScores, Scores, joined_columns
 from cotscope.protocols import COT
 from cotscope.scores import Sharing
 
@@ -17,25 +17,18 @@ _STRIDE = 10**7
 
 def pooled(scores: Scores, model: str, task: str) -> Iterator[ExperimentScores]:
     """An experiment for each set of controls, on the lengths that have all of it. cot with no controls stands alone."""
-    found: dict[tuple[str | None, str, str], dict[tuple[str, str], CellScores]] = defaultdict(dict)
-    about = {}
-    for experiment in scores.experiments:
-        for cell in experiment.cells:
-            is_control = cell.parsed.protocol.name in CONTROLS and cell.parsed.template not in NO_WAY_OF_WORKING
-            if cell.place[:2] != (model, task) or not is_control:
-                continue
-            setting = cell.parsed.template, cell.facts.layout, scores.pool_of(experiment.name)
-            earlier = found[setting].get((cell.condition, cell.length))
-            if earlier is None or cell.n > earlier.n:
-                found[setting][cell.condition, cell.length] = cell
-                about[setting] = experiment.about
-    for setting, cells in found.items():
+    by_setting = defaultdict(list)
+    for cell in scores.distinct(scores.cells_of(model, task)):
+        if cell.parsed.protocol.name in CONTROLS and cell.parsed.template not in NO_WAY_OF_WORKING:
+            by_setting[scores.setting_of(cell)].append(cell)
+    for cells in by_setting.values():
         # Controls on the same lengths are corrected together.
-        by_lengths: dict[str, dict[str, CellScores]] = defaultdict(dict)
-        for merged in map(_merged, _to_pool(list(cells.values()))):
-            by_lengths[merged.facts.length][merged.condition] = merged
+        by_lengths: dict[frozenset[str], dict[str, CellScores]] = defaultdict(dict)
+        for some in _to_pool(cells):
+            by_lengths[frozenset(cell.length for cell in some)][some[0].condition] = _merged(some)
+        about = scores.experiment_of(cells[-1]).about
         for together in by_lengths.values():
-            yield ExperimentScores("pooled", about[setting], scores.about.models, list(together.values()))
+            yield ExperimentScores("pooled", about, scores.about.models, list(together.values()))
 
 
 def _to_pool(cells: list[CellScores]) -> Iterator[list[CellScores]]:
@@ -54,7 +47,7 @@ def _to_pool(cells: list[CellScores]) -> Iterator[list[CellScores]]:
 def _merged(cells: list[CellScores]) -> CellScores:
     cells = sorted(cells, key=lambda cell: cell.length)
     replies, first = [cell.replies for cell in cells], cells[0]
-    columns = {name: np.concatenate([cell.columns[name] for cell in cells]) for name in first.columns}
+    columns = joined_columns([cell.columns for cell in cells])
     columns["item_index"] = columns["item_index"] + np.repeat(np.arange(len(cells)) * _STRIDE, replies)
     facts, sharing = [cell.facts for cell in cells], [cell.facts.sharing for cell in cells]
     repeats = sum(one.repeats for one in sharing)
@@ -63,7 +56,7 @@ def _merged(cells: list[CellScores]) -> CellScores:
         for name in ("cut_prompts", "chunks_that_show_start", "started_afresh", "unread", "reasoned")
     }
     more = {
-        "length": " ".join(cell.length for cell in cells),
+        "length": f"{int(columns['length'].min())}-{int(columns['length'].max())}",
         "is_pooled": len(cells) > 1,
         "chance": float(np.average([one.chance for one in facts], weights=replies)),
         "requests": first.facts.requests and sha256(str([one.requests for one in facts]).encode()).hexdigest(),
@@ -74,18 +67,4 @@ def _merged(cells: list[CellScores]) -> CellScores:
             wrong_repeats=sum(one.wrong_repeats for one in sharing),
         ),
     }
-    label = f"{int(columns['length'].min())}-{int(columns['length'].max())}"
-    counts = (sum((getattr(cell, name) for cell in cells), Counter[str]()) for name in ("outcomes", "error_kinds"))
-    right = np.concatenate([cell.right for cell in cells])
-    return CellScores(
-        first.model,
-        first.task,
-        label,
-        first.condition,
-        first.facts.model_copy(update=sums | more),
-        right,
-        next(counts),
-        next(counts),
-        columns,
-        first.counts_vary,
-    )
+    return CellScores(first.facts.model_copy(update=sums | more), columns, first.counts_vary)

@@ -11,6 +11,7 @@ from cotscope.analysis.probes import Probes
 from cotscope.report.figures import canvas
 from cotscope.report.figures.canvas import Drawing
 from cotscope.report.figures.searches import draw_horizon
+from cotscope.statistics import Share
 
 _SIZE = 4.2, 3.3
 _VIEWS = {
@@ -44,7 +45,7 @@ def drawing(answers: Sequence[Answer]) -> Drawing | None:
         note = "Bars are 95% intervals."
         if not lead.horizon.over:
             note += " At the line, half of the chains hold a wrong step."
-    elif any(one.accuracies for one in answers):
+    elif any(one.accuracies or one.today for one in answers):
         title, labels, note = "How often the answer is right", [], "Bars are 95% intervals."
         _accuracies(axes, answers)
     else:
@@ -67,9 +68,7 @@ def _steps(axes: Axes, probes: Probes) -> list[str]:
 
 
 def _accuracies(axes: Axes, answers: Sequence[Answer]) -> None:
-    rows = [((one.model, one.task, found.label), found.share) for one in answers for found in one.accuracies][
-        :_MOST_ROWS
-    ]
+    rows = [((one.model, one.task, label), share) for one in answers for label, share in _shares(one)][:_MOST_ROWS]
     differing = [part for part in range(3) if len({names[part] for names, _ in rows}) > 1] or [0]
     for row, (_, share) in enumerate(rows):
         errors = [[max(0, share.value - share.low)], [max(0, share.high - share.value)]]
@@ -78,3 +77,9 @@ def _accuracies(axes: Axes, answers: Sequence[Answer]) -> None:
     axes.set_yticks(range(len(rows)), labels)
     axes.set(xlabel="right answers", xlim=(-0.03, 1.03), ylim=(len(rows) - 0.5, -0.5))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _shares(answer: Answer) -> list[tuple[str, Share]]:
+    if answer.today and not answer.accuracies:
+        return [("today", answer.today.share)]
+    return [(one.label, one.share) for one in answer.accuracies]

@@ -72,10 +72,8 @@ def recipes(searches: Sequence[SearchFacts]) -> Drawing | None:
     for axes, (search, facts) in zip(panels, shown, strict=True):
         priced = all(tried.cost for tried in facts.tried)
         for tried in facts.tried:
-            x, accuracy = (
-                (tried.cost or 0) if priced else tried.tokens,
-                Share(tried.accuracy, tried.low, tried.high, tried.items),
-            )
+            x = (tried.cost if priced else tried.tokens) or 0
+            accuracy = Share(tried.accuracy, tried.low, tried.high, tried.items)
             canvas.plot_shares(axes, [x], [accuracy], _VERDICTS.index(tried.verdict), linestyle="")
             label = tried.condition or (
                 f"{tried.chunk_size}"

@@ -1,5 +1,6 @@
 """The tables that any experiment gets, where it has the conditions for them."""
 
+from collections import Counter
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -166,7 +167,8 @@ def _steps(experiment: ExperimentScores) -> Table:
             half = None if summary.half_length is None else round(summary.half_length)
             row = {"n": cell.n, "traces read": summary.read, "step accuracy": summary.step_accuracy}
             row |= {"right by right steps": summary.sound, "half length": half}
-            rows.append(cell.labels | row | {kind.replace("_", " "): cell.error_kinds[kind] for kind in ERROR_KINDS})
+            kinds = Counter(cell.columns["error_kind"])
+            rows.append(cell.labels | row | {kind.replace("_", " "): kinds[kind] for kind in ERROR_KINDS})
     caption = (
         f"The figures rest on the traces that could be read. {notes.STEPS} "
         '"Right by right steps" is the share of right answers with no wrong step; in the others, '

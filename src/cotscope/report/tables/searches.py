@@ -37,7 +37,7 @@ def _recipes(searches: Sequence[SearchFacts]) -> Table:
         | ({"memory": one.carry or one.condition or one.each} if has_memories else {})
         | {"verdict": one.verdict}
         | {"n": one.items, "accuracy": Share(one.accuracy, one.low, one.high, one.items)}
-        | {"calls": one.calls, "tokens": round(one.tokens), "dollars": f"{one.cost:.3g}" if one.cost else None}
+        | {"calls": one.calls, "tokens": round(one.tokens or 0), "dollars": f"{one.cost:.3g}" if one.cost else None}
         for search in searches
         if search.fix
         for one in search.fix.tried

@@ -151,11 +151,10 @@ def _worded(answer: Answer) -> WordedAnswer:
         rows.insert(0, ("Cut off", cut_off_sentence(answer.cut_off)))
         answer = replace(answer, accuracies=[], failures=None, today=None)
     rows += [("How far", how_far(horizon, task))] if horizon else []
-    if answer.accuracies and (not horizon or answer.accuracies[0].label or _is_accuracy_before_fix(answer)):
-        sentences = [how_often_right(answer.accuracies, task), labels_compared(answer.label_gaps)]
+    if answer.accuracies:
+        sentences = [how_often_right(answer.accuracies), labels_compared(answer.label_gaps)]
         rows.append(("Accuracy", " ".join(filter(None, sentences))))
-    has_baseline = answer.has_own_baseline or any(search.fix and search.fix.baseline for search in answer.searches)
-    if answer.today and has_baseline:
+    elif answer.today:
         rows.append(("Today", today_sentence(answer.today, task, answer.has_own_baseline)))
     if answer.failures and not answer.faultless:
         baseline = condition_in_words(answer.baseline.condition) if answer.baseline else None
@@ -204,14 +203,6 @@ def _unread(cells: list[CellScores]) -> str:
         return text
     where = "--answer REGEX" if cells[0].facts.is_recorded else "`answer` in the task's file"
     return f"{text} The fault may be our reader's, so no cause is named. Say where the answer stands with {where}."
-
-
-def _is_accuracy_before_fix(answer: Answer) -> bool:
-    """Whether the answer's accuracy is what its fix improves on."""
-    fix = answer.fix
-    if not fix or fix.is_one_call or answer.baseline:
-        return False
-    return answer.accuracies[0].lengths == (fix.length, fix.length)
 
 
 def _where_measured(cause: Cause, answer: Answer) -> str | None:

@@ -17,10 +17,9 @@ def reason(diagnosis: Diagnosis) -> str | None:
     match diagnosis.obstacle:
         case "missing_controls" if diagnosis.words.no_controls:
             return diagnosis.words.no_controls
-        case "missing_controls" if diagnosis.elsewhere:
-            return f'its controls are in the experiment "{diagnosis.elsewhere}"'
+
         case "missing_controls" if missing:
-            return f"controls are missing: {', '.join(missing)}"
+            return f'the experiment "{diagnosis.experiment}" lacks {", ".join(missing)}'
         case "missing_controls":
             return "the controls have no items in common, or send the very same prompts"
         case "cut_prompts":

@@ -9,8 +9,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString, walk_tree
 
 from cotscope.analysis.answers import Answer
-from cotscope.analysis.fixes import Fix, fix_searches
-from cotscope.analysis.today import Today
+from cotscope.analysis.fixes import fix_searches
+from cotscope.analysis.ways import Way
 from cotscope.parsing.values import to_json
 from cotscope.protocols import condition_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
@@ -24,7 +24,7 @@ _STEERED = {
 }
 
 
-def fix_sentence(fix: Fix, task: TaskFacts) -> str:
+def fix_sentence(fix: Way, task: TaskFacts) -> str:
     way = how_to(fix, task)
     text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{price_in_words(fix, task)}."
     text += _beside_one_a_call(fix)
@@ -33,7 +33,7 @@ def fix_sentence(fix: Fix, task: TaskFacts) -> str:
     return text
 
 
-def length_in_words(fix: Fix, task: TaskFacts) -> str | None:
+def length_in_words(fix: Way, task: TaskFacts) -> str | None:
     """The length that it was measured at, unless its rows are single elements."""
     if fix.gap:
         return None
@@ -41,12 +41,13 @@ def length_in_words(fix: Fix, task: TaskFacts) -> str | None:
     return f"up to {length}" if fix.mean_length else length
 
 
-def today_sentence(today: Today, task: TaskFacts, is_named: bool = False) -> str:
+def today_sentence(today: Way, task: TaskFacts, is_named: bool = False) -> str:
     """`is_named` where the user has named a baseline other than one plain call."""
-    way = f"Your baseline, {condition_in_words(today.condition)}," if is_named else task.words.plain_attempt
-    right = f"{today.accuracy:.0%} right ({100 * today.low:.0f} to {100 * today.high:.0f})"
-    price = price_in_words(today, task)
-    return f"{way} is {right} on {counted(today.items, 'item')}{price}."
+    way = f"Your baseline, {condition_in_words(today.condition or '')}," if is_named else task.words.plain_attempt
+    items = counted(today.items, "item")
+    if task.has_a_horizon:
+        items += f" of {length_in_words(today, task)}"
+    return f"{way} is {_accuracy(today)} on {items}{price_in_words(today, task)}."
 
 
 def misjudged_sorts(answer: Answer) -> str | None:
@@ -61,14 +62,14 @@ def misjudged_sorts(answer: Answer) -> str | None:
     )
 
 
-def _beside_one_a_call(fix: Fix) -> str:
+def _beside_one_a_call(fix: Way) -> str:
     if not fix.gap:
         return ""
     gap, low, high = (100 * one for one in fix.gap)
     return f" Against one row a call, that is {gap:+.1f} points ({low:+.1f} to {high:+.1f})."
 
 
-def price_in_words(way: Fix | Today, task: TaskFacts, lead: str = ",") -> str:
+def price_in_words(way: Way, task: TaskFacts, lead: str = ",") -> str:
     if not (way.cost or way.tokens):
         return ""
     amount = f"${way.cost:.2g}" if way.cost else f"{way.tokens:,.0f} tokens"
@@ -132,8 +133,8 @@ def lines_to_paste(answer: Answer) -> tuple[str, str] | None:
         return "To keep this `each`, put it into the task's file:", _as_yaml("each", fix.proposed_each)
     if to_add and not answer.fix and any(not facts.items_needed for _, facts in fix_searches(answer.searches)):
         return "If each element can be judged alone, let code keep the state. Add this to the task's file:", to_add
-    if fix and (fix.carry or fix.carry_name):
-        lines = _as_yaml("carry", fix.carry) if fix.carry else "carry: notes"
+    if fix and fix.carry:
+        lines = _as_yaml("carry", fix.proposed_carry) if fix.proposed_carry else "carry: notes"
         return "To keep this carry, put it into the task's file:", lines
     return None
 
@@ -145,7 +146,7 @@ def _as_yaml(name: str, value: dict[str, Any]) -> str:
     return text.getvalue().rstrip("\n")
 
 
-def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
+def _best_sentence(best: Way, task: TaskFacts, unit: str) -> str:
     short = (
         f", {100 * (best.target - best.accuracy):.0f} points short"
         if best.accuracy < best.target and not best.gap
@@ -159,18 +160,18 @@ def _best_sentence(best: Fix, task: TaskFacts, unit: str) -> str:
     return f"{text} It is not confirmed."
 
 
-def _handed_on(fix: Fix) -> str | None:
+def _handed_on(fix: Way) -> str | None:
     if fix.memory == "notes":
         return "let the model hand on notes of its own"
-    if not fix.carry:
+    if not fix.proposed_carry:
         return "hand on the task's carry" if fix.memory == "carry" else None
-    start = fix.carry["start"]
+    start = fix.proposed_carry["start"]
     if isinstance(start, dict) and start:
         return f"hand on a record of {listed(list(start))} (the proposer's design)"
     return f"hand on a state that starts as {to_json(start)[:60]} (the proposer's design)"
 
 
-def how_to(recipe: Fix, task: TaskFacts) -> str:
+def how_to(recipe: Way, task: TaskFacts) -> str:
     """What to do, as the end of a sentence."""
     policy = condition_of(recipe.condition or "")
     if policy.protocol.policy:
@@ -196,7 +197,7 @@ def how_to(recipe: Fix, task: TaskFacts) -> str:
     return listed(parts)
 
 
-def _how_with_each(recipe: Fix) -> str:
+def _how_with_each(recipe: Way) -> str:
     if recipe.gap:
         parts = [f"send {counted(recipe.chunk_size, 'row')} a call"]
     else:
@@ -210,10 +211,10 @@ def _how_with_each(recipe: Fix) -> str:
     return listed(parts if recipe.gap else [*parts, "let code combine the results"])
 
 
-def _items(recipe: Fix, task: TaskFacts) -> str:
+def _items(recipe: Way, task: TaskFacts) -> str:
     items = counted(recipe.items, "fresh item" if recipe.confirmed else "item")
     return f"{items} of {counted(recipe.mean_length, task.length_unit)} on average" if recipe.mean_length else items
 
 
-def _accuracy(recipe: Fix) -> str:
+def _accuracy(recipe: Way) -> str:
     return f"{recipe.accuracy:.0%} right ({100 * recipe.low:.0f} to {100 * recipe.high:.0f})"

@@ -1,7 +1,7 @@
 """How far a model gets, in words: its horizon, or else its accuracy."""
 
-from cotscope.analysis.accuracies import Accuracy
 from cotscope.analysis.horizons import CutOff, Horizon
+from cotscope.analysis.labels import Accuracy
 from cotscope.report.words.conditions import template_in_words
 from cotscope.report.words.figures import counted, points
 from cotscope.scores import TaskFacts
@@ -60,12 +60,10 @@ def how_measured(horizon: Horizon, task: TaskFacts, searched: int) -> str:
     return f"The horizon was measured on {measured}."
 
 
-def how_often_right(accuracies: list[Accuracy], task: TaskFacts) -> str:
+def how_often_right(accuracies: list[Accuracy]) -> str:
     sentences = []
     for label, share, (shortest, longest) in accuracies[:_MOST_LABELS]:
-        who = task.words.plain_attempt
-        if label is not None:
-            who = "It" if len(accuracies) == 1 else f'Under "{label}" it'
+        who = "It" if len(accuracies) == 1 else f'Under "{label}" it'
         items = counted(share.n, "item")
         if longest:
             items += f" of length {longest}" if shortest == longest else f" of lengths {shortest} to {longest}"

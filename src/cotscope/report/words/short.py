@@ -1,7 +1,8 @@
 """An answer as a colleague would give it across the desk: today, why, and the fix, in under 100 words."""
 
 from cotscope.analysis.answers import Answer
-from cotscope.analysis.fixes import Fix, fix_searches
+from cotscope.analysis.fixes import fix_searches
+from cotscope.analysis.ways import Way
 from cotscope.report.words.causes import MENDED_BY_CHUNKS, WORDS
 from cotscope.report.words.conditions import condition_in_words
 from cotscope.report.words.failures import KINDS
@@ -29,8 +30,8 @@ def short_rows(answer: Answer) -> list[tuple[str, str]]:
 
 def _today(answer: Answer) -> str:
     today, task, sentences = answer.today, answer.about_task, []
-    if today and not (answer.accuracies and answer.accuracies[0].label):
-        own = f" under {condition_in_words(today.condition)}" if answer.has_own_baseline else ""
+    if today and not answer.accuracies:
+        own = f" under {condition_in_words(today.condition or '')}" if answer.has_own_baseline else ""
         # Where there is a fix, the title names its length.
         needs_length = answer.is_today_at_another_length or not answer.fix_or_best
         length = f" at length {today.length:,}" if today.length and needs_length else ""
@@ -119,11 +120,11 @@ def is_best_todays_way(answer: Answer) -> bool:
     best, today = answer.best, answer.today
     if not (best and today and best.is_one_call):
         return False
-    is_plain = today.condition == "cot" and not best.template and best.layout == "flat"
+    is_plain = not (today.template or answer.baseline) and not best.template and best.layout == "flat"
     return is_plain or (best.accuracy, best.items, best.tokens) == (today.accuracy, today.items, today.tokens)
 
 
-def _what_to_do(way: Fix, answer: Answer) -> str:
+def _what_to_do(way: Way, answer: Answer) -> str:
     how, today = how_to(way, answer.about_task), answer.today
     if not answer.fix:
         return f"None is confirmed. The best so far: {how}."
@@ -135,14 +136,14 @@ def _what_to_do(way: Fix, answer: Answer) -> str:
     return f"{how[0].upper()}{how[1:]}."
 
 
-def _measured(way: Fix, answer: Answer) -> str:
+def _measured(way: Way, answer: Answer) -> str:
     unit = "row" if way.gap else "attempt" if answer.about_task.has_one_instance else "item"
     items = counted(way.items, f"fresh {unit}" if way.confirmed else unit)
     text = f"{way.accuracy:.0%} right ({100 * way.low:.0f} to {100 * way.high:.0f}) on {items}"
     return f"{text}{price_in_words(way, answer.about_task, ', at')}."
 
 
-def _verdict(way: Fix, answer: Answer) -> str:
+def _verdict(way: Way, answer: Answer) -> str:
     share, by_guessing = f"{100 * way.target:.3g}%", answer.about_task.guess
     target = f"the target of {share}"
     if not way.meets_target and way.low < by_guessing < way.high:
@@ -157,7 +158,7 @@ def _verdict(way: Fix, answer: Answer) -> str:
     return f"Those are too few to confirm {target}." if way.accuracy >= way.target else f"That falls short of {target}."
 
 
-def _today_may_do(way: Fix, answer: Answer) -> bool:
+def _today_may_do(way: Way, answer: Answer) -> bool:
     """Whether what the user runs already is cheaper than the fix, and was as often right as the target asks."""
     today = answer.today
     if not today or answer.is_today_at_another_length:
