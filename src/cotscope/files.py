@@ -1,9 +1,11 @@
 """Where a study keeps things, and how a file is put there whole or not at all."""
 
 import os
+import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from hashlib import file_digest
 from pathlib import Path
 from tempfile import TemporaryFile
 from uuid import uuid4
@@ -107,3 +109,16 @@ def settle(scratch: Path, path: Path) -> None:
 def write_text(path: Path, text: str) -> None:
     with atomically(path) as scratch:
         scratch.write_bytes(text.encode())
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def as_committed(folder: Path, name: str, revision: str = "HEAD") -> bytes | None:
+    """A file's content in a git revision, or None if git does not have it."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = ["git", "show", "--end-of-options", f"{revision}:./{name}"]
+        return subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
+    return None

@@ -62,6 +62,10 @@ def name_and_input(call: Mapping[str, Any]) -> tuple[str, str]:
     return call["function"]["name"], call["function"]["arguments"]
 
 
+def characters_in(messages: list[Message]) -> int:
+    return sum(len(text_of(message)) for message in messages)
+
+
 def estimate_tokens(text: str) -> int:
     """Tokens as common byte-pair tokenizers would cut the text: by word, by digit and by one or two signs."""
     return len(_PIECE.findall(text))

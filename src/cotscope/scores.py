@@ -35,12 +35,17 @@ class Sharing(BaseModel):
     wrong_repeats: int = 0
 
 
-class CellLabels(BaseModel):
-    """What names a cell."""
+class TaskLabels(BaseModel):
+    """What names one model's work on one task of an experiment."""
 
     model: str
     experiment: str
     task: str
+
+
+class CellLabels(TaskLabels):
+    """What names a cell."""
+
     length: str
     condition: str
 
@@ -127,6 +132,7 @@ class TemplateFacts(BaseModel):
 class KindWords(BaseModel):
     """How a report speaks of a kind of task. The defaults are for a list; braces are filled in."""
 
+    item: str = "item"
     per_item: str = "an item"
     plain_attempt: str = "One chain of thought"
     keeps_half: str = "It keeps half of its chains faultless"
@@ -138,8 +144,10 @@ class KindWords(BaseModel):
     command: str = "cotscope solve {quoted_path} inputs.jsonl --out answers.jsonl"
     stale_answers: str | None = None
     """What it means that wrong answers fit a stale state, where they rest on no steps."""
-    in_checked_chunks: str | None = None
-    """What a fix does, where a checker judges each of its calls."""
+    in_chunks: str = "send {chunk} a call"
+    by_element: str = "ask for one result for each element ({size} a call)"
+    after_each: str | None = "let code combine the results"
+    """These three say what a fix does."""
     no_controls: str | None = None
     """Why it has no controls, if it can have none."""
     gain_without_controls: str | None = None
@@ -163,6 +171,7 @@ class TaskFacts(BaseModel):
     has_one_instance: bool = False
     has_a_horizon: bool = True
     length_unit: str = "element"
+    chunk_unit: str = "element"
     step_unit: str = "step"
     memory: str = "state"
     """What its chunks hand on: `state`, `carry` or `notes`."""
@@ -352,12 +361,9 @@ class FixFacts(BaseModel):
     """How many proposals could be used, where a proposer was asked."""
 
 
-class SearchFacts(BaseModel):
+class SearchFacts(TaskLabels):
     """What one model's search on one task has found and spent."""
 
-    model: str
-    experiment: str
-    task: str
     template: str | None
     layout: str
     chains: list[ChainOutcome] | None = None
@@ -373,12 +379,9 @@ class SearchFacts(BaseModel):
     """Items that count as failed because one of their replies is now read otherwise, and the next was never bought."""
 
 
-class WordingFacts(BaseModel):
+class WordingFacts(TaskLabels):
     """All of a recipe file but its numbers, for one way in which a model was asked."""
 
-    model: str
-    experiment: str
-    task: str
     template: str | None
     layout: str
     carry: str | None = None
@@ -386,12 +389,9 @@ class WordingFacts(BaseModel):
     recipe: dict[str, Any]
 
 
-class ProbedTrace(BaseModel):
+class ProbedTrace(TaskLabels):
     """The first item of a cell of probes, with the lines of its faultless trace."""
 
-    model: str
-    experiment: str
-    task: str
     length: str
     item_id: str
     lines: list[str]

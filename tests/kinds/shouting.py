@@ -1,4 +1,4 @@
-"""A toy kind of task, as a newcomer would add one: its task file, its task, its memory and its kind."""
+"""A toy kind of task, as a newcomer would add one: its task file, its task, its memory, its search and its kind."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from cotscope.parsing.rows import read_rows
 from cotscope.protocols.chunks import chunks_of_size
 from cotscope.protocols.loop import Chain, Memory
 from cotscope.scores import KindWords
+from cotscope.search.fix import FixSearch
 from cotscope.tasks.loading.task_files import DataKeys
 
 
@@ -48,6 +49,13 @@ class Joined(Memory):
         return call._replace(reading=call.reading._replace(value=self._so_far))
 
 
+class ThreeWordsSearch(FixSearch):
+    """Tests one recipe, of a size that the usual search never tries."""
+
+    async def _search(self):
+        await self._confirm(self._space.recipe(self._space.wordings[0], 3))
+
+
 class ShoutingKind(TaskKind):
     file_format = FileFormat(ShoutingFile, load_shouting, own_column="word")
     words = KindWords(per_item="a list of words")
@@ -55,6 +63,9 @@ class ShoutingKind(TaskKind):
 
     def chain(self, problem, given, chunk_size, votes):
         return Chain(Joined(problem), chunks_of_size(given, chunk_size), votes)
+
+    def fix_search(self):
+        return ThreeWordsSearch
 
     def description(self):
         return {"name": self.task.name, "from": "shouting"}

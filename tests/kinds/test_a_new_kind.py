@@ -22,7 +22,7 @@ def test_it_is_loaded_searched_reported_and_shipped(serve, folder, monkeypatch):
     (study.root / "custom/names.csv").write_text("name\nada\nbo\ncy\n")
 
     (answer,) = json.loads((study.report().root / "reports/answers.json").read_text())
-    assert (answer["fix"]["confirmed"], answer["fix"]["chunk_size"]) == (True, 4)
+    assert (answer["fix"]["confirmed"], answer["fix"]["chunk_size"]) == (True, 3)
     assert "tokens a list of words" in " ".join((study.root / "reports/answers.txt").read_text().split())
 
     given, out = study.root / "new.jsonl", study.root / "solved.jsonl"

@@ -362,6 +362,17 @@ def test_dropped_turns_are_found_and_no_cause_is_named_from_them(serve, folder, 
     assert not diagnosis.cells["ssq"].has_cut_prompts
 
 
+@pytest.mark.lengthy
+def test_a_server_that_counts_four_characters_as_a_token_is_not_said_to_cut_prompts(serve, folder, capsys):
+    def behave(body):
+        characters = sum(len(message["content"]) for message in body["messages"])
+        return completion(perfect(body), usage=(characters // 4, 9))
+
+    study = folder(serve(behave).url, lengths=[400], conditions=["cot", "history-4", "filler-4"], items=3).score()
+    assert [cell.cut_prompts for cell in read_scores(study.root / "data/scores").about.cells] == [0, 0, 0]
+    assert "may be cutting prompts" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("address", "proxied"),
     [("localhost", False), ("127.0.0.2", False), ("[::1]", False), ("0.0.0.0", False), ("model.example", True)],

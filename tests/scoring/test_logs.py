@@ -3,6 +3,7 @@ server that slips at step 5 and cuts off its longest reply. Both reported an acc
 """
 
 import json
+import re
 import sys
 
 import pandas as pd
@@ -55,7 +56,7 @@ def test_lm_evals_samples_with_a_task_get_first_wrong_steps_and_can_be_shown_and
     shown = sh(tmp_path, "cotscope", "show", items["item_id"][3])
     assert "Count 'a'. List:" in shown
     assert ">> 5. b -> 4" in shown
-    assert "holds" in sh(tmp_path, "cotscope", "check", "--min-accuracy", "0")
+    assert re.search(r"holds .* on \d+ items?, ", sh(tmp_path, "cotscope", "check", "--min-accuracy", "0"))
 
 
 @pytest.mark.lengthy

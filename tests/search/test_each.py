@@ -128,8 +128,14 @@ def test_a_task_without_an_each_is_shown_the_lines_or_given_a_proposers(searched
     design = f"<each>{{}}</each><each>{json.dumps(LEDGER['each'])}</each>"
     behave = reader(otherwise=lambda body: design if "<each>" in str(body) else "Result: 0")
     answer, text, _ = searched(task, behave, target=0.8, proposer="p", models=["m"])
-    assert answer["fix"]["memory"] == "each"
+    assert answer["fix"]["memory"] == "each" and "nothing that it wrote" not in text
     assert "each: prompt: By how much does each event change the balance? kind: decimal combine: sum" in text
+
+
+def test_a_proposer_that_writes_nothing_of_use_is_named(searched, tmp_path):
+    task = ledger(tmp_path / "custom", length=4, each=None)
+    _, text, _ = searched(task, reader(), target=0.8, proposer="p", models=["m"])
+    assert "The proposer was asked, but nothing that it wrote could be used." in text
 
 
 def tiring(element, body):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 from random import Random
@@ -123,6 +124,15 @@ def test_a_budget_ends_a_search_with_what_is_known_and_a_larger_one_goes_on(serv
     assert (study.report().tables(), len(server.requests)) == (tables, asked)
     study.experiment["budget"] = {}
     assert answer_of(study.report())["fix"]["confirmed"]
+
+
+def test_the_advice_to_go_on_gives_the_calls_and_their_price(serve, folder):
+    server = serve(lambda body: growing(body) | {"usage": {"prompt_tokens": 1, "completion_tokens": 10}})
+    model = {"price": {"input": 0, "output": 100}, "max_tokens": 20}
+    study = folder(server.url, model, budget={"max_calls": 30}, **DESIGN | {"search": "fix"}).report()
+    advice = " ".join((study.root / "reports/answers.txt").read_text().partition("Next")[2].split())
+    calls, dollars = re.search(r"roughly ([\d,]+) more calls, or \$([\d.]+)\.", advice).groups()
+    assert float(dollars) == pytest.approx(int(calls.replace(",", "")) / 1000, abs=0.005)
 
 
 def test_the_runs_own_cap_still_stops_the_run(serve, folder):

@@ -79,8 +79,8 @@ def _with_its_file(scores: Scores, model: str, task: str, fix: Way) -> Way:
         fix.memory = "each"
     elif protocol.policy:
         fix.memory = fix.condition
-    elif facts.words.in_checked_chunks:
-        # A solver always has the checker, so one plain call is no recipe for it.
+    elif facts.chunk_unit != facts.length_unit:
+        # No chunk size is sure to hold a whole input, so one plain call is no recipe.
         if protocol.plain:
             return fix
         fix.memory = "state"

@@ -58,20 +58,20 @@ class Results(NamedTuple):
             items = items.assign(item_id=items["item_id"].str.replace(r"-\d+$", "", regex=True))
         return (items["outcome"] == "correct").groupby([items[name] for name in (*_CELL, "item_id")], sort=False).mean()
 
-    def best_accuracies(self) -> Iterator[tuple[str, float]]:
-        """For each model, task and length, that of the best way to solve it."""
-        cells = self.units().groupby(level=_CELL, sort=False).mean() if len(self.items) else {}
-        found = [(*cell[:3], value) for cell, value in cells.items() if condition_of(cell[3]).protocol.advisable]
+    def best_accuracies(self) -> dict[str, tuple[float, int]]:
+        """For each model, task and length: the accuracy of the best way to solve it, and on how many items."""
+        cells = self.units().groupby(level=_CELL, sort=False) if len(self.items) else []
+        found = [(*cell[:3], its.mean(), len(its)) for cell, its in cells if condition_of(cell[3]).protocol.advisable]
         found += [
-            (one["model"], one["task"], str(fix["length"]), fix["accuracy"])
+            (one["model"], one["task"], fix["length"], fix["accuracy"], fix["items"])
             for one in self.answers
             if (fix := one["fix"]) and fix["confirmed"]
         ]
-        best: dict[str, float] = {}
-        for model, task, length, value in found:
+        best: dict[str, tuple[float, int]] = {}
+        for model, task, length, value, items in found:
             what = f"{model} on {task} at length {length}"
-            best[what] = max(best.get(what, 0), float(value))
-        return iter(best.items())
+            best[what] = max(best.get(what, (0, 0)), (float(value), items))
+        return best
 
 
 def compare(before: Results, now: Results) -> list[Change]:

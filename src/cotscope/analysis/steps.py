@@ -24,10 +24,10 @@ class StepSummary:
 
 
 def summarise_steps(cell: CellScores) -> StepSummary | None:
-    """None where the condition or the task has no trace of steps."""
-    if np.isnan(cell.columns["trace_read"]).all():
-        return None
+    """None where the condition or the task has no trace of steps that are judged one by one."""
     read = cell.columns["trace_read"] == 1
+    if np.isnan(cell.columns["trace_read"]).all() or (read.all() and not cell.facts.steps_read):
+        return None
     clean = np.isnan(cell.columns["first_wrong_step"])
     judged, right = sum(cell.facts.steps_read), read & cell.right
     return StepSummary(

@@ -53,7 +53,8 @@ def way_of_cell(scores: Scores, cell: CellScores, meets_target: bool = False) ->
     accuracy, experiment = cell.accuracy, scores.experiment_of(cell)
     mean_length, length = cell.mean("length"), cell.longest
     mean_elements, elements = cell.facts.elements or (mean_length, length)
-    if not experiment.about.tasks[cell.task].words.in_checked_chunks:
+    task = experiment.about.tasks[cell.task]
+    if task.chunk_unit == task.length_unit:
         mean_length, length = mean_elements, elements
     size = elements if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Way(

@@ -1,7 +1,6 @@
 """`cotscope check`."""
 
 import json
-import subprocess
 from io import BytesIO
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from cotscope.analysis.regressions import Change, Results, compare, missing
 from cotscope.errors import UserError, printable
-from cotscope.files import find_study
+from cotscope.files import as_committed, find_study
 from cotscope.report.words.figures import counted
 
 FALLS_SHORT = 3
@@ -52,15 +51,18 @@ def check(against: str | None, min_horizon: float | None, min_accuracy: float | 
             found = f"{model} on {task}: horizon {length}, where {min_horizon:g} is needed"
             verdicts.append((one["length"] < min_horizon, found))
     if min_accuracy is not None:
-        best = dict(now.best_accuracies())
+        best = now.best_accuracies()
         unfixed = [f"{one['model']} on {one['task']}" for one in now.answers if not one["fix"]]
         if not best and not unfixed:
             raise UserError(
                 "--min-accuracy: this study has no accuracy. Give an experiment conditions or search: [fix]."
             )
         verdicts += [
-            (value < min_accuracy, f"{what}: {value:.1%} right at best, where {min_accuracy:.1%} is needed")
-            for what, value in best.items()
+            (
+                value < min_accuracy,
+                f"{what}: {value:.1%} right at best, on {counted(items, 'item')}, where {min_accuracy:.1%} is needed",
+            )
+            for what, (value, items) in best.items()
         ]
         verdicts += [
             (True, f"{what}: no way to solve it was measured or found")
@@ -94,16 +96,10 @@ def _in_folder(root: Path) -> Results:
 
 
 def _in_commit(root: Path, revision: str) -> Results:
-    def shown(path: str) -> bytes | None:
-        done = subprocess.run(
-            ["git", "show", "--end-of-options", f"{revision}:./{path}"], cwd=root, capture_output=True, check=False
-        )
-        return None if done.returncode else done.stdout
 
     for items, answers in _PLACES:
-        data = shown(items)
-        if data:
-            return _results(data, shown(answers), revision)
+        if data := as_committed(root, items, revision):
+            return _results(data, as_committed(root, answers, revision), revision)
     raise UserError(
         f"there is nothing to compare with: {revision} is neither a folder nor a git revision that holds scores. "
         "Commit a run, name an earlier one with --against, or check a floor such as --min-accuracy 0.9."

@@ -19,9 +19,9 @@ from cotscope.commands.launch import run_study
 from cotscope.commands.own_rows import keep_rows_out_of_git
 from cotscope.commands.quotes import agree_on_price, is_at_its_cap
 from cotscope.commands.trial import Settings, learn_settings
-from cotscope.commands.written import Written, digest_of
+from cotscope.commands.written import Written
 from cotscope.errors import UserError, at, model_in_params, naming, note
-from cotscope.files import CUSTOM, Layout, atomically, write_text
+from cotscope.files import CUSTOM, Layout, atomically, digest_of, write_text
 from cotscope.kinds.loading import TASK_FILES, data_file_of, task_of
 from cotscope.models.prices import price_of
 from cotscope.store.addresses import Addresses

@@ -28,7 +28,12 @@ def agree_on_price(study: Study) -> None:
     spending = f"for {price}; a model that reasons costs more"
     if all(model.is_local for model in study.params.models.values()):
         spending = "to a model on this machine, which cost only time"
-    note(f"This will likely take {calls.likely:,.0f} calls, {spending}. {limit}")
+    doubt = (
+        " A search's size is only a guess, which may be off severalfold."
+        if any(one.searches for one in estimates)
+        else ""
+    )
+    note(f"This will likely take {calls.likely:,.0f} calls, {spending}.{doubt} {limit}")
     if sys.stdin.isatty() and sys.stderr.isatty() and not confirm("Go on?", err=True):
         raise UserError("nothing was asked. The study is made; run this again to start it.")
 

@@ -1,9 +1,8 @@
 """Which files a command has written, so that it replaces those and no others."""
 
-from hashlib import file_digest
 from pathlib import Path
 
-from cotscope.files import Layout, check_writable
+from cotscope.files import Layout, check_writable, digest_of
 from cotscope.store.keys import key_of
 
 
@@ -26,8 +25,3 @@ class Written:
         check_writable(self._notes.parent)
         with self._notes.open("a", encoding="ascii") as notes:
             notes.write(f"{digest_of(source)}\n")
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

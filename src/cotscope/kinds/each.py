@@ -70,7 +70,14 @@ class _GradedRow(Graded):
 class ElementRowsKind(EachKind):
     """Each row is an element with its own truth. The question is how many rows fit into a call."""
 
-    words = KindWords(per_item="a row", plain_attempt="One row a call", failed="failed row")
+    words = KindWords(
+        item="row",
+        per_item="a row",
+        plain_attempt="One row a call",
+        failed="failed row",
+        by_element="send {chunk} a call",
+        after_each=None,
+    )
     file_format = FileFormat(ElementFile, load_element_rows, own_column="element")
     usual_target = None
     searches = ("fix",)

@@ -116,7 +116,7 @@ class PuzzleKind(TaskKind):
         measured="{chains} chains, with {template}, {basis}",
         one_length="on {}-move puzzles",
         lengths="on puzzles of {} to {} moves",
-        in_checked_chunks="ask for {moves} a call and let the puzzle's checker discard illegal replies "
+        in_chunks="ask for {chunk} a call and let the puzzle's checker discard illegal replies "
         "(the fix needs that checker)",
         no_controls="a puzzle has no list to cut, and so no controls",
         gain_without_controls="The checker helps: asked for {size} moves a call, with illegal replies discarded and "

@@ -16,9 +16,7 @@ Place = tuple[int, int, int]
 class Index:
     """Finds where the reply to a key lies.
 
-    Where the winning reply to each key lies.
-
-    A private, temporary SQLite database: memory stays flat at millions of replies, and nothing is shared or locked.
+    It is a private, temporary SQLite database: memory stays flat at millions of replies, and nothing is locked.
     """
 
     def __init__(self) -> None:

@@ -6,11 +6,12 @@ Released keys are frozen by a golden test: a change here makes every user buy ev
 import json
 from collections.abc import Mapping
 from functools import lru_cache
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cotscope.errors import Key, UserError, at
+from cotscope.files import digest_of
 from cotscope.messages import Message, assistant, estimate_prompt_tokens, estimate_reasoning_tokens, estimate_tokens
 from cotscope.params.model import OPENVINO_PRECISION, OPENVINO_SETTINGS, Model
 from cotscope.replies import NO_OPTIONS, Options
@@ -144,5 +145,4 @@ def users_file(model: Model, root: Path) -> Path:
 
 @lru_cache(maxsize=8)
 def _digest(path: Path, changed_at: int) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
+    return digest_of(path)

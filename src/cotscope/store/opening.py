@@ -1,6 +1,5 @@
 """Open a model's store in a study's folder, and make sure that nothing already bought is bought again."""
 
-import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from cotscope.errors import UserError, note
-from cotscope.files import Layout, atomically, check_writable
+from cotscope.files import Layout, as_committed, atomically, check_writable
 from cotscope.store import Journal, Record, Store
 
 
@@ -20,9 +19,9 @@ def inside(slug: str) -> str:
     return f"{slug}/_inside"
 
 
-def read_store(layout: Layout, slug: str, writer: str = "live") -> Store:
+def read_store(layout: Layout, slug: str) -> Store:
     """Moves no file."""
-    return Store(Record(layout.record(slug)), Journal(layout.journal(slug), writer=writer))
+    return Store(Record(layout.record(slug)), Journal(layout.journal(slug)))
 
 
 @contextmanager
@@ -101,19 +100,17 @@ def _damaged(layout: Layout, slug: str) -> Path:
 
 def _locked(layout: Layout, slug: str) -> dict[str, Any]:
     try:
-        return YAML(typ="safe").load(layout.root / "dvc.lock")["stages"][f"generate@{slug.partition('/')[0]}"]["outs"][
-            0
-        ]
+        stages = YAML(typ="safe").load(layout.root / "dvc.lock")["stages"]
+        return stages[f"generate@{slug.partition('/')[0]}"]["outs"][0]
     except (FileNotFoundError, KeyError, TypeError, YAMLError):
         return {}
 
 
 def _restore_from_git(path: Path) -> bool:
-    try:
-        shown = subprocess.run(["git", "show", f"HEAD:./{path.name}"], cwd=path.parent, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
+    committed = as_committed(path.parent, path.name)
+    if committed is None:
         return False
     with atomically(path) as scratch:
-        scratch.write_bytes(shown.stdout)
+        scratch.write_bytes(committed)
     note(f"{path} is restored from git.")
     return True

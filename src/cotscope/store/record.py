@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cotscope.errors import UserError, note
-from cotscope.files import scratch_in, settle, write_text
+from cotscope.files import digest_of, scratch_in, settle, write_text
 from cotscope.replies import Reply
 from cotscope.store.index import Index, check_format, set_aside
 
@@ -160,5 +160,4 @@ def _arrow() -> tuple[Any, Any]:
 
 
 def _name(path: Path) -> str:
-    with path.open("rb") as file:
-        return f"part-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}.parquet"
+    return f"part-{digest_of(path)[:16]}.parquet"

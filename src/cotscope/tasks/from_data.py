@@ -23,7 +23,7 @@ _NO_STATES = (
 )
 _NO_START = (
     "The task has neither {{ start }} in its prompt nor a `carry`, so only a search cuts its input into chunks. "
-    "Add `carry: notes` to its file to run chunks and their controls."
+    "Put a `carry` into its file to run chunks and their controls. `carry: notes` needs no design."
 )
 
 

@@ -12,7 +12,6 @@ from typing import Any
 import psutil
 from filelock import FileLock
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from cotscope.errors import UserError, note
 from cotscope.models.server_process import cause_of_end
@@ -97,13 +96,10 @@ def _export(name: str, source: Path, folder: Path) -> None:
 
 def _run(command: list[str], folder: str, doing: str) -> None:
     """Show that a step goes on, and its own words only if it fails."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        note(f"{doing}…")
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
-        progress.add_task(doing)
-        with subprocess.Popen(
+    note(f"{doing}…")
+    with (
+        Console(stderr=True).status(""),
+        subprocess.Popen(
             [sys.executable, "-m", "cotscope.models.openvino.tether", *command],
             cwd=folder,
             env=os.environ | NO_TELEMETRY,
@@ -111,9 +107,10 @@ def _run(command: list[str], folder: str, doing: str) -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             errors="replace",
-        ) as process:
-            log = "".join(process.stderr or ())
-            status = process.wait()
+        ) as process,
+    ):
+        log = "".join(process.stderr or ())
+        status = process.wait()
     if status:
         raise UserError(
             f"{doing} failed ({cause_of_end(status, log)}). "

@@ -51,8 +51,7 @@ def drawing(answers: Sequence[Answer]) -> Drawing | None:
     else:
         return None
     canvas.name_panel(axes, title, width=48)
-    canvas.finish(figure, labels, note, lines=bool(lead.probes and lead.causes))
-    return Drawing("answer", title, note, figure)
+    return canvas.finished(figure, "answer", title, note, labels, lines=bool(lead.probes and lead.causes))
 
 
 def _steps(axes: Axes, probes: Probes) -> list[str]:
@@ -71,8 +70,7 @@ def _accuracies(axes: Axes, answers: Sequence[Answer]) -> None:
     rows = [((one.model, one.task, label), share) for one in answers for label, share in _shares(one)][:_MOST_ROWS]
     differing = [part for part in range(3) if len({names[part] for names, _ in rows}) > 1] or [0]
     for row, (_, share) in enumerate(rows):
-        errors = [[max(0, share.value - share.low)], [max(0, share.high - share.value)]]
-        axes.errorbar([share.value], [row], xerr=errors, **canvas.look(0, capsize=2))
+        canvas.plot_across(axes, row, share, 0, capsize=2)
     labels = ["\n".join(str(names[part])[:24] for part in differing) for names, _ in rows]
     axes.set_yticks(range(len(rows)), labels)
     axes.set(xlabel="right answers", xlim=(-0.03, 1.03), ylim=(len(rows) - 0.5, -0.5))

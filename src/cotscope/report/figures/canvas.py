@@ -19,7 +19,7 @@ from PIL import Image
 
 from cotscope.files import atomically
 from cotscope.report.words.conditions import with_conditions_in_words
-from cotscope.statistics import Share
+from cotscope.statistics import Gap, Share
 
 CHANCE: dict[str, Any] = {"color": "0.45", "linestyle": (0, (1, 2)), "linewidth": 1, "marker": "_"}
 _COLOURS = [sns.color_palette("colorblind")[index] for index in (0, 3, 2, 4, 1, 9, 5, 7)]
@@ -99,13 +99,27 @@ def plot_shares(axes: Axes, xs: Sequence[float], shares: Sequence[Share], index:
     axes.errorbar(xs, [one.value for one in shares], errors, **style)
 
 
+def plot_across(axes: Axes, row: float, value: Share | Gap, index: int, scale: float = 1, **changes: Any) -> None:
+    """One value with its interval, lying on its side."""
+    errors = [[scale * max(0, value.value - value.low)], [scale * max(0, value.high - value.value)]]
+    axes.errorbar([scale * value.value], [row], xerr=errors, **look(index, **changes))
+
+
 def dodge(index: int, count: int, width: float) -> float:
     """Keeps the intervals of several series from covering each other."""
     return (index - (count - 1) / 2) * width / max(count, 1)
 
 
-def finish(figure: Figure, labels: Sequence[str], note: str, lines: bool = True, chance: bool = False) -> None:
-    """The legend, and a line that keeps the figure honest when it travels without its caption."""
+def finished(
+    figure: Figure,
+    name: str,
+    title: str,
+    note: str,
+    labels: Sequence[str] = (),
+    lines: bool = True,
+    chance: bool = False,
+) -> Drawing:
+    """Add the legend, and a note that keeps the figure honest when it travels without its caption."""
     handles = [Line2D([], [], **look(index, **({} if lines else {"linestyle": ""}))) for index in range(len(labels))]
     names = [with_conditions_in_words(label, [label.removesuffix(" †")])[:50] for label in labels]
     if chance:
@@ -117,6 +131,7 @@ def finish(figure: Figure, labels: Sequence[str], note: str, lines: bool = True,
         figure.set_figheight(figure.get_figheight() + _LEGEND_ROW * max(0, -(-len(names) // across) - 2))
         figure.legend(handles, names, loc="outside upper center", ncols=min(across, len(names)), frameon=False)
     figure.supxlabel(fill(note, int(width * 17)), fontsize=7, color="0.3")
+    return Drawing(name, title, note, figure)
 
 
 def explain_absence(axes: Axes, text: str) -> None:

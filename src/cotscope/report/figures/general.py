@@ -34,9 +34,9 @@ def _controls(diagnoses: list[Diagnosis]) -> Drawing:
     reach = 105 * max(0.1, *(max(-gap.low, gap.high) for one in diagnoses for gap in one.gaps.values()))
     for axes, diagnosis in zip(panels, diagnoses, strict=True):
         for row, gap in enumerate(diagnosis.gaps[name] for name in GAP_LABELS):
-            style = canvas.look(row, capsize=2, markerfacecolor=None if gap.significant else "white")
-            errors = [[100 * (gap.value - gap.low)], [100 * (gap.high - gap.value)]]
-            axes.errorbar([100 * gap.value], [row], xerr=errors, **style)
+            canvas.plot_across(
+                axes, row, gap, row, 100, capsize=2, markerfacecolor=None if gap.significant else "white"
+            )
         axes.axvline(0, color="0.3", linewidth=0.8)
         axes.set_yticks(range(len(GAP_LABELS)), list(GAP_LABELS.values()))
         axes.set(xlabel="gain in accuracy (points)", xlim=(-reach, reach), ylim=(len(GAP_LABELS) - 0.5, -0.5))
@@ -46,8 +46,7 @@ def _controls(diagnoses: list[Diagnosis]) -> Drawing:
         f"Measured, {canvas.sizes([one.base.n for one in diagnoses])}. Bars are paired 95% intervals; a filled mark is "
         "significant after Holm's correction. The three lower gaps add up to the first."
     )
-    canvas.finish(figure, [], note)
-    return Drawing("controls", "Δ_SUI and its three parts", note, figure)
+    return canvas.finished(figure, "controls", "Δ_SUI and its three parts", note)
 
 
 def _labels(experiment: ExperimentScores, conditions: list[str]) -> tuple[list[str], str]:
@@ -77,8 +76,7 @@ def _cost(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawi
         f"point, with 95% Wilson intervals. Tokens include prompts. "
         f"The dashed line is the target, {100 * target:g}%.{ours}"
     )
-    canvas.finish(figure, labels, note, lines=False)
-    return Drawing("cost", "Accuracy against tokens", note, figure)
+    return canvas.finished(figure, "cost", "Accuracy against tokens", note, labels, lines=False)
 
 
 def _positions(experiment: ExperimentScores, places: list[list[CellScores]]) -> Drawing:
@@ -106,5 +104,4 @@ def _positions(experiment: ExperimentScores, places: list[list[CellScores]]) -> 
         f"Measured at each task's longest length, on the traces that could be read. {notes.STEPS} "
         f"Bars are 95% Wilson intervals; neighbouring positions of long inputs are pooled.{ours}"
     )
-    canvas.finish(figure, labels, note)
-    return Drawing("positions", "Step accuracy by position", note, figure)
+    return canvas.finished(figure, "positions", "Step accuracy by position", note, labels)

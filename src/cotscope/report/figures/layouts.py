@@ -30,8 +30,7 @@ def drawing(numberings: Sequence[Numbering]) -> Drawing | None:
         f"Measured: one chain of thought on the same items in both layouts, as the mean over {tasks}, with {sizes} a "
         "point. Bands and bars are 95% Wilson intervals. The left panels do not depend on the token limit."
     )
-    canvas.finish(figure, _LAYOUTS, note, chance=True)
-    return Drawing("layouts", "A flat list against a numbered one", note, figure)
+    return canvas.finished(figure, "layouts", "A flat list against a numbered one", note, _LAYOUTS, chance=True)
 
 
 def _plot_steps(axes: Axes, numbering: Numbering, names: list[str]) -> None:

@@ -21,9 +21,8 @@ def drawing(answers: Sequence[Answer]) -> Drawing | None:
     for row, probes in enumerate(masked):
         for index, view in enumerate(_VIEWS):
             if rate := probes.rate(view, "update"):
-                errors = [[max(0, rate.value - rate.low)], [max(0, rate.high - rate.value)]]
                 place = row + canvas.dodge(index, len(_VIEWS), 0.7)
-                axes.errorbar([rate.value], [place], xerr=errors, **canvas.look(index, markersize=4, linestyle=""))
+                canvas.plot_across(axes, place, rate, index, markersize=4, linestyle="")
     names = [
         f"{one.model} on {one.task}" + ("" if one.template == "correct" else f"\n{one.template}") for one in masked
     ]
@@ -34,5 +33,4 @@ def drawing(answers: Sequence[Answer]) -> Drawing | None:
         "Measured from the weights, on faultless traces. Bars are 95% intervals over items. Old states interfere where "
         "hiding them lowers the error, and hiding as many other tokens does not. A second line names a step template."
     )
-    canvas.finish(figure, list(_VIEWS.values()), note, lines=False)
-    return Drawing("old-states", "Do old states interfere?", note, figure)
+    return canvas.finished(figure, "old-states", "Do old states interfere?", note, list(_VIEWS.values()), lines=False)

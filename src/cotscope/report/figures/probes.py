@@ -65,8 +65,7 @@ def _by_position(experiment: ExperimentScores) -> Drawing:
     )
     if set(_NOT_FOR_READING) & set(views):
         note += " blank and recent say nothing about reading, and are left out there."
-    canvas.finish(figure, views, note)
-    return Drawing("probes", "Read and update error against position", note, figure)
+    return canvas.finished(figure, "probes", "Read and update error against position", note, views)
 
 
 def _attention(attention: pd.DataFrame) -> Drawing:
@@ -99,8 +98,7 @@ def _attention(attention: pd.DataFrame) -> Drawing:
         "also has their share for each token, and the first token's sink. ε is the norm of their part of a head's "
         "output over that of the whole. Attention is not cause."
     )
-    canvas.finish(figure, [], note)
-    return Drawing("attention", "Attention on the latest and on older steps", note, figure)
+    return canvas.finished(figure, "attention", "Attention on the latest and on older steps", note)
 
 
 def _masks(masked: list[Probes]) -> Drawing:
@@ -109,8 +107,7 @@ def _masks(masked: list[Probes]) -> Drawing:
         rows = [Comparison(mask, "full", "update") for mask in MASKS] + [Comparison(*MASKS[:2], "update")]
         changes = {f"{one.view}\nminus {one.against}": change for one in rows if (change := probes.change(one))}
         for row, change in enumerate(changes.values()):
-            errors = [[100 * (change.value - change.low)], [100 * (change.high - change.value)]]
-            axes.errorbar([100 * change.value], [row], xerr=errors, **canvas.look(row, capsize=2))
+            canvas.plot_across(axes, row, change, row, 100, capsize=2)
         axes.axvline(0, color="0.3", linewidth=0.8)
         axes.set_yticks(range(len(changes)), list(changes))
         axes.set(xlabel="change in update error (points)", ylim=(len(changes) - 0.5, -0.5))
@@ -121,8 +118,7 @@ def _masks(masked: list[Probes]) -> Drawing:
         f"In all steps before the latest, {hidden}. Text and positions stay the same, but the earlier lines' "
         "representations change."
     )
-    canvas.finish(figure, [], note)
-    return Drawing("masks", "Masks against their placebo", note, figure)
+    return canvas.finished(figure, "masks", "Masks against their placebo", note)
 
 
 def _items(settings: Sequence[Probes]) -> str:

@@ -47,8 +47,7 @@ def search(experiment: ExperimentScores, recorded: RecordedTree | None) -> Drawi
         "shortened, and a candidate that was cut off or gave no result is left out. Without a valid vote the first "
         "is kept. † The procedure is our reconstruction."
     )
-    canvas.finish(figure, [], note)
-    return Drawing("figure3", title, note, figure)
+    return canvas.finished(figure, "figure3", title, note)
 
 
 def found_templates(experiment: ExperimentScores) -> Drawing:
@@ -81,8 +80,9 @@ def found_templates(experiment: ExperimentScores) -> Drawing:
         "task at most steps. Its rates under the two templates are its check. "
         f"Quoted, for GPT-4o by the paper's own judgement: {FOUND_TEMPLATE}."
     )
-    canvas.finish(figure, [FOUND_BY[condition] for condition in conditions], note, lines=False)
-    return Drawing("figure4", title, note, figure)
+    return canvas.finished(
+        figure, "figure4", title, note, [FOUND_BY[condition] for condition in conditions], lines=False
+    )
 
 
 def _stroke(kept: bool) -> dict[str, Any]:

@@ -34,8 +34,14 @@ def horizons(answers: Sequence[Answer]) -> Drawing | None:
         "of faultless chains. The vertical line is the horizon, where that share is one half, and the band its 95% "
         "interval."
     )
-    canvas.finish(figure, ["right answer", "no wrong step"], note, lines=False)
-    return Drawing("horizon", "Accuracy against length, with the horizon", note, figure)
+    return canvas.finished(
+        figure,
+        "horizon",
+        "Accuracy against length, with the horizon",
+        note,
+        ["right answer", "no wrong step"],
+        lines=False,
+    )
 
 
 def draw_horizon(axes: Axes, horizon: Horizon, chains: Chains) -> None:
@@ -97,5 +103,6 @@ def recipes(searches: Sequence[SearchFacts]) -> Drawing | None:
         "marks another template or layout. Bars are 95% intervals that hold wherever a test stops. The dashed line "
         "is the target."
     )
-    canvas.finish(figure, _VERDICTS, note, lines=False)
-    return Drawing("recipes", "Accuracy against cost, for the recipes tried", note, figure)
+    return canvas.finished(
+        figure, "recipes", "Accuracy against cost, for the recipes tried", note, _VERDICTS, lines=False
+    )

@@ -40,8 +40,14 @@ def by_length(experiment: ExperimentScores, name: str = "figure3") -> Drawing:
     if name == "figure3" and any(experiment.ladders()):
         parsed = [experiment.conditions[condition] for condition in conditions]
         conditions = [method_name(one, len({one.template for one in parsed}) > 1) for one in parsed]
-    canvas.finish(figure, conditions, note, chance=True)
-    return Drawing(name, ("Figure 3. " if name == "figure3" else "") + "Accuracy against input length", note, figure)
+    return canvas.finished(
+        figure,
+        name,
+        ("Figure 3. " if name == "figure3" else "") + "Accuracy against input length",
+        note,
+        conditions,
+        chance=True,
+    )
 
 
 def by_chunks(experiment: ExperimentScores) -> Drawing:
@@ -72,5 +78,10 @@ def by_chunks(experiment: ExperimentScores) -> Drawing:
         f"Measured: the mean over {', '.join(experiment.tasks)}, {canvas.sizes(totals or [0])} a point. "
         "Bars are 95% Wilson intervals."
     )
-    canvas.finish(figure, [f"L = {length}" for length in lengths], note)
-    return Drawing("figure4", "Figure 4. Accuracy against the number of chunks", note, figure)
+    return canvas.finished(
+        figure,
+        "figure4",
+        "Figure 4. Accuracy against the number of chunks",
+        note,
+        [f"L = {length}" for length in lengths],
+    )

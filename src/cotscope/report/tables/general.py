@@ -163,7 +163,7 @@ def _steps(experiment: ExperimentScores) -> Table:
     rows = []
     for cell in experiment.cells:
         summary = summarise_steps(cell)
-        if summary and not experiment.about.tasks[cell.task].words.in_checked_chunks:
+        if summary:
             half = None if summary.half_length is None else round(summary.half_length)
             row = {"n": cell.n, "traces read": summary.read, "step accuracy": summary.step_accuracy}
             row |= {"right by right steps": summary.sound, "half length": half}

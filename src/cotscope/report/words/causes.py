@@ -13,7 +13,6 @@ class CauseWords(NamedTuple):
     """The words for one cause. Each pair is a finding and its advice: in short, and then for each kind of evidence."""
 
     brief: str
-    title: str = ""
     in_short: tuple[str, str] = ("", "")
     by_controls: tuple[str, str] = ("", "")
     by_views: tuple[str, str] = ("", "")
@@ -23,7 +22,6 @@ class CauseWords(NamedTuple):
 WORDS = {
     "truncation": CauseWords(
         "replies are cut off",
-        "Replies are cut off",
         in_short=("Its replies are cut off before they end.", "Raise the token limit, and run again."),
         by_controls=(
             "Its replies are cut off: {size} of single chains hit the token limit or the context with no wrong step "
@@ -39,7 +37,6 @@ WORDS = {
     ),
     "format": CauseWords(
         "no readable result",
-        "Answers are not in the form asked for",
         in_short=("It does not give its result in the form asked for.", "Try worked examples, or a clearer ending."),
         by_controls=(
             "It does not write its result in the form asked for: {size} of single chains have none that can be read, "
@@ -71,7 +68,6 @@ WORDS = {
     ),
     "chunk_size": CauseWords(
         "too much in one call",
-        "Too many elements in one call",
         in_short=("One call gets more elements than it can handle.", "Try fewer in a call."),
         by_controls=(
             "One call gets too many elements: given the input in chunks, with all its earlier steps still in view, the "
@@ -82,7 +78,6 @@ WORDS = {
     ),
     "interference": CauseWords(
         "old states interfere",
-        "Old states in the context interfere",
         in_short=(
             "It is misled by outdated values from its own earlier steps.",
             "Try handing on only the latest state.",
@@ -106,7 +101,6 @@ WORDS = {
     ),
     "context_length": CauseWords(
         "a long context harms",
-        "A long context harms, whatever it holds",
         in_short=("A long context harms it, whatever that holds.", "Try a shorter context."),
         by_controls=(
             "A long context harms, whatever it holds: with unrelated text taken out of it, the model gains {size}. It "
@@ -136,7 +130,6 @@ WORDS = {
     ),
     "ignores_state": CauseWords(
         "starts each chunk afresh",
-        "Chunks ignore the state that they are handed",
         in_short=(
             "In chunks, it forgets the result so far.",
             "Try telling it to go on from the start that it is given.",
@@ -170,7 +163,6 @@ WORDS = {
     ),
     "step_errors": CauseWords(
         "single steps go wrong",
-        "Errors at single steps add up",
         in_short=("Single steps go wrong, whatever its context holds.", "Try votes, or a stronger model."),
         by_controls=(
             "Single steps go wrong whatever the context holds: one chain of thought fails on {size} of items, and no "

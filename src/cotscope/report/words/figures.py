@@ -25,3 +25,7 @@ def counted(number: float, noun: str) -> str:
 
 def listed(names: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else names[0]
+
+
+def right(share: Share) -> str:
+    return f"{share.value:.0%} right ({100 * share.low:.0f} to {100 * share.high:.0f})"

@@ -14,7 +14,7 @@ from cotscope.analysis.ways import Way
 from cotscope.parsing.values import to_json
 from cotscope.protocols import condition_of
 from cotscope.report.words.conditions import condition_in_words, template_in_words
-from cotscope.report.words.figures import counted, listed
+from cotscope.report.words.figures import counted, listed, right
 from cotscope.scores import SearchFacts, TaskFacts
 
 _QUOTED = 80
@@ -26,7 +26,7 @@ _STEERED = {
 
 def fix_sentence(fix: Way, task: TaskFacts) -> str:
     way = how_to(fix, task)
-    text = f"{way[0].upper()}{way[1:]}: {_accuracy(fix)} on {_items(fix, task)}{price_in_words(fix, task)}."
+    text = f"{way[0].upper()}{way[1:]}: {right(fix.share)} on {_items(fix, task)}{price_in_words(fix, task)}."
     text += _beside_one_a_call(fix)
     if not fix.meets_target:
         text += f" It is not shown to reach the target of {100 * fix.target:g}%, set in `{fix.experiment}`."
@@ -35,7 +35,7 @@ def fix_sentence(fix: Way, task: TaskFacts) -> str:
 
 def length_in_words(fix: Way, task: TaskFacts) -> str | None:
     """The length that it was measured at, unless its rows are single elements."""
-    if fix.gap:
+    if not task.has_a_horizon:
         return None
     length = counted(fix.length, task.length_unit)
     return f"up to {length}" if fix.mean_length else length
@@ -45,9 +45,9 @@ def today_sentence(today: Way, task: TaskFacts, is_named: bool = False) -> str:
     """`is_named` where the user has named a baseline other than one plain call."""
     way = f"Your baseline, {condition_in_words(today.condition or '')}," if is_named else task.words.plain_attempt
     items = counted(today.items, "item")
-    if task.has_a_horizon:
-        items += f" of {length_in_words(today, task)}"
-    return f"{way} is {_accuracy(today)} on {items}{price_in_words(today, task)}."
+    if length := length_in_words(today, task):
+        items += f" of {length}"
+    return f"{way} is {right(today.share)} on {items}{price_in_words(today, task)}."
 
 
 def misjudged_sorts(answer: Answer) -> str | None:
@@ -84,14 +84,12 @@ def shortfall(answer: Answer) -> Iterator[str]:
             return
         target = f"{100 * facts.target:.3g}%"
         if facts.items_needed:
-            yield f"There are too few rows to confirm a target of {target}: that takes {facts.items_needed:,} or more."
+            # The best recipe's sentence gives the rows that it needs, where it knows them.
+            fewest = "" if answer.best and answer.best.rows_needed else f": that takes {facts.items_needed:,} or more"
+            yield f"There are too few rows to confirm a target of {target}{fewest}."
         elif facts.exhausted:
-            calls = facts.further_calls or 0
-            price = f", or ${calls * search.cost / search.calls:,.2f}" if search.cost and search.calls else ""
-            yield (
-                f"The search's budget ran out before a recipe was shown to reach {target}. Going on would take "
-                f"roughly {calls:,} more calls{price}."
-            )
+            yield f"The search's budget ran out before a recipe was shown to reach {target}."
+            yield from going_on([search])
         elif facts.margin:
             yield f"No call of several rows is shown to stay within {100 * facts.margin:g} points of one row a call."
         else:
@@ -105,6 +103,15 @@ def shortfall(answer: Answer) -> Iterator[str]:
                 "Even one element a call fails. The answer may not be a state that the next chunk can go on from: an "
                 "average, say, needs its sum and its count. Give the task a `carry`."
             )
+
+
+def going_on(searches: list[SearchFacts]) -> Iterator[str]:
+    """What these searches for a fix would still take, at the price that their calls have had so far."""
+    left = [(search, facts.further_calls) for search, facts in fix_searches(searches) if facts.further_calls]
+    dollars = [calls * search.cost / search.calls for search, calls in left if search.cost and search.calls]
+    price = f", or ${sum(dollars):,.2f}" if len(dollars) == len(left) else ""
+    if left:
+        yield f"Going on would take roughly {sum(calls for _, calls in left):,} more calls{price}."
 
 
 def search_notes(searches: list[SearchFacts]) -> Iterator[str]:
@@ -152,7 +159,7 @@ def _best_sentence(best: Way, task: TaskFacts, unit: str) -> str:
         if best.accuracy < best.target and not best.gap
         else ""
     )
-    text = f"The best so far is to {how_to(best, task)}: {_accuracy(best)} on {_items(best, task)}{short}"
+    text = f"The best so far is to {how_to(best, task)}: {right(best.share)} on {_items(best, task)}{short}"
     text += f"{price_in_words(best, task)}.{_beside_one_a_call(best)}"
     if best.rows_needed:
         needed = f"about {best.rows_needed:,} {unit}"
@@ -171,50 +178,42 @@ def _handed_on(fix: Way) -> str | None:
     return f"hand on a state that starts as {to_json(start)[:60]} (the proposer's design)"
 
 
-def how_to(recipe: Way, task: TaskFacts) -> str:
+def how_to(way: Way, task: TaskFacts) -> str:
     """What to do, as the end of a sentence."""
-    policy = condition_of(recipe.condition or "")
+    policy = condition_of(way.condition or "")
     if policy.protocol.policy:
         return f"use {policy}, which sends {policy.protocol.words.replace(' K', f' {policy.turns}')}"
-    if recipe.each:
-        return _how_with_each(recipe)
-    numbered = recipe.layout == "numbered"
-    parts = ["number the elements"] if numbered else []
-    if recipe.template == "correct":
-        parts.append("tell it what to write at each step")
-    elif recipe.template:
-        parts.append(f"use {template_in_words(recipe.template)}")
-    if not recipe.memory:
-        parts.append("send the whole input in one call")
-    elif task.words.in_checked_chunks:
-        parts.append(task.words.in_checked_chunks.format(moves=counted(recipe.chunk_size, task.step_unit)))
-    else:
-        parts.append(f"send {counted(recipe.chunk_size, 'element')} a call")
-    if handed_on := _handed_on(recipe):
-        parts.append(handed_on)
-    if recipe.votes > 1:
-        parts.append(f"ask again until one result leads by {recipe.votes}")
+    parts = _by_element(way, task) if way.each else _in_chunks(way, task)
+    if way.votes > 1:
+        parts.append(f"ask again until one result leads by {way.votes}")
+    if way.each and task.words.after_each:
+        parts.append(task.words.after_each)
     return listed(parts)
 
 
-def _how_with_each(recipe: Way) -> str:
-    if recipe.gap:
-        parts = [f"send {counted(recipe.chunk_size, 'row')} a call"]
-    else:
-        parts = [f"ask for one result for each element ({recipe.chunk_size} a call)"]
-    if recipe.examples:
-        parts.append(f"show {counted(recipe.examples, 'example')}")
-    if recipe.echo:
+def _in_chunks(way: Way, task: TaskFacts) -> list[str]:
+    parts = ["number the elements"] if way.layout == "numbered" else []
+    if way.template == "correct":
+        parts.append("tell it what to write at each step")
+    elif way.template:
+        parts.append(f"use {template_in_words(way.template)}")
+    parts.append(_a_call(way, task.words.in_chunks, task) if way.memory else "send the whole input in one call")
+    return [*parts, *filter(None, [_handed_on(way)])]
+
+
+def _by_element(way: Way, task: TaskFacts) -> list[str]:
+    parts = [_a_call(way, task.words.by_element, task)]
+    if way.examples:
+        parts.append(f"show {counted(way.examples, 'example')}")
+    if way.echo:
         parts.append("have it repeat each element")
-    if recipe.votes > 1:
-        parts.append(f"ask again until one result leads by {recipe.votes}")
-    return listed(parts if recipe.gap else [*parts, "let code combine the results"])
+    return parts
+
+
+def _a_call(way: Way, words: str, task: TaskFacts) -> str:
+    return words.format(size=way.chunk_size, chunk=counted(way.chunk_size, task.chunk_unit))
 
 
 def _items(recipe: Way, task: TaskFacts) -> str:
     items = counted(recipe.items, "fresh item" if recipe.confirmed else "item")
     return f"{items} of {counted(recipe.mean_length, task.length_unit)} on average" if recipe.mean_length else items
-
-
-def _accuracy(recipe: Way) -> str:
-    return f"{recipe.accuracy:.0%} right ({100 * recipe.low:.0f} to {100 * recipe.high:.0f})"

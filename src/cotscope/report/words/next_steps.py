@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cotscope.analysis.answers import Answer
 from cotscope.report.words.figures import listed
+from cotscope.report.words.fixes import going_on
 from cotscope.scores import UNNAMED, StudyFacts
 
 
@@ -23,12 +24,11 @@ def next_step(answers: list[Answer], about: StudyFacts) -> NextStep | None:
         # Slugs and the names of tasks are plain words, so they are safe in our own text.
         names = listed([f"{one.model} on {one.task}" for one in stopped])
         where = f"For {names}, a" if len(stopped) < len(answers) else "A"
-        calls = sum(search.fix.further_calls or 0 for one in stopped for search in one.searches if search.fix)
-        guess = f" Going on may take some {calls:,} more calls." if calls else ""
-        return NextStep(
+        advice = (
             f"{where} search's budget has run out. Raise the cap of `cotscope diagnose`. Or, in params.yaml, raise "
-            f"`budget` and any cap under `run`, and then use `cotscope run`.{guess}"
+            "`budget` and any cap under `run`, and then use `cotscope run`."
         )
+        return NextStep(" ".join([advice, *going_on([search for one in stopped for search in one.searches])]))
     searches, keys, aims = [], [], []
     lists = [one for one in answers if one.about_task.has_a_horizon]
     if any(not (one.horizon or any(search.chains for search in one.searches)) for one in lists):

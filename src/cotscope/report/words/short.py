@@ -6,7 +6,7 @@ from cotscope.analysis.ways import Way
 from cotscope.report.words.causes import MENDED_BY_CHUNKS, WORDS
 from cotscope.report.words.conditions import condition_in_words
 from cotscope.report.words.failures import KINDS
-from cotscope.report.words.figures import counted
+from cotscope.report.words.figures import counted, right
 from cotscope.report.words.fixes import how_to, price_in_words
 
 # A share of fewer items than this is given with their number.
@@ -137,10 +137,9 @@ def _what_to_do(way: Way, answer: Answer) -> str:
 
 
 def _measured(way: Way, answer: Answer) -> str:
-    unit = "row" if way.gap else "attempt" if answer.about_task.has_one_instance else "item"
+    unit = "attempt" if answer.about_task.has_one_instance else answer.about_task.words.item
     items = counted(way.items, f"fresh {unit}" if way.confirmed else unit)
-    text = f"{way.accuracy:.0%} right ({100 * way.low:.0f} to {100 * way.high:.0f}) on {items}"
-    return f"{text}{price_in_words(way, answer.about_task, ', at')}."
+    return f"{right(way.share)} on {items}{price_in_words(way, answer.about_task, ', at')}."
 
 
 def _verdict(way: Way, answer: Answer) -> str:

@@ -29,4 +29,5 @@ def scores_side_by_side(verdicts: Iterable[Verdicts], file_name: str) -> Iterato
         theirs, ours = fmean(one.their_score for one in its), fmean(one.our_outcome == "correct" for one in its)
         differing = sum(one.differ for one in its)
         where = f"They differ on {differing:,}, which {file_name} lists." if differing else "They agree on each."
-        yield f"{model}: on {len(its):,} replies the log's own score is {theirs:.1%}, and ours is {ours:.1%}. {where}"
+        scores = f"the log's own score is {theirs:.1%}, and ours is {ours:.1%}"
+        yield f"{model}: counted by its {len(its):,} replies and not by items, {scores}. {where}"

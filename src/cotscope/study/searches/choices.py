@@ -5,13 +5,12 @@ replies better changes a search's estimates, but cannot lead it to other items, 
 """
 
 from collections.abc import Mapping, Sequence
-from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from cotscope.files import CUSTOM
+from cotscope.files import CUSTOM, digest_of
 from cotscope.params.model import Model
 from cotscope.parsing.values import to_json
 from cotscope.scores import FixFacts, SearchFacts
@@ -126,4 +125,4 @@ def _settings_of(model: Model) -> dict[str, object]:
 
 def _content_of(root: Path, name: str) -> str:
     """The hash of a file of the user's own. A built-in task stands by its name."""
-    return sha256((root / name).read_bytes()).hexdigest() if Path(name).parts[0] == CUSTOM else name
+    return digest_of(root / name) if Path(name).parts[0] == CUSTOM else name
