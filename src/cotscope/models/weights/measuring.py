@@ -5,11 +5,12 @@ from inspect import signature
 from typing import Any, NamedTuple
 
 import torch
+from rapidfuzz.distance import Prefix
 from transformers import DynamicCache
 
 from cotscope.measurements import PARTS, Chances, MeasuredStep, Measurement
 from cotscope.models.weights.attention import INPUT, LATEST, OTHER, STALE, Watch, watching
-from cotscope.models.weights.tokens import Tokenizer, TokenLine, Tokens, shared_start
+from cotscope.models.weights.tokens import Tokenizer, TokenLine, Tokens
 from cotscope.probes.passes import Pass
 
 # Tokens go through in stretches, so that logits and activations take the same memory at any length.
@@ -74,7 +75,7 @@ class Measurer:
     ) -> Iterator[tuple[int, int, Watch]]:
         """Each line is masked relative to its own step, so that old states cannot leak through the latest line."""
         # The prompt's last token is fed again, since it predicts the trace's first.
-        kept, self._cached = min(shared_start(self._cached, tokens.ids), tokens.prompt - 1), []
+        kept, self._cached = min(Prefix.similarity(self._cached, tokens.ids), tokens.prompt - 1), []
         surplus = self._cache.get_seq_length() - kept
         if surplus:
             self._cache.crop(-surplus)

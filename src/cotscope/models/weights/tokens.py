@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from itertools import takewhile
 from random import Random
 from typing import Any
+
+from rapidfuzz.distance import Prefix
 
 from cotscope.messages import Message
 from cotscope.models.chat_templates import past_the_thought, pinned, rendered
@@ -145,7 +146,7 @@ class Tokenizer:
         """Where in this line's text another line's tokens first differ from its own, and the other's token."""
         head = f"{line.label} "
         (ours, offsets), (theirs, _) = (self._encode(f"{head}{text}\n") for text in (line.text, other))
-        same = min(shared_start(ours, theirs), len(ours) - 1, len(theirs) - 1)
+        same = min(Prefix.similarity(ours, theirs), len(ours) - 1, len(theirs) - 1)
         return offsets[same][1] - 1 - len(head), theirs[same]
 
     def _encode(self, text: str) -> tuple[list[int], list[Span]]:
@@ -153,11 +154,6 @@ class Tokenizer:
             text, add_special_tokens=not self._template, return_offsets_mapping=True, verbose=False
         )
         return encoded["input_ids"], encoded["offset_mapping"]
-
-
-def shared_start(ours: list[int], theirs: list[int]) -> int:
-    """How many tokens two texts begin with alike."""
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False)))
 
 
 def _divide(parts: TokenLine, line: Line) -> None:
