@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cotscope.parsing.literals import plain
-from cotscope.parsing.values import NotOfKind, coerce, from_json
+from cotscope.parsing.values import coerce, from_json
 from cotscope.probes.views import KEPT_LINES
 from cotscope.replies import Reply
 from cotscope.tasks import Step
@@ -97,7 +97,7 @@ class Judge:
             if slot[1].lower() in self._task.spellings:
                 return [self._task.spellings[slot[1].lower()]]
             for read in (str, from_json):
-                with suppress(NotOfKind, ValueError):
+                with suppress(ValueError):
                     element = coerce(read(slot[1]), self._task.element_kind)
                     # Free text that is none of the input's may be the right element in other words.
                     known = self._task.alphabet or (step.run if isinstance(element, str) else [element])
