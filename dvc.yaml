@@ -7,6 +7,7 @@ stages:
       - stages/datasets.py
       - custom
       - uv.lock
+      - src/cotscope/cost.py
       - src/cotscope/errors.py
       - src/cotscope/extras.py
       - src/cotscope/files.py
@@ -21,6 +22,8 @@ stages:
       - src/cotscope/protocols
       - src/cotscope/replies.py
       - src/cotscope/scores.py
+      - src/cotscope/search
+      - src/cotscope/statistics.py
       - src/cotscope/study
       - src/cotscope/tasks
       - src/cotscope/traces

@@ -144,6 +144,8 @@ class KindWords(BaseModel):
     command: str = "cotscope solve {quoted_path} inputs.jsonl --out answers.jsonl"
     stale_answers: str | None = None
     """What it means that wrong answers fit a stale state, where they rest on no steps."""
+    chunk_unit: str | None = None
+    """What chunks are counted in, where they are no parts of the input."""
     in_chunks: str = "send {chunk} a call"
     by_element: str = "ask for one result for each element ({size} a call)"
     after_each: str | None = "let code combine the results"
@@ -171,7 +173,7 @@ class TaskFacts(BaseModel):
     has_one_instance: bool = False
     has_a_horizon: bool = True
     length_unit: str = "element"
-    chunk_unit: str = "element"
+    usual_condition: str = "cot"
     step_unit: str = "step"
     memory: str = "state"
     """What its chunks hand on: `state`, `carry` or `notes`."""

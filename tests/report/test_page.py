@@ -167,7 +167,7 @@ def test_each_figure_of_an_answers_evidence_is_for_the_length_in_its_heading_or_
             .all_text_contents()
         )
         assert "at length 100" in next(row for row in rows if "loses its place" in row)
-        assert next(row for row in rows if "One chain of thought is right" in row).endswith("of length 50.")
+        assert "items of length 50, " in next(row for row in rows if row.startswith("One chain of thought is "))
         assert re.search(r"failed chains of lengths \d+ to \d+", next(row for row in rows if "goes wrong first" in row))
 
 

@@ -1,6 +1,7 @@
 """Prompts as applications have them, from a task file to a shipped fix."""
 
 import json
+import re
 from functools import partial
 
 import pandas as pd
@@ -217,6 +218,22 @@ def test_score_takes_new_rows_under_the_task_files_own_columns(tmp_path):
         ["correct", "correct", "wrong"],
         [row["words"] for row in rows],
     )
+
+
+@pytest.mark.lengthy
+def test_todays_accuracy_on_the_rows_of_a_search_for_the_horizon_names_no_length(serve, folder):
+    study = study_of(folder, serve(model), STOCK, 20, search=["horizon"]).report()
+    today = answer_of(study.root)["baseline"]
+    assert (today["condition"], today["items"], today["length"]) == ("cot", 20, 0)
+    text = " ".join((study.root / "reports/answers.txt").read_text().split())
+    assert re.search(r"One chain of thought is \d+% right \(\d+ to \d+\) on 20 items\.", text)
+
+
+@pytest.mark.lengthy
+def test_todays_length_is_in_the_unit_of_the_length_column(serve, folder):
+    study = study_of(folder, serve(model), RATING, 8, conditions=["cot"]).report()
+    rows = map(json.loads, (study.root / "custom/rows.jsonl").read_text().splitlines())
+    assert answer_of(study.root)["baseline"]["length"] == max(row["words"] for row in rows)
 
 
 def test_a_row_that_both_a_search_and_a_condition_ran_is_one_chain(serve, folder):

@@ -7,9 +7,10 @@ import pytest
 
 from cotscope.errors import UserError
 from cotscope.kinds.loading import load_task
+from cotscope.params.fields import validate
 from cotscope.replies import Reply
 from cotscope.tasks.each.combining import NoTotal, Total
-from cotscope.tasks.each.keys import proposed_each
+from cotscope.tasks.each.keys import EachKeys, each_of
 from cotscope.tasks.each.lines import Doubt, result_alone, results_in
 from cotscope.tasks.each.results import Results, on_one_line
 from tests.support.elements import LEDGER, MESSAGES, ledger, messages
@@ -20,7 +21,7 @@ ORDERS = [{"who": "Hotel", "n": 2}, {"who": "school", "n": 3}, {"who": "hotel", 
 
 
 def each(**keys):
-    return proposed_each({"prompt": "What?", "kind": "int"} | keys, (), "each")
+    return each_of(validate(EachKeys, {"prompt": "What?", "kind": "int"} | keys), ())
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def _with_its_file(scores: Scores, model: str, task: str, fix: Way) -> Way:
         fix.memory = "each"
     elif protocol.policy:
         fix.memory = fix.condition
-    elif facts.chunk_unit != facts.length_unit:
+    elif facts.words.chunk_unit:
         # No chunk size is sure to hold a whole input, so one plain call is no recipe.
         if protocol.plain:
             return fix
@@ -141,7 +141,7 @@ def _from_grids(scores: Scores, model: str, task: str) -> Way | None:
     ]
     best = cheapest(passing)
     if best:
-        return way_of_cell(scores, best, meets_target=True)
+        return _fix_of_cell(scores, best, meets_target=True)
     compared = [one for one in candidates.values() if one.gaps]
     tests = [(one, gap) for one in compared for gap in _tests(one)]
     shown = [
@@ -156,7 +156,18 @@ def _from_grids(scores: Scores, model: str, task: str) -> Way | None:
         if getattr(one.gaps.get(one.longest.length), "value", 0) > 0
         and exceeds(one.longest.accuracy, one.longest.facts.chance, ALPHA)
     ]
-    return way_of_cell(scores, max(helpful, key=lambda one: one.longest.accuracy.low).longest) if helpful else None
+    best = max((one.longest for one in helpful), key=lambda cell: cell.accuracy.low, default=None)
+    return _fix_of_cell(scores, best, meets_target=False) if best else None
+
+
+def _fix_of_cell(scores: Scores, cell: CellScores, meets_target: bool) -> Way:
+    """A recipe's length is counted in the elements that it cuts, whatever unit the rows' lengths have."""
+    fix = way_of_cell(scores, cell)
+    fix.meets_target = meets_target
+    if cell.facts.elements and not scores.experiment_of(cell).about.tasks[cell.task].words.chunk_unit:
+        mean, fix.length = cell.facts.elements
+        fix.mean_length = None if mean == fix.length else mean
+    return fix
 
 
 def _tests(one: _Candidate) -> list[Gap]:

@@ -1,7 +1,5 @@
 """What the user runs today, on items like those that the fix was measured on."""
 
-from statistics import fmean
-
 from cotscope.analysis.scores import CellScores, Scores, middle
 from cotscope.analysis.ways import Way, way_of_cell, way_of_search
 from cotscope.protocols import condition_of
@@ -60,13 +58,15 @@ def _in_search_for_a_fix(search: SearchFacts, length: int | None) -> list[Way]:
 
 
 def _of_chains(scores: Scores, search: SearchFacts, chains: list[ChainOutcome]) -> Way:
-    """A search for the horizon does not choose the lengths of a task's own rows, so its chains give an accuracy too."""
-    lengths, right = [chain.length for chain in chains], share(sum(chain.right for chain in chains), len(chains))
+    """A search for the horizon does not choose the lengths of a task's own rows, so its chains give an accuracy too.
+
+    Their lengths may be counted in steps, so none is given.
+    """
+    right = share(sum(chain.right for chain in chains), len(chains))
     return Way(
         **search.model_dump(include={"experiment", "template", "layout"}),
-        chunk_size=max(lengths),
-        length=max(lengths),
-        mean_length=fmean(lengths) if min(lengths) < max(lengths) else None,
+        chunk_size=0,
+        length=0,
         target=scores.about.experiments[search.experiment].target,
         items=right.n,
         accuracy=right.value,

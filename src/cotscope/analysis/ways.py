@@ -8,7 +8,7 @@ from cotscope.statistics import Share
 
 
 class Way(Tried):
-    """A recipe that a search has tried, or a condition of a grid. `length` is that of its longest item."""
+    """A recipe that a search has tried, or a condition of a grid. `length` is that of its longest item, or 0."""
 
     experiment: str
     length: int
@@ -49,13 +49,10 @@ def way_of_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Way:
     )
 
 
-def way_of_cell(scores: Scores, cell: CellScores, meets_target: bool = False) -> Way:
+def way_of_cell(scores: Scores, cell: CellScores) -> Way:
     accuracy, experiment = cell.accuracy, scores.experiment_of(cell)
     mean_length, length = cell.mean("length"), cell.longest
-    mean_elements, elements = cell.facts.elements or (mean_length, length)
-    task = experiment.about.tasks[cell.task]
-    if task.chunk_unit == task.length_unit:
-        mean_length, length = mean_elements, elements
+    _, elements = cell.facts.elements or (mean_length, length)
     size = elements if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Way(
         chunk_size=cell.parsed.turns or size,
@@ -70,7 +67,6 @@ def way_of_cell(scores: Scores, cell: CellScores, meets_target: bool = False) ->
         length=length,
         mean_length=None if mean_length == length else mean_length,
         target=experiment.about.target,
-        meets_target=meets_target,
         experiment=experiment.name,
         condition=cell.condition,
         reasoning_tokens=cell.facts.reasoning_tokens,

@@ -116,6 +116,7 @@ class PuzzleKind(TaskKind):
         measured="{chains} chains, with {template}, {basis}",
         one_length="on {}-move puzzles",
         lengths="on puzzles of {} to {} moves",
+        chunk_unit="move",
         in_chunks="ask for {chunk} a call and let the puzzle's checker discard illegal replies "
         "(the fix needs that checker)",
         no_controls="a puzzle has no list to cut, and so no controls",

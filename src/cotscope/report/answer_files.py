@@ -11,8 +11,7 @@ from cotscope.analysis.fixes import FOLDER, recipe_of
 from cotscope.analysis.scores import Scores
 from cotscope.analysis.ways import Way
 from cotscope.files import write_text
-from cotscope.protocols.protocol import Condition
-from cotscope.protocols.single import COT
+from cotscope.protocols import parse_condition
 from cotscope.report import formats
 from cotscope.report.words.answers import notes_on
 from cotscope.report.words.causes import advice_for, finding_of
@@ -20,6 +19,7 @@ from cotscope.report.words.controls import reason, unexplained_gain, why_open
 from cotscope.report.words.fixes import shortfall
 from cotscope.report.words.horizons import labels_compared
 from cotscope.report.words.probes import on_old_states
+from cotscope.scores import TaskFacts
 
 _FIGURES = {"accuracy", "low", "high", "tokens", "cost", "items", "length", "reasoning_tokens"}
 
@@ -84,15 +84,15 @@ def _answer_record(answer: Answer) -> dict[str, Any]:
             {"source": one.source, "share": one.share, "chance": one.chance} for one in answer.sources if one.shown
         ],
         "causes": [_cause_record(cause, answer) for cause in answer.causes],
-        "baseline": answer.today and _baseline_record(answer.today),
+        "baseline": answer.today and _baseline_record(answer.today, answer.about_task),
         "fix": answer.fix and _fix_record(answer.fix),
         "best": answer.best and _fix_record(answer.best),
         "notes": [*leading, *shortfall(answer), *notes_on(answer)],
     }
 
 
-def _baseline_record(today: Way) -> dict[str, Any]:
-    condition = today.condition or str(Condition(COT, template=today.template))
+def _baseline_record(today: Way, task: TaskFacts) -> dict[str, Any]:
+    condition = today.condition or str(parse_condition(task.usual_condition)._replace(template=today.template))
     return {"condition": condition} | today.model_dump(include=_FIGURES)
 
 

@@ -171,7 +171,7 @@ def about_task(
         has_one_instance=task.has_one_instance,
         has_a_horizon="horizon" in kind.searches,
         length_unit=task.length_unit,
-        chunk_unit=task.unit_of_chunks,
+        usual_condition=kind.usual_condition,
         step_unit=task.step_unit,
         probeable=task.has_true_states,
         code_file=spelling if spelling and not described_task(kind.description()) else None,

@@ -43,10 +43,6 @@ class Phrasing(Definition[Input]):
     own_slot_names: Sequence[str] = ()
     """The placeholders that `own_slot` fills in."""
 
-    @property
-    def unit_of_chunks(self) -> str:
-        return self.length_unit
-
     def show(self, value: Any) -> str:
         """A state or an answer as prompts write it."""
         return str(value) if type(value) in (bool, int) else to_json(value)

@@ -122,10 +122,6 @@ class Puzzle(Task[Input], Generic[Input, State]):
     def asks(self) -> str:  # type: ignore[override]
         return f"the list of your moves in order, such as [{to_json(list(self.example_move))}, …]"
 
-    @property
-    def unit_of_chunks(self) -> str:
-        return self.step_unit
-
     def show(self, value: Any) -> str:
         return value if isinstance(value, str) else to_json(value)
 

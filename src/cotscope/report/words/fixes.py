@@ -41,12 +41,17 @@ def length_in_words(fix: Way, task: TaskFacts) -> str | None:
     return f"up to {length}" if fix.mean_length else length
 
 
+def lengths_of(way: Way) -> str:
+    """With no unit, since a task's file may give its rows' lengths in one of its own."""
+    return f"lengths up to {way.length:,}" if way.mean_length else f"length {way.length:,}"
+
+
 def today_sentence(today: Way, task: TaskFacts, is_named: bool = False) -> str:
     """`is_named` where the user has named a baseline other than one plain call."""
     way = f"Your baseline, {condition_in_words(today.condition or '')}," if is_named else task.words.plain_attempt
     items = counted(today.items, "item")
-    if length := length_in_words(today, task):
-        items += f" of {length}"
+    if today.length and task.has_a_horizon:
+        items += f" of {lengths_of(today)}"
     return f"{way} is {right(today.share)} on {items}{price_in_words(today, task)}."
 
 
@@ -211,7 +216,7 @@ def _by_element(way: Way, task: TaskFacts) -> list[str]:
 
 
 def _a_call(way: Way, words: str, task: TaskFacts) -> str:
-    return words.format(size=way.chunk_size, chunk=counted(way.chunk_size, task.chunk_unit))
+    return words.format(size=way.chunk_size, chunk=counted(way.chunk_size, task.words.chunk_unit or task.length_unit))
 
 
 def _items(recipe: Way, task: TaskFacts) -> str:

@@ -7,7 +7,7 @@ from cotscope.report.words.causes import MENDED_BY_CHUNKS, WORDS
 from cotscope.report.words.conditions import condition_in_words
 from cotscope.report.words.failures import KINDS
 from cotscope.report.words.figures import counted, right
-from cotscope.report.words.fixes import how_to, price_in_words
+from cotscope.report.words.fixes import how_to, lengths_of, price_in_words
 
 # A share of fewer items than this is given with their number.
 _FEW_ITEMS = 30
@@ -34,7 +34,7 @@ def _today(answer: Answer) -> str:
         own = f" under {condition_in_words(today.condition or '')}" if answer.has_own_baseline else ""
         # Where there is a fix, the title names its length.
         needs_length = answer.is_today_at_another_length or not answer.fix_or_best
-        length = f" at length {today.length:,}" if today.length and needs_length else ""
+        length = f" at {lengths_of(today)}" if today.length and needs_length else ""
         few = f" on {counted(today.items, 'item')}" if today.items < _FEW_ITEMS else ""
         sentences.append(f"{today.accuracy:.0%} right{few}{length}{own}{price_in_words(today, task, ', at')}.")
     elif answer.accuracies:
@@ -120,7 +120,7 @@ def is_best_todays_way(answer: Answer) -> bool:
     best, today = answer.best, answer.today
     if not (best and today and best.is_one_call):
         return False
-    is_plain = not (today.template or answer.baseline) and not best.template and best.layout == "flat"
+    is_plain = not (today.template or answer.has_own_baseline) and not best.template and best.layout == "flat"
     return is_plain or (best.accuracy, best.items, best.tokens) == (today.accuracy, today.items, today.tokens)
 
 
