@@ -19,6 +19,8 @@ FORMAT = 2
 SUFFIX = ".ndjson.gz"
 SUFFIXES = (".jsonl", SUFFIX)
 _GZIP = 31
+# At zlib's usual level of 8, clearing its tables takes longer than compressing a reply.
+_MEMORY_LEVEL = 5
 _MEMBER = b"\x1f\x8b\x08\0\0\0\0\0"
 _PIECE = 4096
 _CHECKED_LINE = re.compile(rb'\{"format":(\d{1,8}),"crc":"([0-9a-f]{8})","reply":(.*)\}\n', re.DOTALL)
@@ -39,7 +41,8 @@ class JournalEntry(NamedTuple):
 
 def encode(reply: Reply) -> bytes:
     fields = {name: value for name, value in zip(reply._fields, reply, strict=True) if value != _DEFAULTS[name]}
-    return zlib.compress(f'{{"format":{FORMAT},"reply":{_compact(fields)}}}\n'.encode(), wbits=_GZIP)
+    packer = zlib.compressobj(wbits=_GZIP, memLevel=_MEMORY_LEVEL)
+    return packer.compress(f'{{"format":{FORMAT},"reply":{_compact(fields)}}}\n'.encode()) + packer.flush()
 
 
 def decode(data: bytes, path: Path) -> Reply:
