@@ -62,8 +62,10 @@ def name_and_input(call: Mapping[str, Any]) -> tuple[str, str]:
     return call["function"]["name"], call["function"]["arguments"]
 
 
-def characters_in(messages: list[Message]) -> int:
-    return sum(len(text_of(message)) for message in messages)
+def is_count_of_characters(tokens: int, messages: list[Message]) -> bool:
+    """Whether this is a token for every four characters, as a server without a tokenizer counts the whole prompt."""
+    beyond = tokens - sum(len(text_of(message)) for message in messages) / 4
+    return -len(messages) <= beyond <= _TOKENS_PER_MESSAGE * len(messages)
 
 
 def estimate_tokens(text: str) -> int:

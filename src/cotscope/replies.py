@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Protocol
 
 from cotscope.messages import (
     Message,
-    characters_in,
     estimate_prompt_tokens,
+    is_count_of_characters,
+    text_of,
 )
 from cotscope.parsing.thoughts import answer_text, split_thought
 from cotscope.parsing.values import to_json
@@ -214,22 +215,15 @@ def stored_tool_calls(given: Any) -> str | None:
 
 
 def looks_cut(messages: list[Message], reply: Reply) -> bool:
-    """Whether a server has dropped a part of a prompt, as Ollama does without an error. Only its token count shows it.
-
-    Some servers count a token for every four characters, so a count must lie well below that, or at a context's size.
-    """
-    return _is_counted_short(messages, reply, tokens_a_character=0.2) or is_cut_to_the_context(messages, reply)
+    """Ollama drops what exceeds its context without an error; only the token count shows it."""
+    counted, characters = reply.prompt_tokens, sum(len(text_of(message)) for message in messages)
+    # Estimating is slow, and hardly any text has more than a token to two characters.
+    if not counted or characters < 1000 or counted > characters * 0.3:
+        return False
+    return counted < 0.6 * estimate_prompt_tokens(messages) and not is_count_of_characters(counted, messages)
 
 
 def is_cut_to_the_context(messages: list[Message], reply: Reply) -> bool:
-    """Whether a prompt was counted short, and at the very size that contexts have, which is no chance."""
-    is_at_a_size = any(abs((reply.prompt_tokens or 0) - size) <= _BESIDE_THE_SIZE for size in _CONTEXT_SIZES)
-    return is_at_a_size and _is_counted_short(messages, reply, tokens_a_character=0.3)
-
-
-def _is_counted_short(messages: list[Message], reply: Reply, tokens_a_character: float) -> bool:
-    counted, characters = reply.prompt_tokens, characters_in(messages)
-    # The characters are looked at first, since estimating is slow.
-    if not counted or characters < 1000 or counted > characters * tokens_a_character:
-        return False
-    return counted < 0.6 * estimate_prompt_tokens(messages)
+    """Whether a prompt that looks cut was also counted at the very size that contexts have, which is no chance."""
+    counted = reply.prompt_tokens or 0
+    return any(abs(counted - size) <= _BESIDE_THE_SIZE for size in _CONTEXT_SIZES) and looks_cut(messages, reply)

@@ -14,8 +14,10 @@ from aiohttp import web
 from cotscope import Model, UserError
 from cotscope.analysis.causes.explanation import diagnose
 from cotscope.analysis.scores import read_scores
+from cotscope.messages import user
 from cotscope.models.endpoint import api_key
 from cotscope.params.urls import proxy_for
+from cotscope.replies import Reply, looks_cut
 from tests.support.server import RESET, completion, error, free_port
 from tests.support.solvers import counting, erratic, perfect, problem
 
@@ -360,6 +362,12 @@ def test_dropped_turns_are_found_and_no_cause_is_named_from_them(serve, folder, 
         has_cut_prompts,
     )
     assert not diagnosis.cells["ssq"].has_cut_prompts
+
+
+@pytest.mark.parametrize(("counted", "is_cut"), [(2990, False), (840, True), (700, True), (752, False)])
+def test_a_prompt_that_is_cut_to_an_unusual_size_is_found(counted, is_cut):
+    """It has 3,000 characters and about as many tokens, so a server that counts characters says about 750."""
+    assert looks_cut([user("7, " * 1000)], Reply(prompt_tokens=counted)) == is_cut
 
 
 @pytest.mark.lengthy

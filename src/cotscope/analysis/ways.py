@@ -52,7 +52,7 @@ def way_of_search(search: SearchFacts, facts: FixFacts, tried: Tried) -> Way:
 def way_of_cell(scores: Scores, cell: CellScores) -> Way:
     accuracy, experiment = cell.accuracy, scores.experiment_of(cell)
     mean_length, length = cell.mean("length"), cell.longest
-    _, elements = cell.facts.elements or (mean_length, length)
+    elements = cell.facts.elements[1] if cell.facts.elements else length
     size = elements if cell.parsed.chunks == 1 else cell.chunk_size(cell.parsed.chunks)
     return Way(
         chunk_size=cell.parsed.turns or size,

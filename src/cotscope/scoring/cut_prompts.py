@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from cotscope.messages import characters_in, estimate_prompt_tokens
+from cotscope.messages import estimate_prompt_tokens, is_count_of_characters
 from cotscope.protocols.problem import Call
 from cotscope.replies import looks_cut
 
@@ -21,20 +21,13 @@ def cut_prompts(calls: Sequence[Call]) -> int:
     growing = all(len(earlier.messages) < len(later.messages) for earlier, later in pairwise(calls))
     # Counts that never change are not real ones.
     if growing and all(counts) and len(set(counts)) > 1:
-        by_tokens = _stalled(counts, [estimate_prompt_tokens(call.messages) for call in calls])
-        # Some servers count characters and not tokens, so a turn must fall short by both.
-        cut |= by_tokens & _stalled(counts, [characters_in(call.messages) for call in calls])
-    return len(cut)
-
-
-def _stalled(counts: list[int], sizes: list[int]) -> set[int]:
-    """The calls whose count has grown far less than their size."""
-    stalled, least, rate = set(), _ESTIMATED * min(1, counts[0] / sizes[0]), None
-    for index in range(1, len(counts)):
-        added, counted = sizes[index] - sizes[index - 1], counts[index] - counts[index - 1]
-        if added > 0 and counted < least * added and counts[index - 1] + added > _SMALLEST_CONTEXT:
-            stalled.add(index)
-        elif added > 0:
-            rate = min(rate or counted / added, counted / added)
-            least = _CALIBRATED * rate
-    return stalled
+        sizes = [estimate_prompt_tokens(call.messages) for call in calls]
+        least, rate = _ESTIMATED * min(1, counts[0] / sizes[0]), None
+        for index in range(1, len(calls)):
+            added, counted = sizes[index] - sizes[index - 1], counts[index] - counts[index - 1]
+            if added > 0 and counted < least * added and counts[index - 1] + added > _SMALLEST_CONTEXT:
+                cut.add(index)
+            elif added > 0:
+                rate = min(rate or counted / added, counted / added)
+                least = _CALIBRATED * rate
+    return sum(not is_count_of_characters(counts[index], calls[index].messages) for index in cut)
